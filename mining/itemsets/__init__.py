@@ -1,0 +1,1 @@
+"""Searches for each kind of itemset."""

@@ -1,0 +1,114 @@
+"""Machine operations that Numba lacks. They can be called only from compiled code.
+
+A `Pointer` is indexed like an array, with no reference count, no negative indices and no bounds. It does
+not keep its array alive: take pointers only to arrays that the function's caller holds.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+Pointer = Any
+I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+
+
+def operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic of fixed types from a function of an LLVM builder and the argument values."""
+
+    def define(build: Callable[..., Any]) -> Any:
+        def typed(*_: Any) -> Any:
+            return result(*parameters), lambda context, builder, signature, values: build(builder, *values)
+
+        typed.__name__, typed.__doc__ = build.__name__, build.__doc__
+        typed.__signature__ = inspect.signature(build)  # type: ignore[attr-defined]
+        return intrinsic(typed)
+
+    return define
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+@operation(types.int64, types.int64)
+def popcount(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
+
+
+@operation(types.int64, types.int64)
+def trailing_zeros(builder: Any, word: Any) -> Any:
+    return builder.cttz(word, I1(0))
+
+
+@operation(types.int64, types.int64, types.int64)
+def shift_right(builder: Any, word: Any, bits: Any) -> Any:
+    """Shift zeros in, where `>>` would copy the sign."""
+    return builder.lshr(word, bits)
+
+
+@operation(types.int64, types.int64, types.int64)
+def extract_bits(builder: Any, word: Any, mask: Any) -> Any:
+    """The bits of `word` that `mask` selects, moved down next to each other."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if "+bmi2" in features:
+        return call_llvm(builder, "llvm.x86.bmi.pext.64", I64, word, mask)
+    left, packed = cgutils.alloca_once_value(builder, mask), cgutils.alloca_once_value(builder, I64(0))
+    with cgutils.for_range(builder, builder.ctpop(mask)) as loop:
+        bits = builder.load(left)
+        bit = builder.and_(builder.lshr(word, builder.cttz(bits, I1(0))), I64(1))
+        builder.store(builder.or_(builder.load(packed), builder.shl(bit, loop.index)), packed)
+        builder.store(builder.and_(bits, builder.sub(bits, I64(1))), left)
+    return builder.load(packed)
+
+
+@operation(types.int64, types.CPointer(types.int64), types.int64)
+def fetch_add(builder: Any, counter: Any, amount: Any) -> Any:
+    """Add to a counter that threads share, and return what it held before."""
+    return builder.atomic_rmw("add", counter, amount, "monotonic")
+
+
+@operation(types.int64, types.int64)
+def call_back(builder: Any, address: Any) -> Any:
+    """Call the ctypes function `int64 f(void)` at this address."""
+    return builder.call(builder.inttoptr(address, ir.FunctionType(I64, []).as_pointer()), [])
+
+
+@operation(types.CPointer(types.int32), types.int64)
+def int32s_at(builder: Any, address: Any) -> Any:
+    return builder.inttoptr(address, I32.as_pointer())
+
+
+def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return (
+        value if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, value).data
+    )
+
+
+def _pointer(typing: Any, source: Any, start: Any) -> Any:
+    """A pointer to element `start` of a contiguous array, or of another pointer."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.gep(_data(context, builder, source, values[0]), [values[1]])
+
+    return types.CPointer(source.dtype)(source, types.int64), build
+
+
+def _stopped(typing: Any, flag: Any) -> Any:
+    """Whether the flag of `Control.map` is up. A plain `flag[0]` would be hoisted out of loops."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        raised = builder.load_atomic(_data(context, builder, flag, values[0]), "monotonic", 8)
+        return builder.icmp_signed("!=", raised, I64(0))
+
+    return types.boolean(flag), build
+
+
+pointer = intrinsic(_pointer)
+stopped = intrinsic(_stopped)
