@@ -1,0 +1,100 @@
+"""What reading a file found, and what it could not decide."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from mining.formats.options import Layout, ReadOptions
+
+Outcome = Literal["repeats", "blanks", "left_out"]
+
+
+class Question(BaseModel):
+    parameter: str = Field(description="The option that answers it.")
+    detail: str
+    choices: list[str]
+    multiple: bool = Field(False, description="Whether the option may be repeated, to give several choices.")
+
+
+class FileFacts(BaseModel):
+    container: str = Field(description="`text`, `workbook`, `parquet`, `json` or `arff`.")
+    delimiter: str | None = None
+    sheet: str | None = None
+    header: bool
+    columns: list[str]
+
+
+class Lines(BaseModel):
+    """read = kept + repeats + blanks + left_out. The header is not counted."""
+
+    read: int
+    kept: int
+    repeats: int = Field(description="Lines that only say again what their transaction already holds.")
+    blanks: int
+    left_out: int
+
+
+class Example(BaseModel):
+    line: int = Field(description="The line, row or record of the file, from 1.")
+    text: str = Field(description="Its cells in the columns that were read.")
+
+
+class Reason(BaseModel):
+    outcome: Outcome
+    reason: str
+    count: int
+    examples: list[Example]
+
+
+class MergedLabel(BaseModel):
+    label: str
+    spellings: list[str]
+
+
+class Lengths(BaseModel):
+    """Items in a transaction."""
+
+    min: int
+    median: float
+    mean: float
+    max: int
+    empty: int = Field(description="Transactions with no item. They count in every support.")
+
+
+class ItemCount(BaseModel):
+    item: str
+    count: int
+    support: float
+
+
+class Report(BaseModel):
+    file: FileFacts
+    options: ReadOptions = Field(description="The options used: those given and those worked out.")
+    lines: Lines
+    reasons: list[Reason] = Field(description="Why each line that was not kept was not.")
+    repeated_items: int = Field(description="Mentions of an item that its transaction already held.")
+    missing_values: int = Field(description="Cells that held a value which means no item.")
+    merged_label_count: int
+    merged_labels: list[MergedLabel] = Field(description="The first hundred.")
+    bin_edges: dict[str, list[float]] = Field(description="Where each column of numbers was cut, if at all.")
+    lengths: Lengths
+    top_items: list[ItemCount]
+    notes: list[str]
+
+
+class PreviewTransaction(BaseModel):
+    id: str
+    items: list[str]
+
+
+class Preview(BaseModel):
+    """While questions are open, the figures show the likeliest reading, if there is one."""
+
+    layout: Layout | None
+    columns: list[str]
+    rows: list[list[str]] = Field(description="The first lines below the header, as cells.")
+    transactions: list[PreviewTransaction] = Field(description="The first transactions.")
+    transaction_count: int | None
+    item_count: int | None
+    questions: list[Question]
+    report: Report | None
