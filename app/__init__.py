@@ -1,0 +1,1 @@
+"""The service: settings, job specs, storage, the HTTP API and the command line."""

@@ -1,0 +1,99 @@
+"""What routes ask for: settings, the database, the caller's workspace, a job or dataset, paging."""
+
+from typing import Annotated, Generic, TypeVar, cast
+
+from fastapi import Depends, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel, Field
+
+from app.errors import ConflictError, ForbiddenError, UnauthorizedError
+from app.settings import Settings
+from app.store.database import Database
+from app.store.keys import find_key
+from app.store.models import Dataset, Job, Key
+from app.store.workspaces import owned
+
+Row = TypeVar("Row")
+
+
+class Page(BaseModel, Generic[Row]):
+    data: list[Row]
+    total: int = Field(description="How many rows match, over all pages.")
+    next_cursor: str | None = Field(description="The `cursor` of the next page; null on the last.")
+
+
+Limit = Annotated[int, Query(ge=1, le=10_000, description="The most rows in a page.")]
+Cursor = Annotated[str | None, Query(max_length=200, description="The `next_cursor` of the page before.")]
+Cascade = Annotated[bool, Query(description="Also stop and delete the jobs that use it.")]
+DEFAULT_LIMIT = 100
+
+_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
+
+
+async def _settings(request: Request) -> Settings:
+    return cast(Settings, request.app.state.settings)
+
+
+async def _database(request: Request) -> Database:
+    return cast(Database, request.app.state.database)
+
+
+Config = Annotated[Settings, Depends(_settings)]
+Db = Annotated[Database, Depends(_database)]
+
+
+def current_key(
+    database: Db, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Key:
+    if credentials is None:
+        raise UnauthorizedError("Send an API key in the header `Authorization: Bearer KEY`.")
+    with database.read() as session:
+        key = find_key(session, credentials.credentials)
+    if key is None or key.revoked_at is not None:
+        raise UnauthorizedError("This key is unknown or revoked. `itemsmith keys create` makes a new one.")
+    return key
+
+
+CurrentKey = Annotated[Key, Depends(current_key)]
+
+
+async def _readable_workspace(key: CurrentKey) -> str:
+    return key.workspace
+
+
+async def _writable_workspace(key: CurrentKey) -> str:
+    if key.role != "write":
+        raise ForbiddenError("This key is read-only. Use a key with the write role.")
+    return key.workspace
+
+
+Reader = Annotated[str, Depends(_readable_workspace)]  # the workspace of any key
+Writer = Annotated[str, Depends(_writable_workspace)]  # the workspace of a key that may change it
+
+
+def _dataset(dataset_id: str, database: Db, workspace: Reader) -> Dataset:
+    with database.read() as session:
+        return owned(session, Dataset, workspace, dataset_id)
+
+
+def _job(job_id: str, database: Db, workspace: Reader) -> Job:
+    with database.read() as session:
+        return owned(session, Job, workspace, job_id)
+
+
+OwnDataset = Annotated[Dataset, Depends(_dataset)]  # from `{dataset_id}` in the path
+OwnJob = Annotated[Job, Depends(_job)]  # from `{job_id}` in the path
+
+
+def require_result(job: Job) -> Job:
+    if job.status != "succeeded":
+        why = f" {job.error['detail']}" if job.error else ""
+        raise ConflictError(f"Job {job.id} has no result: its status is {job.status}.{why}", code="no_result")
+    return job
+
+
+async def _succeeded_job(job: OwnJob) -> Job:
+    return require_result(job)
+
+
+SucceededJob = Annotated[Job, Depends(_succeeded_job)]

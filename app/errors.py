@@ -1,0 +1,48 @@
+"""Errors of the service. The API renders them, and every `MiningError` (as 422), as problem+json."""
+
+from typing import Any
+
+
+class ServiceError(Exception):
+    """Has a stable `code`, a `detail` that says what to change, and JSON-ready `extra` facts."""
+
+    status = 400
+    code = "bad_request"
+
+    def __init__(self, detail: str, *, code: str | None = None, **extra: Any) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+        self.extra = extra
+
+
+class UnauthorizedError(ServiceError):
+    status, code = 401, "unauthorized"
+
+
+class ForbiddenError(ServiceError):
+    status, code = 403, "forbidden"
+
+
+class NotFoundError(ServiceError):
+    status, code = 404, "not_found"
+
+
+class ConflictError(ServiceError):
+    status, code = 409, "conflict"
+
+
+class TooLargeError(ServiceError):
+    status, code = 413, "too_large"
+
+
+class InvalidRequestError(ServiceError):
+    status, code = 422, "invalid_parameter"
+
+
+class TooManyError(ServiceError):
+    status, code = 429, "too_many_jobs"
+
+
+class UnavailableError(ServiceError):
+    status, code = 503, "unavailable"

@@ -1,0 +1,56 @@
+"""Settings, read from `ITEMSMITH_*` variables."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="ITEMSMITH_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = platformdirs.user_data_path("itemsmith")
+    database_url: str | None = Field(None, repr=False)  # default: SQLite in the data folder
+    broker_url: str | None = Field(None, repr=False)  # default: Celery's SQL transport in the data folder
+    api_key: SecretStr | None = None  # the first key; default: a new one, kept in the data folder
+    cors_origins: Annotated[list[str], NoDecode] = []
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] | None = None  # default: text on a terminal, otherwise JSON
+
+    threads: PositiveInt | None = None  # for one worker; default: every core
+    slots: int = Field(2, ge=2)  # parts that one worker runs at once; two let a short job pass a long one
+    lease_seconds: float = Field(30, ge=1)
+    worker_memory_bytes: PositiveInt | None = None  # for one worker; default: 3/4 of the machine's
+    result_cache_bytes: PositiveInt = 2 * 2**30
+    retention_days: PositiveFloat | None = None  # default: keep everything
+
+    max_upload_bytes: PositiveInt = 2**30
+    max_request_bytes: PositiveInt = 16 * 2**20  # any body but a file
+    max_samples: PositiveInt = 1_000_000
+    max_time_limit: PositiveFloat = 7 * 86_400
+    max_results: PositiveInt = 200_000_000
+    max_queued_jobs: PositiveInt = 1_000  # for each workspace
+    max_stored_bytes: PositiveInt = 50 * 2**30  # for each workspace
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and not all("!" <= letter <= "~" for letter in key.get_secret_value()):
+            raise ValueError("a key is printable ASCII with no spaces")
+        return key
+
+    def folder(self, name: str = "") -> Path:
+        """The data folder or one inside it, created for this user alone."""
+        data_dir = self.data_dir.expanduser().absolute()
+        for path in data_dir, data_dir / name:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return data_dir / name

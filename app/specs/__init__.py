@@ -1,0 +1,16 @@
+"""One spec a kind of job: what the API accepts, the worker runs and the command line builds."""
+
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+
+from app.specs.itemsets import ItemsetSpec
+
+# fmt: off
+AnySpec = (
+    ItemsetSpec
+)
+# fmt: on
+JobSpec = Annotated[AnySpec, Field(discriminator="kind")]
+
+parse_spec = TypeAdapter[AnySpec](JobSpec).validate_python

@@ -1,0 +1,103 @@
+"""What every kind of job has in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, cast
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.settings import Settings
+from mining.catalogue import Catalogue
+from mining.control import DEFAULT_MAX_RESULTS, Control
+from mining.errors import InvalidParameterError
+from mining.patterns import Patterns
+from mining.query import SearchOptions
+from mining.transactions import Transactions
+
+Count = Annotated[int, Field(ge=1, le=2**53)]  # any more would not survive a JSON client
+ItemName = Annotated[str, Field(max_length=10_000)]
+Items = Annotated[list[ItemName], Field(max_length=100_000)]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The succeeded job that `source_job_id` names. Its result and its dataset load on first use."""
+
+    spec: "Spec"
+    summary: dict[str, Any]
+    load_patterns: Callable[[], Patterns]
+    load_data: Callable[[], Transactions]
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return self.load_patterns()
+
+    @cached_property
+    def data(self) -> Transactions:
+        return self.load_data()
+
+
+class Spec(BaseModel):
+    """A kind narrows `kind` to a Literal. One that reads another job's result adds `source_job_id`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    dataset_id: str = Field(max_length=100)
+    kind: str
+    time_limit: float = Field(86_400, gt=0, description="Seconds after which the job fails.")
+    max_results: Count = Field(DEFAULT_MAX_RESULTS, description="With more rows than this, the job fails.")
+
+    @property
+    def source_id(self) -> str | None:
+        return getattr(self, "source_job_id", None)
+
+    def check_limits(self, settings: Settings) -> None:
+        """Raise if the job asks for more than the server allows."""
+        limited = {"time_limit": "max_time_limit", "max_results": "max_results", "samples": "max_samples"}
+        for field, setting in limited.items():
+            if getattr(self, field, 0) > (limit := getattr(settings, setting)):
+                raise InvalidParameterError(
+                    f"{field} is at most {limit:,.10g} on this server (ITEMSMITH_{setting.upper()})."
+                )
+
+    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+        """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued.
+
+        This runs in the API, so it is quick and uses no kernel.
+        """
+
+    @abstractmethod
+    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+        """Do the whole job. `control` carries `time_limit` and `max_results`. Import kernels in here."""
+
+
+class SearchSpec(Spec):
+    """A kind that searches for itemsets."""
+
+    min_support: float | None = Field(
+        None,
+        description="The least fraction of transactions that hold an itemset.",
+        json_schema_extra={"exclusiveMinimum": 0, "maximum": 1},
+    )
+    min_count: Count | None = Field(
+        None, description="The least number of transactions that hold an itemset."
+    )
+    top_k: Count | None = Field(None, description="Use the highest threshold that gives this many rows.")
+    min_length: Count | None = Field(None, description="The fewest items in an itemset.")
+    max_length: Count | None = Field(None, description="The most items in an itemset.")
+    include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
+    exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
+
+    @property
+    def search_options(self) -> SearchOptions:
+        """The search fields that were given, as the library takes them."""
+        names = set(SearchOptions.__annotations__) - set(Spec.model_fields)
+        return cast(SearchOptions, self.model_dump(include=names, exclude_none=True))
+
+    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+        include = catalogue.resolve(self.include_items or (), "include_items")
+        exclude = catalogue.resolve(self.exclude_items or (), "exclude_items")
+        if both := set(include) & set(exclude):
+            raise InvalidParameterError(f"{catalogue.labels[min(both)]!r} is both included and excluded.")

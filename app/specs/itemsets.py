@@ -1,0 +1,29 @@
+"""Jobs that list itemsets of one kind."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+import mining
+from app.specs.base import SearchSpec, Source
+from mining.control import Control
+from mining.patterns import Patterns
+from mining.query import Algorithm, Kind, check_search
+from mining.transactions import Transactions
+
+
+class ItemsetSpec(SearchSpec):
+    """Find the itemsets of one kind. Give exactly one of `min_support`, `min_count` and `top_k`."""
+
+    kind: Kind
+    algorithm: Algorithm = Field("auto", description="The search to use; all give the same itemsets.")
+
+    @model_validator(mode="after")
+    def _is_a_valid_search(self) -> Self:
+        check_search(self.kind, self.search_options)
+        return self
+
+    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+        options = self.search_options
+        options["control"] = control
+        return mining.mine(data, kind=self.kind, **options)

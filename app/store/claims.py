@@ -1,0 +1,181 @@
+"""The queue: claiming a part, keeping its lease, and the ways in which a claim ends.
+
+Part 0 of a job either publishes the result, or plans parts 1 to n, whose sums part n + 1 publishes.
+A claim's token is never reused and every write checks it, so a worker that lost its claim changes nothing.
+"""
+
+import os
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Select, exists, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from app.store.database import Clock
+from app.store.jobs import drop_blocks, end_job, lock_job
+from app.store.models import UNFINISHED, Document, Job, JobState, Part, Workspace, now
+from app.store.workspaces import require_room
+from mining.errors import CancelledError
+
+MAX_ATTEMPTS = 3
+
+
+class LostClaimError(CancelledError):
+    """The job was cancelled or deleted, or the lease ran out."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    job_id: str
+    number: int  # of the part
+    token: str
+    workspace: str
+    dataset_id: str
+    spec: Document
+    part_count: int  # n, once planned
+    seconds_left: float  # of the job's time limit, when claimed
+
+
+def _fairest_job() -> Select[str]:
+    """Of jobs with a part waiting: first the workspace with least running, then the one served longest ago.
+
+    Within a workspace, the same again by job, so that a short job passes between the parts of a long one.
+    """
+    running = select(Part.job_id, Job.workspace).join(Job).where(Part.worker_id > "").cte()
+    count = select(func.count()).select_from(running)
+    return (
+        select(Job.id)
+        .join(Workspace)
+        .where(Job.status.in_(UNFINISHED), exists().where(Part.job_id == Job.id, Part.token.is_(None)))
+        .order_by(
+            count.where(running.c.workspace == Job.workspace).scalar_subquery(),
+            Workspace.served_at,
+            count.where(running.c.job_id == Job.id).scalar_subquery(),
+            Job.served_at,
+            Job.id,
+        )
+        .limit(1)
+        .with_for_update(of=Job, key_share=True, skip_locked=True)
+    )
+
+
+_FAIREST_JOB = _fairest_job()
+
+
+def has_waiting_part(session: Session) -> bool:
+    return bool(session.scalar(select(exists().where(Part.worker_id.is_(None)))))
+
+
+def claim_part(session: Session, worker_id: str, lease_seconds: float) -> Claim | None:
+    job_id = session.scalar(_FAIREST_JOB)
+    waiting = select(Part, Clock()).where(Part.job_id == job_id, Part.token.is_(None)).order_by(Part.number)
+    found = None if job_id is None else session.execute(waiting.limit(1)).first()
+    if found is None:
+        return None
+    part, clock = found
+    job = session.get_one(Job, job_id)
+    part.token, part.worker_id, part.pid = secrets.token_hex(16), worker_id, os.getpid()
+    part.attempts += 1
+    part.lease_ends = clock + lease_seconds
+    job.status, job.served_at, job.attempts = "running", clock, max(job.attempts, part.attempts)
+    if part.number == 0 or job.deadline is None:
+        job.started_at, job.deadline = now(), clock + job.spec["time_limit"]
+    # Skipped while an upload holds the workspace's lock: fairness can spare one turn.
+    unlocked = select(Workspace.name).filter_by(name=job.workspace)
+    unlocked = unlocked.with_for_update(key_share=True, skip_locked=True)
+    session.execute(update(Workspace.__table__).where(Workspace.name.in_(unlocked)).values(served_at=clock))
+    return Claim(
+        job.id,
+        part.number,
+        part.token,
+        job.workspace,
+        job.dataset_id,
+        job.spec,
+        job.part_count,
+        job.deadline - clock,
+    )
+
+
+def is_held(session: Session, token: str) -> bool:
+    return session.scalar(select(Part.number).where(Part.token == token)) is not None
+
+
+def hold(session: Session, job_id: str, token: str) -> tuple[Job, Part]:
+    """Lock the job, and raise unless the claim still stands. Every write under a claim starts with this."""
+    job = lock_job(session, job_id)
+    part = session.scalar(select(Part).where(Part.token == token))
+    if job is None or part is None:
+        raise LostClaimError("This worker no longer holds the job.")
+    return job, part
+
+
+def renew(session: Session, claim: Claim, lease_seconds: float, progress: float) -> None:
+    """Extend the lease. `progress` is this part's own."""
+    job, part = hold(session, claim.job_id, claim.token)
+    part.lease_ends = Clock() + lease_seconds
+    _advance(job, progress)
+
+
+def _advance(job: Job, part_progress: float) -> None:
+    # The last part counts as one more. Only a published result is complete.
+    job.progress = max(job.progress, min((job.parts_done + part_progress) / (job.part_count + 1), 0.99))
+
+
+def add_parts(session: Session, claim: Claim, plan: bytes, part_count: int) -> None:
+    """Finish part 0 by storing what parts 1 to `part_count` share, and queueing them."""
+    job, part = hold(session, claim.job_id, claim.token)
+    session.delete(part)
+    job.part_count = part_count
+    session.add(JobState(job_id=job.id, name="plan", data=plan))
+    session.execute(insert(Part), [{"job_id": job.id, "number": n + 1} for n in range(part_count)])
+
+
+def add_sums(session: Session, claim: Claim, sums: bytes, merge: Callable[[bytes, bytes], bytes]) -> None:
+    """Finish a planned part by merging its sums into the job's. The last to finish queues the final part."""
+    job, part = hold(session, claim.job_id, claim.token)
+    session.delete(part)
+    if stored := session.get(JobState, (job.id, "sums")):
+        stored.data = merge(stored.data, sums)
+    else:
+        session.add(JobState(job_id=job.id, name="sums", data=sums))
+    job.parts_done += 1
+    _advance(job, 0)
+    if job.parts_done == job.part_count:
+        session.add(Part(job_id=job.id, number=job.part_count + 1))
+
+
+def load_state(session: Session, job_id: str, name: str) -> bytes:
+    state = session.get(JobState, (job_id, name))
+    if state is None:
+        raise LostClaimError("The job has ended.")
+    return state.data
+
+
+def publish(session: Session, claim: Claim, summary: Document, size_bytes: int, max_stored: int) -> None:
+    """Make the blocks written under this claim the job's result, all at once."""
+    require_room(session, claim.workspace, size_bytes, max_stored)
+    job, _ = hold(session, claim.job_id, claim.token)
+    job.result_token, job.summary, job.size_bytes, job.progress = claim.token, summary, size_bytes, 1.0
+    end_job(session, job, "succeeded")
+
+
+def fail(session: Session, job_id: str, token: str, error: Document) -> None:
+    job, _ = hold(session, job_id, token)
+    end_job(session, job, "failed", error)
+
+
+def release(session: Session, job_id: str, token: str, reason: str | None, code: str = "worker_lost") -> None:
+    """Put a part back in the queue. With a `reason` the attempt is spent, and the last one fails the job."""
+    job, part = hold(session, job_id, token)
+    if reason is not None and part.attempts >= MAX_ATTEMPTS:
+        detail = f"The job was tried {part.attempts} times. The last time, {reason}."
+        end_job(session, job, "failed", {"code": code, "detail": detail})
+        return
+    if reason is None:
+        job.attempts -= job.attempts == part.attempts and part.number == 0
+        part.attempts -= 1
+    part.token = part.worker_id = part.pid = part.lease_ends = None
+    drop_blocks(session, job)
+    if part.number == 0:
+        job.status, job.progress = "queued", 0.0

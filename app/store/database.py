@@ -1,0 +1,104 @@
+"""Connections to PostgreSQL or SQLite, and the database's clock."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Double, Engine, create_engine, event, make_url
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session
+from sqlalchemy.sql.functions import FunctionElement
+
+from app.settings import Settings
+
+# The database is down, locked or full: the same call may succeed later.
+OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)
+
+_LOCK_SECONDS = 30  # SQLite has one writer at a time, and a large dataset takes seconds to store
+_CONNECT_SECONDS = 5  # a client should hear 503 before it gives up
+_SQLITE_SETUP = (
+    "PRAGMA page_size=16384",  # most bytes are in large blocks
+    "PRAGMA journal_mode=WAL",
+    "PRAGMA foreign_keys=ON",
+    "PRAGMA secure_delete=FAST",  # or deleting a large result would rewrite all of it
+    "PRAGMA journal_size_limit=67108864",  # the log shrinks again after a large result
+)
+
+
+class Database:
+    """Sessions are short: open one, do the SQL, and leave it before any slow work."""
+
+    def __init__(self, settings: Settings, *, durable: bool = True) -> None:
+        """A worker need not be `durable`: if a power cut loses its last commits, the part runs again."""
+        url = make_url(settings.database_url or f"sqlite:///{settings.folder() / 'itemsmith.db'}")
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            self.engine = create_engine(
+                url,
+                pool_size=10,
+                max_overflow=-1,
+                hide_parameters=True,
+                connect_args={"timeout": _LOCK_SECONDS},
+            )
+            setup = [*_SQLITE_SETUP, f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}"]
+        else:
+            self.engine = create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                pool_size=10,
+                max_overflow=10,
+                pool_pre_ping=True,
+                hide_parameters=True,
+                connect_args={"connect_timeout": _CONNECT_SECONDS, "tcp_user_timeout": _LOCK_SECONDS * 1000},
+            )
+            # A process that freezes in a transaction must not keep its locks for ever.
+            setup = [f"SET idle_in_transaction_session_timeout = '{_LOCK_SECONDS}s'"]
+            setup += [] if durable else ["SET synchronous_commit = off"]
+        run_on_connect(self.engine, setup)
+        self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        # SQLite's own wait is a sleep with back-off; a lock hands over at once.
+        self._one_writer = threading.Lock()
+
+    def read(self) -> Session:
+        """For `with`: each statement sees what was committed before it. Rows stay usable afterwards."""
+        return Session(self._reader)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction, committed at the end of the block. Rows stay usable afterwards."""
+        with Session(self.engine, expire_on_commit=False) as session:
+            if self.is_sqlite:
+                with self._one_writer, session.begin():
+                    # A transaction that began by reading could not wait for the write lock.
+                    session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+                    yield session
+            else:
+                with session.begin():
+                    yield session
+
+
+def run_on_connect(engine: Engine, statements: Sequence[str]) -> None:
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for statement in statements:
+            connection.execute(statement)
+        connection.commit()
+
+
+class Clock(FunctionElement[float]):
+    """Seconds since 1970 by the database's clock, the only one that all machines share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Clock, "postgresql")
+def _postgresql_clock(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+@compiles(Clock, "sqlite")
+def _sqlite_clock(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"

@@ -1,0 +1,90 @@
+"""How a job begins and ends. Whoever changes a job or its parts holds the lock on the job's row."""
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from app.errors import ConflictError, TooManyError
+from app.settings import Settings
+from app.store import counters
+from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part, ResultBlock, Status, now
+from app.store.workspaces import owned, require_room
+
+
+def earlier_job(session: Session, workspace: str, idempotency_key: str | None, spec: Document) -> Job | None:
+    """The job that this request has already made, if it is a repeat."""
+    if idempotency_key is None:
+        return None
+    job = session.scalar(select(Job).filter_by(workspace=workspace, idempotency_key=idempotency_key))
+    if job is not None and job.spec != spec:
+        raise ConflictError(
+            f"This Idempotency-Key was used for job {job.id}, which has another spec. Use a new one.",
+            code="idempotency_conflict",
+        )
+    return job
+
+
+def add_job(
+    session: Session, workspace: str, spec: Document, idempotency_key: str | None, settings: Settings
+) -> Job:
+    """Queue a job, unless a twin of the request got in first."""
+    require_room(session, workspace, 1, settings.max_stored_bytes)
+    if job := earlier_job(session, workspace, idempotency_key, spec):
+        return job
+    # Under the workspace's lock, these cannot be deleted before the job exists.
+    owned(session, Dataset, workspace, spec["dataset_id"])
+    if source_id := spec.get("source_job_id"):
+        owned(session, Job, workspace, source_id)
+    queued = session.execute(select(func.count()).where(Job.workspace == workspace, Job.status == "queued"))
+    if queued.scalar_one() >= settings.max_queued_jobs:
+        raise TooManyError(
+            f"This workspace has {settings.max_queued_jobs:,} jobs queued, the most allowed "
+            "(ITEMSMITH_MAX_QUEUED_JOBS). Wait for some, or cancel them."
+        )
+    job = Job(
+        workspace=workspace,
+        dataset_id=spec["dataset_id"],
+        source_job_id=source_id,
+        kind=spec["kind"],
+        spec=spec,
+        idempotency_key=idempotency_key,
+    )
+    session.add(job)
+    session.flush()
+    session.add(Part(job_id=job.id, number=0))
+    return job
+
+
+def lock_job(session: Session, job_id: str) -> Job | None:
+    return session.get(Job, job_id, with_for_update={"key_share": True})
+
+
+def cancel_job(session: Session, workspace: str, job_id: str) -> Job:
+    """Cancelling twice is fine. The worker stops when it sees that its claim is gone."""
+    job = owned(session, Job, workspace, job_id, for_update=True)
+    if job.status in UNFINISHED:
+        end_job(session, job, "cancelled")
+    elif job.status != "cancelled":
+        raise ConflictError(f"The job has already {job.status}.", code="already_finished")
+    return job
+
+
+def end_job(session: Session, job: Job, status: Status, error: Document | None = None) -> None:
+    """Give a locked job its final state, which voids every claim on it."""
+    job.status, job.error, job.finished_at = status, error, now()
+    session.execute(delete(Part).where(Part.job_id == job.id))
+    if job.part_count:
+        session.execute(delete(JobState).where(JobState.job_id == job.id))
+    if status != "succeeded":
+        drop_blocks(session, job)
+    amounts = {("jobs_finished", status): 1.0}
+    if error is not None:
+        amounts["job_failures", error["code"]] = 1
+    if job.started_at is not None:
+        amounts |= counters.observation("job_wait_seconds", (job.started_at - job.created_at).total_seconds())
+        amounts |= counters.observation("job_run_seconds", (job.finished_at - job.started_at).total_seconds())
+    counters.add(session, amounts)
+
+
+def drop_blocks(session: Session, job: Job) -> None:
+    """Blocks go in the transaction that voids their claim, so none is ever orphaned."""
+    session.execute(delete(ResultBlock).where(ResultBlock.job_id == job.id))

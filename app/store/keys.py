@@ -1,0 +1,51 @@
+"""API keys. The database holds only their hashes."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.errors import InvalidRequestError, NotFoundError
+from app.store.models import Key, Role, Workspace, now
+
+
+def new_secret() -> str:
+    return f"ism_{secrets.token_hex(24)}"
+
+
+def _digest(secret: str) -> str:
+    # Keys are random and long, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def add_key(session: Session, secret: str, workspace: str, role: Role, name: str = "") -> Key:
+    """Store a key, and its workspace if that is new."""
+    if not re.fullmatch(r"\w[\w .@-]{0,63}", workspace) or workspace.endswith(" "):
+        raise InvalidRequestError("A workspace's name is 1 to 64 letters, digits, spaces and . @ _ -")
+    if session.get(Workspace, workspace) is None:
+        session.add(Workspace(name=workspace))
+        session.flush()
+    key = Key(workspace=workspace, digest=_digest(secret), role=role, name=name)
+    session.add(key)
+    session.flush()
+    return key
+
+
+def find_key(session: Session, secret: str) -> Key | None:
+    """The key with this secret, revoked or not."""
+    return session.scalar(select(Key).where(Key.digest == _digest(secret)))
+
+
+def all_keys(session: Session) -> Sequence[Key]:
+    return session.scalars(select(Key).order_by(Key.workspace, Key.id)).all()
+
+
+def revoke_key(session: Session, id_or_secret: str) -> Key:
+    key = session.get(Key, id_or_secret) or find_key(session, id_or_secret)
+    if key is None:
+        raise NotFoundError("There is no such key. Give an id from `itemsmith keys list`, or the key itself.")
+    key.revoked_at = key.revoked_at or now()
+    return key

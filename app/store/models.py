@@ -1,0 +1,222 @@
+"""The tables. A change here needs a migration."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from app.store.database import Clock
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Role = Literal["read", "write"]
+UNFINISHED = ("queued", "running")
+
+
+def new_id(prefix: str) -> str:
+    """Ids sort by age, so that one serves as a list's cursor."""
+    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite forgets the zone, and PostgreSQL answers in the server's."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+Document = dict[str, Any]
+Created = Annotated[datetime, mapped_column(default=now)]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pk",
+            "fk": "%(table_name)s_%(column_0_name)s_fk",
+            "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+            "ix": "%(table_name)s_%(column_0_N_name)s_ix",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        int: BigInteger,
+        float: Double,
+        datetime: Moment,
+        Document: JSON(none_as_null=True),
+        Status: Text,
+        Role: Text,
+    }
+
+
+class Workspace(Base):
+    __tablename__ = "workspaces"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[Created]
+    served_at: Mapped[float] = mapped_column(default=0)  # when a worker last took one of its parts
+
+
+class Owned(Base):
+    """Something that only its workspace may see."""
+
+    __abstract__ = True
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    workspace: Mapped[str] = mapped_column(ForeignKey("workspaces.name"), index=True)
+    created_at: Mapped[Created]
+
+
+class Key(Owned):
+    __tablename__ = "keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "key"))
+    digest: Mapped[str] = mapped_column(unique=True)  # SHA-256; the key itself is never stored
+    role: Mapped[Role]
+    name: Mapped[str]  # who or what it is for
+    revoked_at: Mapped[datetime | None]
+
+
+class Upload(Owned):
+    __tablename__ = "uploads"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "up"))
+    name: Mapped[str | None]
+    sha256: Mapped[str]
+    size_bytes: Mapped[int]
+
+
+class UploadBlock(Base):
+    __tablename__ = "upload_blocks"
+
+    upload_id: Mapped[str] = mapped_column(ForeignKey("uploads.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Dataset(Owned):
+    __tablename__ = "datasets"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "ds"))
+    name: Mapped[str]
+    layout: Mapped[str]
+    transaction_count: Mapped[int]
+    item_count: Mapped[int]
+    sha256: Mapped[str]
+    report: Mapped[Document]
+    options: Mapped[Document]  # how the file was read, for `like`
+    size_bytes: Mapped[int]  # of its blocks
+
+
+class DatasetBlock(Base):
+    __tablename__ = "dataset_blocks"
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    section: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Job(Owned):
+    __tablename__ = "jobs"
+    __table_args__ = (UniqueConstraint("workspace", "idempotency_key"), Index(None, "status", "workspace"))
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "job"))
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)
+    source_job_id: Mapped[str | None] = mapped_column(index=True)  # may be deleted once this job has ended
+    kind: Mapped[str]
+    spec: Mapped[Document]
+    idempotency_key: Mapped[str | None]
+    status: Mapped[Status] = mapped_column(default="queued")
+    progress: Mapped[float] = mapped_column(default=0)
+    attempts: Mapped[int] = mapped_column(default=0)  # the most that any part has used
+    part_count: Mapped[int] = mapped_column(default=0)  # planned by the first part
+    parts_done: Mapped[int] = mapped_column(default=0)
+    served_at: Mapped[float] = mapped_column(default=Clock())  # when it last joined the back of the line
+    deadline: Mapped[float | None]  # by the database's clock
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    error: Mapped[Document | None]
+    summary: Mapped[Document | None]
+    result_token: Mapped[str | None]  # names the blocks of the published result
+    size_bytes: Mapped[int] = mapped_column(default=0)  # of those blocks
+
+
+class Part(Base):
+    """Work that waits or runs. It is deleted when done, so this table is the queue."""
+
+    __tablename__ = "parts"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    token: Mapped[str | None] = mapped_column(unique=True)  # of the current claim; null while it waits
+    worker_id: Mapped[str | None] = mapped_column(index=True)
+    pid: Mapped[int | None]  # of the pool process that runs it
+    lease_ends: Mapped[float | None]  # by the database's clock
+
+
+class JobState(Base):
+    """What the parts of an unfinished job have in common."""
+
+    __tablename__ = "job_states"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class ResultBlock(Base):
+    """Invisible until `Job.result_token` names its token."""
+
+    __tablename__ = "result_blocks"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    data: Mapped[bytes]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    pid: Mapped[int]
+    threads: Mapped[int]
+    slots: Mapped[int]
+    ready: Mapped[bool] = mapped_column(default=False)  # the main search is compiled
+    started_at: Mapped[Created]
+    lease_ends: Mapped[float]  # by the database's clock
+
+
+class Counter(Base):
+    """A running total behind a metric, which outlives jobs and processes."""
+
+    __tablename__ = "counters"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    label: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[float]

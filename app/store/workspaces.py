@@ -1,0 +1,76 @@
+"""What a workspace owns: finding it, listing it, and keeping it within its limit."""
+
+import re
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from app.errors import InvalidRequestError, NotFoundError, TooLargeError
+from app.store.models import Dataset, Job, Owned, Upload, Workspace
+
+Row = TypeVar("Row", bound=Owned)
+
+_ID = re.compile(r"[a-z]+_[0-9a-f]{24}")
+
+
+def owned(
+    session: Session, model: type[Row], workspace: str, row_id: str, *, for_update: bool = False
+) -> Row:
+    """The row with this id. Another workspace's is not found, just like one that does not exist."""
+    locking = {"key_share": True} if for_update else None
+    row = session.get(model, row_id, with_for_update=locking) if _ID.fullmatch(row_id) else None
+    if row is None or row.workspace != workspace:
+        raise NotFoundError(f"This workspace has no {model.__name__.lower()} {row_id[:60]!r}.")
+    return row
+
+
+def newest_first(
+    session: Session,
+    model: type[Row],
+    workspace: str,
+    limit: int,
+    cursor: str | None,
+    *conditions: ColumnElement[bool],
+) -> dict[str, Any]:
+    """One page of the workspace's rows, in the envelope of every list."""
+    if cursor is not None and not _ID.fullmatch(cursor):
+        raise InvalidRequestError("cursor: give the next_cursor of the page before.", code="invalid_cursor")
+    matching = (model.workspace == workspace, *conditions)
+    query = select(model).where(*matching).order_by(model.id.desc()).limit(limit + 1)
+    rows = session.scalars(query if cursor is None else query.where(model.id < cursor)).all()
+    return {
+        "data": rows[:limit],
+        "total": session.scalar(select(func.count()).select_from(model).where(*matching)),
+        "next_cursor": rows[limit - 1].id if len(rows) > limit else None,
+    }
+
+
+def lock(session: Session, workspace: str) -> None:
+    """Until the transaction ends, keep others from adding to or deleting from this workspace.
+
+    Locks are taken in one order: workspace, job, part.
+    """
+    session.execute(select(Workspace.name).where(Workspace.name == workspace).with_for_update(key_share=True))
+
+
+def stored_bytes(session: Session, workspace: str) -> int:
+    uploads, datasets, results = (
+        select(func.coalesce(func.sum(model.size_bytes), 0))
+        .where(model.workspace == workspace)
+        .scalar_subquery()
+        for model in (Upload, Dataset, Job)
+    )
+    return int(session.execute(select(uploads + datasets + results)).scalar_one())
+
+
+def require_room(session: Session, workspace: str, size_bytes: int, limit: int) -> None:
+    """Call this in the transaction that stores something, before adding it."""
+    lock(session, workspace)
+    used = stored_bytes(session, workspace)
+    if used + size_bytes > limit:
+        raise TooLargeError(
+            f"This workspace holds {used:,} of its {limit:,} bytes, and has no room for {size_bytes:,} more. "
+            "Delete jobs or datasets, or raise ITEMSMITH_MAX_STORED_BYTES.",
+            code="storage_limit",
+        )

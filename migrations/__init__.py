@@ -1,0 +1,1 @@
+"""Alembic revisions, which own the schema."""

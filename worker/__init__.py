@@ -1,0 +1,1 @@
+"""The Celery side: claim a part, keep its lease, run it."""
