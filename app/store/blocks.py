@@ -22,16 +22,16 @@ _BLOCKS_AHEAD = 64  # bounds memory when the database takes blocks more slowly t
 
 
 def encode(frame: pl.DataFrame) -> bytes:
-    """One block. Enum and categorical columns come back as text."""
-    return _encode(_to_table(frame))
+    return _encode(frame.to_arrow())
 
 
-def decode(block: bytes) -> pl.DataFrame:
+def decode(block: bytes, column: int | None = None) -> pl.DataFrame:
+    """The block's frame, or only the column at this position."""
     if block[: len(_HEADER)] != _HEADER:
         raise ValueError(f"A stored block starts with {block[:4]!r}: it is damaged, or from a later release.")
-    options = pa.ipc.IpcReadOptions(use_threads=False)
+    options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=None if column is None else [column])
     row = pa.ipc.open_stream(pa.py_buffer(block)[len(_HEADER) :], options=options).read_next_batch()
-    return pl.DataFrame([pl.Series(name, _unpack(row[name])) for name in row.schema.names])
+    return pl.DataFrame(_batch([_unpack(packed) for packed in row.columns], row.schema))
 
 
 def encode_blocks(frame: pl.DataFrame, threads: int = 1) -> Iterator[bytes]:
@@ -39,7 +39,7 @@ def encode_blocks(frame: pl.DataFrame, threads: int = 1) -> Iterator[bytes]:
 
     An empty frame gives one block, which keeps its columns.
     """
-    table = _to_table(frame)
+    table = frame.to_arrow()
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[bytes]] = deque()
         for start in range(0, max(frame.height, 1), BLOCK_ROWS):
@@ -55,20 +55,21 @@ def decode_blocks(blocks: Iterable[bytes]) -> pl.DataFrame:
     return pl.concat([decode(block) for block in blocks], rechunk=False)
 
 
-def _to_table(frame: pl.DataFrame) -> pa.Table:
-    coded = [column.cast(pl.String) for column in frame if column.dtype in (pl.Enum, pl.Categorical)]
-    return (frame.with_columns(coded) if coded else frame).to_arrow()
-
-
 def _encode(table: pa.Table) -> bytes:
     columns = (column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table)
-    row = pa.record_batch([_pack(column) for column in columns], names=table.column_names)
+    row = _batch([_pack(column) for column in columns], table.schema)
     sink = pa.BufferOutputStream()
     sink.write(_HEADER)
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
     with pa.ipc.new_stream(sink, row.schema, options=options) as writer:
         writer.write_batch(row)
     return bytes(sink.getvalue())
+
+
+def _batch(columns: list[pa.Array], like: pa.Schema) -> pa.RecordBatch:
+    """Keeps each field's name and metadata, which is where Polars marks an enum."""
+    fields = [field.with_type(column.type) for field, column in zip(like, columns, strict=True)]
+    return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields))
 
 
 def _as_one_row(column: pa.Array) -> pa.Array:

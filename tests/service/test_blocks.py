@@ -15,6 +15,9 @@ MIXED = pl.DataFrame(
         "count": [2**62, None, 0, -1],
         "lift": [float("inf"), None, 0.5, -0.0],
         "significant": [True, None, False, True],
+        "verdict": pl.Series(
+            ["weaker", None, "holds", "holds"], dtype=pl.Enum(["holds", "weaker", "too_few"])
+        ),
         "label": ["茶", "", None, 'nuts, "salted"'],
     }
 )
@@ -37,9 +40,8 @@ def test_blocks_hold_a_fixed_number_of_rows_in_order():
     assert_frame_equal(decode_blocks(blocks), frame)
 
 
-def test_an_enum_comes_back_as_text():
-    frame = pl.DataFrame({"verdict": pl.Series(["weaker", None], dtype=pl.Enum(["holds", "weaker"]))})
-    assert_frame_equal(decode(encode(frame)), frame.cast(pl.String))
+def test_one_column_can_be_read_alone():
+    assert_frame_equal(decode(encode(MIXED), column=2), MIXED.select("lift"))
 
 
 def test_a_block_of_another_version_is_refused():

@@ -1,0 +1,133 @@
+"""A result as an Excel workbook.
+
+The sheet's XML is made a column at a time and zipped as it goes. Spreadsheet libraries take a Python call for
+each cell and give no byte until the last, which for a full sheet would stall the API for minutes.
+"""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from xml.sax.saxutils import escape
+
+import polars as pl
+
+from mining.errors import MiningError
+from mining.formats.cells import Pipe, Rows, joined, lines, texts
+
+MAX_ROWS = 1_048_575  # Excel's limit, less the header
+MAX_CELL_CHARACTERS = 32_767  # Excel's limit, in UTF-16 units
+
+# Excel reads _x000D_ as an escape, and XML has no U+FFFE or U+FFFF. JSON can spell them another way.
+_UNSAFE = re.compile("_(?=x[0-9A-Fa-f]{4}_)|[\ufffe\uffff]")
+_ITEM_COLUMN_WIDTH, _VALUE_COLUMN_WIDTH = 60, 18
+
+_XML = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
+_SCHEMAS = "http://schemas.openxmlformats.org"
+_SHEETS = f"{_SCHEMAS}/spreadsheetml/2006/main"
+_RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
+_TYPE = "application/vnd.openxmlformats"
+_SHEET_TYPE = f"{_TYPE}-officedocument.spreadsheetml"
+_SHEET_FILE = "xl/worksheets/sheet1.xml"
+_TEXT_CELL = '<c t="inlineStr"><is><t>{}</t></is></c>'  # text, whatever it starts with
+
+
+class TooLargeForFormatError(MiningError):
+    code = "too_large_for_format"
+
+
+def write_xlsx(rows: Rows) -> Iterator[bytes]:
+    advice = "Filter the result, or use csv or parquet."
+    if rows.count > MAX_ROWS:
+        raise TooLargeForFormatError(
+            f"A sheet holds {MAX_ROWS:,} rows, and these are {rows.count:,}. {advice}"
+        )
+    labels = [_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", label) for label in rows.json_labels()]
+    if _has_too_long_a_cell(rows, labels):
+        raise TooLargeForFormatError(
+            f"A cell holds {MAX_CELL_CHARACTERS:,} characters, and an item list here is longer. {advice}"
+        )
+    return _workbook(rows, labels)
+
+
+def _has_too_long_a_cell(rows: Rows, labels: list[str]) -> bool:
+    # Each label brings a comma and a space, or for the last one the two brackets.
+    widths = pl.Series([len(label.encode("utf-16-le")) // 2 + 2 for label in labels], dtype=pl.Int64)
+    if widths.sum() <= MAX_CELL_CHARACTERS:
+        return False
+    width = pl.lit(widths).gather(pl.element())
+    too_long = pl.col(rows.item_columns).list.eval(width).list.sum() > MAX_CELL_CHARACTERS
+    return any(column.any() for part in rows.stored() for column in part.select(too_long))
+
+
+def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
+    spellings = texts(map(escape, labels))
+    pipe = Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in _PACKAGE.items():
+            archive.writestr(name, _XML + content)
+        with archive.open(_SHEET_FILE, "w", force_zip64=True) as sheet:
+            sheet.write(_sheet_start(rows).encode())
+            for part in map(rows.measured, rows.stored()):
+                cells = [
+                    pl.format(_TEXT_CELL, pl.format("[{}]", joined(column, spellings, ", "))).fill_null(
+                        "<c/>"
+                    )
+                    if column.dtype == pl.List
+                    else _cell(pl.col(column.name), column.dtype)
+                    for column in part
+                ]
+                sheet.write(lines(part, pl.lit("<row>"), *cells, pl.lit("</row>")))
+                yield pipe.drain()
+            sheet.write(b"</sheetData></worksheet>")
+    yield pipe.drain()
+
+
+def _cell(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.Boolean:
+        cell = pl.format('<c t="b"><v>{}</v></c>', value.cast(pl.UInt8))
+    elif dtype.is_numeric():
+        cell = pl.format("<c><v>{}</v></c>", value)
+    else:
+        cell = pl.format(_TEXT_CELL, value.cast(pl.String).str.replace_many({"&": "&amp;", "<": "&lt;"}))
+    return cell.fill_null("<c/>")
+
+
+def _sheet_start(rows: Rows) -> str:
+    """Column widths, and a header row that stays in view."""
+    names = rows.measured(rows.empty.frame).columns
+    widths = "".join(
+        f'<col min="{number}" max="{number}" customWidth="1" '
+        f'width="{_ITEM_COLUMN_WIDTH if name in rows.item_columns else _VALUE_COLUMN_WIDTH}"/>'
+        for number, name in enumerate(names, 1)
+    )
+    header = "".join(map(_TEXT_CELL.format, names))
+    return (
+        f'{_XML}<worksheet xmlns="{_SHEETS}"><sheetViews><sheetView workbookViewId="0">'
+        '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
+        f"<cols>{widths}</cols><sheetData><row>{header}</row>"
+    )
+
+
+def _relation(kind: str, target: str) -> str:
+    return (
+        f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">'
+        f'<Relationship Id="rId1" Type="{_RELATIONS}/{kind}" Target="{target}"/></Relationships>'
+    )
+
+
+_PACKAGE = {
+    "[Content_Types].xml": (
+        f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
+        f'<Default Extension="rels" ContentType="{_TYPE}-package.relationships+xml"/>'
+        '<Default Extension="xml" ContentType="application/xml"/>'
+        f'<Override PartName="/xl/workbook.xml" ContentType="{_SHEET_TYPE}.sheet.main+xml"/>'
+        f'<Override PartName="/{_SHEET_FILE}" ContentType="{_SHEET_TYPE}.worksheet+xml"/>'
+        "</Types>"
+    ),
+    "_rels/.rels": _relation("officeDocument", "xl/workbook.xml"),
+    "xl/workbook.xml": (
+        f'<workbook xmlns="{_SHEETS}" xmlns:r="{_RELATIONS}"><bookViews><workbookView/></bookViews>'
+        '<sheets><sheet name="Results" sheetId="1" r:id="rId1"/></sheets></workbook>'
+    ),
+    "xl/_rels/workbook.xml.rels": _relation("worksheet", "worksheets/sheet1.xml"),
+}

@@ -1,0 +1,153 @@
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+from mining import MiningError, Patterns
+from mining.catalogue import Catalogue
+from mining.formats.cells import PART_ROWS
+from mining.formats.writers import write
+from mining.formats.xlsx_writer import MAX_ROWS
+from tests.exports import read_export
+
+AWKWARD = sorted(
+    [
+        "nuts, salted",
+        '9" pan',
+        "crème",
+        "茶",
+        "=1+1",
+        "<b>&amp;",
+        "a\nb",
+        "\\",
+        "\x01",
+        "_x000D_",
+        "\uffff",
+        "{}",
+    ]
+)
+TABULAR = ["csv", "jsonl", "parquet", "xlsx"]
+
+
+def result(labels, **columns):
+    names = pl.Series(labels, dtype=pl.String)
+    frame = pl.DataFrame(columns).cast({pl.List(pl.Int64): pl.List(pl.UInt16)})
+    return Patterns(frame, Catalogue(names, names), 20)
+
+
+RULES = result(
+    ["4", "7", "9"],
+    antecedent=[[0], [0, 1], [1]],
+    consequent=[[2], [2], [0]],
+    count=[12, 5, 5],
+    antecedent_count=[16, 5, 5],
+    consequent_count=[15, 15, 20],
+)
+
+
+def round_trip(patterns, folder, format):
+    write(patterns, folder / f"out.{format}")
+    return read_export((folder / f"out.{format}").read_bytes(), format)
+
+
+@pytest.mark.parametrize("format", TABULAR)
+def test_awkward_labels_come_back_whole(tmp_path, format):
+    sets = [[item] for item in range(len(AWKWARD))] + [list(range(len(AWKWARD)))]
+    patterns = result(AWKWARD, items=sets, count=[5] * len(sets))
+    expected = [{"items": [AWKWARD[item] for item in items], "count": 5, "support": 0.25} for items in sets]
+    assert round_trip(patterns, tmp_path, format) == expected
+
+
+@pytest.mark.parametrize("format", TABULAR)
+def test_infinite_and_undefined_measures_are_null(tmp_path, format):
+    assert [row["conviction"] for row in RULES] == [1.0, float("inf"), None]
+    rows = round_trip(RULES, tmp_path, format)
+    assert [row["conviction"] for row in rows] == [1.0, None, None]
+    assert rows[0] == next(iter(RULES))
+
+
+@pytest.mark.parametrize("format", TABULAR)
+def test_flags_verdicts_and_missing_counts_keep_their_columns(tmp_path, format):
+    verdict = pl.Series(["holds", None], dtype=pl.Enum(["holds", "weaker"]))
+    patterns = result(
+        ["a"],
+        items=[[0], [0]],
+        count=[None, 2],
+        verdict=verdict,
+        significant=[True, False],
+        note=[None, 'a, "b" & <c>'],
+    )
+    assert round_trip(patterns, tmp_path, format) == list(patterns)
+
+
+@pytest.mark.parametrize("format", TABULAR)
+def test_an_empty_result_is_a_file_with_no_rows(tmp_path, format):
+    assert round_trip(replace(RULES, frame=RULES.frame.clear()), tmp_path, format) == []
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_rows_keep_their_order_across_parts(tmp_path, format):
+    size = PART_ROWS + 3
+    patterns = result(["a", "b", "c"], items=[[row % 3] for row in range(size)], count=np.arange(size))
+    assert round_trip(patterns, tmp_path, format) == list(patterns)
+
+
+def test_a_label_like_a_formula_stays_text(tmp_path):
+    patterns = result(["=1+1"], items=[[0]], count=[1])
+    write(patterns, tmp_path / "out.xlsx")
+    write(patterns, tmp_path / "out.csv")
+    cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"]
+    assert (cell.data_type, cell.value) == ("s", '["=1+1"]')
+    assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1][0] == '["=1+1"]'
+
+
+def test_a_second_reader_opens_the_workbook(tmp_path):
+    write(RULES, tmp_path / "out.xlsx")
+    sheet = pl.read_excel(tmp_path / "out.xlsx")
+    assert sheet["antecedent"].to_list() == ['["4"]', '["4", "7"]', '["7"]']
+    assert sheet["confidence"].to_list() == [0.75, 1, 1]
+
+
+def test_too_many_rows_for_a_sheet_are_refused_before_the_file_is_touched(tmp_path):
+    (tmp_path / "out.xlsx").write_text("precious")
+    with pytest.raises(MiningError, match="1,048,576"):
+        write(result(["a"], count=np.arange(MAX_ROWS + 1)), tmp_path / "out.xlsx")
+    assert (tmp_path / "out.xlsx").read_text() == "precious"
+
+
+def test_an_item_list_too_long_for_a_cell_is_refused_not_cut(tmp_path):
+    labels = ["a" * 32_763, "b" * 32_764]
+    fitting = round_trip(result(labels, items=[[0]]), tmp_path, "xlsx")
+    assert len(json.dumps(fitting[0]["items"])) == 32_767
+    with pytest.raises(MiningError, match="32,767 characters"):
+        write(result(labels, items=[[0], [1]]), tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("patterns", "text"),
+    [
+        (result(["4", "9"], items=[[0, 1], [1]], count=[12, None]), "4 9 #SUP: 12\n9\n"),
+        (replace(RULES, frame=RULES.frame.head(1)), "4 ==> 9 #SUP: 12 #CONF: 0.75\n"),
+        (
+            result(["007", "nuts, salted"], items=[[0, 1]], count=[2]),
+            "@CONVERTED_FROM_TEXT\n@ITEM=1=007\n@ITEM=2=nuts, salted\n1 2 #SUP: 2\n",
+        ),
+    ],
+)
+def test_spmf_lines(tmp_path, patterns, text):
+    write(patterns, tmp_path / "out.spmf")
+    assert (tmp_path / "out.spmf").read_text() == text
+
+
+def test_spmf_refuses_rows_without_items(tmp_path):
+    with pytest.raises(MiningError, match="Use csv"):
+        write(result(["a"], threshold_count=[3]), tmp_path / "out.spmf")
+
+
+def test_an_unknown_suffix_names_the_known_ones(tmp_path):
+    with pytest.raises(MiningError, match=r"\.parquet"):
+        write(RULES, tmp_path / "out.doc")
