@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from mining.itemsets.search import count as count
     from mining.itemsets.search import mine as mine
     from mining.patterns import Patterns as Patterns
+    from mining.summaries.summarize import summarize as summarize
+    from mining.support_bounds import bounds as bounds
     from mining.transactions import Transactions as Transactions
 
 _HOMES = {
@@ -19,8 +21,10 @@ _HOMES = {
     "MiningError": "mining.errors",
     "Patterns": "mining.patterns",
     "Transactions": "mining.transactions",
+    "bounds": "mining.support_bounds",
     "count": "mining.itemsets.search",
     "mine": "mining.itemsets.search",
+    "summarize": "mining.summaries.summarize",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,1 @@
+"""A few itemsets that together describe a dataset."""

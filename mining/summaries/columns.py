@@ -1,0 +1,118 @@
+"""The data by item, to find the transactions of any itemset and to count its extensions.
+
+Every item has its list of transactions. A common item also has a column of bits, so that 64 transactions
+are handled at once; rare items are counted by walking the rows that hold them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.machine import popcount, trailing_zeros
+from mining.transactions import Transactions
+
+_COMMON_SHARE = 64  # in one transaction of this many, an item's bits take twice the room of its list
+
+
+class Columns(NamedTuple):
+    by_item: Sets  # the transactions of each item
+    rare_rows: Sets  # each transaction's items that are not common
+    common: Int64s  # the common items
+    place: Int64s  # each item's position in `common`, or -1
+    bits: Int64s  # [word, place]
+
+
+def columns_of(data: Transactions) -> Columns:
+    is_common = data.item_counts * _COMMON_SHARE >= len(data)
+    common = np.flatnonzero(is_common)
+    columns = Columns(
+        Sets(offsets_of(data.item_counts), np.empty_like(data.rows.items)),
+        Sets(np.zeros_like(data.rows.offsets), data.rows.items[~is_common[data.rows.items]]),
+        common,
+        np.where(is_common, np.cumsum(is_common) - 1, -1),
+        np.zeros((len(data) // 64 + 1, len(common)), np.int64),
+    )
+    _fill(columns, data.rows, columns.by_item.offsets.copy())
+    return columns
+
+
+@kernel
+def _fill(columns: Columns, rows: Sets, ends: Int64s) -> None:
+    rare = 0
+    for row in range(len(rows.offsets) - 1):
+        for cell in range(rows.offsets[row], rows.offsets[row + 1]):
+            item = rows.items[cell]
+            columns.by_item.items[ends[item]] = row
+            ends[item] += 1
+            if columns.place[item] >= 0:
+                columns.bits[row >> 6, columns.place[item]] |= 1 << (row & 63)
+            else:
+                rare += 1
+        columns.rare_rows.offsets[row + 1] = rare
+
+
+@inline
+def _holds(columns: Columns, row: int, item: int) -> bool:
+    if columns.place[item] >= 0:
+        return bool(columns.bits[row >> 6, columns.place[item]] >> (row & 63) & 1)
+    low, high = columns.rare_rows.offsets[row], columns.rare_rows.offsets[row + 1]
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if columns.rare_rows.items[middle] <= item else (low, middle)
+    return bool(low < high and columns.rare_rows.items[low] == item)
+
+
+@kernel
+def find_rows(columns: Columns, items: Int32s, found: Int32s) -> int:
+    """Put the transactions that hold these items in `found`, and return their number."""
+    starts, rarest, count = columns.by_item.offsets, items[0], 0
+    for item in items:
+        if starts[item + 1] - starts[item] < starts[rarest + 1] - starts[rarest]:
+            rarest = item
+    if columns.place[rarest] >= 0:
+        for word in range(len(columns.bits)):
+            shared = -1
+            for item in items:
+                shared &= columns.bits[word, columns.place[item]]
+            while shared:
+                found[count] = word * 64 + trailing_zeros(shared)
+                count += 1
+                shared &= shared - 1
+        return count
+    for position in range(starts[rarest], starts[rarest + 1]):
+        found[count] = row = columns.by_item.items[position]
+        for item in items:
+            if item != rarest and not _holds(columns, row, item):
+                break
+        else:
+            count += 1
+    return count
+
+
+def count_rows(columns: Columns, itemset: tuple[int, ...]) -> int:
+    found = np.empty(len(columns.rare_rows.offsets), np.int32)
+    return find_rows(columns, np.array(itemset, np.int32), found)
+
+
+@routine
+def count_items(columns: Columns, rows: Int32s, counts: Int64s, seen: Int64s) -> int:
+    """Count the items of these rows into `counts`, from zero; list them in `seen`; say how many."""
+    common, bits, rare = columns.common, columns.bits, columns.rare_rows
+    chosen, total = 0, len(common)
+    for place in range(len(common)):
+        seen[place] = 0  # for now, the item's count
+    for position, row in enumerate(rows):
+        chosen |= 1 << (row & 63)
+        if position + 1 == len(rows) or rows[position + 1] >> 6 != row >> 6:
+            for place in range(len(common)):
+                seen[place] += popcount(chosen & bits[row >> 6, place])
+            chosen = 0
+        for cell in range(rare.offsets[row], rare.offsets[row + 1]):
+            seen[total] = item = rare.items[cell]
+            total += counts[item] == 0
+            counts[item] += 1
+    for place, item in enumerate(common):
+        counts[item], seen[place] = seen[place], item
+    return total

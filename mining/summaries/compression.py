@@ -1,0 +1,177 @@
+"""Summaries by compression: grow a code table from unions of entries that are used together (Slim).
+
+After Smets and Vreeken, "Slim: directly mining descriptive patterns". Slim ranks the unions afresh after
+each one that it keeps. Here a ranking lasts until the trials have cost about as much as it did.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from mining.arrays import Int64s, Sets, offsets_of
+from mining.control import Control
+from mining.errors import TimeLimitError
+from mining.kernels.jit import kernel
+from mining.kernels.machine import pointer, stopped
+from mining.summaries.code_table import CodeTable, Cover, entry_bits
+from mining.summaries.columns import Columns
+from mining.summaries.shortlist import Shortlist, admit
+from mining.summaries.task import Itemset, Stop, Summary, Task
+from mining.transactions import Transactions
+
+_UNIONS = 1000  # ranked at a time, besides those already turned down
+_SHARES = 4  # of the ranking; fixed, so that ties do not depend on the threads
+_SPARE = 100  # entries beyond max_patterns: long itemsets are built from short ones, which then go
+_STALE = 0.9  # an estimate is out of date once one of its entries keeps less than this share of its usage
+_ROUNDING = 1e-6  # bits
+_SEARCH_SHARE = 0.6  # of the time limit; the rest is for putting the table in order
+
+
+@kernel
+def _list_uses(cover: Cover, by_row: Sets, by_entry: Sets, ends: Int64s) -> None:
+    """Fill in the entries that each row uses, and the rows that use each entry."""
+    uses = 0
+    for row in range(len(cover.rows.offsets) - 1):
+        for cell in range(cover.rows.offsets[row], cover.rows.offsets[row + 1]):
+            entry = cover.owners[cell]
+            if cover.entries.items[cover.entries.offsets[entry]] == cover.rows.items[cell]:
+                by_row.items[uses], by_entry.items[ends[entry]] = entry, row
+                uses += 1
+                ends[entry] += 1
+        by_row.offsets[row + 1] = uses
+
+
+@kernel
+def _rank_unions(
+    cover: Cover,
+    by_row: Sets,
+    by_entry: Sets,
+    share: int,
+    limits: tuple[int, int],
+    best: Shortlist,
+    flag: Int64s,
+) -> None:
+    """Shortlist pairs of entries by the bits saved if their union took just the rows that they share."""
+    (min_count, max_length), usage, spelling = limits, cover.usage, cover.spelling
+    starts, used_with = cover.entries.offsets, pointer(by_row.items, 0)
+    together, seen = np.zeros(len(usage), np.int64), np.zeros(len(usage) + 1, np.int64)
+    total, used = len(by_row.items), 0
+    for count in usage:
+        used += count > 0
+    whole = (total + used) * math.log2(total)
+    for x in range(share, len(usage), _SHARES):
+        if usage[x] < min_count or stopped(flag):
+            continue
+        partners = 0
+        for row in by_entry.items[by_entry.offsets[x] : by_entry.offsets[x + 1]]:
+            use = by_row.offsets[row]
+            while used_with[use] != x:  # those before x in the row, so that a pair is met once
+                seen[partners] = y = used_with[use]
+                partners += together[y] == 0
+                together[y] += 1
+                use += 1
+        before = whole + entry_bits(usage[x], spelling[x])
+        for y in seen[:partners]:
+            z, together[y] = together[y], 0
+            if z >= min_count and starts[x + 1] - starts[x] + starts[y + 1] - starts[y] <= max_length:
+                saved = before + entry_bits(usage[y], spelling[y]) - entry_bits(z, spelling[x] + spelling[y])
+                saved -= entry_bits(usage[x] - z, spelling[x]) + entry_bits(usage[y] - z, spelling[y])
+                saved -= (total - z + used + 1 - (usage[x] == z) - (usage[y] == z)) * math.log2(total - z)
+                if saved > best.scores[0]:
+                    admit(best, saved, x, y)
+
+
+def _unions(table: CodeTable, task: Task, size: int, control: Control) -> list[tuple[int, int]]:
+    cover, limits = table.cover, (task.min_count, task.max_length)
+    by_row = Sets(np.zeros_like(cover.rows.offsets), np.empty(table.total, np.int32))
+    by_entry = Sets(offsets_of(cover.usage), np.empty(table.total, np.int32))
+    _list_uses(cover, by_row, by_entry, by_entry.offsets.copy())
+    lists = [Shortlist.empty(size) for _ in range(_SHARES)]
+    control.map(
+        lambda share, flag: _rank_unions(cover, by_row, by_entry, share, limits, lists[share], flag),
+        range(_SHARES),
+    )
+    return [(x, y) for _, x, y in Shortlist.best_of(lists).entries()]
+
+
+def _prune(table: CodeTable, before: Int64s, control: Control) -> None:
+    """Try to do without each itemset that is used less than `before`, the least used first."""
+    before = np.append(before, 0)
+    while len(fallen := table.cover.order[(table.cover.usage < before)[table.cover.order]]):
+        for entry in fallen[np.argsort(table.cover.usage[fallen], kind="stable")].tolist():
+            control.check()
+            before[entry] = table.cover.usage[entry]
+            table.remove(entry, -_ROUNDING / 2)
+
+
+def _search(table: CodeTable, task: Task, control: Control) -> Stop:
+    turned_down: set[tuple[int, int]] = set()
+    room, bits_at_last_sweep = task.max_patterns + _SPARE, table.bits
+    while True:
+        unions = [
+            p for p in _unions(table, task, _UNIONS + len(turned_down), control) if p not in turned_down
+        ]
+        if not unions:
+            if table.bits == bits_at_last_sweep:
+                return "no_improvement"
+            turned_down, bits_at_last_sweep = set(), table.bits  # they may help the table as it is now
+        ranked_at, deadline = table.cover.usage, table.effort + len(table.cover.rows.offsets)
+        for x, y in unions:
+            control.check()
+            usage = table.cover.usage
+            if usage[x] < ranked_at[x] * _STALE or usage[y] < ranked_at[y] * _STALE:
+                continue
+            turned_down.add((x, y))
+            if table.add(tuple(sorted(table.itemsets[x] + table.itemsets[y])), _ROUNDING) > _ROUNDING:
+                _prune(table, usage, control)
+                control.report(len(table) / room)
+                if len(table) >= room:
+                    return "max_patterns"
+                if table.effort > deadline:
+                    break
+
+
+def _best_first(
+    table: CodeTable, itemsets: list[Itemset], control: Control
+) -> Iterator[tuple[Itemset, float]]:
+    """Fill a table with those itemsets that save bits, each time with the one that saves most.
+
+    Savings mostly fall as the table grows, so an itemset is measured again only when it reaches the front.
+    """
+    while itemsets:
+        queue, useless = [(-math.inf, itemset) for itemset in sorted(itemsets)], []
+        while queue:
+            control.check()
+            _, itemset = heapq.heappop(queue)
+            to_beat = max(-queue[0][0] if queue else 0, _ROUNDING) - _ROUNDING / 2
+            saved = table.add(itemset, to_beat)
+            if saved > to_beat:
+                yield itemset, saved
+            elif saved > _ROUNDING:
+                heapq.heappush(queue, (-saved, itemset))
+            else:
+                useless.append(itemset)
+        itemsets = useless if len(useless) < len(itemsets) else []
+
+
+def summarize_by_compression(data: Transactions, columns: Columns, task: Task, control: Control) -> Summary:
+    table = CodeTable(data, columns)
+    summary = Summary(table.bits)
+    try:
+        seconds = max(control.seconds_left * _SEARCH_SHARE, _ROUNDING)
+        summary.stopped_because = _search(table, task, control.child(span=(0, 0.8), time_limit=seconds))
+    except TimeLimitError:
+        summary.stopped_because = "time_limit"
+    found, table = [table.itemsets[entry] for entry in table.cover.order], CodeTable(data, columns)
+    try:
+        for itemset, saved in islice(_best_first(table, found, control), task.max_patterns):
+            summary.gains[itemset] = saved
+    except TimeLimitError:
+        summary.stopped_because = "time_limit"
+    if len(found) > len(table) == task.max_patterns and summary.stopped_because == "no_improvement":
+        summary.stopped_because = "max_patterns"
+    summary.columns["usage"] = table.cover.usage[data.item_count :]
+    return summary

@@ -1,0 +1,70 @@
+"""Choose a few itemsets that together describe a dataset."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from mining.arrays import Sets, offsets_of
+from mining.errors import InvalidParameterError
+from mining.patterns import Patterns
+from mining.query import control_from, query_from
+from mining.summaries.columns import columns_of, count_rows
+from mining.summaries.compression import summarize_by_compression
+from mining.summaries.options import (
+    DEFAULT_MAX_PATTERNS,
+    Method,
+    SummaryOptions,
+    check_summary,
+    resolve_known,
+)
+from mining.summaries.surprise import summarize_by_surprise
+from mining.summaries.task import Task
+from mining.transactions import Transactions
+
+_METHODS = {"max_entropy": summarize_by_surprise, "compression": summarize_by_compression}
+
+
+def _without(data: Transactions, items: tuple[int, ...]) -> Transactions:
+    kept = ~np.isin(data.rows.items, items)
+    return replace(data, rows=Sets(offsets_of(kept)[data.rows.offsets], data.rows.items[kept]))
+
+
+def summarize(
+    data: Transactions, method: Method = "max_entropy", **options: Unpack[SummaryOptions]
+) -> Patterns:
+    """Itemsets in the order chosen, each with the bits that it saves given those before it.
+
+    At the time limit this returns what it has; `details["stopped_because"]` says why it ended.
+    """
+    query, control = query_from(data, "frequent", check_summary(method, options)), control_from(options)
+    known = resolve_known(data.catalogue, options)
+    if query.exclude:
+        data = _without(data, query.exclude)
+    if not len(data.rows.items):
+        raise InvalidParameterError("No transaction holds an item, so there is nothing to summarize.")
+
+    max_patterns = int(options.get("max_patterns") or DEFAULT_MAX_PATTERNS[method])
+    columns = columns_of(data)
+    task = Task(max_patterns, query.min_count, query.max_length, known)
+    summary = _METHODS[method](data, columns, task, control)
+    control.check_size(len(summary.gains))
+
+    frame = pl.DataFrame(
+        {
+            "items": Sets.from_lists(summary.gains).to_column(data.item_count),
+            "count": np.array([count_rows(columns, itemset) for itemset in summary.gains], np.int64),
+            "gain_bits": np.array(list(summary.gains.values()), float),
+            **summary.columns,
+        }
+    )
+    details = {
+        "method": method,
+        "min_count": query.min_count,
+        "max_patterns": max_patterns,
+        "stopped_because": summary.stopped_because,
+        "bits_before": summary.bits_before,
+        "bits_after": max(summary.bits_before - sum(summary.gains.values()), 0.0),
+    }
+    return Patterns(frame, data.catalogue, len(data), details | summary.details)

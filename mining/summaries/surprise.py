@@ -1,0 +1,185 @@
+"""Summaries by maximum entropy: add the itemset that the model predicts worst, refit, and repeat (MTV).
+
+After Mampaey, Tatti and Vreeken, "Tell me what I need to know". Candidates come from a beam search, which
+needs no threshold: of all pairs keep the most surprising, extend each by every item, and so on.
+"""
+
+import math
+from functools import cache, partial
+
+import numpy as np
+
+from mining.arrays import Floats, Int64s, Sets
+from mining.control import Control
+from mining.errors import TimeLimitError
+from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.machine import stopped
+from mining.max_entropy import overlapping_groups
+from mining.summaries.columns import Columns, count_items, count_rows, find_rows
+from mining.summaries.model import Model, Tables
+from mining.summaries.shortlist import Shortlist, admit
+from mining.summaries.task import MAX_GROUP_ITEMS, Itemset, Summary, Task
+from mining.transactions import Transactions
+
+_BEAM = 500  # extensions kept at each length; a set reached from several parents takes several places
+_SHARES = 4  # of the parents at each length; fixed, so that ties do not depend on the threads
+_FADING = 0.5  # longer sets are not tried once the best of a length scores under this share of the best
+
+
+@inline
+def _divergence(count: int, predicted: float, n: int) -> float:
+    """The bits by which `count` of n departs from a predicted support."""
+    expected = min(max(predicted * n, 1e-300), n * (1 - 1e-15))
+    rest = (n - count) * math.log2((n - count) / (n - expected)) if count < n else 0.0
+    return count * math.log2(count / expected) + rest
+
+
+@routine
+def _predict(tables: Tables, sets: Sets, index: int, masks: Int64s) -> tuple[float, int]:
+    """A set's support, and the width of the group it would make. Leaves its mask in each group's `masks`."""
+    support, width = 1.0, 0
+    for cell in range(sets.offsets[index], sets.offsets[index + 1]):
+        group, bit = tables.group[sets.items[cell]], tables.bit[sets.items[cell]]
+        width += tables.width[group] * (masks[group] == 0)
+        support *= _conditional(tables, group, masks[group], bit)
+        masks[group] |= bit
+    return support, width
+
+
+@inline
+def _conditional(tables: Tables, group: int, mask: int, bit: int) -> float:
+    start = tables.start[group]
+    return float(tables.supports[start + (mask | bit)] / tables.supports[start + mask])
+
+
+@inline
+def _forget(tables: Tables, sets: Sets, index: int, masks: Int64s) -> None:
+    for cell in range(sets.offsets[index], sets.offsets[index + 1]):
+        masks[tables.group[sets.items[cell]]] = 0
+
+
+@kernel
+def _score(tables: Tables, sets: Sets, counts: Int64s, n: int, masks: Int64s, scores: Floats) -> None:
+    for index in range(len(counts)):
+        support, width = _predict(tables, sets, index, masks)
+        scores[index] = _divergence(counts[index], support, n) if width <= MAX_GROUP_ITEMS else 0
+        _forget(tables, sets, index, masks)
+
+
+@kernel
+def _extend(
+    columns: Columns, tables: Tables, parents: Sets, share: int, min_count: int, best: Shortlist, flag: Int64s
+) -> float:
+    """Shortlist (parent, item) by surprise. Return the best score of those that no group has room for."""
+    n, size, barred = len(columns.rare_rows.offsets) - 1, len(tables.group) + 1, 0.0
+    rows = np.zeros(n + 1, np.int32)
+    counts, seen, masks = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for parent in range(share, len(parents.offsets) - 1, _SHARES):
+        if stopped(flag):
+            break
+        items = parents.items[parents.offsets[parent] : parents.offsets[parent + 1]]
+        support, width = _predict(tables, parents, parent, masks)
+        for item in seen[: count_items(columns, rows[: find_rows(columns, items, rows)], counts, seen)]:
+            count, counts[item] = counts[item], 0
+            if count < min_count or (len(items) == 1 and item < items[0]):
+                continue
+            group, bit = tables.group[item], tables.bit[item]
+            if not masks[group] & bit:
+                score = _divergence(count, support * _conditional(tables, group, masks[group], bit), n)
+                if width + tables.width[group] * (masks[group] == 0) > MAX_GROUP_ITEMS:
+                    barred = max(barred, score)
+                elif score > best.scores[0]:
+                    admit(best, score, parent, item)
+        _forget(tables, parents, parent, masks)
+    return barred
+
+
+class _Candidates:
+    """What the last beam search found. It searches again once a set that it left out could be the best."""
+
+    def __init__(
+        self, data: Transactions, columns: Columns, task: Task, model: Model, control: Control
+    ) -> None:
+        self._data, self._task, self._model, self._control = data, task, model, control
+        self._columns, self.count = columns, cache(partial(count_rows, columns))
+        self._keep([])
+        self._cutoff = math.inf  # the best score that a set left out may have had
+        self.barred = False  # whether a set worth adding had to be passed over
+
+    def price(self, length: int) -> float:
+        """What BIC charges for one more parameter, extended by the bits that say which itemset it is for."""
+        return math.log2(len(self._data)) / 2 + math.log2(math.comb(self._data.item_count, length))
+
+    def best(self) -> Itemset | None:
+        """The most surprising itemset. A set saves at least its score, so one above its price goes first."""
+        scores = self._scores()
+        if scores[scores > self._prices].max(initial=0) <= self._cutoff:
+            self._search()
+            scores = self._scores()
+        if (scores > self._prices).any():
+            scores[scores <= self._prices] = 0
+        return self._itemsets[scores.argmax()] if scores.any() else None
+
+    def _scores(self) -> Floats:
+        scores, masks = np.empty(len(self._itemsets)), np.zeros(self._data.item_count, np.int64)
+        _score(self._model.tables, self._sets, self._set_counts, len(self._data), masks, scores)
+        return scores
+
+    def _keep(self, itemsets: list[Itemset]) -> None:
+        self._itemsets, self._sets = itemsets, Sets.from_lists(itemsets)
+        self._set_counts = np.array(list(map(self.count, itemsets)), np.int64)
+        self._prices = np.array([self.price(len(itemset)) for itemset in itemsets])
+
+    def _search(self) -> None:
+        items = np.flatnonzero(self._data.item_counts >= self._task.min_count)
+        level: list[Itemset] = [(item,) for item in items.tolist()]
+        kept, self._cutoff, peak = [], 0.0, 0.0
+        for length in range(2, min(self._task.max_length, len(items), MAX_GROUP_ITEMS) + 1):
+            found = self._extensions(level, length)
+            if not found:
+                break
+            level = list(dict.fromkeys(tuple(sorted((*level[parent], item))) for _, parent, item in found))
+            kept += level
+            peak = max(peak, top := found[0][0])
+            if top < peak * _FADING:
+                self._cutoff = max(self._cutoff, top)
+                break
+            if len(found) == _BEAM:
+                self._cutoff = max(self._cutoff, found[-1][0])
+        self._keep(kept)
+
+    def _extensions(self, level: list[Itemset], length: int) -> list[tuple[float, int, int]]:
+        lists = [Shortlist.empty(_BEAM) for _ in range(_SHARES)]
+        extend = partial(_extend, self._columns, self._model.tables, Sets.from_lists(level))
+        barred = self._control.map(
+            lambda share, flag: extend(share, self._task.min_count, lists[share], flag), range(_SHARES)
+        )
+        self.barred |= max(barred) > self.price(length)
+        return Shortlist.best_of(lists).entries()
+
+
+def summarize_by_surprise(data: Transactions, columns: Columns, task: Task, control: Control) -> Summary:
+    model = Model(data)
+    candidates = _Candidates(data, columns, task, model, control)
+    for group in overlapping_groups(task.known):
+        model.learn({x: candidates.count(x) for x in task.known if x[0] in group}, control)
+
+    summary = Summary(model.bits)
+    expected: list[float] = []
+    try:
+        while itemset := candidates.best():
+            prediction = model.expected_count(itemset)
+            saved = model.learn({itemset: candidates.count(itemset)}, control)
+            if saved <= candidates.price(len(itemset)):
+                break
+            if len(expected) == task.max_patterns:
+                summary.stopped_because = "max_patterns"
+                break
+            summary.gains[itemset] = saved
+            expected.append(prediction)
+            control.report(len(expected) / task.max_patterns)
+    except TimeLimitError:
+        summary.stopped_because = "time_limit"
+    summary.columns["expected_count"] = np.array(expected)
+    summary.details["group_limit_reached"] = candidates.barred
+    return summary
