@@ -7,11 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mining.absence import why_absent as why_absent
     from mining.control import Control as Control
     from mining.errors import MiningError as MiningError
     from mining.itemsets.search import count as count
     from mining.itemsets.search import mine as mine
+    from mining.lookup import look_up as look_up
     from mining.patterns import Patterns as Patterns
+    from mining.rules.recommend import index_rules as index_rules
+    from mining.rules.recommend import recommend as recommend
     from mining.summaries.summarize import summarize as summarize
     from mining.support_bounds import bounds as bounds
     from mining.transactions import Transactions as Transactions
@@ -23,8 +27,12 @@ _HOMES = {
     "Transactions": "mining.transactions",
     "bounds": "mining.support_bounds",
     "count": "mining.itemsets.search",
+    "index_rules": "mining.rules.recommend",
+    "look_up": "mining.lookup",
     "mine": "mining.itemsets.search",
+    "recommend": "mining.rules.recommend",
     "summarize": "mining.summaries.summarize",
+    "why_absent": "mining.absence",
 }
 __all__ = list(_HOMES)
 

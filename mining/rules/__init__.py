@@ -1,0 +1,1 @@
+"""Association rules: finding them, and recommending from them."""
