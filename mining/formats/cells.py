@@ -3,40 +3,17 @@
 import io
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mining.measures import derived_columns
-from mining.patterns import Patterns
-from mining.results.columns import item_columns
-
-PART_ROWS = 65_536  # hides the cost of each call, and is still only a few megabytes
+from mining.catalogue import Catalogue
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Rows to write, which need not all be in memory."""
-
-    empty: Patterns  # their columns and labels
-    count: int
-    stored: Callable[[], Iterable[pl.DataFrame]]  # their stored columns, part by part
-
-    def measured(self, part: pl.DataFrame) -> pl.DataFrame:
-        """With the measures, infinite ones as null. Items are still numbers."""
-        derived, floats = derived_columns(part.columns, self.empty.transaction_count), cs.float()
-        return part.with_columns(**derived).with_columns(pl.when(floats.is_finite()).then(floats))
-
-    @property
-    def item_columns(self) -> list[str]:
-        return item_columns(self.empty.frame)
-
-    def json_labels(self) -> list[str]:
-        return [json.dumps(label, ensure_ascii=False) for label in self.empty.catalogue.labels]
+def json_labels(catalogue: Catalogue) -> list[str]:
+    return [json.dumps(label, ensure_ascii=False) for label in catalogue.labels]
 
 
 def spelled(column: pl.Series, spellings: pa.Array) -> pa.Array:

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mining.errors import InvalidParameterError
-from mining.formats.cells import PART_ROWS, Pipe, Rows, joined, lines, spelled, texts, written
+from mining.formats.cells import Pipe, joined, json_labels, lines, spelled, texts, written
 from mining.formats.xlsx_writer import write_xlsx
 from mining.patterns import Patterns
+from mining.results.rows import PART_ROWS, Rows
 
 Format = Literal["csv", "jsonl", "parquet", "xlsx", "spmf"]
 
@@ -53,9 +54,9 @@ def export(rows: Rows, format: Format) -> Iterator[bytes]:
 
 def _write_csv(rows: Rows) -> Iterator[bytes]:
     """An item list is a JSON array: it parses back whatever the labels hold, and never starts a formula."""
-    spellings = texts(label.replace('"', '""') for label in rows.json_labels())
-    yield (",".join(rows.measured(rows.empty.frame).columns) + "\n").encode()
-    for part in map(rows.measured, rows.stored()):
+    spellings = texts(label.replace('"', '""') for label in json_labels(rows.empty.catalogue))
+    yield (",".join(rows.header.columns) + "\n").encode()
+    for part in rows.parts():
         quoted = ('"' + pl.col(pl.String).str.replace_all('"', '""', literal=True) + '"').name.keep()
         cells = part.with_columns(quoted).with_columns(
             pl.format('"[{}]"', joined(part[name], spellings, ",")).alias(name) for name in rows.item_columns
@@ -65,7 +66,7 @@ def _write_csv(rows: Rows) -> Iterator[bytes]:
 
 def _write_jsonl(rows: Rows) -> Iterator[bytes]:
     labels = rows.empty.catalogue.labels.to_arrow()
-    for part in map(rows.measured, rows.stored()):
+    for part in rows.parts():
         lists = (pl.Series(name, spelled(part[name], labels)) for name in rows.item_columns)
         yield written(part.with_columns(lists).write_ndjson)
 
@@ -77,14 +78,14 @@ def _write_parquet(rows: Rows) -> Iterator[bytes]:
         return pa.table(
             {
                 column.name: spelled(column, labels) if column.dtype == pl.List else column.to_arrow()
-                for column in rows.measured(part).cast({pl.Enum: pl.String})
+                for column in part.cast({pl.Enum: pl.String})
             }
         )
 
-    pipe, schema = Pipe(), table_of(rows.empty.frame).schema
+    pipe, schema = Pipe(), table_of(rows.header).schema
     ranged = [name for name in schema.names if name not in rows.item_columns]
     with pq.ParquetWriter(pipe, schema, compression="zstd", write_statistics=ranged) as writer:
-        for part in rows.stored():
+        for part in rows.parts():
             writer.write_table(table_of(part))
             yield pipe.drain()
     yield pipe.drain()
@@ -105,7 +106,7 @@ def _spmf_lines(rows: Rows) -> Iterator[bytes]:
         spellings = texts(str(item + 1) for item in range(len(labels)))
         names = (f"@ITEM={item + 1}={' '.join(label.splitlines())}\n" for item, label in enumerate(labels))
         yield ("@CONVERTED_FROM_TEXT\n" + "".join(names)).encode()
-    for part in map(rows.measured, rows.stored()):
+    for part in rows.parts():
         sides = [joined(part[name], spellings, " ") for name in rows.item_columns]
         tags = [
             pl.format(f" #{tag}: {{}}", pl.col(name))

@@ -12,7 +12,8 @@ from xml.sax.saxutils import escape
 import polars as pl
 
 from mining.errors import MiningError
-from mining.formats.cells import Pipe, Rows, joined, lines, texts
+from mining.formats.cells import Pipe, joined, json_labels, lines, texts
+from mining.results.rows import Rows
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the header
 MAX_CELL_CHARACTERS = 32_767  # Excel's limit, in UTF-16 units
@@ -41,7 +42,10 @@ def write_xlsx(rows: Rows) -> Iterator[bytes]:
         raise TooLargeForFormatError(
             f"A sheet holds {MAX_ROWS:,} rows, and these are {rows.count:,}. {advice}"
         )
-    labels = [_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", label) for label in rows.json_labels()]
+    labels = [
+        _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", label)
+        for label in json_labels(rows.empty.catalogue)
+    ]
     if _has_too_long_a_cell(rows, labels):
         raise TooLargeForFormatError(
             f"A cell holds {MAX_CELL_CHARACTERS:,} characters, and an item list here is longer. {advice}"
@@ -67,7 +71,7 @@ def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
             archive.writestr(name, _XML + content)
         with archive.open(_SHEET_FILE, "w", force_zip64=True) as sheet:
             sheet.write(_sheet_start(rows).encode())
-            for part in map(rows.measured, rows.stored()):
+            for part in rows.parts():
                 cells = [
                     pl.format(_TEXT_CELL, pl.format("[{}]", joined(column, spellings, ", "))).fill_null(
                         "<c/>"
@@ -94,7 +98,7 @@ def _cell(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 def _sheet_start(rows: Rows) -> str:
     """Column widths, and a header row that stays in view."""
-    names = rows.measured(rows.empty.frame).columns
+    names = rows.header.columns
     widths = "".join(
         f'<col min="{number}" max="{number}" customWidth="1" '
         f'width="{_ITEM_COLUMN_WIDTH if name in rows.item_columns else _VALUE_COLUMN_WIDTH}"/>'

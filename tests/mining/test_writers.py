@@ -9,9 +9,9 @@ import pytest
 
 from mining import MiningError, Patterns
 from mining.catalogue import Catalogue
-from mining.formats.cells import PART_ROWS
 from mining.formats.writers import write
 from mining.formats.xlsx_writer import MAX_ROWS
+from mining.results.rows import PART_ROWS
 from tests.exports import read_export
 
 AWKWARD = sorted(

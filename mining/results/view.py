@@ -1,0 +1,116 @@
+"""Pages, exports and look-ups of a stored result.
+
+Rows in their default order come straight from the store. Anything else works on a cached copy of the
+columns, with positions and indexes that are built on first use.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.errors import MiningError
+from mining.patterns import Patterns
+from mining.results.cache import Cache
+from mining.results.finder import find_rows, index_rows
+from mining.results.rows import PART_ROWS, Rows
+from mining.results.selection import Positions, Selection, select
+
+# The budgets of `max_overlap`, at roughly a billion steps a second. The first that gives enough rows is used.
+_OVERLAP_STEPS = (2 * 10**8, 2 * 10**9, 2 * 10**10)
+
+
+class OverlapLimitError(MiningError):
+    code = "overlap_limit"
+
+
+class Stored(Protocol):
+    name: str  # unique, and fit to name a folder
+    count: int
+    empty: Patterns  # the result without its rows
+
+    def read(self, start: int, stop: int, column: int | None = None) -> Iterator[pl.DataFrame]: ...
+
+
+class View:
+    def __init__(self, stored: Stored, cache: Cache) -> None:
+        self._stored, self._cache = stored, cache
+        self.empty = stored.empty
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        """The whole result, mapped from the cache."""
+
+        def load(column: int) -> pl.DataFrame:
+            nothing = self.empty.frame[:, [column]]
+            return pl.concat([nothing, *self._stored.read(0, self._stored.count, column)])
+
+        columns = (
+            self._cache.get(self._stored.name, f"column {column}", partial(load, column)).to_series()
+            for column in range(self.empty.frame.width)
+        )
+        return replace(self.empty, frame=pl.DataFrame(list(columns)))
+
+    def rows(self, selection: Selection, start: int, stop: int | None) -> tuple[Rows, int | None]:
+        """This stretch of the selected rows, and how many are selected in all.
+
+        That total is None if `max_overlap` was worked out only far enough to show that more rows follow.
+        """
+        if selection == Selection():
+            span = range(self._stored.count)[start:stop]
+            return Rows(self.empty, len(span), partial(self._read, span)), self._stored.count
+        positions, complete = self._positions(selection, stop)
+        wanted = positions[start:stop]
+        return Rows(self.empty, len(wanted), partial(self._gather, wanted)), len(
+            positions
+        ) if complete else None
+
+    def find(self, items: Sequence[int]) -> pl.DataFrame:
+        """The stored rows of exactly these sorted items: one itemset, or the rules that split it."""
+        (index,) = self.arrays("finder", lambda patterns: [index_rows(patterns)])
+        return find_rows(self.patterns, index, items)
+
+    def arrays(self, key: str, build: Callable[[Patterns], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        """Flat arrays that are worked out from the result once, and then mapped from the cache."""
+        patterns = self.patterns
+
+        def as_one_row() -> pl.DataFrame:
+            return pl.DataFrame(
+                [pl.Series(str(n), array).implode() for n, array in enumerate(build(patterns))]
+            )
+
+        return [column[0].to_numpy() for column in self._cache.get(self._stored.name, key, as_one_row)]
+
+    def _positions(self, selection: Selection, needed: int | None) -> tuple[Positions, bool]:
+        """All the selected positions, or failing that more than are `needed`; and which of the two it is."""
+        plain = replace(selection, max_overlap=None)
+        (positions,) = self.arrays(repr(plain), lambda patterns: [select(patterns, plain)])
+        if (max_overlap := selection.max_overlap) is None:
+            return positions, True
+
+        def thinned(steps: int, patterns: Patterns) -> list[NDArray[Any]]:
+            from mining.results.overlap import thin
+
+            kept, complete = thin(patterns, positions, max_overlap, steps)
+            return [kept, np.array([complete], np.uint8)]
+
+        for steps in _OVERLAP_STEPS:
+            kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps))
+            if complete or (needed is not None and len(kept) > needed):
+                return kept, bool(complete)
+        raise OverlapLimitError(
+            f"max_overlap={max_overlap} takes too long here beyond the first {len(kept) - 1:,} rows. "
+            "Ask for no more than those with limit, lower max_overlap, or add a filter."
+        )
+
+    def _read(self, span: range) -> Iterator[pl.DataFrame]:
+        for start in span[::PART_ROWS]:
+            yield pl.concat(self._stored.read(start, min(start + PART_ROWS, span.stop)))
+
+    def _gather(self, positions: Positions) -> Iterator[pl.DataFrame]:
+        for start in range(0, len(positions), PART_ROWS):
+            yield self.patterns.frame[positions[start : start + PART_ROWS]]
