@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from mining.errors import CancelledError, InvalidParameterError, MiningError, Re
 
 DEFAULT_MAX_RESULTS = 10_000_000
 _POLL_SECONDS = 0.02  # how late a cancel or a deadline may reach the kernels
+_SMALLEST_SHARE = 200_000  # a pass over fewer elements ends before another thread has started
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -117,3 +119,16 @@ class Control:
         finally:
             flag[0] = 1
             pool.shutdown(cancel_futures=True)
+
+    def shares(self, offsets: Int64s, align: int = 1) -> list[tuple[int, int]]:
+        """Split runs with these offsets into ranges of like size: one a thread, or fewer for little work."""
+        runs, size = len(offsets) - 1, int(offsets[-1])
+        parts = max(1, min(self.threads, size // _SMALLEST_SHARE))
+        cuts = [int(np.searchsorted(offsets, size * part // parts)) // align * align for part in range(parts)]
+        return list(pairwise([*cuts, runs]))
+
+    def each(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+        """Like `map`, for linear passes that are too short to need the flag."""
+        if len(tasks) == 1:
+            return [work(tasks[0])]
+        return self.map(lambda task, _: work(task), tasks)

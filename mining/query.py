@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
+from mining.catalogue import Catalogue
 from mining.control import DEFAULT_MAX_RESULTS, Control
 from mining.errors import InvalidParameterError
 from mining.transactions import Transactions
@@ -52,6 +53,16 @@ class Query:
     include: tuple[int, ...] = ()
     exclude: tuple[int, ...] = ()
     algorithm: Algorithm = "auto"
+
+    def details(self, catalogue: Catalogue) -> dict[str, Any]:
+        """For a result's summary: how it was made, with only the limits that were set."""
+        limits = {
+            "min_length": self.min_length > 1 and self.min_length,
+            "max_length": self.max_length < UNLIMITED_LENGTH and self.max_length,
+            "include_items": [catalogue.labels[item] for item in self.include],
+            "exclude_items": [catalogue.labels[item] for item in self.exclude],
+        }
+        return {"kind": self.kind, "min_count": self.min_count} | {name: v for name, v in limits.items() if v}
 
 
 def exact(fraction: float | Decimal) -> Fraction:

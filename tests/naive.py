@@ -1,5 +1,6 @@
 """Slow, obvious references, straight from the definitions. Rows and itemsets are frozensets of labels."""
 
+from collections import defaultdict
 from itertools import combinations
 
 
@@ -14,38 +15,50 @@ def support(rows, items):
 
 
 def frequent(rows, min_count):
-    items = frozenset().union(*rows)
-    found, level = {}, {frozenset()}
-    while level:
-        counts = {s: support(rows, s) for s in {s | {item} for s in level for item in items - s}}
-        level = {s for s, count in counts.items() if count >= min_count}
-        found |= {s: counts[s] for s in level}
+    """Grow each frequent set by every later item of the rows that hold it."""
+    found, waiting = {}, [((), rows)]
+    while waiting:
+        items, holders = waiting.pop()
+        extended = defaultdict(list)
+        for row in holders:
+            for item in row:
+                if not items or item > items[-1]:
+                    extended[*items, item].append(row)
+        for larger, its_holders in extended.items():
+            if len(its_holders) >= min_count:
+                found[frozenset(larger)] = len(its_holders)
+                waiting.append((larger, its_holders))
     return found
 
 
 def bounds(rows, items):
-    lower, upper = [0], [len(rows)]
-    supports = {s: support(rows, s) for s in subsets(items)}
+    return bounds_from({s: support(rows, s) for s in subsets(items)}, items)
+
+
+def bounds_from(supports, items):
+    lower, upper = [0], []
     for x in subsets(items)[:-1]:
-        value = sum((-1) ** (len(items - j) + 1) * count for j, count in supports.items() if x <= j < items)
+        value = sum((-1) ** (len(items - x - y) + 1) * supports[x | y] for y in subsets(items - x)[:-1])
         (upper if len(items - x) % 2 else lower).append(value)
     return max(lower), min(upper)
 
 
 def itemsets(rows, kind, min_count):
     """Itemsets of one kind, with their counts."""
-    rows = [frozenset(row) for row in rows]
-    everything = frozenset().union(*rows)
-    found = frequent(rows, min_count)
+    found = frequent([frozenset(row) for row in rows], min_count)
     s = {**found, frozenset(): len(rows)}
+    extensions = defaultdict(list)  # the counts of the frequent sets with one more item
+    for x, count in found.items():
+        for a in x:
+            extensions[x - {a}].append(count)
     belongs = {
         "frequent": lambda x: True,
-        "closed": lambda x: all(s.get(x | {a}) != s[x] for a in everything - x),
-        "maximal": lambda x: all(x | {a} not in s for a in everything - x),
+        "closed": lambda x: s[x] not in extensions[x],
+        "maximal": lambda x: not extensions[x],
         "generators": lambda x: all(s[x - {a}] != s[x] for a in x),
         "disjunction_free": lambda x: all(
             s[x] != s[x - {a}] + s[x - {b}] - s[x - {a, b}] for a in x for b in x
         ),
-        "non_derivable": lambda x: len(set(bounds(rows, x))) == 2,
+        "non_derivable": lambda x: len(set(bounds_from(s, x))) == 2,
     }[kind]
     return {x: count for x, count in found.items() if belongs(x)}

@@ -16,6 +16,8 @@ from numba.extending import intrinsic
 
 Pointer = Any
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+NOTHING = ir.IntType(8).as_pointer()(None)  # what an operation with no result returns
+Record = Any  # one element of a structured array: named fields, passed by address
 
 
 def operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -80,9 +82,24 @@ def call_back(builder: Any, address: Any) -> Any:
     return builder.call(builder.inttoptr(address, ir.FunctionType(I64, []).as_pointer()), [])
 
 
-@operation(types.CPointer(types.int32), types.int64)
-def int32s_at(builder: Any, address: Any) -> Any:
-    return builder.inttoptr(address, I32.as_pointer())
+def _elements_at(element: Any, bits: int) -> Any:
+    @operation(types.CPointer(element), types.int64)
+    def elements_at(builder: Any, address: Any) -> Any:
+        return builder.inttoptr(address, ir.IntType(bits).as_pointer())
+
+    return elements_at
+
+
+uint8s_at = _elements_at(types.uint8, 8)
+uint16s_at = _elements_at(types.uint16, 16)
+int32s_at = _elements_at(types.int32, 32)
+int64s_at = _elements_at(types.int64, 64)
+
+
+@operation(types.void, types.CPointer(types.int32))
+def prefetch(builder: Any, cell: Any) -> Any:
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), cell, I32(0), I32(3), I32(1))
+    return NOTHING
 
 
 def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:

@@ -1,0 +1,104 @@
+"""Finding and counting itemsets: the public functions, and the choice of algorithm."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Unpack
+
+import polars as pl
+
+from mining.arrays import item_dtype, list_column
+from mining.control import Control
+from mining.itemsets import depth_first, levelwise
+from mining.itemsets.start import start_from
+from mining.itemsets.thresholds import result_limit_error, threshold_for_top
+from mining.kernels.ordering import arrange
+from mining.kernels.output import Consumer, Output
+from mining.patterns import Patterns
+from mining.query import Kind, Query, SearchOptions, control_from, query_from
+from mining.transactions import Transactions
+
+_SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
+
+
+def mine(data: Transactions, kind: Kind = "frequent", **options: Unpack[SearchOptions]) -> Patterns:
+    """All itemsets of a kind, by falling count and then rising length."""
+    return find(data, query_from(data, kind, options), control_from(options))
+
+
+def count(data: Transactions, kind: Kind = "frequent", **options: Unpack[SearchOptions]) -> int:
+    """How many rows `mine` would give. Nothing is kept, so `max_results` does not apply."""
+    control = control_from(options)
+    return tally(data, with_threshold(data, query_from(data, kind, options), control), control)
+
+
+def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
+    """The query with its `top_k`, if any, turned into a `min_count`."""
+    if query.top_k is None:
+        return query
+    plain = replace(query, top_k=None)
+    threshold = threshold_for_top(
+        lambda min_count, limit, control: tally(data, replace(plain, min_count=min_count), control, limit),
+        query.top_k,
+        _highest_count(data, query),
+        control,
+    )
+    return replace(plain, min_count=threshold)
+
+
+def find(data: Transactions, query: Query, control: Control) -> Patterns:
+    query = with_threshold(data, query, control)
+    output = Output(data, query, control.child(span=(0, _SEARCH_SHARE)), limit=control.max_results, keep=True)
+    _search(output)
+    if output.is_past_limit:
+        output.journals.clear()
+        raise result_limit_error(
+            lambda min_count, limit, control: tally(
+                data, replace(query, min_count=min_count), control, limit
+            ),
+            query.min_count,
+            _highest_count(data, query),
+            len(data),
+            control,
+        )
+    has_bounds = query.kind == "non_derivable"
+    rows = arrange(output.journals, len(data), item_dtype(data.item_count), control, has_bounds)
+    columns: dict[str, Any] = {"items": list_column(rows.offsets, rows.items), "count": rows.counts}
+    if has_bounds:
+        columns["lower_bound"], columns["upper_bound"] = rows.notes
+    details = query.details(data.catalogue)
+    if output.rows == 0:
+        details["highest_item_count"] = _highest_count(data, replace(query, include=()))
+    control.report(1)
+    return Patterns(pl.DataFrame(columns), data.catalogue, len(data), details)
+
+
+def tally(data: Transactions, query: Query, control: Control, limit: int | None = None) -> int:
+    """The number of rows at a fixed threshold, or some number above `limit` if there are more than that."""
+    output = Output(data, query, control, limit=limit)
+    _search(output)
+    return output.rows
+
+
+def stream(data: Transactions, query: Query, control: Control, consume: Consumer) -> None:
+    """Call `consume(sets, counts)` with batches of rows, in no order and from several threads at once."""
+    _search(Output(data, query, control, consume=consume))
+
+
+def _search(output: Output) -> None:
+    query = output.query
+    if query.kind in ("non_derivable", "disjunction_free"):
+        levelwise.search(output)
+    elif start := start_from(output.data, query, output.control):
+        if query.algorithm == "auto":
+            depth_first.search(start, output)
+        else:
+            import_module(f"mining.itemsets.classic.{query.algorithm}").search(start, output)
+
+
+def _highest_count(data: Transactions, query: Query) -> int:
+    """No result has a higher count."""
+    if query.include:
+        return int(data.item_counts[list(query.include)].min())
+    counts = data.item_counts.copy()
+    counts[list(query.exclude)] = 0
+    return int(counts.max(initial=0))

@@ -1,0 +1,34 @@
+"""Bounds on an itemset's count from the counts of its subsets (Calders and Goethals).
+
+With the itemset's own count taken as 0, a Moebius transform gives, for each subset, the number of rows that
+hold exactly that part of the itemset, give or take the unknown count. None of those numbers can be negative.
+"""
+
+from mining.arrays import Int64s
+from mining.kernels.jit import inline, kernel
+from mining.kernels.machine import Pointer, pointer, popcount, trailing_zeros
+
+
+@inline
+def bounds(counts: Pointer, length: int) -> tuple[int, int]:
+    """`counts[m]` is the count of the itemset without the items whose bits are in m. They are overwritten."""
+    size = 1 << length
+    counts[0] = 0
+    for position in range(length):
+        bit = 1 << position
+        for block in range(0, size, 2 * bit):
+            for removed in range(block, block + bit):
+                counts[removed + bit] -= counts[removed]
+    lower, upper = 0, counts[1]
+    for removed in range(1, size):
+        if popcount(removed) & 1:
+            upper = min(upper, counts[removed])
+        else:
+            lower = max(lower, -counts[removed])
+    return lower, upper
+
+
+@kernel
+def bounds_of(counts: Int64s) -> tuple[int, int]:
+    """`bounds`, for Python."""
+    return bounds(pointer(counts, 0), trailing_zeros(len(counts)))

@@ -1,0 +1,65 @@
+"""A hash index from an itemset to its row.
+
+A set's hash is the XOR of its items' hashes, so that of a subset or a superset is one step away.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.arrays import Int64s, Sets
+from mining.kernels.jit import inline, kernel
+from mining.kernels.machine import Pointer, pointer, shift_right
+
+_ROW_BITS = 32
+_ROW_MASK = 2**_ROW_BITS - 1
+
+
+class SetIndex(NamedTuple):
+    sets: Sets
+    table: Int64s  # open addressing; the high half of a hash and the row plus 1, or 0 where free
+
+
+@inline
+def item_hash(item: int) -> int:
+    """The mixing steps of SplitMix64."""
+    mixed = (np.int64(item) + 1) * -0x61C8864680B583EB
+    mixed = (mixed ^ shift_right(mixed, 30)) * -0x40A7B892E31B1A47
+    mixed = (mixed ^ shift_right(mixed, 27)) * -0x6B2FB644ECCEEE15
+    return int(mixed ^ shift_right(mixed, 31))
+
+
+@kernel
+def _fill(sets: Sets, table: Int64s) -> None:
+    items = pointer(sets.items, 0)
+    for row in range(len(sets.offsets) - 1):
+        hashed = 0
+        for cell in range(sets.offsets[row], sets.offsets[row + 1]):
+            hashed ^= item_hash(items[cell])
+        place = hashed & len(table) - 1
+        while table[place]:
+            place = (place + 1) & len(table) - 1
+        table[place] = hashed & ~_ROW_MASK | row + 1
+
+
+def build_index(sets: Sets) -> SetIndex:
+    table = np.zeros(1 << (3 * len(sets.offsets) // 2).bit_length(), np.int64)
+    _fill(sets, table)
+    return SetIndex(sets, table)
+
+
+@inline
+def find_set(index: SetIndex, items: Pointer, length: int, hashed: int) -> int:
+    """The row of the set of these sorted items, or -1."""
+    table, offsets, mask = pointer(index.table, 0), pointer(index.sets.offsets, 0), len(index.table) - 1
+    place = hashed & mask
+    while table[place]:
+        row = (table[place] & _ROW_MASK) - 1
+        if (table[place] ^ hashed) & ~_ROW_MASK == 0 and offsets[row + 1] - offsets[row] == length:
+            theirs, differs = pointer(index.sets.items, offsets[row]), 0
+            for position in range(length):
+                differs |= theirs[position] ^ items[position]
+            if differs == 0:
+                return int(row)
+        place = (place + 1) & mask
+    return -1

@@ -1,0 +1,162 @@
+"""The searches against the definitions."""
+
+import json
+import random
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mining import Control, Transactions, count, mine
+from mining.itemsets.search import stream
+from mining.query import Kind, query_from
+from tests import naive
+from tests.data import counts_by_itemset, small_rows, spelled
+
+KINDS = get_args(Kind)
+EXAMPLES = json.loads((Path(__file__).parents[2] / "worked-examples.json").read_text())
+
+
+def spelled_counts(text):
+    return {frozenset(items): int(n) for items, n in (pair.split(":") for pair in text.split())}
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example["name"])
+def test_worked_examples(example):
+    data = Transactions.from_rows(example["transactions"])
+    for kind in KINDS:
+        rows = list(mine(data, kind, min_count=example["min_count"]))
+        assert {" ".join(row["items"]): row["count"] for row in rows} == example[kind]
+    for row in mine(data, "non_derivable", min_count=example["min_count"]):
+        expected = example["bounds"].get(" ".join(row["items"]), [0, len(data)])
+        assert [row["lower_bound"], row["upper_bound"]] == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(rows=small_rows, min_count=st.integers(1, 4), choose=st.data())
+def test_limits_select_from_the_true_answer(kind, rows, min_count, choose):
+    items = sorted(frozenset().union(*rows))
+    special = choose.draw(st.lists(st.sampled_from(items), max_size=3, unique=True)) if items else []
+    cut = choose.draw(st.integers(0, len(special)))
+    include, exclude = special[:cut], special[cut:]
+    shortest = choose.draw(st.integers(1, 3))
+    longest = choose.draw(st.integers(shortest, 8))
+    options = {
+        "min_length": shortest,
+        "max_length": longest,
+        "include_items": include,
+        "exclude_items": exclude,
+    }
+    expected = {
+        itemset: n
+        for itemset, n in naive.itemsets([row - set(exclude) for row in rows], kind, min_count).items()
+        if shortest <= len(itemset) <= longest and itemset >= set(include)
+    }
+    data = Transactions.from_rows(rows)
+    assert counts_by_itemset(mine(data, kind, min_count=min_count, **options)) == expected
+    assert count(data, kind, min_count=min_count, **options) == len(expected)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "maximal"])
+@settings(max_examples=30)
+@given(rows=small_rows, k=st.integers(1, 30))
+def test_top_k_takes_the_highest_threshold_with_enough_rows(kind, rows, k):
+    everything = naive.itemsets(rows, kind, 1)
+    threshold = sorted(everything.values())[-k] if len(everything) >= k else 1
+    found = mine(Transactions.from_rows(rows), kind, top_k=k)
+    assert found.summary["min_count"] == threshold
+    assert counts_by_itemset(found) == {itemset: n for itemset, n in everything.items() if n >= threshold}
+
+
+def shaped_rows(seed, rows, items, length, themes):
+    """Noise with a long tail, over a few overlapping themes that make deep and equal-count itemsets."""
+    rng = random.Random(seed)
+    bundles = [rng.sample(range(min(items, 30)), 5) for _ in range(themes)]
+    weights = [1 / (item + 3) for item in range(items)]
+    return [
+        frozenset(
+            map(
+                str, rng.choices(range(items), weights, k=rng.randint(0, length)) + rng.choice([*bundles, []])
+            )
+        )
+        for _ in range(rows)
+    ]
+
+
+SHAPES = {
+    "past 64 items": (shaped_rows(1, 150, 90, 5, 3), 2),
+    "lists then matrices": (shaped_rows(2, 2500, 1500, 5, 6), 3),
+    "lists within lists": (
+        [row | {"x", "y"} if n % 9 else row for n, row in enumerate(shaped_rows(3, 4000, 3000, 3, 0))],
+        2,
+    ),
+    "merged rows": (shaped_rows(4, 9000, 8, 12, 0), 30),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_representation_agrees_with_the_definition(shape, kind):
+    rows, min_count = SHAPES[shape]
+    data = Transactions.from_rows(rows)
+    expected = naive.itemsets(rows, kind, min_count)
+    alone, together = (mine(data, kind, min_count=min_count, threads=threads) for threads in (1, 3))
+    assert counts_by_itemset(alone) == expected
+    assert alone.frame.equals(together.frame)
+    order = [(-row["count"], len(row["items"])) for row in alone]
+    assert order == sorted(order)
+    assert all(row["items"] == sorted(row["items"]) for row in alone)
+    chosen = mine(data, kind, min_count=min_count, include_items=["1"], max_length=4)
+    assert counts_by_itemset(chosen) == {s: n for s, n in expected.items() if "1" in s and len(s) <= 4}
+
+
+def test_streaming_gives_each_row_once_in_bounded_batches():
+    data, batches = Transactions.from_rows([range(18), range(3)]), []
+    query = query_from(data, "frequent", {"min_count": 1})
+    stream(data, query, Control(max_results=1), lambda sets, counts: batches.append((sets, counts)))
+    rows = [
+        (tuple(items), n)
+        for sets, counts in batches
+        for items, n in zip(sets.to_column(18).to_list(), counts, strict=True)
+    ]
+    assert len(set(rows)) == len(rows) == 2**18 - 1
+    assert sum(n == 2 for _, n in rows) == 7
+    assert max(len(counts) for _, counts in batches) < len(rows) / 3
+
+
+def test_a_threshold_is_the_decimal_as_typed():
+    found = mine(spelled("ab " * 7 + "c " * 93), min_support=0.07)
+    assert found.summary["min_count"] == 7
+    assert counts_by_itemset(found) == spelled_counts("a:7 b:7 ab:7 c:93")
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind", "options", "expected"),
+    [
+        ("ab " + "c " * 48, "closed", {"min_count": 1}, "ab:1 c:48"),
+        ("aab a c", "frequent", {"min_count": 1}, "a:2 b:1 c:1 ab:1"),
+        ("abc abc ad ad", "closed", {"min_count": 2, "max_length": 2}, "a:4 ad:2"),
+        ("abc abc ad ad", "maximal", {"min_count": 2, "max_length": 2}, "ad:2"),
+        ("ab ab", "frequent", {"min_support": 1.0}, "a:2 b:2 ab:2"),
+    ],
+)
+def test_cases_that_other_miners_get_wrong(rows, kind, options, expected):
+    assert counts_by_itemset(mine(spelled(rows), kind, **options)) == spelled_counts(expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_empty_result_says_how_high_the_counts_go(kind):
+    found = mine(spelled("a b c"), kind, min_count=2)
+    assert (len(found), found.summary["highest_item_count"]) == (0, 1)
+    assert len(mine(Transactions.from_rows([]), kind, min_support=0.5)) == 0
+
+
+def test_nothing_caps_length_or_count():
+    data = Transactions.from_rows([range(70_000)])
+    assert [len(row["items"]) for kind in ("closed", "maximal") for row in mine(data, kind, min_count=1)] == [
+        70_000
+    ] * 2
+    assert count(Transactions.from_rows([range(200), range(100, 300)]), min_count=1) == 2**201 - 2**100 - 1
+    assert len(mine(Transactions.from_rows([range(40)]), min_count=1, max_length=2)) == 820
