@@ -2,7 +2,8 @@
 
 A node's entries are its watched items and then its candidates, by rising count. The child for one candidate
 takes the later ones as its candidates, and watches all earlier entries. For generators, a node also keeps the
-critical rows of each item added here: those that hold all of the set but that item (Soulet and Rioult's DefMe).
+critical rows of each item added here: those that hold all of the set but that item (DefMe, by Soulet and
+Rioult).
 """
 
 from mining.arrays import Int64s
@@ -140,7 +141,7 @@ def _look_ahead(stack: Pointer, goal: Record, sink: Record, node: Record, candid
 def _add_watched(
     stack: Pointer, goal: Record, node: Record, watched: Pointer, size: int, candidates: int
 ) -> None:
-    """Put the watched items before the candidates. Weeding out rare ones pays only while counting is cheap."""
+    """Put the watched items before the candidates. Weeding out rare ones pays only on a small matrix."""
     first = node.entries
     node.entries += candidates
     if node.span == WORDS:
@@ -232,7 +233,7 @@ def _repack(stack: Pointer, goal: Record, node: Record) -> None:
 
 @routine
 def _descend(
-    words: Int64s, nodes: Int64s, depth: int, goal: Record, sink: Record, witnesses: Record
+    words: Int64s, nodes: Record, depth: int, goal: Record, sink: Record, witnesses: Record
 ) -> tuple[int, int]:
     """Search on from this depth. Returns -1 when done, or the depth reached and the words that it needs."""
     stack = pointer(words, 0)
@@ -275,7 +276,7 @@ def with_room(words: Int64s, needed: int, keep: int) -> Int64s:
 
 
 @routine
-def search_matrix(words: Int64s, nodes: Int64s, goal: Record, sink: Record, witnesses: Record) -> Int64s:
+def search_matrix(words: Int64s, nodes: Record, goal: Record, sink: Record, witnesses: Record) -> Int64s:
     """Search below `nodes[0]`. Returns the stack, which may have grown."""
     depth = 0
     while depth >= 0:

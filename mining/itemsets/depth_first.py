@@ -35,7 +35,7 @@ from mining.kernels.lists import (
     write_columns,
     write_rows,
 )
-from mining.kernels.machine import Pointer, Record, pointer, shift_right
+from mining.kernels.machine import Pointer, Record, pointer, shift_right, wide
 from mining.kernels.matrix import NODE, entry_of, lay_out, matrix_size
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, should_stop
@@ -81,9 +81,7 @@ def _start_matrix(
     for position in range(columns):
         slot = columns - 1 - position
         stack[node.items + slot] = items[work.ranks[slot]]
-        insert_candidate(
-            entries, min(position, node.next), position, entry_of(np.int64(work.counts[slot]), slot)
-        )
+        insert_candidate(entries, min(position, node.next), position, entry_of(wide(work.counts[slot]), slot))
 
 
 @routine
@@ -102,7 +100,7 @@ def _visit(
     ranks, counts, items = pointer(work.ranks, 0), pointer(work.counts, 0), pointer(lists.items, 0)
     candidates = kept = 0
     for position in range(frequent):
-        rank, count = ranks[position], np.int64(counts[position])
+        rank, count = ranks[position], wide(counts[position])
         if count == node.count:
             if rank > pivot:
                 return 0, 0, 0
@@ -134,7 +132,7 @@ def _narrow(
     for slot in range(candidates):
         free[slot], first[slot + 1] = first[slot], first[slot] + work.counts[slot]
     occurrences = np.empty(first[candidates], np.int64)
-    deliver(rows, np.int64(0), row_count, candidates, whole, free, occurrences)
+    deliver(rows, wide(0), row_count, candidates, whole, free, occurrences)
     return Lists(rows.items, occurrences, first, items)
 
 
@@ -143,16 +141,16 @@ def _search(
     top: Lists,
     columns: Int64s,
     work: Projection,
-    nodes: Int64s,
+    nodes: Record,
     goal: Record,
     sink: Record,
     witnesses: Record,
 ) -> None:
     """Search from `nodes[0]`, on the bit `columns` if there are any, else on the `top` lists."""
-    words = aligned_words(np.int64(_FIRST_STACK))
+    words = aligned_words(wide(_FIRST_STACK))
     if len(columns):
         size, root = len(top.items), nodes[0]
-        words = with_room(words, matrix_size(size, len(columns) // size), np.int64(0))
+        words = with_room(words, matrix_size(size, len(columns) // size), wide(0))
         _start_matrix(pointer(words, 0), root, root.count, top.items, work, size, size)
         for word in range(len(columns)):
             words[root.columns + word] = columns[word]
@@ -185,13 +183,13 @@ def _search(
         for slot in range(candidates):
             occurrences += work.counts[slot]
         if _prefers_matrix(row_count, candidates, occurrences, kept, size, watches(goal)):
-            words = with_room(words, matrix_size(kept, span_for(row_count)), np.int64(0))
+            words = with_room(words, matrix_size(kept, span_for(row_count)), wide(0))
             _start_matrix(pointer(words, 0), node, row_count, lists.items, work, candidates, kept)
             write_columns(work, size, pointer(words, node.columns), kept, node.span)
             node.work = goal.work
             words = search_matrix(words, nodes[depth + 1 :], goal, sink, witnesses)
         else:
-            levels.append(_narrow(lists, work, size, row_count, candidates, kept, np.int64(watches(goal))))
+            levels.append(_narrow(lists, work, size, row_count, candidates, kept, wide(watches(goal))))
             node.next = candidates
 
 

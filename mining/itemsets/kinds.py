@@ -1,8 +1,8 @@
 """What sets the four depth-first kinds apart. Both phases of the search ask here.
 
 A node is an itemset, its rows, and its candidates: the items that may be added below it. Closed and maximal
-sets also watch the items that other branches add, since one of those may extend the set. A candidate in all of
-the node's rows is perfect. It is never branched on:
+sets also watch the items that other branches add, since one of those may extend the set. A candidate in all
+of the node's rows is perfect. It is never branched on:
 
 | Kind       | A perfect candidate      | A node is listed                          | Known as            |
 |------------|--------------------------|-------------------------------------------|---------------------|
@@ -36,7 +36,7 @@ GOAL = np.dtype(
 
 @inline
 def watches(goal: Record) -> bool:
-    return bool(goal.kind == CLOSED or goal.kind == MAXIMAL)  # noqa: SIM109 (a tuple search compiles to a loop)
+    return bool(goal.kind == CLOSED or goal.kind == MAXIMAL)
 
 
 @inline

@@ -18,7 +18,7 @@ from mining.kernels.deduction import bounds
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.lists import Projection, find_frequent, gather, projection_for
-from mining.kernels.machine import Pointer, Record, pointer, trailing_zeros
+from mining.kernels.machine import Pointer, Record, pointer, trailing_zeros, wide
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, note, push, should_stop
 
@@ -90,7 +90,7 @@ def _bounds(tree: Tree, links: Pointer, length: int, space: Int64s) -> tuple[int
 @inline
 def _is_disjunction_free(tree: Tree, links: Pointer, length: int, count: int) -> bool:
     for a in range(length):
-        without_a = np.int64(tree.counts[links[a]])
+        without_a = wide(tree.counts[links[a]])
         if count == without_a:
             return False
         for b in range(a):
@@ -102,7 +102,7 @@ def _is_disjunction_free(tree: Tree, links: Pointer, length: int, count: int) ->
 @routine
 def _judge(tree: Tree, level: Level, sink: Record, new: Pointer, is_wanted: bool, space: Int64s) -> bool:
     """List a frequent candidate if it is of the kind. Returns whether a superset may be too."""
-    links, length, count = pointer(new, _LINKS), level.length, np.int64(new[_COUNT])
+    links, length, count = pointer(new, _LINKS), level.length, wide(new[_COUNT])
     if level.by_bounds:
         lower, upper = _bounds(tree, links, length, space)
         is_listed, goes_on = lower < upper, lower < count < upper
@@ -223,12 +223,8 @@ def search(output: Output) -> None:
     encoding, size = Encoding(census, extendable), len(extendable)
     source = source_for(encoding, _OPERATIONS_PER_PAIR * size * size / 2)
     included = np.isin(extendable, query.include).astype(np.int32)
-    root = Tree(
-        *np.array([[-1], [len(data)]], np.int32),
-        np.zeros(1, np.int64),
-        np.empty(0, np.int32),
-        np.ones(2, np.int64),
-    )
+    rank, count, links = np.array([-1], np.int32), np.array([len(data)], np.int32), np.empty(0, np.int32)
+    root = Tree(rank, count, np.zeros(1, np.int64), links, np.ones(2, np.int64))
     new = np.column_stack([np.arange(size), encoding.counts, np.zeros(size)]).astype(np.int32)
     tree, branches, length = _grown(root, new), np.arange(1, size + 2), 2
     while len(new) and length <= query.max_length and not output.is_past_limit:

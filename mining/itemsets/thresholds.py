@@ -58,8 +58,8 @@ def result_limit_error(
             "Set max_length, ask for a more condensed kind such as closed or maximal, or raise max_results."
         )
     return ResultLimitError(
-        f"{detail}Use min_count {fits} (a support of about {fits / transaction_count:.3g}), which gives {rows:,}; "
-        "or set max_length, or raise max_results.",
+        f"{detail}Use min_count {fits} (a support of about {fits / transaction_count:.3g}), "
+        f"which gives {rows:,}; or set max_length, or raise max_results.",
         suggested_min_count=fits,
         suggested_result_count=rows,
     )

@@ -22,7 +22,7 @@ from mining.kernels.lists import (
     projection_for,
     write_columns,
 )
-from mining.kernels.machine import Pointer, fetch_add, pointer, stopped
+from mining.kernels.machine import Pointer, fetch_add, pointer, stopped, wide
 from mining.kernels.vectors import WORDS, aligned_words, clear, count_common, intersect, span_for
 from mining.transactions import Transactions
 
@@ -120,14 +120,17 @@ def _count_groups(
 ) -> None:
     offsets, ranks = pointer(sets.offsets, 0), pointer(sets.items, 0)
     places, seen_in = np.empty(len(work.ranks), np.int64), np.zeros(len(work.ranks), np.int64)
-    while (task := fetch_add(pointer(turn, 0), 1) + 1) < len(cuts):
-        wanted = np.int64(0)
+    while True:
+        task = fetch_add(pointer(turn, 0), 1) + 1
+        if task >= len(cuts):
+            return
+        wanted = wide(0)
         for row in order[cuts[task - 1] : cuts[task]]:
             for cell in range(offsets[row], offsets[row + 1] - 1):
                 work.ranks[wanted] = ranks[cell]
                 wanted += seen_in[ranks[cell]] != task
                 seen_in[ranks[cell]] = task
-        pivot = np.int64(ranks[offsets[order[cuts[task - 1]] + 1] - 1])
+        pivot = wide(ranks[offsets[order[cuts[task - 1]] + 1] - 1])
         branch = open_branch(source, pivot, work, wanted, places)
         for row in order[cuts[task - 1] : cuts[task]]:
             if stopped(flag):

@@ -1,4 +1,4 @@
-"""Sparse data: rows as lists of ranks, and for each rank the rows that hold it (occurrence deliver, from LCM).
+"""Sparse data: rows as lists of ranks, and for each rank the rows that hold it (LCM's occurrence deliver).
 
 To project on a pivot, its rows are first copied end to end. Every later pass is then one flat loop with no
 branch that depends on the data, which matters more than the copy when rows are short.
@@ -41,7 +41,7 @@ class Projection(NamedTuple):
 def deliver(
     rows: Sets, start: int, end: int, candidates: int, whole: int, next_free: Int64s, out: Int64s
 ) -> None:
-    """List the occurrences of ranks below `candidates`: each the `whole` row, or the part before that rank."""
+    """List where each rank below `candidates` occurs: the `whole` row, or the part before that rank."""
     offsets, cells, free = pointer(rows.offsets, 0), pointer(rows.items, 0), pointer(next_free, 0)
     occurrences = pointer(out, 0)
     for row in range(start, end):

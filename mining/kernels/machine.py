@@ -6,8 +6,9 @@ not keep its array alive: take pointers only to arrays that the function's calle
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -18,6 +19,9 @@ Pointer = Any
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 NOTHING = ir.IntType(8).as_pointer()(None)  # what an operation with no result returns
 Record = Any  # one element of a structured array: named fields, passed by address
+
+# A constant or a narrow integer as an argument would compile the callee once more.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:

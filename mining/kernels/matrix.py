@@ -33,7 +33,7 @@ NODE = np.dtype(
             "rows",  # its bit set, followed by `critical` more
             "critical",
             "entries",  # count and slot of each watched item, then of each candidate by rising count
-            "next",  # entries before this one are watched: handled elsewhere, but they may still extend the set
+            "next",  # earlier entries are watched: handled elsewhere, but they may still extend the set
             "end",
             "length",
             "optional",
@@ -128,7 +128,7 @@ def _merge_rows(
     for group in range(groups):
         width = max(key_count - 64 * group, 0)
         keys[group] = -1 if width >= 64 else (1 << width) - 1
-    distinct = 0
+    distinct: int = 0
     for word in range(node.words):
         live = _live_rows(stack, node, word)
         if live == 0:

@@ -52,7 +52,7 @@ class Output:
     def run(
         self, search: Callable[[Record], Any], required: Sequence[int] = (), optional: Sequence[int] = ()
     ) -> list[Any]:
-        """Call `search(sink)` on each thread, with these items on its stacks. A later run's rows come later."""
+        """Call `search(sink)` on each thread, with these items on its stacks. Runs add up in turn."""
         next_task = np.array([self._tasks_done], np.int64)
         lanes = [_Lane(self, next_task, required, optional) for _ in range(self.control.threads)]
         outcomes = self.control.map(

@@ -2,7 +2,7 @@
 
 A search keeps the current itemset on the sink's two stacks: required items, and optional ones (perfect
 extensions), of which every subset has the same count. `emit` reports that family. A counting sink only adds
-up its size. A keeping sink writes a journal of (depth, item, count) entries: "put this item at this depth, and
+up its size. A keeping sink writes a journal of (depth, item, count) entries: "put this item at this depth;
 if the count is not 0, the stack up to here is a row". Rows share their prefixes, so most take one entry.
 
 All threads walk the same sequence of tasks and `claim` each one; exactly one gets it. The journal is cut into

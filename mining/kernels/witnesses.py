@@ -5,7 +5,10 @@ projected on x, such rows are out of its sight, so it looks among the rows of th
 those has a 64-bit signature of its items, which rules out most rows eight at a time.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from mining.arrays import Int32s, Int64s, Sets
 from mining.kernels.encoding import Encoding
@@ -63,7 +66,7 @@ class Witnesses:
             ),
             range(len(census.shares)),
         )
-        self._arrays = (*census.rows, bits, starts, census.counts, signatures, rows)
+        self._arrays: list[NDArray[Any]] = [*census.rows, bits, starts, census.counts, signatures, rows]
         for field, array in enumerate(self._arrays):
             self.index[field] = array.ctypes.data
 
@@ -120,7 +123,7 @@ def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, coun
 
 @routine
 def has_witnesses(index: Record, itemset: Pointer, length: int, projected: int, count: int) -> bool:
-    """Whether each of the first `projected` items has a witness. `count` is the itemset's, of two or more items."""
+    """Whether each of the first `projected` items has a witness. The itemset has at least two items."""
     absent = projected - 1
     while absent >= 0 and _has_witness(index, itemset, length, absent, count):
         absent -= 1
