@@ -1,0 +1,97 @@
+"""Timing, capped child processes and tables, for all benchmarks."""
+
+import multiprocessing
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import psutil
+
+from mining.control import available_cores
+
+_WATCH_SECONDS = 0.05
+
+
+class Timing(NamedTuple):
+    seconds: float
+    answer: Any
+
+
+class Capped(NamedTuple):
+    answer: Any  # None if it was stopped or failed
+    failure: str | None
+
+
+def best_of(work: Callable[[], Any], runs: int = 5, enough_seconds: float = 1.5) -> Timing:
+    """The quickest of several runs; of fewer, once they have taken `enough_seconds`."""
+    times: list[float] = []
+    while len(times) < runs and sum(times) < enough_seconds:
+        answer = None  # the last answer is freed outside the timed part
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+    return Timing(min(times), answer)
+
+
+def _answer(pipe: Any, work: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    pipe.send(work(*arguments))
+
+
+def capped(work: Callable[..., Any], *arguments: Any, seconds: float = 60, gigabytes: float = 8) -> Capped:
+    """Call a module-level function in a new process, which is killed past either cap."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    child = context.Process(target=_answer, args=(theirs, work, arguments))
+    child.start()
+    theirs.close()
+    deadline, watched = time.monotonic() + seconds, psutil.Process(child.pid)
+    try:
+        while not ours.poll(_WATCH_SECONDS):
+            if time.monotonic() > deadline:
+                return Capped(None, f"over {seconds:g} s")
+            if watched.memory_info().rss > gigabytes * 1e9:
+                return Capped(None, f"over {gigabytes:g} GB")
+        return Capped(ours.recv(), None)
+    except EOFError:
+        return Capped(None, "crashed")
+    finally:
+        child.kill()
+        child.join()
+
+
+def peak_megabytes(pid: int | None = None) -> float:
+    """The most resident memory that a process has had. Linux only."""
+    status = Path(f"/proc/{pid or os.getpid()}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    return f"{seconds * 1000:.0f} ms" if seconds >= 0.01 else f"{seconds * 1000:.1f} ms"
+
+
+def ratio(value: float, target: float | None = None, *, at_most: bool = False) -> str:
+    """A ratio, marked if it misses its target."""
+    missed = target is not None and (value > target if at_most else value < target)
+    return f"{value:.{1 if value >= 3 else 2}f}x" + (" (miss)" if missed else "")
+
+
+def mean_ratio(values: Iterable[float], target: float) -> str:
+    return ratio(geometric_mean(values), target)
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, each row as it is measured."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def hardware() -> str:
+    memory = psutil.virtual_memory().total / 2**30
+    return f"{available_cores()} {platform.machine()} cores, {memory:.0f} GiB, Python {platform.python_version()}"
