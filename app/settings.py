@@ -7,6 +7,8 @@ import platformdirs
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from mining.formats import Limits
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -28,7 +30,14 @@ class Settings(BaseSettings):
     result_cache_bytes: PositiveInt = 2 * 2**30
     retention_days: PositiveFloat | None = None  # default: keep everything
 
-    max_upload_bytes: PositiveInt = 2**30
+    parsers: PositiveInt = 2  # large files that one API process reads at once
+    parser_memory_bytes: PositiveInt | None = None  # for each; default: they share half of the machine's
+
+    max_upload_bytes: PositiveInt = 2 * 2**30
+    max_unpacked_bytes: PositiveInt = Limits.max_unpacked_bytes
+    max_label_length: PositiveInt = Limits.max_label_length
+    max_items: PositiveInt = Limits.max_items
+    max_parse_seconds: PositiveFloat = 900
     max_request_bytes: PositiveInt = 16 * 2**20  # any body but a file
     max_samples: PositiveInt = 1_000_000
     max_time_limit: PositiveFloat = 7 * 86_400

@@ -1,0 +1,134 @@
+"""A request's file, raw or multipart, streamed to a folder that lasts as long as the request."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Annotated, Any
+
+from fastapi import Depends, Request
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.concurrency import run_in_threadpool
+
+from app.api.dependencies import Config
+from app.errors import InvalidRequestError, TooLargeError
+from app.settings import Settings
+
+NAME_LENGTH = 200
+FILE_BODY: dict[str, Any] = {
+    "requestBody": {
+        "description": "The file: the raw body, whatever its Content-Type, or a multipart field named `file`.",
+        "content": {
+            "multipart/form-data": {
+                "schema": {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
+            },
+            "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+            "text/csv": {"schema": {"type": "string"}, "example": "milk,bread\nmilk,tea\nbread"},
+        },
+    }
+}
+
+_WRITE_BYTES = 2**20  # enough to be worth a turn on a thread
+_ENVELOPE_BYTES = 2**14  # room for multipart's headers beside a file that is just at the limit
+_ABANDONED_SECONDS = 86_400
+
+
+def _folder(settings: Config) -> Iterator[Path]:
+    with TemporaryDirectory(dir=settings.folder("incoming")) as folder:
+        yield Path(folder)
+
+
+Folder = Annotated[Path, Depends(_folder, scope="function")]
+
+
+def clear_abandoned(settings: Settings) -> None:
+    """Remove what an API process that was killed left behind. Recent folders may be another's, in use."""
+    for folder in settings.folder("incoming").glob("*/"):
+        if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+async def receive_file(request: Request, path: Path, limit: int) -> str | None:
+    """Write the file to `path`, and give its name if the client sent one."""
+    kind, parameters = parse_options_header(request.headers.get("content-type"))
+    boundary = parameters.get(b"boundary") if kind == b"multipart/form-data" else None
+    body_limit = limit + _ENVELOPE_BYTES * bool(boundary)
+    too_large = TooLargeError(f"The file is over the limit of {limit:,} bytes (ITEMSMITH_MAX_UPLOAD_BYTES).")
+    if int(request.headers.get("content-length", 0)) > body_limit:
+        raise too_large
+    with path.open("wb") as file:
+        try:
+            form = _Form(boundary, file) if boundary else None
+            write = form.parser.write if form else file.write
+            received, pending = 0, bytearray()
+            async for chunk in request.stream():
+                received += len(chunk)
+                pending += chunk
+                if received > body_limit:
+                    raise too_large
+                if len(pending) >= _WRITE_BYTES:
+                    await run_in_threadpool(write, bytes(pending))
+                    pending.clear()
+            write(bytes(pending))
+        except FormParserError as error:
+            raise InvalidRequestError(
+                f"The multipart body is malformed: {error}", code="invalid_body"
+            ) from error
+        if form and received and not form.is_whole:
+            raise InvalidRequestError(
+                "The multipart body ends before its last boundary.", code="invalid_body"
+            )
+        if file.tell() > limit:
+            raise too_large
+    return form.filename if form else None
+
+
+class _Form:
+    """Passes a multipart body's one file on as it arrives. Starlette would first keep a copy of its own."""
+
+    def __init__(self, boundary: bytes, file: IO[bytes]) -> None:
+        self.filename: str | None = None
+        self.is_whole = False
+        self._has_file = False
+        self._headers = bytearray()
+        self._file = file
+        self.parser = MultipartParser(
+            boundary,
+            {
+                "on_header_field": self._add_to_headers,
+                "on_header_value": self._add_to_headers,
+                "on_header_end": lambda: self._headers.extend(b"\n"),
+                "on_headers_finished": self._begin_part,
+                "on_part_data": self._write,
+                "on_end": self._end,
+            },
+        )
+
+    def _add_to_headers(self, data: bytes, start: int, end: int) -> None:
+        self._headers += data[start:end]
+
+    def _begin_part(self) -> None:
+        headers = bytes(self._headers).split(b"\n")
+        disposition = next((h for h in headers if h.lower().startswith(b"content-disposition")), b"")
+        _, parameters = parse_options_header(disposition)
+        if self._has_file or parameters.get(b"name") != b"file":
+            raise InvalidRequestError(
+                "A multipart body has one field, named `file`. Options go in the query.", code="invalid_body"
+            )
+        self._has_file = True
+        name = parameters.get(b"filename", b"").decode(errors="replace")
+        self.filename = "".join(filter(str.isprintable, name))[:NAME_LENGTH] or None
+
+    def _write(self, data: bytes, start: int, end: int) -> None:
+        self._file.write(data[start:end])
+
+    def _end(self) -> None:
+        self.is_whole = True

@@ -1,0 +1,84 @@
+"""A process that reads files for the API: a `Task` a line on standard input, a `Reply` a line on standard output.
+
+It ends when its input closes, so it does not outlive the API.
+"""
+
+import sys
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from pydantic import BaseModel
+
+from app.store.datasets import blocks_of
+from mining import formats
+from mining.errors import MiningError
+
+_WARM_UP = b"order,item,quantity\n1,tea,1\n1,milk,2\n"
+
+
+class Task(BaseModel):
+    file: Path
+    blocks: Path | None  # where to write the dataset's blocks; None asks for a preview
+    options: formats.ReadOptions
+    limits: formats.Limits
+    like: formats.Report | None
+
+
+class Parsed(BaseModel):
+    layout: formats.Layout
+    transaction_count: int
+    item_count: int
+    report: formats.Report
+    blocks: list[tuple[str, int, int]]  # the section, position and size of each, as they lie in the file
+
+
+class Refusal(BaseModel):
+    code: str
+    detail: str
+    extra: dict[str, Any] = {}
+
+
+class Reply(BaseModel):
+    parsed: Parsed | None = None
+    preview: formats.Preview | None = None
+    refusal: Refusal | None = None
+
+
+def _perform(task: Task) -> Reply:
+    if task.blocks is None:
+        return Reply(preview=formats.preview(task.file, task.options, task.limits, task.like))
+    data, layout, report = formats.read(task.file, task.options, task.limits, task.like)
+    with task.blocks.open("wb") as file:
+        blocks = [(block.section, block.position, file.write(block.data)) for block in blocks_of(data)]
+    return Reply(
+        parsed=Parsed(
+            layout=layout,
+            transaction_count=len(data),
+            item_count=data.item_count,
+            report=report,
+            blocks=blocks,
+        )
+    )
+
+
+def main() -> None:
+    with NamedTemporaryFile() as file:
+        file.write(_WARM_UP)
+        file.flush()
+        list(blocks_of(formats.read(file.name).transactions))
+    for line in sys.stdin.buffer:
+        try:
+            reply = _perform(Task.model_validate_json(line))
+        except MiningError as error:
+            reply = Reply(refusal=Refusal(code=error.code, detail=error.detail, extra=error.extra))
+        except OSError as error:
+            reply = Reply(
+                refusal=Refusal(code="unavailable", detail=f"The server's disk failed: {error.strerror}.")
+            )
+        sys.stdout.buffer.write(reply.model_dump_json().encode() + b"\n")
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""Datasets as blocks: one section for the items, and one for the transactions."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import polars as pl
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from app.errors import NotFoundError
+from app.store.blocks import decode_blocks, encode_blocks
+from app.store.database import Database
+from app.store.models import Dataset, DatasetBlock
+from app.store.workspaces import require_room
+from mining.arrays import Sets
+from mining.catalogue import Catalogue
+from mining.transactions import Transactions
+
+_DATASETS_CACHED = 16  # datasets never change and ids are never reused, so nothing cached goes stale
+
+
+class Block(NamedTuple):
+    section: str
+    position: int
+    data: bytes
+
+
+def blocks_of(data: Transactions) -> Iterator[Block]:
+    catalogue = data.catalogue
+    sections = {
+        "items": {
+            "label": catalogue.labels,
+            "key": catalogue.keys,
+            "attribute": catalogue.attributes,
+            "count": pl.Series(data.item_counts),
+        },
+        "transactions": {"items": data.rows.to_column(data.item_count), "id": data.ids},
+    }
+    for section, columns in sections.items():
+        frame = pl.DataFrame({name: column for name, column in columns.items() if column is not None})
+        for position, block in enumerate(encode_blocks(frame)):
+            yield Block(section, position, block)
+
+
+def add_dataset(session: Session, dataset: Dataset, blocks: Iterable[Block], max_stored_bytes: int) -> None:
+    require_room(session, dataset.workspace, dataset.size_bytes, max_stored_bytes)
+    session.add(dataset)
+    session.flush()
+    for block in blocks:
+        session.execute(insert(DatasetBlock), {"dataset_id": dataset.id, **block._asdict()})
+
+
+@lru_cache(_DATASETS_CACHED)
+def load_items(database: Database, dataset_id: str) -> pl.DataFrame:
+    """A row an item, in the order of their numbers: label, key, count and, for tables, attribute."""
+    return _load(database, dataset_id, "items").rechunk()
+
+
+@lru_cache(_DATASETS_CACHED)
+def load_catalogue(database: Database, dataset_id: str) -> Catalogue:
+    items = load_items(database, dataset_id)
+    return Catalogue(items["label"], items["key"], items.get_column("attribute", default=None))
+
+
+def load_transactions(database: Database, dataset_id: str) -> Transactions:
+    frame = _load(database, dataset_id, "transactions")
+    return Transactions(
+        Sets.from_column(frame["items"]),
+        load_catalogue(database, dataset_id),
+        frame.get_column("id", default=None),
+    )
+
+
+def _load(database: Database, dataset_id: str, section: str) -> pl.DataFrame:
+    query = select(DatasetBlock.data).filter_by(dataset_id=dataset_id, section=section)
+    with database.read() as session:
+        blocks = session.scalars(query.order_by(DatasetBlock.position)).all()
+    if not blocks:
+        raise NotFoundError(f"The dataset {dataset_id} has been deleted.")
+    return decode_blocks(blocks)

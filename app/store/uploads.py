@@ -1,0 +1,54 @@
+"""Staged files. They are kept in the database, so that any API process can read one that another took in."""
+
+from itertools import count
+from pathlib import Path
+
+import polars as pl
+from sqlalchemy import delete, insert, select
+
+from app.errors import NotFoundError
+from app.store.blocks import decode, encode
+from app.store.database import Database
+from app.store.models import Upload, UploadBlock
+from app.store.workspaces import require_room
+
+_BLOCK_BYTES = 4 * 2**20
+
+
+def add_upload(database: Database, upload: Upload, path: Path, max_stored_bytes: int) -> None:
+    """One transaction a block, so that other writers get their turns. No one knows the id until the end."""
+    with database.write() as session:
+        require_room(session, upload.workspace, upload.size_bytes, max_stored_bytes)
+        session.add(upload)
+    try:
+        with path.open("rb") as file:
+            for position, piece in enumerate(iter(lambda: file.read(_BLOCK_BYTES), b"")):
+                block = {
+                    "upload_id": upload.id,
+                    "position": position,
+                    "data": encode(pl.DataFrame({"bytes": [piece]})),
+                }
+                with database.write() as session:
+                    session.execute(insert(UploadBlock), block)
+    except Exception:
+        delete_upload(database, upload.id)
+        raise
+
+
+def copy_upload(database: Database, upload: Upload, path: Path) -> None:
+    with path.open("wb") as file:
+        for position in count():
+            if file.tell() == upload.size_bytes:
+                return
+            with database.read() as session:
+                block = session.scalar(
+                    select(UploadBlock.data).filter_by(upload_id=upload.id, position=position)
+                )
+            if block is None:
+                raise NotFoundError(f"The upload {upload.id} has been deleted.")
+            file.write(decode(block).item())
+
+
+def delete_upload(database: Database, upload_id: str) -> None:
+    with database.write() as session:
+        session.execute(delete(Upload).filter_by(id=upload_id))
