@@ -1,6 +1,6 @@
 """A job's result, as blocks in the database."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -12,7 +12,7 @@ from app.errors import NotFoundError
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
 from app.store.claims import Claim, hold
 from app.store.database import Database
-from app.store.models import Job, ResultBlock
+from app.store.models import Job, Owned, ResultBlock
 from mining.catalogue import Catalogue
 from mining.control import Control
 from mining.patterns import Patterns
@@ -64,6 +64,14 @@ def read_result(database: Database, job: Job) -> Patterns:
     result = StoredResult(database, job)
     frames = [result.empty.frame, *result.read(0, result.count)]
     return replace(result.empty, frame=pl.concat(frames, rechunk=True))
+
+
+def deleted_among(database: Database, model: type[Owned], ids: Collection[str]) -> set[str]:
+    """Those of these jobs or datasets that no longer exist."""
+    if not ids:
+        return set()
+    with database.read() as session:
+        return set(ids).difference(session.scalars(select(model.id).where(model.id.in_(ids))))
 
 
 class StoredResult:

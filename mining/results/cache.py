@@ -26,6 +26,7 @@ _VERSION = 1  # raise this when what any entry holds changes
 _SMALLEST_CHARGE = 2**20  # an entry counts as at least this many bytes, which keeps the folder quick to list
 _BUILDS_AT_ONCE = 4  # each may need memory in proportion to its result
 _MAPPED_FILES = 256
+_UNUSABLE = (OSError, pa.ArrowInvalid)  # missing, or cut short by a power cut
 
 
 class Cache:
@@ -41,10 +42,10 @@ class Cache:
         """
         digest = hashlib.sha256(f"{_VERSION} {key}".encode()).hexdigest()[:32]
         path = self._folder / group / f"{digest}.arrow"
-        with suppress(OSError):
+        with suppress(*_UNUSABLE):
             return self._use(path)
         with ExitStack() as held:
-            with suppress(OSError):
+            with suppress(*_UNUSABLE):
                 held.enter_context(_locked(path.with_suffix(".lock")))
                 return self._use(path)
             with self._builders:
@@ -78,7 +79,7 @@ class Cache:
         table = frame.to_arrow()
         descriptor, draft = tempfile.mkstemp(dir=path.parent)
         try:
-            with open(descriptor, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            with os.fdopen(descriptor, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
                 writer.write_table(table)
             Path(draft).replace(path)
         finally:
