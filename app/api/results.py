@@ -1,0 +1,123 @@
+"""A succeeded job's result: pages, exports, look-up and recommendations."""
+
+import re
+import zlib
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic_core import to_json
+
+from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
+from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
+from app.api.warm import Kept, keep_warm
+from app.errors import InvalidRequestError
+from mining.formats.writers import Format, export
+from mining.results.columns import item_columns
+from mining.results.parameters import selection_from
+from mining.results.selection import Selection
+from mining.results.view import View
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], lifespan=keep_warm)
+
+Offset = Annotated[int, Query(ge=0, le=2**53, description="How many rows to skip.")]
+
+_MEDIA_TYPES: dict[Format, str] = {
+    "csv": "text/csv",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "spmf": "text/plain",
+}
+_FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
+_MOST_RULES_LOOKED_UP = 10_000  # an itemset of 14 items can be split in more ways than a page holds
+
+
+@router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
+def list_results(
+    job: SucceededJob,
+    kept: Kept,
+    request: Request,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+    offset: Offset = 0,
+) -> Response:
+    """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
+    view = kept.view(job)
+    selection = _selection(view, request, "limit", "cursor", "offset")
+    seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
+    start = offset if cursor is None else _position(cursor, seal)
+    rows, total = view.rows(selection, start, start + limit)
+    next_cursor = f"{start + limit}-{seal}" if total is None or start + limit < total else None
+    # Polars writes the rows, with infinite measures as null, so that none becomes a Python object.
+    data = view.empty.present(next(iter(rows.stored()), view.empty.frame)).write_json()
+    return _json(
+        b'{"data":%s,"total":%s,"next_cursor":%s}' % (data.encode(), *map(to_json, (total, next_cursor)))
+    )
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: _FILE}, openapi_extra=FILTERS)
+def export_results(
+    job: SucceededJob,
+    kept: Kept,
+    request: Request,
+    format: Annotated[Format, Query(description="The kind of file.")] = "csv",
+    limit: Annotated[int | None, Query(ge=1, le=2**53, description="The most rows. Default: all.")] = None,
+    offset: Offset = 0,
+) -> StreamingResponse:
+    """The result as a streamed file, with the filters and orders of its pages."""
+    view = kept.view(job)
+    selection = _selection(view, request, "format", "limit", "offset")
+    rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
+    headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
+    return StreamingResponse(export(rows, format), media_type=_MEDIA_TYPES[format], headers=headers)
+
+
+@router.post("/lookup", response_model=Presence)
+def look_up_in_result(job: SucceededJob, kept: Kept, itemset: Itemset) -> Response:
+    """An itemset's row, or why it is not in this result."""
+    from mining.lookup import why_absent
+
+    view = kept.view(job)
+    sides, catalogue = item_columns(view.empty.frame), view.empty.catalogue
+    if not sides:
+        raise InvalidRequestError(f"A {job.kind} result holds no itemsets. Look them up in the dataset.")
+    items = catalogue.resolve(itemset.items)
+    rows = view.empty.present(view.find(items).head(_MOST_RULES_LOOKED_UP)).to_dicts()
+    answer: dict[str, Any] = {"items": [catalogue.labels[item] for item in items], "found": bool(rows)}
+    answer |= {"row": rows[0] if rows else None, "reason": None, "detail": None}
+    if len(sides) > 1:
+        answer["rules"] = rows
+    if not rows:
+        answer |= why_absent(kept.transactions(job.dataset_id), view.empty, itemset.items)
+    return _json(to_json(answer, inf_nan_mode="null"))
+
+
+@router.post("/recommend", response_model=Recommendations)
+def recommend_items(job: SucceededJob, kept: Kept, basket: Basket) -> Response:
+    """Items to add to a basket, best first, each with its rule. The result must be one of rules."""
+    from mining.rules.recommend import RuleIndex, index_rules, recommend
+
+    view = kept.view(job)
+    index = RuleIndex(*view.arrays(f"rules by {basket.by}", lambda rules: index_rules(rules, basket.by)))
+    answer = recommend(view.patterns, basket.items, basket.limit, basket.by, index)
+    return _json(to_json(answer | {"total": len(answer["data"]), "next_cursor": None}, inf_nan_mode="null"))
+
+
+def _selection(view: View, request: Request, *declared: str) -> Selection:
+    query = request.query_params
+    return selection_from(view.empty, {name: query.getlist(name) for name in query if name not in declared})
+
+
+def _position(cursor: str, seal: str) -> int:
+    """A cursor is a position, sealed with its job and filters: under others it would skip or repeat rows."""
+    if not (parts := re.fullmatch(f"([0-9]{{1,16}})-{seal}", cursor)):
+        raise InvalidRequestError(
+            "cursor: give the next_cursor of the page before, with the same filters and sort.",
+            code="invalid_cursor",
+        )
+    return int(parts[1])
+
+
+def _json(body: bytes) -> Response:
+    return Response(body, media_type="application/json")
