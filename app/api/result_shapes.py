@@ -5,7 +5,6 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.specs.base import Items
-from mining.results.parameters import MAX_FILTER_ITEMS
 
 _ITEMSET = {"items": ["bread", "butter"], "count": 412, "support": 0.0824}
 
@@ -78,7 +77,7 @@ def _filter(name: str, schema: dict[str, Any], description: str) -> dict[str, An
     return {"name": name, "in": "query", "required": False, "schema": schema, "description": description}
 
 
-_NAMES = {"type": "array", "items": {"type": "string"}, "maxItems": MAX_FILTER_ITEMS}
+_NAMES = {"type": "array", "items": {"type": "string"}}
 _NUMBER, _COUNT = {"type": "number"}, {"type": "integer", "minimum": 0}
 
 # Which filters apply depends on the result's columns, so the routes check them and FastAPI does not.

@@ -76,8 +76,6 @@ def export_results(
 @router.post("/lookup", response_model=Presence)
 def look_up_in_result(job: SucceededJob, kept: Kept, itemset: Itemset) -> Response:
     """An itemset's row, or why it is not in this result."""
-    from mining.lookup import why_absent
-
     view = kept.view(job)
     sides, catalogue = item_columns(view.empty.frame), view.empty.catalogue
     if not sides:
@@ -89,6 +87,8 @@ def look_up_in_result(job: SucceededJob, kept: Kept, itemset: Itemset) -> Respon
     if len(sides) > 1:
         answer["rules"] = rows
     if not rows:
+        from mining.absence import why_absent  # loads SciPy, which few requests need
+
         answer |= why_absent(kept.transactions(job.dataset_id), view.empty, itemset.items)
     return _json(to_json(answer, inf_nan_mode="null"))
 

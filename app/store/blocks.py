@@ -5,15 +5,14 @@ row in which each field holds a whole column. That shape lets a list column be k
 values: Arrow's own 64-bit offsets would take longer to compress than all the items do.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from mining.arrays import offsets_of
+from mining.pipeline import map_ahead
 
 BLOCK_ROWS = 16_384  # part of the format: row r of a frame is in block r // BLOCK_ROWS
 
@@ -40,14 +39,8 @@ def encode_blocks(frame: pl.DataFrame, threads: int = 1) -> Iterator[bytes]:
     An empty frame gives one block, which keeps its columns.
     """
     table = frame.to_arrow()
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[bytes]] = deque()
-        for start in range(0, max(frame.height, 1), BLOCK_ROWS):
-            pending.append(pool.submit(_encode, table.slice(start, BLOCK_ROWS)))
-            if len(pending) > _BLOCKS_AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    slices = (table.slice(start, BLOCK_ROWS) for start in range(0, max(frame.height, 1), BLOCK_ROWS))
+    return map_ahead(_encode, slices, threads, _BLOCKS_AHEAD)
 
 
 def decode_blocks(blocks: Iterable[bytes]) -> pl.DataFrame:

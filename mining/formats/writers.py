@@ -55,20 +55,29 @@ def export(rows: Rows, format: Format) -> Iterator[bytes]:
 def _write_csv(rows: Rows) -> Iterator[bytes]:
     """An item list is a JSON array: it parses back whatever the labels hold, and never starts a formula."""
     spellings = texts(label.replace('"', '""') for label in json_labels(rows.empty.catalogue))
+    quoted = ('"' + pl.col(pl.String).str.replace_all('"', '""', literal=True) + '"').name.keep()
+
+    def text_of(part: pl.DataFrame) -> bytes:
+        lists = {name: pl.format('"[{}]"', joined(part[name], spellings, ",")) for name in rows.item_columns}
+        cells = part.with_columns(quoted, **lists)
+        return written(cells.write_csv, include_header=False, quote_style="never")
+
     yield (",".join(rows.header.columns) + "\n").encode()
-    for part in rows.parts():
-        quoted = ('"' + pl.col(pl.String).str.replace_all('"', '""', literal=True) + '"').name.keep()
-        cells = part.with_columns(quoted).with_columns(
-            pl.format('"[{}]"', joined(part[name], spellings, ",")).alias(name) for name in rows.item_columns
-        )
-        yield written(cells.write_csv, include_header=False, quote_style="never")
+    yield from rows.map(text_of)
 
 
 def _write_jsonl(rows: Rows) -> Iterator[bytes]:
-    labels = rows.empty.catalogue.labels.to_arrow()
-    for part in rows.parts():
-        lists = (pl.Series(name, spelled(part[name], labels)) for name in rows.item_columns)
-        yield written(part.with_columns(lists).write_ndjson)
+    """Labels are made JSON once, not once for each row that holds them."""
+    spellings = texts(json_labels(rows.empty.catalogue))
+    values = [name for name in rows.header.columns if name not in rows.item_columns]
+
+    def text_of(part: pl.DataFrame) -> bytes:
+        pieces = [pl.lit("{")]
+        for name in rows.item_columns:
+            pieces += [pl.lit(f'"{name}":['), joined(part[name], spellings, ","), pl.lit("],")]
+        return lines(part, *pieces, pl.struct(values).struct.json_encode().str.strip_prefix("{"))
+
+    return rows.map(text_of)
 
 
 def _write_parquet(rows: Rows) -> Iterator[bytes]:
@@ -85,8 +94,8 @@ def _write_parquet(rows: Rows) -> Iterator[bytes]:
     pipe, schema = Pipe(), table_of(rows.header).schema
     ranged = [name for name in schema.names if name not in rows.item_columns]
     with pq.ParquetWriter(pipe, schema, compression="zstd", write_statistics=ranged) as writer:
-        for part in rows.parts():
-            writer.write_table(table_of(part))
+        for table in rows.map(table_of):
+            writer.write_table(table)
             yield pipe.drain()
     yield pipe.drain()
 
@@ -106,14 +115,17 @@ def _spmf_lines(rows: Rows) -> Iterator[bytes]:
         spellings = texts(str(item + 1) for item in range(len(labels)))
         names = (f"@ITEM={item + 1}={' '.join(label.splitlines())}\n" for item, label in enumerate(labels))
         yield ("@CONVERTED_FROM_TEXT\n" + "".join(names)).encode()
-    for part in rows.parts():
+
+    def text_of(part: pl.DataFrame) -> bytes:
         sides = [joined(part[name], spellings, " ") for name in rows.item_columns]
         tags = [
             pl.format(f" #{tag}: {{}}", pl.col(name))
             for tag, name in (("SUP", "count"), ("CONF", "confidence"))
             if name in part.columns
         ]
-        yield lines(part, pl.concat_str(sides, separator=" ==> "), *tags)
+        return lines(part, pl.concat_str(sides, separator=" ==> "), *tags)
+
+    yield from rows.map(text_of)
 
 
 _WRITERS: dict[Format, Callable[[Rows], Iterator[bytes]]] = {

@@ -65,22 +65,23 @@ def _has_too_long_a_cell(rows: Rows, labels: list[str]) -> bool:
 
 def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
     spellings = texts(map(escape, labels))
+
+    def text_of(part: pl.DataFrame) -> bytes:
+        lists = {name: pl.format("[{}]", joined(part[name], spellings, ", ")) for name in rows.item_columns}
+        cells = (
+            pl.format(_TEXT_CELL, lists[name]) if name in lists else _cell(pl.col(name), dtype)
+            for name, dtype in part.schema.items()
+        )
+        return lines(part, pl.lit("<row>"), *(cell.fill_null("<c/>") for cell in cells), pl.lit("</row>"))
+
     pipe = Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in _PACKAGE.items():
             archive.writestr(name, _XML + content)
         with archive.open(_SHEET_FILE, "w", force_zip64=True) as sheet:
             sheet.write(_sheet_start(rows).encode())
-            for part in rows.parts():
-                cells = [
-                    pl.format(_TEXT_CELL, pl.format("[{}]", joined(column, spellings, ", "))).fill_null(
-                        "<c/>"
-                    )
-                    if column.dtype == pl.List
-                    else _cell(pl.col(column.name), column.dtype)
-                    for column in part
-                ]
-                sheet.write(lines(part, pl.lit("<row>"), *cells, pl.lit("</row>")))
+            for text in rows.map(text_of):
+                sheet.write(text)
                 yield pipe.drain()
             sheet.write(b"</sheetData></worksheet>")
     yield pipe.drain()
@@ -88,12 +89,10 @@ def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
 
 def _cell(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype == pl.Boolean:
-        cell = pl.format('<c t="b"><v>{}</v></c>', value.cast(pl.UInt8))
-    elif dtype.is_numeric():
-        cell = pl.format("<c><v>{}</v></c>", value)
-    else:
-        cell = pl.format(_TEXT_CELL, value.cast(pl.String).str.replace_many({"&": "&amp;", "<": "&lt;"}))
-    return cell.fill_null("<c/>")
+        return pl.format('<c t="b"><v>{}</v></c>', value.cast(pl.UInt8))
+    if dtype.is_numeric():
+        return pl.format("<c><v>{}</v></c>", value)
+    return pl.format(_TEXT_CELL, value.cast(pl.String).str.replace_many({"&": "&amp;", "<": "&lt;"}))
 
 
 def _sheet_start(rows: Rows) -> str:

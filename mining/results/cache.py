@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _VERSION = 1  # raise this when what any entry holds changes
 _SMALLEST_CHARGE = 2**20  # an entry counts as at least this many bytes, which keeps the folder quick to list
 _BUILDS_AT_ONCE = 4  # each may need memory in proportion to its result
+_LARGE_BYTES = 8 * 2**20  # a larger entry takes longer to write than to build, so nobody waits for that
 _MAPPED_FILES = 256
 _UNUSABLE = (OSError, pa.ArrowInvalid)  # missing, or cut short by a power cut
 
@@ -34,6 +35,7 @@ class Cache:
         self._folder, self._max_bytes = folder, max_bytes
         self._builders = threading.Semaphore(_BUILDS_AT_ONCE)
         self._mapped = lru_cache(_MAPPED_FILES)(_map)
+        self._unwritten: dict[Path, pl.DataFrame] = {}
 
     def get(self, group: str, key: str, build: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         """The entry, built by one caller while the others wait. `build` must not call this again.
@@ -48,16 +50,16 @@ class Cache:
             with suppress(*_UNUSABLE):
                 held.enter_context(_locked(path.with_suffix(".lock")))
                 return self._use(path)
-            with self._builders:
-                frame = build().rechunk()
-                if frame.estimated_size() > self._max_bytes:
-                    return frame
-                try:
-                    self._store(path, frame)
-                    return self._use(path)
-                except OSError as error:
-                    log.warning("Could not add to the result cache: %s", error)
-                    return frame
+            held.enter_context(self._builders)
+            frame = build().rechunk()
+            if (size := frame.estimated_size()) > self._max_bytes:
+                return frame
+            self._unwritten[path] = frame
+            if size < _LARGE_BYTES:
+                self._write(path, frame, held.pop_all())
+            else:
+                threading.Thread(target=self._write, args=(path, frame, held.pop_all())).start()
+            return frame
 
     def groups(self) -> list[str]:
         return [path.name for path in self._folder.glob("*")]
@@ -71,19 +73,24 @@ class Cache:
         self._mapped.cache_clear()
 
     def _use(self, path: Path) -> pl.DataFrame:
+        if (frame := self._unwritten.get(path)) is not None:
+            return frame
         os.utime(path)
         return self._mapped(path)
 
-    def _store(self, path: Path, frame: pl.DataFrame) -> None:
-        self._make_room(max(int(frame.estimated_size()), _SMALLEST_CHARGE))
-        table = frame.to_arrow()
-        descriptor, draft = tempfile.mkstemp(dir=path.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-                writer.write_table(table)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+    def _write(self, path: Path, frame: pl.DataFrame, locks: ExitStack) -> None:
+        with locks as cleanup:
+            cleanup.callback(self._unwritten.pop, path, None)
+            try:
+                self._make_room(max(int(frame.estimated_size()), _SMALLEST_CHARGE))
+                descriptor, draft = tempfile.mkstemp(dir=path.parent)
+                cleanup.callback(Path(draft).unlink, missing_ok=True)
+                table = frame.to_arrow()
+                with os.fdopen(descriptor, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+                    writer.write_table(table)
+                Path(draft).replace(path)
+            except OSError as error:
+                log.warning("Could not add to the result cache: %s", error)
 
     def _make_room(self, size: int) -> None:
         """Keep the files used last, as far as they fit beside this many bytes."""

@@ -23,7 +23,7 @@ _POSITION_MASK = np.uint64(2**32 - 1)
 
 def _hashes(items: NDArray[Any]) -> Index:
     """SplitMix64's mixer, of which the upper half is kept."""
-    bits = (items.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits: Index = (items.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits & ~_POSITION_MASK

@@ -43,7 +43,8 @@ def thin(patterns: Patterns, positions: Positions, max_overlap: int, steps: int)
         sides = patterns.frame[item_columns(patterns.frame)][candidates]
         sets = Sets.from_column(sides.select(pl.concat_list(pl.all())).to_series())
         if (needed := used + len(sets.items) + len(candidates)) > len(kept.items):
-            kept = _Kept(*(np.resize(array, 2 * needed) for array in kept[:3]), kept.latest, kept.sizes)
+            items, starts, earlier = (np.resize(array, 2 * needed) for array in kept[:3])
+            kept = kept._replace(items=items, starts=starts, earlier=earlier)
         keep = np.zeros(len(candidates), np.bool_)
         used, steps = _thin(sets, max_overlap, kept, used, steps, keep)
         found.append(candidates[keep])

@@ -11,8 +11,6 @@ from mining.patterns import Patterns
 from mining.results.columns import item_columns
 from mining.results.selection import Selection, selectable
 
-MAX_FILTER_ITEMS = 200  # in one of `contains` and `excludes`
-
 
 def selection_from(patterns: Patterns, parameters: Mapping[str, Sequence[str]]) -> Selection:
     """Parameters that mean the same give equal selections, which then share their cached positions."""
@@ -30,9 +28,7 @@ def selection_from(patterns: Patterns, parameters: Mapping[str, Sequence[str]]) 
         _require_known(name, known, "parameter")
 
     def items(name: str) -> tuple[int, ...]:
-        if len(names := parameters.get(name, ())) > MAX_FILTER_ITEMS:
-            raise InvalidParameterError(f"{name}: give at most {MAX_FILTER_ITEMS} items.")
-        return patterns.catalogue.resolve(names, name)
+        return patterns.catalogue.resolve(parameters.get(name, ()), name)
 
     def given(prefix: str, names: list[str]) -> list[str]:
         return [name for name in names if prefix + name in parameters]
@@ -41,7 +37,7 @@ def selection_from(patterns: Patterns, parameters: Mapping[str, Sequence[str]]) 
         return [_number(name, text) for text in parameters[name]]
 
     return Selection(
-        contains=tuple((side, item) for name, side in holders.items() for item in items(name)),
+        contains=tuple((side, items(name)) for name, side in holders.items() if name in parameters),
         excludes=items("excludes"),
         at_least=tuple((name, max(bounds(f"min_{name}"))) for name in given("min_", numbers)),
         at_most=tuple((name, min(bounds(f"max_{name}"))) for name in given("max_", numbers)),

@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 import polars.selectors as cs
 
+from mining.control import available_cores
 from mining.measures import derived_columns
 from mining.patterns import Patterns
+from mining.pipeline import map_ahead
 from mining.results.columns import item_columns
 
 PART_ROWS = 65_536  # hides the cost of each call, and is still only a few megabytes
+_THREADS = 4  # enough to fill a fast network
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,10 @@ class Rows:
         """A part with no rows."""
         return self._measured(self.empty.frame)
 
-    def parts(self) -> Iterator[pl.DataFrame]:
-        """With their measures, infinite ones as null. Items are still numbers."""
-        return map(self._measured, self.stored())
+    def map(self, work: Callable[[pl.DataFrame], Outcome]) -> Iterator[Outcome]:
+        """Work on each part in order. It has its measures, infinite ones as null; items are still numbers."""
+        threads = min(available_cores(), _THREADS)
+        return map_ahead(lambda part: work(self._measured(part)), self.stored(), threads, threads)
 
     def _measured(self, part: pl.DataFrame) -> pl.DataFrame:
         measured = part.with_columns(**derived_columns(part.columns, self.empty.transaction_count))

@@ -1,5 +1,6 @@
 """Which rows of a result to list, and in what order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ Positions = NDArray[np.uint32]
 class Selection:
     """A rule's items, and so its `length`, are those of both sides together."""
 
-    contains: tuple[tuple[str | None, int], ...] = ()  # an item column (None for any) and an item in it
+    contains: tuple[tuple[str | None, tuple[int, ...]], ...] = ()  # an item column (None for any), and items
     excludes: tuple[int, ...] = ()
     at_least: tuple[tuple[str, float], ...] = ()  # a number column and its bound
     at_most: tuple[tuple[str, float], ...] = ()
@@ -49,14 +50,16 @@ def select(patterns: Patterns, selection: Selection) -> Positions:
 
 
 def _conditions(patterns: Patterns, selection: Selection, columns: dict[str, pl.Expr]) -> list[pl.Expr]:
-    def holds(side: str | None, item: int) -> pl.Expr:
+    def held(side: str | None, items: Sequence[int]) -> pl.Expr:
+        """How many of these items a row holds. Several times quicker than `list.contains`, even for one."""
+        is_one = pl.element() == items[0] if len(items) == 1 else pl.element().is_in(items)
         sides = item_columns(patterns.frame) if side is None else [side]
-        return pl.any_horizontal(pl.col(name).list.contains(item) for name in sides)
+        return pl.sum_horizontal(pl.col(name).list.eval(is_one).list.sum() for name in sides)
 
     return [
         *(columns[name] >= bound for name, bound in selection.at_least),
         *(columns[name] <= bound for name, bound in selection.at_most),
         *(columns[name].is_in(values) for name, values in selection.among),
-        *(holds(side, item) for side, item in selection.contains),
-        *(~holds(None, item) for item in selection.excludes),
+        *(held(side, items) == len(items) for side, items in selection.contains),
+        *([held(None, selection.excludes) == 0] if selection.excludes else []),
     ]

@@ -26,8 +26,9 @@ def files(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
-def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path):
-    build, together = Builder(), threading.Barrier(8)
+@pytest.mark.parametrize("megabytes", [2, 9], ids=["written at once", "written behind"])
+def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path, megabytes):
+    build, together = Builder(megabytes=megabytes), threading.Barrier(8)
 
     def get(_):
         together.wait()
@@ -36,7 +37,7 @@ def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         assert all(frame.equals(build.frame) for frame in pool.map(get, range(8)))
     assert build.calls == 1
-    assert len(files(tmp_path)) == 1
+    assert len(list(tmp_path.rglob("*.arrow"))) == 1
 
 
 def test_the_entry_used_longest_ago_makes_room(tmp_path):

@@ -176,7 +176,6 @@ def test_find_gives_every_row_of_exactly_those_items(open_view, monkeypatch, col
         ("verdict=hold", "Did you mean holds"),
         ("significant=maybe", "true, false"),
         ("contains=j001", "Did you mean 'i001'"),
-        ("excludes=i001&" * 201, "at most 200"),
     ],
 )
 def test_bad_parameters_are_named(query, message):
