@@ -1,0 +1,117 @@
+"""Curveball trades on rows kept as bits, for data with few items.
+
+The items to deal are the XOR of two rows. Floyd's method draws which of them the first row gets, as a hand
+of neighbouring bits, and a deposit spreads that hand over their places.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+from mining.arrays import Int32s, Int64s, Sets
+from mining.kernels.jit import inline, kernel
+from mining.kernels.machine import (
+    I1,
+    I64,
+    Pointer,
+    call_llvm,
+    operation,
+    pointer,
+    popcount,
+    shift_right,
+    stopped,
+    trailing_zeros,
+)
+from mining.significance.chance import below
+from mining.significance.curveball import BATCH, draw_pairs
+from mining.significance.matrix import owners_of
+
+
+def pack(rows: Sets, item_count: int) -> Int64s:
+    """One line of words for each row."""
+    bits = np.zeros((len(rows.offsets) - 1, item_count // 64 + 1), np.int64)
+    np.bitwise_or.at(bits, (owners_of(rows), rows.items >> 6), np.int64(1) << (rows.items & 63))
+    return bits
+
+
+def unpack(bits: Int64s, kept: Int64s, cells: int) -> Sets:
+    """The rows again, with only the items whose bits are in `kept`, which fill this many cells."""
+    rows = Sets(np.zeros(len(bits) + 1, np.int64), np.empty(cells, np.int32))
+    _unpack(bits, kept, rows)
+    return rows
+
+
+def trade_bits(bits: Int64s, owners: Int32s, trades: int, state: int, flag: Int64s) -> None:
+    _trade_bits(bits, owners, np.zeros(2 * BATCH + bits.shape[1] + 1, np.int64), trades, state, flag)
+
+
+@operation(types.int64, types.int64, types.int64)
+def _deposit_bits(builder: Any, word: Any, mask: Any) -> Any:
+    """The low bits of `word`, moved up to the places that `mask` selects."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if "+bmi2" in features:
+        return call_llvm(builder, "llvm.x86.bmi.pdep.64", I64, word, mask)
+    places, spread = cgutils.alloca_once_value(builder, mask), cgutils.alloca_once_value(builder, I64(0))
+    with cgutils.for_range(builder, builder.ctpop(mask)) as loop:
+        lowest = builder.shl(I64(1), builder.cttz(builder.load(places), I1(0)))
+        wanted = builder.trunc(builder.lshr(word, loop.index), I1)
+        builder.store(builder.or_(builder.load(spread), builder.select(wanted, lowest, I64(0))), spread)
+        builder.store(builder.xor(builder.load(places), lowest), places)
+    return builder.load(spread)
+
+
+@inline
+def _draw_hand(hand: Pointer, size: int, pool: int, state: int) -> int:
+    """Set `size` of the first `pool` bits, each choice as likely as any other."""
+    word = 0
+    for last in range(pool - size, min(pool, 64)):  # most pools fit one word, which stays in a register
+        pick, state = below(last + 1, state)
+        word |= 1 << (last if word >> pick & 1 else pick)
+    hand[0] = word
+    for last in range(max(pool - size, 64), pool):
+        pick, state = below(last + 1, state)
+        pick = last if hand[pick >> 6] >> (pick & 63) & 1 else pick
+        hand[pick >> 6] |= 1 << (pick & 63)
+    return state
+
+
+@kernel
+def _trade_bits(bits: Int64s, owners: Int32s, room: Int64s, trades: int, state: int, flag: Int64s) -> None:
+    width = bits.shape[1]
+    pairs, hand = pointer(room, 0), pointer(room, 2 * BATCH)
+    while trades > 0 and not stopped(flag):
+        batch = min(trades, BATCH)
+        trades -= batch
+        state = draw_pairs(owners, pairs, batch, state)
+        for pair in range(0, 2 * batch, 2):
+            a, b = pointer(bits, pairs[pair] * width), pointer(bits, pairs[pair + 1] * width)
+            pool = own = 0
+            for word in range(width):
+                pool += popcount(a[word] ^ b[word])
+                own += popcount(a[word] & ~b[word])
+                hand[word] = 0
+            # Draw the smaller hand; if that is the second row's, the first takes the rest.
+            state = _draw_hand(hand, min(own, pool - own), pool, state)
+            rest, dealt = -(2 * own > pool), 0
+            for word in range(width):
+                differing, low = a[word] ^ b[word], dealt & 63
+                cards = shift_right(hand[dealt >> 6], low) | hand[(dealt >> 6) + 1] << 1 << (63 - low)
+                a[word] = a[word] & b[word] | _deposit_bits(cards ^ rest, differing)
+                b[word] = a[word] ^ differing
+                dealt += popcount(differing)
+
+
+@kernel
+def _unpack(bits: Int64s, kept: Int64s, rows: Sets) -> None:
+    items, end = pointer(rows.items, 0), 0
+    for row in range(len(bits)):
+        for word in range(len(kept)):
+            left = bits[row, word] & kept[word]
+            while left:
+                items[end] = 64 * word + trailing_zeros(left)
+                left &= left - 1
+                end += 1
+        rows.offsets[row + 1] = end

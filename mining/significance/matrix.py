@@ -1,0 +1,48 @@
+"""The data as a sparse 0/1 matrix."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.kernels.jit import kernel
+from mining.kernels.machine import pointer
+
+Mask = NDArray[np.bool_]
+
+
+def owners_of(sets: Sets) -> Int32s:
+    """For each entry of `sets.items`, the set that it belongs to."""
+    return np.repeat(np.arange(len(sets.offsets) - 1, dtype=np.int32), np.diff(sets.offsets))
+
+
+def keep_items(sets: Sets, kept: Mask) -> Sets:
+    """The same sets without the items that `kept` does not mark."""
+    stays = kept[sets.items]
+    return Sets(offsets_of(stays)[sets.offsets], sets.items[stays])
+
+
+def transpose(sets: Sets, width: int, chosen: Mask | None = None) -> Sets:
+    """For each number below `width`, the (chosen) sets that hold it; sorted even if `sets` are not."""
+    if chosen is None:
+        chosen = np.ones(len(sets.offsets) - 1, np.bool_)
+    offsets, holders = np.zeros(width + 2, np.int64), np.empty_like(sets.items)
+    _transpose(sets, chosen, offsets, holders)
+    return Sets(offsets[:-1], holders[: offsets[-1]])
+
+
+@kernel
+def _transpose(sets: Sets, chosen: Mask, offsets: Int64s, holders: Int32s) -> None:
+    starts, items, out = pointer(sets.offsets, 0), pointer(sets.items, 0), pointer(holders, 0)
+    # Counted two places up and filled one place up, the offsets end where they belong.
+    sizes, ends = pointer(offsets, 2), pointer(offsets, 1)
+    for number in range(len(chosen)):
+        if chosen[number]:
+            for cell in range(starts[number], starts[number + 1]):
+                sizes[items[cell]] += 1
+    for item in range(len(offsets) - 2):
+        sizes[item] += ends[item]
+    for number in range(len(chosen)):
+        if chosen[number]:
+            for cell in range(starts[number], starts[number + 1]):
+                out[ends[items[cell]]] = number
+                ends[items[cell]] += 1

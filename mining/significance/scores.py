@@ -1,0 +1,94 @@
+"""How surprising an itemset's count is under the model.
+
+The score is the binomial deviance of the count, divided by the share of the variance that is left once the
+items' own counts are fixed. It only ranks. The data and the samples go through the same kernel, in the same
+order of operations, so an itemset with the same count always ties with itself.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from mining.arrays import Floats, Int64s, Sets
+from mining.kernels.jit import inline, kernel
+from mining.kernels.machine import I32, I64, Pointer, operation, pointer
+from mining.significance.model import LANES, Model
+
+# Scores keep 33 bits, so that equal ones tie whatever the order of their items or the machine's logarithm.
+_ROUNDER = 2.0**20 + 1
+_FIT_ERROR = 1e-6  # a count this close to the expected one, relatively, is the expected one
+_SMALLEST = 1e-290  # the expected count of a very long itemset underflows, and its score must stay finite
+_LEAST_SHARE = 1e-12  # items in nearly every row leave a share that rounding could bring to zero
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def score_sets(model: Model, sets: Sets, counts: Int64s) -> Floats:
+    scores = np.empty(len(counts))
+    _score_sets(model, sets, counts, np.empty(2 * len(model.lines) + 4, np.int64), scores)
+    return scores
+
+
+@operation(types.float64, types.CPointer(types.float64), types.int64, types.CPointer(types.int64), types.int64)
+def _sum_of_products(builder: Any, table: Any, width: Any, lines: Any, count: Any) -> Any:
+    """Multiply lines of the table and add up the result, in vector lanes but in one order on any machine."""
+    total = cgutils.alloca_once_value(builder, _VECTOR(0.0))
+    product = cgutils.alloca_once(builder, _VECTOR)
+    with cgutils.for_range_slice(builder, I64(0), width, I64(LANES)) as (start, _):
+        builder.store(_VECTOR(1.0), product)
+        with cgutils.for_range(builder, count) as loop:
+            line = builder.load(builder.gep(lines, [loop.index]))
+            address = builder.gep(table, [builder.add(builder.mul(line, width), start)])
+            factors = builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+            builder.store(builder.fmul(builder.load(product), factors), product)
+        builder.store(builder.fadd(builder.load(total), builder.load(product)), total)
+    sums = [builder.extract_element(builder.load(total), I32(lane)) for lane in range(LANES)]
+    while len(sums) > 1:
+        sums = list(map(builder.fadd, sums[: len(sums) // 2], sums[len(sums) // 2 :]))
+    return sums[0]
+
+
+@inline
+def _place_of_group(firsts: Pointer, first: int) -> int:
+    """The earliest place of a group's first line; the search ends because it was just added."""
+    place = 1
+    while firsts[place] != first:
+        place += 1
+    return place
+
+
+@inline
+def _deviance(count: int, expected: float, n: int) -> float:
+    rest = (n - count) * math.log((n - count) / (n - expected)) if count < n else 0.0
+    return count * math.log(count / expected) + rest
+
+
+@kernel
+def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: Floats) -> None:
+    table, width, frequencies = pointer(model.table, 0), model.table.shape[1], pointer(model.frequencies, 0)
+    line_of, bit_of = pointer(model.lines, 0), pointer(model.bits, 0)
+    lines, firsts = pointer(room, 0), pointer(room, len(room) // 2)
+    lines[0] = 0
+    offsets, items = pointer(sets.offsets, 0), pointer(sets.items, 0)
+    for number in range(len(counts)):
+        # `single` is P * sum((1 - f) / f): the chance that a row lacks exactly one of the items.
+        used, product, single = 1, 1.0, 0.0
+        for cell in range(offsets[number], offsets[number + 1]):
+            item, place = items[cell], used
+            single = single * frequencies[item] + product * (1 - frequencies[item])
+            product *= frequencies[item]
+            lines[used] = firsts[used] = line_of[item]
+            if bit_of[item]:
+                place = _place_of_group(firsts, line_of[item])
+                lines[place] += bit_of[item]
+            used += place == used
+        expected = max(_sum_of_products(table, width, lines, used), _SMALLEST)
+        score = 0.0
+        if counts[number] > expected * (1 + _FIT_ERROR):
+            share = max(1 - single / (1 - product), _LEAST_SHARE)
+            score = _deviance(counts[number], expected, model.row_count) / share
+            score = score * _ROUNDER - (score * _ROUNDER - score)
+        scores[number] = score
