@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Literal, TypedDict, cast, get_args
 
+from mining.catalogue import Catalogue
 from mining.errors import InvalidParameterError
 from mining.patterns import Patterns
 from mining.query import Kind, RunOptions, SearchOptions, check_search, exact
+from mining.transactions import Transactions
 
 NullModel = Literal["swap", "columns"]
 
@@ -26,6 +28,7 @@ class Tile(TypedDict):
 class SignificanceOptions(SearchOptions, total=False):
     patterns: Kind | None  # default: frequent
     itemsets: Sequence[Sequence[str]] | Patterns | None  # named in advance, in place of a search
+    source_data: Transactions | None  # where `itemsets` were mined, if they are `Patterns`
     samples: int
     seed: int | None  # default: chosen at random and reported
     alpha: float
@@ -58,10 +61,16 @@ def check_significance(options: SignificanceOptions) -> None:
             raise InvalidParameterError("known_tiles: each tile has transactions and items, and nothing else.")
         _check_lists("known_tiles", [tile["transactions"], tile["items"]])
     if null_model is not None:
-        check_knowledge_fits(null_model, options)
+        _check_knowledge_fits(null_model, options)
 
 
-def check_knowledge_fits(null_model: NullModel, options: SignificanceOptions) -> None:
+def null_model_for(catalogue: Catalogue, options: SignificanceOptions) -> NullModel:
+    null_model = options.get("null_model") or ("swap" if catalogue.attributes is None else "columns")
+    _check_knowledge_fits(null_model, options)
+    return null_model
+
+
+def _check_knowledge_fits(null_model: NullModel, options: SignificanceOptions) -> None:
     if null_model == "columns" and (options.get("known_itemsets") or options.get("known_tiles")):
         raise InvalidParameterError(
             "known_itemsets and known_tiles need null_model swap; columns, the default for a table, cannot "
@@ -81,6 +90,10 @@ def _check_family(options: SignificanceOptions) -> None:
             )
         if not isinstance(named, Patterns):
             _check_lists("itemsets", named)
+        elif options.get("source_data") is None:
+            raise InvalidParameterError(
+                "Mined itemsets must be tested on other data. Pass the data that they came from as source_data."
+            )
         return
     if options.get("top_k") is not None or options.get("min_support") is options.get("min_count") is None:
         raise InvalidParameterError(

@@ -22,7 +22,6 @@ from mining.significance.model import LANES, Model
 _ROUNDER = 2.0**20 + 1
 _FIT_ERROR = 1e-6  # a count this close to the expected one, relatively, is the expected one
 _SMALLEST = 1e-290  # the expected count of a very long itemset underflows, and its score must stay finite
-_LEAST_SHARE = 1e-12  # items in nearly every row leave a share that rounding could bring to zero
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -86,9 +85,24 @@ def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: 
                 lines[place] += bit_of[item]
             used += place == used
         expected = max(_sum_of_products(table, width, lines, used), _SMALLEST)
-        score = 0.0
-        if counts[number] > expected * (1 + _FIT_ERROR):
-            share = max(1 - single / (1 - product), _LEAST_SHARE)
+        # No share is left if all the items but one are in every row: such a count cannot vary.
+        score, share = 0.0, 1 - single / (1 - product)
+        if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):
             score = _deviance(counts[number], expected, model.row_count) / share
             score = score * _ROUNDER - (score * _ROUNDER - score)
         scores[number] = score
+
+
+@kernel
+def tally_scores(sets: Sets, scores: Floats, levels: Floats, reached: Int64s, by_length: Int64s) -> None:
+    """Count each itemset under its length, and under the number of `levels` that its score reaches."""
+    level = pointer(levels, 0)
+    for number, score in enumerate(scores):
+        # A bisection with no branch on the comparison, so that the next itemsets' searches overlap it.
+        low, span = 0, len(levels) + 1
+        while span > 1:
+            half = span >> 1
+            low += half * (level[low + half - 1] <= score)
+            span -= half
+        reached[low] += 1
+        by_length[sets.offsets[number + 1] - sets.offsets[number]] += 1

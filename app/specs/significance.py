@@ -1,0 +1,102 @@
+"""Jobs that tell real patterns from chance."""
+
+from typing import Annotated, Literal, Self, cast
+
+from pydantic import BaseModel, Field, model_validator
+
+import mining
+from app.specs.base import ItemName, Items, SearchSpec, Source, Spec
+from mining.catalogue import Catalogue
+from mining.control import Control
+from mining.errors import InvalidParameterError
+from mining.patterns import Patterns
+from mining.query import Kind
+from mining.significance.holdout import SameDataError, check_other_data
+from mining.significance.options import (
+    DEFAULT_ALPHA,
+    DEFAULT_SAMPLES,
+    MAX_KNOWN_ITEMSETS,
+    MAX_KNOWN_TILES,
+    MAX_SAMPLES,
+    MAX_SEED,
+    NullModel,
+    SignificanceOptions,
+    check_significance,
+    null_model_for,
+)
+from mining.transactions import Transactions
+
+
+class KnownTile(BaseModel):
+    """A block of the data whose number of ones is already known."""
+
+    model_config = Spec.model_config
+
+    transactions: list[ItemName] = Field(description="Their ids, or their numbers from 1 if they have none.")
+    items: Items
+
+
+class SignificanceSpec(SearchSpec):
+    """Test itemsets against randomized copies of the data.
+
+    Give `min_support` or `min_count` to test what a search finds, or name the itemsets in advance with
+    `itemsets` or `source_job_id`.
+    """
+
+    kind: Literal["significance"]
+    patterns: Kind = Field("frequent", description="The kind of itemset to search for.")
+    itemsets: Annotated[list[Items], Field(min_length=1)] | None = Field(
+        None, description="Test only these, chosen before looking at the data."
+    )
+    source_job_id: str | None = Field(
+        None, max_length=100, description="Test the itemsets of this job, which mined other data."
+    )
+    samples: int = Field(DEFAULT_SAMPLES, ge=1, le=MAX_SAMPLES, description="How many copies to draw.")
+    seed: int | None = Field(None, ge=0, le=MAX_SEED, description="If left out, one is chosen and reported.")
+    alpha: float = Field(
+        DEFAULT_ALPHA, gt=0, lt=1, description="The chance of any discovery in data with no pattern."
+    )
+    null_model: NullModel | None = Field(
+        None, description="By default columns for a table, and otherwise swap."
+    )
+    known_itemsets: Annotated[list[Items], Field(max_length=MAX_KNOWN_ITEMSETS)] | None = Field(
+        None, description="Every copy keeps the counts of these, so what they explain is not reported."
+    )
+    known_tiles: Annotated[list[KnownTile], Field(max_length=MAX_KNOWN_TILES)] | None = Field(
+        None, description="Every copy keeps the number of ones in these blocks of transactions by items."
+    )
+
+    def options(self, source: Source | None = None) -> SignificanceOptions:
+        """The fields as the library takes them."""
+        names = set(SignificanceOptions.__annotations__) - set(Spec.model_fields)
+        options = cast(SignificanceOptions, self.model_dump(include=names, exclude_none=True))
+        if source is not None:
+            options["itemsets"], options["source_data"] = source.patterns, source.data
+        return options
+
+    @model_validator(mode="after")
+    def _is_a_valid_test(self) -> Self:
+        options = self.options()
+        if self.source_job_id is not None:
+            if self.itemsets is not None:
+                raise InvalidParameterError("Give itemsets or source_job_id, not both.")
+            options["itemsets"] = ()
+        check_significance(options)
+        return self
+
+    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+        super().check(catalogue, source)
+        null_model_for(catalogue, self.options())
+        tiles = [tile.items for tile in self.known_tiles or ()]
+        named = {"itemsets": self.itemsets, "known_itemsets": self.known_itemsets, "known_tiles": tiles}
+        for parameter, itemsets in named.items():
+            catalogue.resolve({item for items in itemsets or () for item in items}, parameter)
+        if source is not None:
+            if source.spec.dataset_id == self.dataset_id:
+                raise SameDataError("this same dataset")
+            check_other_data(source.data, source.target)
+
+    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+        options = self.options(source)
+        options["control"] = control
+        return mining.assess_significance(data, **options)

@@ -1,0 +1,66 @@
+"""Itemsets mined on one dataset, carried to another to be tested there."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.arrays import Sets, list_column, offsets_of
+from mining.catalogue import Catalogue
+from mining.errors import InvalidParameterError
+from mining.patterns import Patterns
+from mining.transactions import Transactions
+
+_Hashes = NDArray[np.uint64]
+
+
+class SameDataError(InvalidParameterError):
+    def __init__(self, likeness: str) -> None:
+        super().__init__(
+            f"The itemsets were mined from {likeness}, so those that were frequent by luck would pass as "
+            "discoveries. Test them on other data, such as the next period, or give min_support or min_count "
+            "in place of source_job_id, which allows for the search."
+        )
+
+
+def check_other_data(source: Transactions, data: Transactions) -> None:
+    """Raise if the two hold the same transactions in any order, or if their ids show that most are shared.
+
+    Only items that both have are compared, so leaving an item or a column out does not make data new.
+    """
+    matches = data.catalogue.match(source.catalogue)
+    shared = matches[matches >= 0]
+    codes = np.zeros(data.item_count + 1, np.uint64)  # the last, which stays 0, is for a match of -1
+    codes[shared] = np.random.default_rng(0).integers(2**64, size=len(shared), dtype=np.uint64)
+    ours, theirs = _row_hashes(data.rows, codes), _row_hashes(source.rows, codes[matches])
+    if len(shared) > 1 and np.array_equal(np.sort(ours[ours != 0]), np.sort(theirs[theirs != 0])):
+        raise SameDataError("these same transactions")
+    if data.ids is not None and source.ids is not None:
+        left, right = (
+            pl.DataFrame({"id": ids, "row": rows}).filter(pl.col("row") != 0)
+            for ids, rows in ((data.ids, ours), (source.ids, theirs))
+        )
+        both = left.join(right, on=["id", "row"], how="semi").height
+        if 2 * both > min(left.height, right.height):
+            raise SameDataError(f"data that shares {both:,} transactions with this dataset")
+
+
+def _row_hashes(rows: Sets, codes: _Hashes) -> _Hashes:
+    running = np.zeros(len(rows.items) + 1, np.uint64)
+    np.cumsum(codes[rows.items], out=running[1:])
+    return np.diff(running[rows.offsets])
+
+
+def carry_over(source: Patterns, catalogue: Catalogue) -> tuple[Sets, int]:
+    """The source's itemsets of two or more items in our numbers, and how many name an item that we lack.
+
+    A rule stands for its two sides together.
+    """
+    sides = [name for name, dtype in source.frame.schema.items() if dtype == pl.List]
+    if not sides:
+        raise InvalidParameterError("The source has no itemsets. Name a job that lists itemsets or rules.")
+    theirs = Sets.from_column(source.frame.select(pl.concat_list(sides)).to_series())
+    matches = catalogue.match(source.catalogue)[theirs.items]
+    complete = np.diff(offsets_of(matches < 0)[theirs.offsets]) == 0
+    several = np.diff(theirs.offsets) > 1
+    ours = list_column(theirs.offsets, matches).filter(complete & several).list.sort()
+    return Sets.from_column(ours.unique(maintain_order=True)), int(np.sum(several & ~complete))

@@ -1,0 +1,99 @@
+"""Time one sample, so that a job which cannot finish fails at once and says what would."""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from mining.control import Control
+from mining.errors import TimeLimitError
+from mining.itemsets.search import tally
+from mining.query import Query
+from mining.significance.options import fewest_samples
+from mining.significance.samplers import Sampler
+from mining.significance.study import Study
+from mining.transactions import Transactions
+
+_SCORED_A_SECOND = 100_000_000  # more than any core manages
+_RETRY_SECONDS = 5.0  # a miss of a budget this short may have been a compilation or a busy machine
+_PROBE_SECONDS = 1.0  # the longest that one try at a suggestion may take
+_THRESHOLDS_TRIED = 12
+_LENGTHS_TRIED = range(2, 7)
+
+
+def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) -> float:
+    """The seconds that a sample takes. Raises if `threads` in all could not draw every sample in time."""
+    rounds = math.ceil(study.design.samples / threads) + 1  # the pilot is one more
+    for _ in range(2):
+        budget = control.seconds_left / rounds
+        seconds = _seconds_within(budget, study, sampler, control)
+        if seconds is not None:
+            return seconds
+        if budget > _RETRY_SECONDS:
+            break
+    suggested = _suggestions(study, sampler, min(budget, _PROBE_SECONDS), control)
+    fitting = " or ".join(f"{name} {value}" for name, value in suggested.items())
+    levers = "Raise the threshold or set max_length. Or raise" if study.design.query else "Raise"
+    raise TimeLimitError(
+        f"The job cannot finish within its time_limit: {study.design.samples:,} samples on {threads} "
+        f"thread(s) leave {budget:.3g} seconds for each, and a trial sample took longer. "
+        f"{f'It would fit with {fitting}. Or raise' if fitting else levers} time_limit, or use fewer samples "
+        f"(at least {fewest_samples(study.design.alpha)}).",
+        **{f"suggested_{name}": value for name, value in suggested.items()},
+    )
+
+
+def _seconds_within(budget: float, study: Study, sampler: Sampler, control: Control) -> float | None:
+    control.check()
+    try:
+        if _has_too_many_itemsets(budget, study, sampler, control.child(time_limit=2 * budget)):
+            return None
+        start = time.monotonic()
+        study.run(sampler, range(1), control.child(time_limit=budget))
+    except TimeLimitError:
+        control.check()
+        return None
+    seconds = time.monotonic() - start
+    return seconds if seconds <= budget else None
+
+
+def _has_too_many_itemsets(budget: float, study: Study, sampler: Sampler, control: Control) -> bool:
+    """Frequent itemsets are counted far faster than they are listed, so a hopeless case shows early."""
+    query = study.design.query
+    if query is None or query.kind != "frequent" or not _RETRY_SECONDS < budget < math.inf:
+        return False
+    sample = Transactions(control.map(sampler.draw, [0])[0], study.design.data.catalogue)
+    limit = int(budget * _SCORED_A_SECOND)
+    return tally(sample, query, control, limit) > limit
+
+
+def _suggestions(study: Study, sampler: Sampler, budget: float, control: Control) -> dict[str, int]:
+    """The lowest threshold and the greatest length that were tried and fit, each on its own."""
+    query = study.design.query
+    if query is None:
+        return {}
+
+    def last_that_fits(queries: Iterable[Query]) -> Query | None:
+        fitting = None
+        for narrower in queries:
+            family = study.family.filter(
+                pl.col("count") >= narrower.min_count, pl.col("items").list.len() <= narrower.max_length
+            )
+            trial = replace(study, design=replace(study.design, query=narrower), family=family)
+            if family.height and _seconds_within(budget, trial, sampler, control) is None:
+                break
+            fitting = narrower if family.height else None
+        return fitting
+
+    highest = study.counts.max(initial=query.min_count)
+    counts = np.unique(np.geomspace(query.min_count, highest, _THRESHOLDS_TRIED).round())[:0:-1]
+    lengths = [length for length in _LENGTHS_TRIED if query.min_length <= length < query.max_length]
+    suggested = {}
+    if higher := last_that_fits(replace(query, min_count=int(count)) for count in counts):
+        suggested["min_count"] = higher.min_count
+    if shorter := last_that_fits(replace(query, max_length=length) for length in lengths):
+        suggested["max_length"] = shorter.max_length
+    return suggested

@@ -1,0 +1,233 @@
+"""One significance test: the family that the data gave, and how any sample is drawn and judged.
+
+Itemsets are tested because they were frequent, so each sample is mined afresh with the same settings, and
+gets the same chance to throw up a lucky one. The library runs all samples in a loop; the service stores the
+study, and runs ranges of samples wherever there is a worker.
+"""
+
+import io
+import json
+import secrets
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from mining.arrays import Floats, Int64s, Sets
+from mining.control import Control
+from mining.errors import InvalidParameterError
+from mining.itemsets.search import find, stream
+from mining.kernels.counting import count_itemsets
+from mining.patterns import Patterns
+from mining.query import Query, query_from
+from mining.significance.holdout import carry_over, check_other_data
+from mining.significance.knowledge import Knowledge, resolve_knowledge
+from mining.significance.matrix import keep_items
+from mining.significance.model import Model, independence_model, margin_model
+from mining.significance.options import (
+    DEFAULT_ALPHA,
+    DEFAULT_SAMPLES,
+    NullModel,
+    SignificanceOptions,
+    check_significance,
+    null_model_for,
+    search_options,
+)
+from mining.significance.samplers import ColumnSampler, Sampler, SwapSampler
+from mining.significance.scores import score_sets, tally_scores
+from mining.significance.sums import Sums, stack_by_length
+from mining.transactions import Transactions
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The options, resolved against the data."""
+
+    data: Transactions  # without the excluded items
+    query: Query | None  # None for itemsets named in advance
+    null_model: NullModel
+    knowledge: Knowledge
+    samples: int
+    alpha: float
+
+    @classmethod
+    def resolve(cls, data: Transactions, options: SignificanceOptions) -> Self:
+        if not len(data):
+            raise InvalidParameterError("The dataset has no transactions.")
+        null_model = null_model_for(data.catalogue, options)
+        knowledge = resolve_knowledge(data, options.get("known_itemsets") or (), options.get("known_tiles") or ())
+        if excluded := data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items"):
+            data = replace(data, rows=keep_items(data.rows, ~np.isin(np.arange(data.item_count), excluded)))
+        query = None
+        if options.get("min_support") or options.get("min_count"):
+            query = query_from(data, options.get("patterns") or "frequent", search_options(options))
+            everywhere = set(np.flatnonzero(data.item_counts == len(data)).tolist())
+            query = replace(
+                query,
+                min_length=max(query.min_length, 2),
+                include=tuple(item for item in query.include if item not in everywhere),
+                exclude=tuple(sorted(everywhere.union(excluded))),
+            )
+        samples, alpha = options.get("samples", DEFAULT_SAMPLES), options.get("alpha", DEFAULT_ALPHA)
+        return cls(data, query, null_model, knowledge, int(samples), float(alpha))
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    design: Design
+    seed: int
+    model: Model
+    family: pl.DataFrame  # items, count, what the kind of itemset adds, and score
+    details: dict[str, Any]  # what is already known of the summary
+
+    @classmethod
+    def begin(cls, data: Transactions, options: SignificanceOptions, control: Control) -> Self:
+        """Mine or count the family in the data, fit the model and score the family."""
+        check_significance(options)
+        design = Design.resolve(data, options)
+        if design.null_model == "columns":
+            model = independence_model(design.data)
+        else:
+            supports = count_itemsets(design.data, design.knowledge.items_of, control.child())
+            model = margin_model(design.data, design.knowledge, supports, control)
+        if design.query is None:
+            family, details = _named_family(design.data, options, control.child())
+        else:
+            family = find(design.data, design.query, control.child()).frame
+            details = {"patterns": design.query.kind, "min_count": design.query.min_count}
+        scores = score_sets(model, Sets.from_column(family["items"]), _counts(family))
+        seed = options.get("seed")
+        # A chosen seed is short enough to type, and to pass through JavaScript.
+        seed = secrets.randbits(32) if seed is None else int(seed)
+        return cls(design, seed, model, family.with_columns(score=scores), details)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """All that is slow to work out again, or that another machine could round differently."""
+        family = np.frombuffer(self.family.write_ipc(None).getbuffer(), np.uint8)
+        own = {"seed": self.seed, "family": family, "details": json.dumps(self.details)}
+        return own | self.model._asdict()
+
+    @classmethod
+    def from_arrays(cls, stored: dict[str, Any], data: Transactions, options: SignificanceOptions) -> Self:
+        model = Model(*(stored[name] for name in Model._fields))
+        family = pl.read_ipc(io.BytesIO(stored["family"]))
+        return cls(Design.resolve(data, options), stored["seed"], model, family, json.loads(stored["details"]))
+
+    @cached_property
+    def itemsets(self) -> Sets:
+        return Sets.from_column(self.family["items"])
+
+    @cached_property
+    def counts(self) -> Int64s:
+        return _counts(self.family)
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The distinct observed scores, rising."""
+        return np.unique(self.family["score"].to_numpy())
+
+    def sampler(self, control: Control) -> Sampler:
+        """Building one costs about as much as a sample."""
+        data, query = self.design.data, self.design.query
+        if query is None:
+            kept = np.bincount(self.itemsets.items, minlength=data.item_count) > 0
+        else:
+            kept = data.item_counts >= query.min_count
+        if self.design.null_model == "columns":
+            return ColumnSampler(data, kept, self.seed)
+        return control.map(
+            lambda seed, flag: SwapSampler(data, self.design.knowledge, kept, seed, flag), [self.seed]
+        )[0]
+
+    def run(self, sampler: Sampler, numbers: range, control: Control) -> Sums:
+        """Draw and judge these samples, a whole one to each thread at a time."""
+        waiting, lock = iter(numbers), threading.Lock()
+        judges = [_Judge(self, control.child(threads=1)) for _ in range(min(control.threads, len(numbers)))]
+
+        def work(judge: _Judge, flag: Int64s) -> Sums:
+            while not flag[0] and (number := _take(waiting, lock)) is not None:
+                judge.add(number, sampler.draw(number, flag), flag)
+            return judge.sums()
+
+        return Sums.merge(*control.map(work, judges, lambda: sum(map(len, judges)) / len(numbers)))
+
+
+def _take(numbers: Iterator[int], lock: threading.Lock) -> int | None:
+    with lock:
+        return next(numbers, None)
+
+
+def _counts(family: pl.DataFrame) -> Int64s:
+    return family["count"].to_numpy().astype(np.int64)
+
+
+def _named_family(
+    data: Transactions, options: SignificanceOptions, control: Control
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    named, source, details = options.get("itemsets"), options.get("source_data"), {}
+    if source is not None:
+        check_other_data(source, data)
+    if isinstance(named, Patterns):
+        itemsets, details["unmatched_count"] = carry_over(named, data.catalogue)
+    else:
+        itemsets = Sets.from_lists(dict.fromkeys(data.catalogue.resolve(s, "itemsets") for s in named or ()))
+    control.check_size(len(itemsets.offsets) - 1)
+    counts = count_itemsets(data, itemsets, control)
+    return pl.DataFrame({"items": itemsets.to_column(data.item_count), "count": counts}), details
+
+
+class _Judge:
+    """One thread's running sums. Its memory follows the family, not what the samples hold."""
+
+    def __init__(self, study: Study, control: Control) -> None:
+        self._study, self._control, self._levels = study, control, study.levels
+        self._itemsets, self._counts = study.itemsets, study.counts
+        self._totals = np.zeros((3, len(self._counts)), np.int64)
+        self._reached = np.zeros(len(self._levels) + 1, np.int64)
+        self._numbers: list[int] = []
+        self._best_scores: list[float] = []
+        self._pattern_counts: list[Int64s] = []
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def add(self, number: int, rows: Sets, flag: Int64s) -> None:
+        study, query = self._study, self._study.design.query
+        sample = Transactions(rows, study.design.data.catalogue)
+        best, by_length = [0.0], np.zeros(sample.item_count + 1, np.int64)
+
+        def consume(itemsets: Sets, counts: Int64s) -> None:
+            if flag[0]:  # Ctrl-C, or another thread's error
+                self._control.cancel()
+            scores = score_sets(study.model, itemsets, counts)
+            tally_scores(itemsets, scores, self._levels, self._reached, by_length)
+            best[0] = scores.max(initial=best[0])
+
+        counts = count_itemsets(sample, self._itemsets, self._control)
+        if query is None:
+            consume(self._itemsets, counts)
+        else:
+            stream(sample, query, self._control, consume)
+        excess = counts - self._counts
+        self._totals[0] += excess
+        self._totals[1] += excess * excess
+        self._totals[2] += excess >= 0
+        self._numbers.append(number)
+        self._best_scores.append(best[0])
+        self._pattern_counts.append(by_length[None, : np.flatnonzero(by_length).max(initial=0) + 1].copy())
+
+    def sums(self) -> Sums:
+        excess, squared_excess, as_frequent = self._totals
+        return Sums(
+            excess,
+            squared_excess,
+            as_frequent,
+            self._reached,
+            np.array(self._numbers, np.int64),
+            np.array(self._best_scores, np.float64),
+            stack_by_length(self._pattern_counts),
+        )

@@ -1,0 +1,72 @@
+"""A significance job as parts: ranges of samples, whose sums merge in any order."""
+
+import math
+from dataclasses import dataclass
+
+from app.specs.base import Source
+from app.specs.significance import SignificanceSpec
+from mining.control import Control
+from mining.patterns import Patterns
+from mining.significance.archive import read_arrays, write_arrays
+from mining.significance.pilot import time_sample
+from mining.significance.report import report
+from mining.significance.samplers import Sampler
+from mining.significance.study import Study
+from mining.significance.sums import Sums
+from mining.transactions import Transactions
+from worker.runners import Plan
+
+_PART_SECONDS = 2.0  # what a crash may lose, and what the last worker may be left to do alone
+_PART_SECONDS_AN_ITEMSET = 5e-6  # with millions of itemsets, parts grow so that merging stays a small cost
+_SHORTEST_PART_SECONDS = 0.25  # claiming and merging a part takes some hundredths
+_PARTS_A_WORKER = 8  # so that workers of unequal speed finish together
+_MOST_PARTS = 50_000
+
+
+def plan(
+    spec: SignificanceSpec, data: Transactions, control: Control, source: Source | None, fleet_threads: int
+) -> Plan | Patterns:
+    study = Study.begin(data, spec.options(source), control)
+    sampler = study.sampler(control)
+    seconds = time_sample(study, sampler, fleet_threads, control)
+    target = min(_PART_SECONDS, seconds * spec.samples / fleet_threads / _PARTS_A_WORKER)
+    target = max(target, _SHORTEST_PART_SECONDS, _PART_SECONDS_AN_ITEMSET * study.family.height)
+    size = max(control.threads * math.ceil(target / seconds), math.ceil(spec.samples / _MOST_PARTS))
+    if size >= spec.samples:
+        return report(study, study.run(sampler, range(spec.samples), control))
+    return Plan(write_arrays({"size": size, **study.to_arrays()}), math.ceil(spec.samples / size))
+
+
+def run_part(spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, index: int) -> bytes:
+    job = _open(spec, data, control, plan)
+    numbers = range(spec.samples)[index * job.size : (index + 1) * job.size]
+    return job.study.run(job.sampler, numbers, control).to_bytes()
+
+
+def merge(old: bytes, new: bytes) -> bytes:
+    return Sums.merge(Sums.from_bytes(old), Sums.from_bytes(new)).to_bytes()
+
+
+def publish(spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes) -> Patterns:
+    return report(_open(spec, data, control, plan).study, Sums.from_bytes(sums))
+
+
+@dataclass(frozen=True)
+class _OpenJob:
+    plan: bytes
+    spec: SignificanceSpec
+    study: Study
+    sampler: Sampler
+    size: int  # samples in a part
+
+
+_latest: list[_OpenJob] = []  # a process mostly runs many parts of one job, and the hub costs a sample
+
+
+def _open(spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes) -> _OpenJob:
+    if not (_latest and _latest[0].spec == spec and _latest[0].plan == plan):
+        _latest.clear()
+        stored = read_arrays(plan)
+        study = Study.from_arrays(stored, data, spec.options())
+        _latest.append(_OpenJob(plan, spec, study, study.sampler(control), stored["size"]))
+    return _latest[0]
