@@ -1,0 +1,110 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+
+from mining import Control, MiningError, Transactions
+from mining.significance.study import Study
+from tests import naive
+from tests.data import small_rows
+from tests.naive_significance import matrices_like, samples_of
+
+FIVE = ["ABC", "ABC", "BC", "A", "B"]
+TWELVE = ["", "BC", "BC", "AB", "A", "ABC"]
+
+
+def dataset(rows, unused_items=0):
+    """Many unused items make the sampler keep rows as lists, not bits; a few push the bits past one word."""
+    padded = Transactions.from_rows([*map(list, rows), [f"0{item}" for item in range(unused_items)]])
+    offsets = padded.rows.offsets[:-1]
+    return replace(padded, rows=padded.rows._replace(offsets=offsets, items=padded.rows.items[: offsets[-1]]))
+
+
+def draw(data, count, **options):
+    return samples_of(Study.begin(data, {"min_count": 1, "max_length": 2, "seed": 1, **options}, Control(1)), count)
+
+
+def assert_uniform(samples, matrices):
+    seen = Counter(samples)
+    assert set(seen) == set(matrices)
+    assert chisquare(list(seen.values())).pvalue > 0.001
+
+
+layouts = pytest.mark.parametrize("unused_items", [0, 62, 600], ids=["word", "words", "lists"])
+
+
+@layouts
+@pytest.mark.parametrize(("rows", "size"), [(FIVE, 5), (TWELVE, 12)])
+def test_swaps_are_uniform_over_the_matrices_with_the_same_margins(rows, size, unused_items):
+    matrices = matrices_like(rows)
+    assert len(matrices) == size
+    assert_uniform(draw(dataset(rows, unused_items), 2400), matrices)
+
+
+@layouts
+@settings(max_examples=25)
+@given(st.lists(st.frozensets(st.integers(0, 150).map(str), max_size=120), min_size=1, max_size=8))
+def test_swaps_keep_the_margins(unused_items, rows):
+    for sample in draw(dataset(rows, unused_items), 2):
+        assert list(map(len, sample)) == list(map(len, rows))
+        assert Counter(item for row in sample for item in row) == Counter(item for row in rows for item in row)
+
+
+@layouts
+def test_more_than_a_word_of_differing_items_is_dealt_evenly(unused_items):
+    items = [f"i{item}" for item in range(200)]
+    samples = draw(dataset([items[:130], items[130:]], unused_items), 400)
+    in_first = Counter(item for sample in samples for item in sample[0])
+    assert all(215 < in_first[item] < 305 for item in items)  # 260, give or take 9.5
+
+
+def test_trades_are_uniform_over_the_matrices_that_keep_what_is_known():
+    rows = ["ABC", "AB", "CD", "AD", "B", "C"]
+    tile = {"transactions": [1, 2, 3], "items": ["C", "D"]}
+    allowed = [
+        matrix
+        for matrix in matrices_like(rows)
+        if naive.support(matrix, {"A", "B"}) == 2 and sum(len(row & {"C", "D"}) for row in matrix[:3]) == 3
+    ]
+    assert 10 < len(allowed) < len(matrices_like(rows)) / 4
+    assert_uniform(draw(dataset(rows), 3000, known_itemsets=[["A", "B"]], known_tiles=[tile]), allowed)
+
+
+@settings(max_examples=30)
+@given(small_rows, st.lists(st.frozensets(st.sampled_from("abcdefg"), min_size=2), min_size=1, max_size=4))
+def test_overlapping_known_itemsets_keep_their_supports(rows, known):
+    rows = [*rows, frozenset("abcd"), frozenset("efg")]
+    for sample in draw(dataset(rows), 2, known_itemsets=list(map(sorted, known))):
+        assert [naive.support(sample, s) for s in known] == [naive.support(rows, s) for s in known]
+
+
+def as_table(rows):
+    data = dataset(rows)
+    return replace(data, catalogue=replace(data.catalogue, attributes=data.catalogue.labels.str.head(1)))
+
+
+def test_a_table_has_each_column_permuted_on_its_own_with_missing_as_a_value():
+    samples = draw(as_table([["x1", "y1"], ["x2", "y1"], ["y2"]]), 1800)
+    every = [
+        tuple(frozenset({"x1"} if r == a else {"x2"} if r == b else ()) | {"y2" if r == c else "y1"} for r in range(3))
+        for a, b, c in np.ndindex(3, 3, 3)
+        if a != b
+    ]
+    assert_uniform(samples, every)
+
+
+def test_two_values_of_one_column_in_a_row_are_refused():
+    with pytest.raises(MiningError, match="two values of one column"):
+        draw(as_table([["x1", "x2"], ["x1", "x2"]]), 1)
+
+
+def test_rare_items_take_part_in_the_trades_though_they_are_not_mined():
+    # Were the rare items dropped first, the first two rows would be the only ones with room for both.
+    data = dataset(["ab", "ab", "cd", "ef"])
+    samples = draw(data, 300, min_count=2)
+    assert {naive.support(sample, {"a", "b"}) for sample in samples} == {0, 1, 2}
+    assert frozenset().union(*(row for sample in samples for row in sample)) == {"a", "b"}
