@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mining.rules.recommend import recommend as recommend
     from mining.summaries.summarize import summarize as summarize
     from mining.support_bounds import bounds as bounds
+    from mining.significance.assess import assess_significance as assess_significance
     from mining.transactions import Transactions as Transactions
 
 _HOMES = {
@@ -26,6 +27,7 @@ _HOMES = {
     "Patterns": "mining.patterns",
     "Transactions": "mining.transactions",
     "bounds": "mining.support_bounds",
+    "assess_significance": "mining.significance.assess",
     "count": "mining.itemsets.search",
     "index_rules": "mining.rules.recommend",
     "look_up": "mining.lookup",

@@ -49,11 +49,15 @@ def fitted_expectation(rows, known=(), tiles=(), rounds=400):
     everyone = range(len(rows))
     features = [([r], len) for r in everyone]
     features += [(everyone, frozenset(s).issubset) for s in [*([item] for item in items), *known]]
-    features += [(among, lambda state, inside=frozenset(inside): len(state & inside)) for among, inside in tiles]
+    features += [
+        (among, lambda state, inside=frozenset(inside): len(state & inside)) for among, inside in tiles
+    ]
     for _ in range(rounds):
         for among, feature in features:
             values = {state: feature(state) for state in states}
-            moments = [[sum(p * values[s] ** k for s, p in chances[r].items()) for k in (1, 2)] for r in among]
+            moments = [
+                [sum(p * values[s] ** k for s, p in chances[r].items()) for k in (1, 2)] for r in among
+            ]
             missing = sum(feature(rows[r]) for r in among) - sum(first for first, _ in moments)
             step = max(-1, min(1, missing / sum(second - first**2 for first, second in moments)))
             for r in among:
@@ -68,7 +72,9 @@ def table(rows, samples, family_of, score_of, alpha):
     observed = {x: score_of(x, count) for x, count in family_of(rows).items()}
     by_chance = [[score_of(x, count) for x, count in family_of(sample).items()] for sample in samples]
     b = len(samples)
-    adjusted = {x: (1 + sum(max(s, default=0) >= t for s in by_chance)) / (b + 1) for x, t in observed.items()}
+    adjusted = {
+        x: (1 + sum(max(s, default=0) >= t for s in by_chance)) / (b + 1) for x, t in observed.items()
+    }
 
     def rate(t):
         reached = sum(s >= t for s in observed.values())
@@ -86,7 +92,9 @@ def table(rows, samples, family_of, score_of, alpha):
             "score": own,
             "p_value": (1 + sum(c >= count for c in counts)) / (b + 1),
             "adjusted_p_value": adjusted[x],
-            "q_value": min(1, *(r for t, r in rates.items() if t <= own)) if min(adjusted.values()) <= alpha else 1,
+            "q_value": min(1, *(r for t, r in rates.items() if t <= own))
+            if min(adjusted.values()) <= alpha
+            else 1,
             "significant": adjusted[x] <= alpha,
         }
     return found

@@ -47,7 +47,9 @@ def merge(old: bytes, new: bytes) -> bytes:
     return Sums.merge(Sums.from_bytes(old), Sums.from_bytes(new)).to_bytes()
 
 
-def publish(spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes) -> Patterns:
+def publish(
+    spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes
+) -> Patterns:
     return report(_open(spec, data, control, plan).study, Sums.from_bytes(sums))
 
 

@@ -18,7 +18,9 @@ _I128 = ir.IntType(128)
 
 
 def stream_start(seed: int, number: int) -> int:
-    return int(np.random.SeedSequence(seed, spawn_key=[number]).generate_state(1, np.uint64).view(np.int64)[0])
+    return int(
+        np.random.SeedSequence(seed, spawn_key=[number]).generate_state(1, np.uint64).view(np.int64)[0]
+    )
 
 
 @operation(types.int64, types.int64, types.int64)

@@ -5,17 +5,15 @@ as likely as its reverse, so the chain is uniform over the matrices with these m
 trade that changes nothing, or is undone, still counts as a step.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
 from mining.arrays import Int32s, Int64s, Sets
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import I32, Pointer, call_llvm, operation, pointer, stopped
+from mining.kernels.machine import Pointer, pointer, prefetch, stopped
 from mining.significance.chance import below
 from mining.significance.knowledge import Knowledge, enter_row, ledger_room, open_ledger, settle
-from llvmlite import ir
 
 BATCH = 256  # pairs drawn at once, so that the memory reads of their rows overlap
 _AHEAD = 4  # how many trades early a row is asked into the cache
@@ -28,7 +26,9 @@ class Room(NamedTuple):
     ledger: Int64s
 
 
-def trade_lists(rows: Sets, owners: Int32s, knowledge: Knowledge, trades: int, state: int, flag: Int64s) -> None:
+def trade_lists(
+    rows: Sets, owners: Int32s, knowledge: Knowledge, trades: int, state: int, flag: Int64s
+) -> None:
     """Trade in place. Rows are drawn through `owners`, the row of each cell, so in proportion to length."""
     width = len(knowledge.facts_of.offsets)
     room = Room(
@@ -38,11 +38,6 @@ def trade_lists(rows: Sets, owners: Int32s, knowledge: Knowledge, trades: int, s
         ledger_room(knowledge),
     )
     _trade_lists(rows, owners, knowledge, room, trades, state, flag)
-
-
-@operation(types.void, types.CPointer(types.int32))
-def _prefetch(builder: Any, address: Any) -> Any:
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(1), I32(3), I32(1))
 
 
 @inline
@@ -103,8 +98,8 @@ def _trade_lists(
         trades -= batch
         state = draw_pairs(owners, pairs, batch, state)
         for pair in range(0, 2 * batch, 2):
-            _prefetch(pointer(cells, offsets[pairs[pair + 2 * _AHEAD]]))
-            _prefetch(pointer(cells, offsets[pairs[pair + 2 * _AHEAD + 1]]))
+            prefetch(pointer(cells, offsets[pairs[pair + 2 * _AHEAD]]))
+            prefetch(pointer(cells, offsets[pairs[pair + 2 * _AHEAD + 1]]))
             a, b = pairs[pair], pairs[pair + 1]
             flip = (a ^ b) * (offsets[a + 1] - offsets[a] > offsets[b + 1] - offsets[b])
             a, b = a ^ flip, b ^ flip

@@ -28,7 +28,9 @@ class Knowledge(NamedTuple):
     row_tiles: Int64s  # for each transaction, a bit for each tile that it lies in
 
 
-def resolve_knowledge(data: Transactions, itemsets: Sequence[Sequence[str]], tiles: Sequence[Tile]) -> Knowledge:
+def resolve_knowledge(
+    data: Transactions, itemsets: Sequence[Sequence[str]], tiles: Sequence[Tile]
+) -> Knowledge:
     row_tiles = np.zeros(len(data), np.int64)
     for number, tile in enumerate(tiles):
         row_tiles[_rows_named(data, tile["transactions"])] |= 1 << number

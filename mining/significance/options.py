@@ -58,7 +58,9 @@ def check_significance(options: SignificanceOptions) -> None:
         )
     for tile in tiles:
         if not isinstance(tile, dict) or set(tile) != {"transactions", "items"}:
-            raise InvalidParameterError("known_tiles: each tile has transactions and items, and nothing else.")
+            raise InvalidParameterError(
+                "known_tiles: each tile has transactions and items, and nothing else."
+            )
         _check_lists("known_tiles", [tile["transactions"], tile["items"]])
     if null_model is not None:
         _check_knowledge_fits(null_model, options)

@@ -38,6 +38,7 @@ def report(study: Study, sums: Sums) -> Patterns:
         significant=significant,
     )
     details = study.details | {
+        "kind": "significance",
         "null_model": design.null_model,
         "samples": samples,
         "trades": trade_count(design.data) if design.null_model == "swap" else None,
@@ -47,7 +48,7 @@ def report(study: Study, sums: Sums) -> Patterns:
         "pattern_count": None if design.query is None else _pattern_count(study, sums),
     }
     frame = frame.sort("score", descending=True, maintain_order=True)
-    return Patterns(frame, design.data.catalogue, len(design.data), {"kind": "significance", **details})
+    return Patterns(frame, design.data.catalogue, len(design.data), details)
 
 
 def _q_values(study: Study, sums: Sums) -> Floats:

@@ -31,7 +31,9 @@ def score_sets(model: Model, sets: Sets, counts: Int64s) -> Floats:
     return scores
 
 
-@operation(types.float64, types.CPointer(types.float64), types.int64, types.CPointer(types.int64), types.int64)
+@operation(
+    types.float64, types.CPointer(types.float64), types.int64, types.CPointer(types.int64), types.int64
+)
 def _sum_of_products(builder: Any, table: Any, width: Any, lines: Any, count: Any) -> Any:
     """Multiply lines of the table and add up the result, in vector lanes but in one order on any machine."""
     total = cgutils.alloca_once_value(builder, _VECTOR(0.0))

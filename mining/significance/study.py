@@ -59,7 +59,9 @@ class Design:
         if not len(data):
             raise InvalidParameterError("The dataset has no transactions.")
         null_model = null_model_for(data.catalogue, options)
-        knowledge = resolve_knowledge(data, options.get("known_itemsets") or (), options.get("known_tiles") or ())
+        knowledge = resolve_knowledge(
+            data, options.get("known_itemsets") or (), options.get("known_tiles") or ()
+        )
         if excluded := data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items"):
             data = replace(data, rows=keep_items(data.rows, ~np.isin(np.arange(data.item_count), excluded)))
         query = None
@@ -97,8 +99,8 @@ class Study:
         if design.query is None:
             family, details = _named_family(design.data, options, control.child())
         else:
-            family = find(design.data, design.query, control.child()).frame
-            details = {"patterns": design.query.kind, "min_count": design.query.min_count}
+            found = find(design.data, design.query, control.child())
+            family, details = found.frame, found.details | {"patterns": design.query.kind}
         scores = score_sets(model, Sets.from_column(family["items"]), _counts(family))
         seed = options.get("seed")
         # A chosen seed is short enough to type, and to pass through JavaScript.
@@ -115,7 +117,9 @@ class Study:
     def from_arrays(cls, stored: dict[str, Any], data: Transactions, options: SignificanceOptions) -> Self:
         model = Model(*(stored[name] for name in Model._fields))
         family = pl.read_ipc(io.BytesIO(stored["family"]))
-        return cls(Design.resolve(data, options), stored["seed"], model, family, json.loads(stored["details"]))
+        return cls(
+            Design.resolve(data, options), stored["seed"], model, family, json.loads(stored["details"])
+        )
 
     @cached_property
     def itemsets(self) -> Sets:

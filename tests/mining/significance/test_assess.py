@@ -71,7 +71,9 @@ def test_every_figure_follows_its_definition(kind):
     rows, named = small_noise(), [frozenset(s) for s in ("ab", "abc", "de", "efg", "cg")]
     data = Transactions.from_rows(rows)
     options = {"samples": 39, "seed": 5, "null_model": "columns"}
-    options |= {"itemsets": list(map(sorted, named))} if kind == "named" else {"patterns": kind, "min_count": 5}
+    options |= (
+        {"itemsets": list(map(sorted, named))} if kind == "named" else {"patterns": kind, "min_count": 5}
+    )
 
     def family_of(matrix):
         if kind == "named":
@@ -145,7 +147,9 @@ def test_excluded_items_are_removed_before_the_data_is_randomized():
 def test_the_family_follows_the_search_options_and_leaves_out_items_in_every_row():
     rows = [row | {"u"} for row in small_noise()]
     data = Transactions.from_rows(rows)
-    found = assess_significance(data, min_count=5, include_items=["a", "u"], min_length=3, max_length=3, samples=19)
+    found = assess_significance(
+        data, min_count=5, include_items=["a", "u"], min_length=3, max_length=3, samples=19
+    )
     wanted = {x for x in naive.frequent(rows, 5) if "a" in x and "u" not in x and len(x) == 3}
     assert by_itemset(found).keys() == wanted
 
@@ -173,7 +177,9 @@ def test_a_table_is_not_surprised_that_a_row_has_one_value_of_each_column():
 def test_a_job_that_cannot_finish_fails_early_with_settings_that_fit():
     # Few itemsets in the data, and astronomically many once the two long rows are mixed.
     items = [f"i{item}" for item in range(400)]
-    data = Transactions.from_rows([items[:200], items[200:], *[["a", "b", "c"]] * 50, *[["d"]] * 50, *map(list, zip(items))])
+    data = Transactions.from_rows(
+        [items[:200], items[200:], *[["a", "b", "c"]] * 50, *[["d"]] * 50, *map(list, zip(items))]
+    )
     control = Control(1, time_limit=600)
     with pytest.raises(TimeLimitError, match="would fit with min_count") as raised:
         assess_significance(data, min_count=2, samples=9999, control=control)

@@ -35,7 +35,13 @@ def test_items_are_matched_by_name_and_itemsets_with_a_missing_one_are_counted()
 
 @pytest.mark.parametrize(
     "again",
-    [ROWS, ROWS[::-1], [row.upper() for row in ROWS], [row.replace("e", "") for row in ROWS], [f"{r}z" for r in ROWS]],
+    [
+        ROWS,
+        ROWS[::-1],
+        [row.upper() for row in ROWS],
+        [row.replace("e", "") for row in ROWS],
+        [f"{r}z" for r in ROWS],
+    ],
     ids=["copy", "reordered", "other case", "an item left out", "an item added"],
 )
 def test_the_same_transactions_are_refused(again):

@@ -25,7 +25,9 @@ def dataset(rows, unused_items=0):
 
 
 def draw(data, count, **options):
-    return samples_of(Study.begin(data, {"min_count": 1, "max_length": 2, "seed": 1, **options}, Control(1)), count)
+    return samples_of(
+        Study.begin(data, {"min_count": 1, "max_length": 2, "seed": 1, **options}, Control(1)), count
+    )
 
 
 def assert_uniform(samples, matrices):
@@ -51,7 +53,9 @@ def test_swaps_are_uniform_over_the_matrices_with_the_same_margins(rows, size, u
 def test_swaps_keep_the_margins(unused_items, rows):
     for sample in draw(dataset(rows, unused_items), 2):
         assert list(map(len, sample)) == list(map(len, rows))
-        assert Counter(item for row in sample for item in row) == Counter(item for row in rows for item in row)
+        assert Counter(item for row in sample for item in row) == Counter(
+            item for row in rows for item in row
+        )
 
 
 @layouts
@@ -90,7 +94,10 @@ def as_table(rows):
 def test_a_table_has_each_column_permuted_on_its_own_with_missing_as_a_value():
     samples = draw(as_table([["x1", "y1"], ["x2", "y1"], ["y2"]]), 1800)
     every = [
-        tuple(frozenset({"x1"} if r == a else {"x2"} if r == b else ()) | {"y2" if r == c else "y1"} for r in range(3))
+        tuple(
+            frozenset({"x1"} if r == a else {"x2"} if r == b else ()) | {"y2" if r == c else "y1"}
+            for r in range(3)
+        )
         for a, b, c in np.ndindex(3, 3, 3)
         if a != b
     ]

@@ -38,7 +38,9 @@ def test_scores_follow_the_model_fitted_to_the_margins_and_the_known_values(know
     found = scores(
         ROWS,
         known_itemsets=list(map(list, known)),
-        known_tiles=[{"transactions": [row + 1 for row in rows], "items": list(items)} for rows, items in tiles],
+        known_tiles=[
+            {"transactions": [row + 1 for row in rows], "items": list(items)} for rows, items in tiles
+        ],
     )
     assert max(found.values()) > 0.01
     assert_scores_follow(naive_significance.fitted_expectation(ROWS, known, tiles), ROWS, found)
