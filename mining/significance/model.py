@@ -102,7 +102,7 @@ class _Group:
         return np.asarray(softmax(weights, axis=1))
 
     def improve(self, log_odds: Floats, rows: Floats) -> tuple[Floats, float]:
-        """Move all its factors at once, as they are strongly tied. Returns the items' chances and the error."""
+        """Move its factors at once, as they are closely tied. Returns its items' chances and the error."""
         size, chances = len(self.items), self.chances(log_odds)
         means = chances @ self.features
         covariance = (self.features.T * (rows @ chances)) @ self.features - (means.T * rows) @ means

@@ -94,7 +94,7 @@ def _check_family(options: SignificanceOptions) -> None:
             _check_lists("itemsets", named)
         elif options.get("source_data") is None:
             raise InvalidParameterError(
-                "Mined itemsets must be tested on other data. Pass the data that they came from as source_data."
+                "Mined itemsets are tested on other data. Pass the data they came from as source_data."
             )
         return
     if options.get("top_k") is not None or options.get("min_support") is options.get("min_count") is None:

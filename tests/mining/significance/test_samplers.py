@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from operator import ne
 
 import numpy as np
 import pytest
@@ -74,8 +75,12 @@ def test_trades_are_uniform_over_the_matrices_that_keep_what_is_known():
         for matrix in matrices_like(rows)
         if naive.support(matrix, {"A", "B"}) == 2 and sum(len(row & {"C", "D"}) for row in matrix[:3]) == 3
     ]
-    assert 10 < len(allowed) < len(matrices_like(rows)) / 4
-    assert_uniform(draw(dataset(rows), 3000, known_itemsets=[["A", "B"]], known_tiles=[tile]), allowed)
+    # Knowledge can cut the chain apart, and a trade joins matrices that differ in two rows.
+    reachable = [tuple(map(frozenset, rows))]
+    for matrix in reachable:
+        reachable += [m for m in allowed if m not in reachable and sum(map(ne, m, matrix)) == 2]
+    assert 10 < len(reachable) < len(matrices_like(rows)) / 4
+    assert_uniform(draw(dataset(rows), 3000, known_itemsets=[["A", "B"]], known_tiles=[tile]), reachable)
 
 
 @settings(max_examples=30)

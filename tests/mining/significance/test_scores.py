@@ -1,9 +1,11 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
 from mining import Control, MiningError, Transactions
+from mining.significance.scores import score_sets
 from mining.significance.study import Study
 from tests import naive, naive_significance
 from tests.data import small_rows
@@ -11,16 +13,24 @@ from tests.data import small_rows
 ROWS = list(map(frozenset, ["abc", "abc", "ab", "ad", "bd", "cd", "acd", "b", "c", "abd", "cd", "a"]))
 
 
-def scores(rows, **options):
+def scores(rows, count=None, **options):
+    """The family's scores, or those that it would have with this count, which shows every expectation."""
     data = Transactions.from_rows(rows)
-    family = Study.begin(data, {"min_count": 1, **options}, Control(1)).family
-    itemsets = map(frozenset, data.catalogue.label(family["items"]).to_list())
-    return dict(zip(itemsets, family["score"], strict=True))
+    study = Study.begin(data, {"min_count": 1, **options}, Control(1))
+    found = study.family["score"]
+    if count is not None:
+        found = score_sets(study.model, study.itemsets, np.full(len(found), count))
+    return dict(
+        zip(map(frozenset, data.catalogue.label(study.family["items"]).to_list()), found, strict=True)
+    )
 
 
-def assert_scores_follow(expectation, rows, found):
-    wanted = {x: naive_significance.score(rows, x, naive.support(rows, x), expectation(x)) for x in found}
-    assert found == pytest.approx(wanted, rel=1e-4, abs=1e-7)
+def assert_scores_follow(expectation, rows, **options):
+    for count in None, len(rows) - 1, len(rows):
+        found = scores(rows, count, **options)
+        counts = {x: naive.support(rows, x) if count is None else count for x in found}
+        wanted = {x: naive_significance.score(rows, x, counts[x], expectation(x)) for x in found}
+        assert found == pytest.approx(wanted, rel=1e-5, abs=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -35,16 +45,14 @@ def assert_scores_follow(expectation, rows, found):
     ],
 )
 def test_scores_follow_the_model_fitted_to_the_margins_and_the_known_values(known, tiles):
-    found = scores(
+    assert_scores_follow(
+        naive_significance.fitted_expectation(ROWS, known, tiles),
         ROWS,
         known_itemsets=list(map(list, known)),
         known_tiles=[
             {"transactions": [row + 1 for row in rows], "items": list(items)} for rows, items in tiles
         ],
     )
-    assert max(found.values()) > 0.01
-    assert_scores_follow(naive_significance.fitted_expectation(ROWS, known, tiles), ROWS, found)
-    assert all(found[frozenset(itemset)] == 0 for itemset in known)
 
 
 @settings(max_examples=40)
@@ -53,15 +61,14 @@ def test_permuted_columns_expect_the_product_of_the_frequencies(rows):
     def independent(items):
         return len(rows) * math.prod(naive.support(rows, {item}) / len(rows) for item in items)
 
-    assert_scores_follow(independent, rows, scores(rows, null_model="columns"))
+    assert_scores_follow(independent, rows, null_model="columns")
 
 
 def test_full_and_empty_rows_and_columns_are_set_aside():
     rows = [row | {"u"} for row in [*ROWS, frozenset("abcd"), frozenset()]]
     inner = naive_significance.fitted_expectation(ROWS)
-    found = scores(rows)
-    assert not any("u" in itemset for itemset in found)
-    assert_scores_follow(lambda items: inner(items) + 1, rows, found)
+    assert not any("u" in itemset for itemset in scores(rows))
+    assert_scores_follow(lambda items: inner(items) + 1, rows)
 
 
 def test_margins_that_allow_one_matrix_leave_no_surprise():
