@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 
 from mining.arrays import Floats, Int64s
 from mining.control import Control
-from mining.errors import InvalidParameterError, MiningError
+from mining.errors import InvalidParameterError, MiningError, TimeLimitError
 from mining.max_entropy import fit, mask_of, overlapping_groups, row_totals
 
 MAX_GROUP_ITEMS = 14
@@ -71,12 +71,17 @@ def bounds(known: Known, items: Sequence[str], *, time_limit: float | None = Non
             f"Known itemsets that overlap may span at most {MAX_GROUP_ITEMS} items, and these span "
             f"{len(largest)}. Leave out those that bear least on the question."
         )
-    parts = [
-        _within_group(
-            sorted(group), {x: s for x, s in supports.items() if x <= group}, asked & group, control
-        )
-        for group in groups
-    ]
+    try:
+        parts = [
+            _within_group(
+                sorted(group), {x: s for x, s in supports.items() if x <= group}, asked & group, control
+            )
+            for group in groups
+        ]
+    except TimeLimitError:
+        raise TimeLimitError(
+            f"These supports were not solved within {time_limit:g} seconds. Give fewer, or over fewer items."
+        ) from None
     # Nothing ties one group to another, so Fréchet's bounds on their conjunction are tight.
     lower, upper = max(0.0, 1 - sum(1 - part.lower for part in parts)), min(part.upper for part in parts)
     estimate = min(max(math.prod(part.max_entropy for part in parts), lower), upper)

@@ -5,10 +5,12 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from app.specs.itemsets import ItemsetSpec
+from app.specs.summarize import SummarizeSpec
 
 # fmt: off
 AnySpec = (
     ItemsetSpec
+    | SummarizeSpec
 )
 # fmt: on
 JobSpec = Annotated[AnySpec, Field(discriminator="kind")]

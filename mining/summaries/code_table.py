@@ -16,7 +16,7 @@ import numpy as np
 
 from mining.arrays import Floats, Int32s, Int64s, Sets
 from mining.kernels.jit import inline, kernel, routine
-from mining.kernels.machine import Pointer, pointer
+from mining.kernels.machine import Pointer, pointer, wide
 from mining.summaries.columns import Columns, find_rows
 from mining.summaries.task import Itemset
 from mining.transactions import Transactions
@@ -114,7 +114,7 @@ def _recover(cover: Cover, trial: _Trial, row_count: int, entry: int, adding: bo
                 written = _claim(cover.order[position], cover, trial, written)
         for cell in range(first, end):
             if free_cell[items[cell]]:
-                written = _claim(items[cell], cover, trial, written)
+                written = _claim(wide(items[cell]), cover, trial, written)
     return written
 
 

@@ -1,0 +1,50 @@
+"""Jobs that describe a dataset in a few itemsets."""
+
+from typing import Literal, Self, cast
+
+from pydantic import Field, model_validator
+
+import mining
+from app.specs.base import Count, Items, Source, Spec
+from mining.catalogue import Catalogue
+from mining.control import Control
+from mining.patterns import Patterns
+from mining.summaries.options import Method, SummaryOptions, check_summary, resolve_known
+from mining.transactions import Transactions
+
+
+class SummarizeSpec(Spec):
+    """Choose a few itemsets that together describe the dataset. No threshold is needed."""
+
+    kind: Literal["summarize"]
+    method: Method = Field(
+        "max_entropy", description="Choose what is most surprising, or what makes the data shortest."
+    )
+    max_patterns: Count | None = Field(
+        None, description="The most itemsets: by default 100 for max_entropy and 500 for compression."
+    )
+    known_itemsets: list[Items] | None = Field(
+        None, max_length=1000, description="Itemsets whose supports you know already; for max_entropy."
+    )
+    min_support: float | None = Field(None, gt=0, le=1, description="Try no itemset with a lower support.")
+    min_count: Count | None = Field(None, description="Try no itemset with a lower count; by default 2.")
+    max_length: Count | None = Field(None, description="Try no itemset with more items.")
+    exclude_items: Items | None = Field(None, description="Describe the data without these items.")
+
+    @property
+    def _options(self) -> SummaryOptions:
+        names = set(SummaryOptions.__annotations__) - set(Spec.model_fields)
+        return cast(SummaryOptions, self.model_dump(include=names))
+
+    @model_validator(mode="after")
+    def _is_a_valid_summary(self) -> Self:
+        check_summary(self.method, self._options)
+        return self
+
+    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+        resolve_known(catalogue, self._options)
+
+    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+        options = self._options
+        options["control"] = control
+        return mining.summarize(data, self.method, **options)
