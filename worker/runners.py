@@ -21,8 +21,13 @@ class Plan:
 class Runner(Protocol):
     """Any step may be run again after a crash, but each part's sums are merged exactly once, in no order."""
 
-    def plan(self, spec: Any, data: Transactions, control: Control, source: Source | None) -> Plan | Patterns:
-        """The first step. It returns the result itself if that needs no parts."""
+    def plan(
+        self, spec: Any, data: Transactions, control: Control, source: Source | None, fleet_threads: int
+    ) -> Plan | Patterns:
+        """The first step. It returns the result itself if that needs no parts.
+
+        `fleet_threads` is the sum of `THREADS` over the live workers.
+        """
 
     def run_part(self, spec: Any, data: Transactions, control: Control, plan: bytes, index: int) -> bytes:
         """The sums of one part, numbered from 0."""

@@ -27,6 +27,7 @@ from app.api.dependencies import (
 from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, sha256_of
 from app.api.parser_pool import ParserPool
 from app.api.uploads import Name
+from app.api.warm import Kept
 from app.errors import InvalidRequestError
 from app.parser import Parsed, Task
 from app.store import datasets, deletion
@@ -174,10 +175,13 @@ def get_dataset(dataset: OwnDataset) -> DatasetView:
 
 
 @router.delete("/{dataset_id}", status_code=204)
-def delete_dataset(dataset_id: str, workspace: Writer, database: Db, cascade: Cascade = False) -> None:
+def delete_dataset(
+    dataset_id: str, workspace: Writer, database: Db, kept: Kept, cascade: Cascade = False
+) -> None:
     """Delete a dataset. While it has jobs, this takes `cascade`."""
     with database.write() as session:
         deletion.delete_dataset(session, workspace, dataset_id, cascade)
+    kept.sweep()
 
 
 @router.get("/{dataset_id}/items", response_model=Page[Item])

@@ -2,13 +2,16 @@
 
 from typing import Annotated, Generic, TypeVar, cast
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query, Request, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
-from app.errors import ConflictError, ForbiddenError, UnauthorizedError
+from app.broker import Broker
+from app.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
 from app.settings import Settings
 from app.store.database import Database
+from app.store.jobs import require_result
 from app.store.keys import find_key
 from app.store.models import Dataset, Job, Key
 from app.store.workspaces import owned
@@ -38,8 +41,30 @@ async def _database(request: Request) -> Database:
     return cast(Database, request.app.state.database)
 
 
+async def _broker(request: Request) -> Broker:
+    return cast(Broker, request.app.state.broker)
+
+
 Config = Annotated[Settings, Depends(_settings)]
 Db = Annotated[Database, Depends(_database)]
+Queue = Annotated[Broker, Depends(_broker)]
+
+
+async def known_parameters_only(request: Request) -> None:
+    """A misspelt filter must not be ignored. A route marked `x-open-parameters` checks its own."""
+    route = request.scope["route"]
+    if not request.query_params or (route.openapi_extra or {}).get("x-open-parameters"):
+        return
+    elsewhere = params.Path | params.Header | params.Cookie
+    known = [
+        field.alias
+        for field in get_flat_params(route.dependant)
+        if not isinstance(field.field_info, elsewhere)
+    ]
+    for name in request.query_params:
+        if name not in known:
+            choices = f"It takes {', '.join(known)}." if known else "It takes none."
+            raise InvalidRequestError(f"This route has no parameter {name[:100]!r}. {choices}")
 
 
 def current_key(
@@ -83,13 +108,6 @@ def _job(job_id: str, database: Db, workspace: Reader) -> Job:
 
 OwnDataset = Annotated[Dataset, Depends(_dataset)]  # from `{dataset_id}` in the path
 OwnJob = Annotated[Job, Depends(_job)]  # from `{job_id}` in the path
-
-
-def require_result(job: Job) -> Job:
-    if job.status != "succeeded":
-        why = f" {job.error['detail']}" if job.error else ""
-        raise ConflictError(f"Job {job.id} has no result: its status is {job.status}.{why}", code="no_result")
-    return job
 
 
 async def _succeeded_job(job: OwnJob) -> Job:

@@ -1,9 +1,10 @@
 """One spec a kind of job: what the API accepts, the worker runs and the command line builds."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import Field, TypeAdapter
 
+from app.specs.base import Spec
 from app.specs.itemsets import ItemsetSpec
 from app.specs.summarize import SummarizeSpec
 
@@ -16,3 +17,8 @@ AnySpec = (
 JobSpec = Annotated[AnySpec, Field(discriminator="kind")]
 
 parse_spec = TypeAdapter[AnySpec](JobSpec).validate_python
+SPECS: dict[str, type[Spec]] = {
+    kind: spec
+    for spec in get_args(AnySpec) or [AnySpec]
+    for kind in get_args(spec.model_fields["kind"].annotation)
+}

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -29,6 +29,7 @@ class Source:
     summary: dict[str, Any]
     load_patterns: Callable[[], Patterns]
     load_data: Callable[[], Transactions]
+    load_target: Callable[[], Transactions]
 
     @cached_property
     def patterns(self) -> Patterns:
@@ -37,6 +38,11 @@ class Source:
     @cached_property
     def data(self) -> Transactions:
         return self.load_data()
+
+    @cached_property
+    def target(self) -> Transactions:
+        """The dataset of the job that reads this one."""
+        return self.load_target()
 
 
 class Spec(BaseModel):
@@ -53,14 +59,18 @@ class Spec(BaseModel):
     def source_id(self) -> str | None:
         return getattr(self, "source_job_id", None)
 
-    def check_limits(self, settings: Settings) -> None:
-        """Raise if the job asks for more than the server allows."""
+    def within_limits(self, settings: Settings) -> Self:
+        """Raise if the job asks for more than the server allows. A default above a limit is lowered to it."""
         limited = {"time_limit": "max_time_limit", "max_results": "max_results", "samples": "max_samples"}
+        lowered = {}
         for field, setting in limited.items():
             if getattr(self, field, 0) > (limit := getattr(settings, setting)):
-                raise InvalidParameterError(
-                    f"{field} is at most {limit:,.10g} on this server (ITEMSMITH_{setting.upper()})."
-                )
+                if field in self.model_fields_set:
+                    raise InvalidParameterError(
+                        f"{field} is at most {limit:,.10g} on this server (ITEMSMITH_{setting.upper()})."
+                    )
+                lowered[field] = limit
+        return self.model_copy(update=lowered)
 
     def check(self, catalogue: Catalogue, source: Source | None) -> None:
         """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued.

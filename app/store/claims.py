@@ -9,12 +9,15 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import Select, exists, func, insert, select, update
+from sqlalchemy import Select, bindparam, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from app.settings import Settings
+from app.store import counters
 from app.store.database import Clock
-from app.store.jobs import drop_blocks, end_job, lock_job
+from app.store.jobs import drop_blocks, end_job
 from app.store.models import UNFINISHED, Document, Job, JobState, Part, Workspace, now
+from app.store.workers import IS_CLAIMED
 from app.store.workspaces import require_room
 from mining.errors import CancelledError
 
@@ -42,16 +45,19 @@ def _fairest_job() -> Select[str]:
 
     Within a workspace, the same again by job, so that a short job passes between the parts of a long one.
     """
-    running = select(Part.job_id, Job.workspace).join(Job).where(Part.worker_id > "").cte()
+    running = select(Part.job_id, Part.worker_id, Job.workspace).join(Job).where(IS_CLAIMED).cte()
     count = select(func.count()).select_from(running)
+    of_job = count.where(running.c.job_id == Job.id)
+    here = of_job.where(running.c.worker_id == bindparam("worker_id"))
     return (
         select(Job.id)
         .join(Workspace)
         .where(Job.status.in_(UNFINISHED), exists().where(Part.job_id == Job.id, Part.token.is_(None)))
+        .where(here.scalar_subquery() < bindparam("slots_a_job"))
         .order_by(
             count.where(running.c.workspace == Job.workspace).scalar_subquery(),
             Workspace.served_at,
-            count.where(running.c.job_id == Job.id).scalar_subquery(),
+            of_job.scalar_subquery(),
             Job.served_at,
             Job.id,
         )
@@ -63,12 +69,9 @@ def _fairest_job() -> Select[str]:
 _FAIREST_JOB = _fairest_job()
 
 
-def has_waiting_part(session: Session) -> bool:
-    return bool(session.scalar(select(exists().where(Part.worker_id.is_(None)))))
-
-
-def claim_part(session: Session, worker_id: str, lease_seconds: float) -> Claim | None:
-    job_id = session.scalar(_FAIREST_JOB)
+def claim_part(session: Session, worker_id: str, settings: Settings) -> Claim | None:
+    """No job gets all of a worker's slots, so that a short one need not wait for a part to end."""
+    job_id = session.scalar(_FAIREST_JOB, {"worker_id": worker_id, "slots_a_job": settings.slots - 1})
     waiting = select(Part, Clock()).where(Part.job_id == job_id, Part.token.is_(None)).order_by(Part.number)
     found = None if job_id is None else session.execute(waiting.limit(1)).first()
     if found is None:
@@ -77,14 +80,16 @@ def claim_part(session: Session, worker_id: str, lease_seconds: float) -> Claim 
     job = session.get_one(Job, job_id)
     part.token, part.worker_id, part.pid = secrets.token_hex(16), worker_id, os.getpid()
     part.attempts += 1
-    part.lease_ends = clock + lease_seconds
+    part.lease_ends = clock + settings.lease_seconds
     job.status, job.served_at, job.attempts = "running", clock, max(job.attempts, part.attempts)
     if part.number == 0 or job.deadline is None:
         job.started_at, job.deadline = now(), clock + job.spec["time_limit"]
     # Skipped while an upload holds the workspace's lock: fairness can spare one turn.
     unlocked = select(Workspace.name).filter_by(name=job.workspace)
     unlocked = unlocked.with_for_update(key_share=True, skip_locked=True)
-    session.execute(update(Workspace.__table__).where(Workspace.name.in_(unlocked)).values(served_at=clock))
+    session.connection().execute(
+        update(Workspace).where(Workspace.name.in_(unlocked)).values(served_at=clock)
+    )
     return Claim(
         job.id,
         part.number,
@@ -97,17 +102,19 @@ def claim_part(session: Session, worker_id: str, lease_seconds: float) -> Claim 
     )
 
 
-def is_held(session: Session, token: str) -> bool:
-    return session.scalar(select(Part.number).where(Part.token == token)) is not None
+def held_part(session: Session, token: str) -> Part:
+    part = session.scalar(select(Part).where(Part.token == token))
+    if part is None:
+        raise LostClaimError("This worker no longer holds the job.")
+    return part
 
 
 def hold(session: Session, job_id: str, token: str) -> tuple[Job, Part]:
     """Lock the job, and raise unless the claim still stands. Every write under a claim starts with this."""
-    job = lock_job(session, job_id)
-    part = session.scalar(select(Part).where(Part.token == token))
-    if job is None or part is None:
-        raise LostClaimError("This worker no longer holds the job.")
-    return job, part
+    job = session.get(Job, job_id, with_for_update={"key_share": True})
+    if job is None:
+        raise LostClaimError("The job was deleted.")
+    return job, held_part(session, token)
 
 
 def renew(session: Session, claim: Claim, lease_seconds: float, progress: float) -> None:
@@ -173,9 +180,10 @@ def release(session: Session, job_id: str, token: str, reason: str | None, code:
         end_job(session, job, "failed", {"code": code, "detail": detail})
         return
     if reason is None:
-        job.attempts -= job.attempts == part.attempts and part.number == 0
         part.attempts -= 1
     part.token = part.worker_id = part.pid = part.lease_ends = None
     drop_blocks(session, job)
     if part.number == 0:
-        job.status, job.progress = "queued", 0.0
+        job.status, job.progress, job.attempts = "queued", 0.0, part.attempts
+    if reason is not None:
+        counters.add(session, {("retries", code): 1})

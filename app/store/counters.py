@@ -1,4 +1,4 @@
-"""Running totals for metrics. They are kept in the database, so any API process can report for all workers."""
+"""Running totals for metrics, kept in the database so that any API process can report for all workers."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.store.models import Counter
 
-BUCKET_SECONDS = (0.01, 0.1, 1.0, 10.0, 60.0, 600.0, 3600.0, float("inf"))
+BUCKETS = ("0.01", "0.1", "1.0", "10.0", "60.0", "600.0", "3600.0", "+Inf")  # seconds
 
 _ADD = text(
     "INSERT INTO counters (name, label, value) VALUES (:name, :label, :value) "
@@ -18,8 +18,8 @@ Amounts = Mapping[tuple[str, str], float]  # by name and label
 
 
 def observation(histogram: str, seconds: float) -> Amounts:
-    bucket = next(bound for bound in BUCKET_SECONDS if seconds <= bound)
-    return {(histogram, str(bucket)): 1, (histogram, "sum"): max(seconds, 0)}
+    bucket = next(bound for bound in BUCKETS if seconds <= float(bound))
+    return {(histogram, bucket): 1, (histogram, "sum"): max(seconds, 0)}
 
 
 def add(session: Session, amounts: Amounts) -> None:

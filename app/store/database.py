@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import Double, Engine, create_engine, event, make_url
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
@@ -41,6 +42,7 @@ class Database:
                 pool_size=10,
                 max_overflow=-1,
                 hide_parameters=True,
+                json_serializer=_as_json,
                 connect_args={"timeout": _LOCK_SECONDS},
             )
             setup = [*_SQLITE_SETUP, f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}"]
@@ -51,6 +53,7 @@ class Database:
                 max_overflow=10,
                 pool_pre_ping=True,
                 hide_parameters=True,
+                json_serializer=_as_json,
                 connect_args={"connect_timeout": _CONNECT_SECONDS, "tcp_user_timeout": _LOCK_SECONDS * 1000},
             )
             # A process that freezes in a transaction must not keep its locks for ever.
@@ -77,6 +80,15 @@ class Database:
             else:
                 with session.begin():
                     yield session
+
+
+def cause_of(outage: Exception) -> str:
+    """For the log: the driver's words, without the statement."""
+    return str(getattr(outage, "orig", outage)).strip()
+
+
+def _as_json(document: object) -> str:
+    return to_json(document, inf_nan_mode="null").decode()
 
 
 def run_on_connect(engine: Engine, statements: Sequence[str]) -> None:

@@ -54,10 +54,6 @@ def add_job(
     return job
 
 
-def lock_job(session: Session, job_id: str) -> Job | None:
-    return session.get(Job, job_id, with_for_update={"key_share": True})
-
-
 def cancel_job(session: Session, workspace: str, job_id: str) -> Job:
     """Cancelling twice is fine. The worker stops when it sees that its claim is gone."""
     job = owned(session, Job, workspace, job_id, for_update=True)
@@ -76,7 +72,7 @@ def end_job(session: Session, job: Job, status: Status, error: Document | None =
         session.execute(delete(JobState).where(JobState.job_id == job.id))
     if status != "succeeded":
         drop_blocks(session, job)
-    amounts = {("jobs_finished", status): 1.0}
+    amounts: dict[tuple[str, str], float] = {("jobs_finished", status): 1.0}
     if error is not None:
         amounts["job_failures", error["code"]] = 1
     if job.started_at is not None:
@@ -88,3 +84,10 @@ def end_job(session: Session, job: Job, status: Status, error: Document | None =
 def drop_blocks(session: Session, job: Job) -> None:
     """Blocks go in the transaction that voids their claim, so none is ever orphaned."""
     session.execute(delete(ResultBlock).where(ResultBlock.job_id == job.id))
+
+
+def require_result(job: Job) -> Job:
+    if job.status != "succeeded":
+        why = f" {job.error['detail']}" if job.error else ""
+        raise ConflictError(f"Job {job.id} has no result: its status is {job.status}.{why}", code="no_result")
+    return job

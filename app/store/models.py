@@ -25,7 +25,7 @@ from app.store.database import Clock
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Role = Literal["read", "write"]
-UNFINISHED = ("queued", "running")
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
 def new_id(prefix: str) -> str:

@@ -2,8 +2,10 @@
 
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from app.errors import ConflictError
 from app.store.database import Database
@@ -11,17 +13,31 @@ from app.store.database import Database
 _MIGRATION_LOCK = 0x4974656D  # any number; it only has to be the same in every process
 
 
-def migrate(database: Database) -> None:
-    """Safe to repeat, and to run from several processes at once."""
+def _config() -> Config:
     config = Config()
     config.set_main_option("script_location", "migrations:.")
-    with database.write() as session:
-        if not database.is_sqlite:
-            session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    return config
+
+
+def _is_current(session: Session) -> bool:
+    revision = MigrationContext.configure(session.connection()).get_current_revision()
+    newest_first = [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+    if revision not in (None, *newest_first):
+        raise ConflictError("The database was written by a later release of Itemsmith. Upgrade this one.")
+    return revision == newest_first[0]
+
+
+def require_current(database: Database) -> None:
+    with database.read() as session:
+        if not _is_current(session):
+            raise ConflictError("The database is empty or from an earlier release. Run `itemsmith migrate`.")
+
+
+def migrate(session: Session, database: Database) -> None:
+    """Safe to repeat, and to run from several processes at once: they take turns until `session` commits."""
+    if not database.is_sqlite:
+        session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    if not _is_current(session):
+        config = _config()
         config.attributes["connection"] = session.connection()
-        try:
-            command.upgrade(config, "head")
-        except CommandError as error:
-            raise ConflictError(
-                f"The database was written by a later release of Itemsmith. {error}"
-            ) from None
+        command.upgrade(config, "head")

@@ -1,0 +1,80 @@
+"""Puts the API together."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from app import __version__
+from app.api import datasets, jobs, operations, results, uploads
+from app.api.dependencies import current_key, known_parameters_only
+from app.api.middleware import BodyLimit, RequestLog
+from app.api.problems import MEDIA_TYPE, Problem, render_errors
+from app.broker import Broker
+from app.settings import Settings
+from app.store.database import Database
+
+# Served under /v1, behind a key.
+ROUTERS = [
+    datasets.router,
+    uploads.router,
+    jobs.router,
+    results.router,
+    operations.router,
+]
+
+_DESCRIPTION = """\
+Upload transactions to `/v1/datasets`, queue a job at `/v1/jobs`, and read `/v1/jobs/{job_id}/results`.
+Send `Authorization: Bearer KEY` with each request. Errors are `application/problem+json`."""
+_PROBLEMS = {
+    "422": "The request is not valid; `detail` says what to change.",
+    "4XX": "Refused; `code` says why.",
+    "503": "Unavailable for now; try again after `Retry-After` seconds.",
+}
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Describes errors as we send them, in place of FastAPI's own shape."""
+        document = super().openapi()
+        schemas = document["components"]["schemas"]
+        schemas["Problem"] = Problem.model_json_schema()
+        for unused in "HTTPValidationError", "ValidationError":
+            schemas.pop(unused, None)
+        content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for operations_of_path in document["paths"].values():
+            for operation in operations_of_path.values():
+                for status, meaning in _PROBLEMS.items():
+                    operation["responses"][status] = {"description": meaning, "content": content}
+        return document
+
+
+def create_app(settings: Settings, database: Database, is_stopping: Callable[[], bool]) -> FastAPI:
+    """Requests that wait for a job answer early once `is_stopping`."""
+    app = _Api(
+        title="Itemsmith",
+        version=__version__,
+        description=_DESCRIPTION,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.settings, app.state.database, app.state.broker = settings, database, Broker(settings)
+    app.state.is_stopping = is_stopping
+    render_errors(app)
+    app.add_middleware(BodyLimit, limit=settings.max_request_bytes)
+    app.add_middleware(RequestLog)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "X-Request-Id"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
+        )
+    app.include_router(operations.probes)
+    for router in ROUTERS:
+        app.include_router(
+            router, prefix="/v1", dependencies=[Depends(current_key), Depends(known_parameters_only)]
+        )
+    return app

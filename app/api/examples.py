@@ -1,0 +1,16 @@
+"""Requests shown in the OpenAPI document. They use the items of the sample data."""
+
+from fastapi.openapi.models import Example
+
+_DATASET = {"dataset_id": "ds_0664c1b2a3f4e5a1b2c3d4e5"}
+
+JOB_REQUESTS: dict[str, Example] = {
+    "closed": {
+        "summary": "Closed itemsets in at least 1% of transactions",
+        "value": {**_DATASET, "kind": "closed", "min_support": 0.01},
+    },
+    "top_k": {
+        "summary": "The 50 commonest combinations, with no threshold to choose",
+        "value": {**_DATASET, "kind": "frequent", "top_k": 50, "min_length": 2},
+    },
+}

@@ -1,0 +1,97 @@
+"""What every request gets: an id, a line in the log, metrics, and a limit on its size."""
+
+import logging
+import re
+import secrets
+import time
+
+from prometheus_client import Histogram
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.problems import problem
+from app.logs import log_context
+
+logger = logging.getLogger(__name__)
+
+_REQUEST_SECONDS = Histogram(
+    "itemsmith_request_seconds",
+    "Time to answer a request, in this API process.",
+    ["operation", "status"],
+    buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
+)
+_REQUEST_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
+_FILE_ROUTES = ("/v1/datasets", "/v1/datasets/preview", "/v1/uploads")  # these count against their own limit
+_PROBES = ("/healthz", "/readyz")
+
+
+class RequestLog:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        given = Headers(scope=scope).get("x-request-id", "")
+        request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        started, status = time.perf_counter(), 0
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                headers = MutableHeaders(scope=message)
+                headers["X-Request-Id"] = request_id
+                headers["X-Content-Type-Options"] = "nosniff"
+            await send(message)
+
+        with log_context(request_id=request_id):
+            try:
+                await self.app(scope, receive, send_with_id)
+            except Exception:
+                if status:
+                    raise  # breaking the connection is the only way left to say that the body is not whole
+                logger.exception("request crashed")
+                detail = f"The request hit a fault in Itemsmith. The server's log has it under {request_id}."
+                await problem(500, "internal_error", detail)(scope, receive, send_with_id)
+            finally:
+                _record(scope, status, time.perf_counter() - started)
+        return None
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    _REQUEST_SECONDS.labels(getattr(scope.get("route"), "name", None) or "other", status).observe(seconds)
+    # The query is left out: it can hold a user's data, or a key put there by mistake.
+    fields = {
+        "method": scope["method"],
+        "path": scope["path"],
+        "status": status,
+        "seconds": round(seconds, 4),
+    }
+    logger.log(logging.DEBUG if scope["path"] in _PROBES else logging.INFO, "request", extra=fields)
+
+
+class BodyLimit:
+    """Starlette's own limit answers in plain text."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        self.app = app
+        self.limit = limit
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"].endswith(_FILE_ROUTES):
+            return await self.app(scope, receive, send)
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > self.limit:
+                raise HTTPException(
+                    413, f"the body is over {self.limit:,} bytes (ITEMSMITH_MAX_REQUEST_BYTES)."
+                )
+            return message
+
+        return await self.app(scope, receive_within_limit, send)

@@ -1,0 +1,34 @@
+"""Serving the API until SIGINT or SIGTERM."""
+
+import gc
+import signal
+import socket
+
+import uvicorn
+
+from app.api.application import create_app
+from app.settings import Settings
+from app.store.database import Database
+
+_SHUTDOWN_SECONDS = 5  # for uploads and exports under way
+_KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies reuse a connection, so that they close it first
+
+
+def run_server(settings: Settings, database: Database, listener: socket.socket) -> None:
+    app = create_app(settings, database, is_stopping=lambda: server.should_exit)
+    server: uvicorn.Server = uvicorn.Server(
+        uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        )
+    )
+    # Uvicorn raises the signal again when it has stopped, which by default would skip our own clean-up.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, server.handle_exit)
+    gc.freeze()  # a full collection would walk every imported module, and hold up all requests meanwhile
+    server.run([listener])

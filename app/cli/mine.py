@@ -1,0 +1,172 @@
+"""`itemsmith mine`: one job on one file, with no server. Its options are the fields of the API's models."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import from_json, to_json
+
+from app.cli.table import print_table, printable
+from app.errors import InvalidRequestError
+from app.specs import SPECS, parse_spec
+from mining import formats
+from mining.control import Control
+from mining.formats.writers import Format, format_of, write
+from mining.patterns import Patterns
+from mining.transactions import Transactions
+
+_KINDS = [kind for kind in SPECS if kind != "expand"]  # that one only reads a stored result
+_SERVER_ONLY = ("dataset_id", "kind", "source_job_id")
+_ROWS_SHOWN = 20
+# A rule has a dozen measures and a test half a dozen; a terminal has room for these. Files get them all.
+_SHOWN = {
+    "rules": ["antecedent", "consequent", "count", "support", "confidence", "lift"],
+    "significance": ["items", "count", "expected_count", "ratio", "adjusted_p_value", "significant"],
+}
+
+
+def _bare(annotation: Any) -> Any:
+    """Without `Annotated` and `| None`."""
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        return _bare(next(choice for choice in get_args(annotation) if choice is not NoneType))
+    return annotation
+
+
+def _is_json(field: FieldInfo) -> bool:
+    """Anything deeper than a list of strings is given as JSON."""
+    annotation = _bare(field.annotation)
+    return get_origin(annotation) is list and _bare(get_args(annotation)[0]) is not str
+
+
+def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    """None stands for "not given". The models check the values, as they do for the API."""
+    annotation, meaning, metavar = _bare(field.annotation), field.description or "", None
+    if _is_json(field):
+        annotation, metavar = str, "JSON"
+    elif get_origin(annotation) is list:
+        annotation, meaning = list[str], f"{meaning} Repeat it for several."
+    elif get_origin(annotation) is Literal:
+        annotation, meaning = str, f"{meaning} One of {', '.join(get_args(annotation))}."
+    option = typer.Option(help=meaning, metavar=metavar, rich_help_panel=panel, show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[annotation | None, option]
+    )
+
+
+def _options() -> Iterator[inspect.Parameter]:
+    seen = set(_SERVER_ONLY)
+    models: dict[type[BaseModel], str] = {SPECS[_KINDS[0]]: "Searching"}
+    for kind in _KINDS:
+        models.setdefault(SPECS[kind], f"With --kind {kind}")
+    models[formats.ReadOptions] = "Reading the file"
+    for model, panel in models.items():
+        for name, field in model.model_fields.items():
+            if name not in seen:
+                seen.add(name)
+                yield _option(name, field, panel)
+
+
+def mine(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Transactions, in any layout.")],
+    kind: Annotated[str, typer.Option(help=f"One of {', '.join(_KINDS)}.")] = "frequent",
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, readable=False, help="Write every row to this file."),
+    ] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Of the output file; by default, by its suffix.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, help="How many rows the table shows.")] = _ROWS_SHOWN,
+    threads: Annotated[
+        int | None, typer.Option(min=1, envvar="ITEMSMITH_THREADS", show_default="every core")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Mine a file without a server, and show the first rows or write them all."""
+    given = {name: value for name, value in options.items() if value is not None}
+    reading = {name: given.pop(name) for name in formats.ReadOptions.model_fields if name in given}
+    if kind not in _KINDS:
+        raise InvalidRequestError(f"--kind is one of {', '.join(_KINDS)}.")
+    for name, field in SPECS[kind].model_fields.items():
+        if name in given and _is_json(field):
+            given[name] = _parsed(name, given[name])
+    spec = parse_spec({"dataset_id": "file", "kind": kind, **given})
+    if output is not None:
+        format = format or format_of(output)
+        _check_destination(output, file)
+    elif format is not None:
+        raise InvalidRequestError("--format needs --output. For standard output, give -o /dev/stdout.")
+
+    data = _read(file, formats.ReadOptions(**reading))
+    spec.check(data.catalogue, None)
+    patterns = spec.run(data, Control(threads, spec.time_limit, spec.max_results), None)
+
+    _note(", ".join(f"{name} {_brief(value)}" for name, value in patterns.summary.items()))
+    if output is not None:
+        write(patterns, output, format)
+        _note(f"Wrote {len(patterns):,} rows to {output}.")
+    else:
+        _show(patterns, kind, limit)
+
+
+mine.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [*list(inspect.signature(mine).parameters.values())[:-1], *_options()]
+)
+
+
+def _parsed(name: str, text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise InvalidRequestError(f"{_flag(name)} takes JSON, as in the API: {error}.") from None
+
+
+def _check_destination(output: Path, file: Path) -> None:
+    if not output.absolute().parent.is_dir():
+        raise InvalidRequestError(f"There is no folder {output.parent} to write to.")
+    if output.exists() and output.samefile(file):
+        raise InvalidRequestError("--output names the input file, which would be lost.")
+
+
+def _read(file: Path, options: formats.ReadOptions) -> Transactions:
+    try:
+        data, layout, _ = formats.read(file, options)
+    except formats.AmbiguousInputError as error:
+        for question in error.extra["questions"]:
+            _note(question["detail"])
+            _note(f"  {_flag(question['parameter'])}: {', '.join(map(repr, question['choices']))}")
+        raise InvalidRequestError(
+            "The file can be read in more than one way. Add the options above."
+        ) from None
+    _note(f"Read {len(data):,} transactions and {data.item_count:,} items (layout {layout}).")
+    return data
+
+
+def _show(patterns: Patterns, kind: str, limit: int) -> None:
+    rows = patterns.present(patterns.frame.head(limit))
+    rows = rows.select(_SHOWN.get(kind, rows.columns))
+    print_table(rows.columns, rows.rows())
+    if len(patterns) > limit:
+        _note(f"The first {limit:,} of {len(patterns):,} rows. Use --limit for more, or -o FILE.csv for all.")
+
+
+def _brief(value: object) -> str:
+    """A summary's value on one line. Lists within it, such as a histogram, are left out."""
+    if isinstance(value, dict):
+        value = {name: inner for name, inner in value.items() if not isinstance(inner, list)}
+    return value if isinstance(value, str) else to_json(value).decode()
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _note(text: str) -> None:
+    """Standard output is for rows alone."""
+    print(printable(text), file=sys.stderr)

@@ -1,0 +1,104 @@
+"""The commands that run the service: all of it, or one part a process."""
+
+import os
+import shlex
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.context import DataDir, load_settings, open_database
+from app.launcher import WORKER_COMMAND, WorkerProcess, listen, url_of
+from app.logs import configure_logs
+from app.settings import Settings
+
+if TYPE_CHECKING:
+    from app.store.database import Database
+
+Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for every one.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 for any free one.")]
+
+_PATIENCE_SECONDS = 4  # a warm start takes less
+
+
+def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Migrate, then run the API and a worker. Needs no other server."""
+    settings = load_settings(data_dir)
+    configure_logs(settings)
+    with listen(host, port) as listener, open_database(settings) as database:
+        _set_up(settings, database)
+        with WorkerProcess():
+            from app.api.server import run_server
+
+            _greet(settings, url_of(listener))
+            threading.Thread(target=_tell_when_ready, args=[database], daemon=True).start()
+            run_server(settings, database, listener)
+
+
+def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Run the API alone."""
+    from app.api.server import run_server
+    from app.setup import adopt_configured_key
+    from app.store.schema import require_current
+
+    settings = load_settings(data_dir)
+    configure_logs(settings)
+    with listen(host, port) as listener, open_database(settings) as database:
+        require_current(database)
+        with database.write() as session:
+            adopt_configured_key(session, settings)
+        print(f"Itemsmith is at {url_of(listener)}", flush=True)
+        run_server(settings, database, listener)
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Run a worker alone. Start as many as you like, on any machine that reaches the database and broker."""
+    from app.store.schema import require_current
+
+    with open_database(load_settings(data_dir)) as database:
+        require_current(database)
+        database.engine.dispose()
+    os.execv(sys.executable, WORKER_COMMAND)
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Create or upgrade the database, and make the first key."""
+    settings = load_settings(data_dir)
+    with open_database(settings) as database:
+        _set_up(settings, database)
+    print("The database is up to date.")
+
+
+def _set_up(settings: Settings, database: "Database") -> None:
+    from app.setup import key_file, set_up
+
+    if secret := set_up(settings, database):
+        print(f"Your API key is {secret}\nIt is kept in {key_file(settings)}", flush=True)
+
+
+def _greet(settings: Settings, url: str) -> None:
+    from app.sample import ORDERS
+    from app.setup import key_file
+
+    kept = key_file(settings)
+    key = f"$(cat {_quoted(kept)})" if settings.api_key is None and kept.exists() else "$ITEMSMITH_API_KEY"
+    print(
+        f"Itemsmith is at {url} (API reference: {url}/docs). Ctrl-C stops it. To upload the sample data:\n\n"
+        f'  curl -H "Authorization: Bearer {key}" --data-binary @{_quoted(ORDERS)} {url}/v1/datasets\n',
+        flush=True,
+    )
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))
+
+
+def _tell_when_ready(database: "Database") -> None:
+    from app.store.workers import wait_for_worker
+
+    if not wait_for_worker(database, _PATIENCE_SECONDS):
+        print("Compiling the kernels, on a first start only. Jobs are accepted and wait for it.", flush=True)
+        wait_for_worker(database, float("inf"))
+    print("Ready.", flush=True)

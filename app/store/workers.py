@@ -1,0 +1,77 @@
+"""The live workers, and the work that they hold or could take."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy.orm import Session
+
+from app.store.database import OUTAGES, Clock, Database
+from app.store.models import UNFINISHED, Job, Part, Status, Worker
+
+# Written as a range so that it reads the index, not every waiting part.
+IS_CLAIMED = Part.worker_id > ""
+
+
+def announce(session: Session, worker: Worker, lease_seconds: float) -> None:
+    session.merge(worker).lease_ends = Clock() + lease_seconds
+    session.flush()
+    gone = select(Worker.id).where(Worker.lease_ends < Clock()).with_for_update(skip_locked=True)
+    session.connection().execute(delete(Worker).where(Worker.id.in_(gone)))
+
+
+def withdraw(session: Session, worker_id: str) -> None:
+    session.execute(delete(Worker).where(Worker.id == worker_id))
+
+
+def live_workers(session: Session) -> Sequence[Worker]:
+    return session.scalars(select(Worker).where(Worker.lease_ends > Clock()).order_by(Worker.id)).all()
+
+
+def wait_for_worker(database: Database, seconds: float) -> bool:
+    """True as soon as one is ready."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(*OUTAGES), database.read() as session:
+            if any(worker.ready for worker in live_workers(session)):
+                return True
+        time.sleep(0.1)
+    return False
+
+
+def busy_slots(session: Session) -> dict[str | None, int]:
+    """By worker id."""
+    counts = select(Part.worker_id, func.count()).where(IS_CLAIMED).group_by(Part.worker_id)
+    return dict(session.execute(counts).all())
+
+
+class HeldPart(NamedTuple):
+    job_id: str
+    token: str
+    pid: int
+
+
+def parts_held_by(session: Session, worker_id: str) -> list[HeldPart]:
+    return _held_parts(session, Part.worker_id == worker_id)
+
+
+def expired_parts(session: Session) -> list[HeldPart]:
+    return _held_parts(session, IS_CLAIMED & (Part.lease_ends < Clock()))
+
+
+def _held_parts(session: Session, which: ColumnElement[bool]) -> list[HeldPart]:
+    rows = session.connection().execute(select(Part.job_id, Part.token, Part.pid).where(which))
+    return list(map(HeldPart._make, rows))
+
+
+def waiting_parts(session: Session, limit: int | None = None) -> int:
+    waiting = select(Part.number).where(Part.worker_id.is_(None)).limit(limit).subquery()
+    return session.execute(select(func.count()).select_from(waiting)).scalar_one()
+
+
+def unfinished_jobs(session: Session) -> dict[Status, int]:
+    """By status."""
+    counts = select(Job.status, func.count()).where(Job.status.in_(UNFINISHED)).group_by(Job.status)
+    return dict.fromkeys(UNFINISHED, 0) | dict(session.execute(counts).all())

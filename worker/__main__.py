@@ -1,0 +1,94 @@
+"""`itemsmith worker`: a supervisor, whose child is Celery, whose children run the parts.
+
+Celery forks whenever it replaces a process, and a SQLite connection must not cross a fork. So all that needs
+the database between jobs lives here, in a process that forks once, before it connects.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from ctypes import c_bool
+from functools import partial
+
+import psutil
+
+from app.logs import configure_logs
+from app.settings import Settings
+from app.store.database import OUTAGES, Database
+from app.store.models import new_id
+
+logger = logging.getLogger("worker")
+
+_GLANCE_SECONDS = 0.05  # a kernel can fill 100 MB in this time
+_LOOK_SECONDS = 0.25  # how late a lost message or a dead process is made up for
+_SWEEP_SECONDS = 1
+_RETENTION_SECONDS = 60
+
+
+def _run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: tuple[int, int]) -> None:
+    os.close(lifeline[1])
+    from worker.pool import run_pool  # the supervisor has no use for Numba or Polars
+
+    run_pool(settings, worker_id, ready, lifeline[0])
+
+
+def _kill_descendants() -> None:
+    family = psutil.Process().children(recursive=True)
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def main(launcher_pid: int | None) -> int:
+    """With a `launcher_pid`, also stop if that process dies."""
+    stop_signals: list[int] = []
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda number, _: stop_signals.append(number))
+
+    def is_stopping() -> bool:
+        return bool(stop_signals) or launcher_pid not in (None, os.getppid())
+
+    settings = Settings()
+    configure_logs(settings)
+    worker_id, lifeline = new_id("worker"), os.pipe()
+    forking = multiprocessing.get_context("fork")
+    ready = forking.RawValue(c_bool)
+    pool = forking.Process(target=_run_pool, args=(settings, worker_id, ready, lifeline))
+    pool.start()
+
+    from app.store.retention import delete_expired
+    from worker.supervisor import Supervisor
+    from worker.sweeper import repeat, requeue_expired
+
+    database = Database(settings, durable=False)
+    supervisor = Supervisor(settings, database, worker_id, ready)
+    stop = threading.Event()
+    duties = [
+        repeat(supervisor.announce, _GLANCE_SECONDS, stop),
+        repeat(supervisor.guard_memory, _GLANCE_SECONDS, stop),
+        repeat(supervisor.look_after_parts, _LOOK_SECONDS, stop),
+        repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop),
+        repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop),
+    ]
+    logger.info("worker started", extra={"worker_id": worker_id})
+    while not is_stopping() and pool.is_alive():
+        time.sleep(_GLANCE_SECONDS)
+
+    stop.set()
+    for duty in duties[:3]:  # these would take the pool's death for a crash, or list the worker again
+        duty.join(1)
+    _kill_descendants()
+    os.close(lifeline[1])
+    with suppress(*OUTAGES):  # then the leases run out
+        supervisor.hand_back(None if is_stopping() else "its worker's main process died")
+    logger.info("worker stopped", extra={"worker_id": worker_id})
+    return 0 if is_stopping() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else None))

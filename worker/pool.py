@@ -1,0 +1,78 @@
+"""The Celery prefork worker. It runs in a child of the supervisor, and never opens the main database."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from ctypes import c_bool
+from functools import cache
+from typing import Any
+
+from celery import signals
+
+from app.broker import TASK, make_celery
+from app.file_lock import file_lock
+from app.logs import configure_logs
+from app.settings import Settings
+from mining.kernels.cache import cache_folder
+from mining.warm import warm_main_search
+from worker.memory import bloated_bytes
+from worker.slot import Slot
+
+logger = logging.getLogger(__name__)
+
+_WARM_UP_SECONDS = 3600  # Celery kills a pool process that takes longer to start, and ours may compile
+
+
+def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -> None:
+    """`ready` is shared with the supervisor. `lifeline` is a pipe that closes when the supervisor dies."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)  # the supervisor decides when we stop
+    _exit_with(lifeline)
+
+    celery = make_celery(settings)
+    celery.conf.update(
+        worker_proc_alive_timeout=_WARM_UP_SECONDS,
+        worker_max_memory_per_child=bloated_bytes(settings) // 1024,
+    )
+    slot = cache(lambda: Slot(settings, worker_id))  # made after the fork, in each pool process
+
+    def run_parts() -> None:
+        slot().run_parts()
+
+    celery.task(name=TASK)(run_parts)
+
+    def start_process(**_: Any) -> None:
+        _exit_with(lifeline)
+        _warm_up()
+        ready.value = True
+
+    signals.setup_logging.connect(lambda **_: configure_logs(settings), weak=False)
+    signals.worker_process_init.connect(start_process, weak=False)
+    celery.WorkController(
+        hostname=worker_id,
+        pool_cls="prefork",
+        concurrency=settings.slots,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+def _exit_with(lifeline: int) -> None:
+    def wait() -> None:
+        os.read(lifeline, 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _warm_up() -> None:
+    with file_lock(cache_folder() / "lock"):  # one process compiles, and the others read its cache
+        compiled = warm_main_search()
+    if compiled:
+        logger.info("The main search is compiled. Rarer kernels follow in the background.")
+        command = ["nice", sys.executable, "-P", "-m", "mining.warm"]
+        threading.Thread(target=subprocess.run, args=[command], daemon=True).start()

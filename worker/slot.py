@@ -1,0 +1,148 @@
+"""What a pool process does when woken: claim parts and run them until none waits."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+
+from app.store.datasets import load_transactions
+from sqlalchemy.orm import Session
+
+from app.errors import ServiceError
+from app.logs import log_context
+from app.settings import Settings
+from app.specs import parse_spec
+from app.store import claims, workers
+from app.store.claims import Claim, LostClaimError
+from app.store.database import OUTAGES, Database, cause_of
+from app.store.results import write_result
+from app.store.sources import load_source
+from mining.control import Control, available_cores
+from mining.errors import MemoryLimitError, MiningError
+from mining.patterns import Patterns
+from worker.memory import ADVICE, is_bloated
+from worker.runners import Plan, runner_for
+from worker.watch import Watch, error_of
+
+logger = logging.getLogger(__name__)
+
+Ending = Callable[[Session], None]  # the transaction that ends a claim
+
+_DATASETS_KEPT = 4  # people try several thresholds on one dataset
+_MINING_SHARE = 0.9  # of a job's progress; storing the result is the rest
+_RETRY_SECONDS = 1
+
+
+class Slot:
+    def __init__(self, settings: Settings, worker_id: str) -> None:
+        self._settings = settings
+        self._worker_id = worker_id
+        self._database = Database(settings, durable=False)
+        self._load_data = lru_cache(_DATASETS_KEPT)(partial(load_transactions, self._database))
+        self._load_plan = lru_cache(1)(partial(self._load_state, "plan"))
+
+    def run_parts(self) -> None:
+        while claim := self._claim():
+            with log_context(job_id=claim.job_id, part=claim.number):
+                self._run(claim)
+            if is_bloated(self._settings):
+                return  # Celery replaces the process
+
+    def _claim(self) -> Claim | None:
+        # After an outage, the sweeper wakes us again.
+        with suppress(*OUTAGES), self._database.write() as session:
+            return claims.claim_part(session, self._worker_id, self._settings)
+        return None
+
+    def _run(self, claim: Claim) -> None:
+        started = time.monotonic()
+        logger.debug("part started")
+        try:
+            control = Control(self._threads())
+            watch = Watch(self._database, claim, self._settings.lease_seconds, control)
+            with watch.running():
+                ending = self._work(claim, control, watch)
+                with self._database.write() as session:
+                    ending(session)
+            logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
+        except LostClaimError:
+            logger.info("part dropped: its job has ended or moved to another worker")
+        except OUTAGES as error:
+            logger.warning("part interrupted by the database", extra={"cause": cause_of(error)})
+            reason = "the database was unavailable or its disk was full"
+            self._insist(
+                lambda session: claims.release(session, claim.job_id, claim.token, reason, "unavailable")
+            )
+        except (MiningError, ServiceError) as error:
+            self._fail(claim, error)
+        except MemoryError:
+            self._fail(claim, MemoryLimitError(f"The job asked for more memory than there is. {ADVICE}"))
+        except BaseException as error:  # a panic in Polars is not an Exception
+            if isinstance(error, SystemExit):
+                raise
+            logger.exception("part crashed")
+            detail = f"The job hit a fault in Itemsmith. The worker's log has it under {claim.job_id}."
+            self._fail(claim, ServiceError(detail, code="internal_error"))
+
+    def _work(self, claim: Claim, control: Control, watch: Watch) -> Ending:
+        spec = parse_spec(claim.spec)
+        runner = runner_for(spec.kind)
+        is_planning = runner is not None and claim.number == 0  # how much work lies ahead is not yet known
+        watch.timed = timed = control.child(
+            span=(0, 0.01 if is_planning else _MINING_SHARE),
+            time_limit=max(claim.seconds_left, 1e-9),
+            max_results=spec.max_results,
+        )
+        timed.time_limit = spec.time_limit  # an error quotes the job's limit, not what was left of it
+        data = self._load_data(claim.dataset_id)
+
+        outcome: Plan | Patterns
+        if runner is None:
+            outcome = spec.run(data, timed, load_source(self._database, claim.workspace, spec))
+        elif is_planning:
+            source = load_source(self._database, claim.workspace, spec)
+            outcome = runner.plan(spec, data, timed, source, self._fleet_threads())
+        elif claim.number <= claim.part_count:
+            sums = runner.run_part(spec, data, timed, self._load_plan(claim.job_id), claim.number - 1)
+            return lambda session: claims.add_sums(session, claim, sums, runner.merge)
+        else:
+            plan, sums = self._load_plan(claim.job_id), self._load_state("sums", claim.job_id)
+            outcome = runner.publish(spec, data, timed, plan, sums)
+        watch.timed = None
+
+        if isinstance(outcome, Plan):
+            return partial(claims.add_parts, claim=claim, plan=outcome.state, part_count=outcome.part_count)
+        size = write_result(self._database, claim, outcome, control.child(span=(_MINING_SHARE, 1)))
+        summary, room = outcome.summary, self._settings.max_stored_bytes
+        return lambda session: claims.publish(session, claim, summary, size, room)
+
+    def _threads(self) -> int:
+        """When the worker may use every core, the system shares them out, and no core idles as parts end."""
+        threads = self._settings.threads or available_cores()
+        if threads == 1 or threads >= available_cores():
+            return threads
+        with self._database.read() as session:
+            return math.ceil(threads / workers.busy_slots(session).get(self._worker_id, 1))
+
+    def _fleet_threads(self) -> int:
+        with self._database.read() as session:
+            return sum(worker.threads for worker in workers.live_workers(session)) or 1
+
+    def _load_state(self, name: str, job_id: str) -> bytes:
+        with self._database.read() as session:
+            return claims.load_state(session, job_id, name)
+
+    def _fail(self, claim: Claim, error: MiningError | ServiceError) -> None:
+        logger.info("part failed", extra={"code": error.code})
+        self._insist(lambda session: claims.fail(session, claim.job_id, claim.token, error_of(error)))
+
+    def _insist(self, ending: Ending) -> None:
+        """Wait out an outage, since nothing else can be done in one."""
+        while True:
+            with suppress(*OUTAGES):
+                with suppress(LostClaimError), self._database.write() as session:
+                    ending(session)
+                return
+            time.sleep(_RETRY_SECONDS)
