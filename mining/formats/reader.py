@@ -1,17 +1,45 @@
-"""A file becomes transactions and a report."""
+"""A file becomes transactions and a report.
 
-import csv
-import gzip
-from dataclasses import dataclass
+The first rows give a plan. One pass gathers the cells that the plan needs, and lines are struck out for one
+reason after another. A point left open is asked about, and the work goes on with the likeliest answer, so that
+one reading finds every question.
+"""
+
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
+from mining.arrays import Int32s, Sets
+from mining.errors import InvalidParameterError
 from mining.formats import Reading
-from mining.formats.errors import UnreadableInputError
+from mining.formats.cells import Coded, Mask, clean_all
+from mining.formats.containers import open_source
+from mining.formats.containers.source import Source
+from mining.formats.errors import AmbiguousInputError, UnreadableInputError
+from mining.formats.findings import Findings
+from mining.formats.grid import Grid, scan
+from mining.formats.grouping import group
+from mining.formats.head import Head, read_head
+from mining.formats.keys import Keys
+from mining.formats.labels import Items, make_items
+from mining.formats.ledger import Ledger
+from mining.formats.mentions import Context, Mentions, find_mentions
+from mining.formats.names import names_a_code
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.report import FileFacts, Lengths, Lines, Preview, Report
+from mining.formats.orders import settle_item_column, strike_returns
+from mining.formats.plan import Plan, make_plan
+from mining.formats.report import FileFacts, ItemCount, Lengths, Preview, PreviewTransaction, Report
+from mining.formats.where import apply_conditions, parse_conditions
 from mining.transactions import Transactions
+
+_TOP_ITEMS = 20
+_PREVIEW_ROWS = 10
+_PREVIEW_CELLS = 200
+_COLUMNS_LISTED = 1000
+_SPMF_NAME = re.compile(r"@ITEM=(\d+)=(.+)")
 
 
 @dataclass
@@ -20,45 +48,171 @@ class Reader:
     options: ReadOptions
     limits: Limits
     like: Report | None
+    _findings: Findings = field(default_factory=Findings, init=False)
+    _head: Head | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if self.like:
+            # `where` picks out a part of a file, and the point of `like` is to pick another.
+            given = self.options.model_dump(exclude_defaults=True)
+            self.options = self.like.options.model_copy(update={"where": []} | given)
 
     def read(self) -> Reading:
-        raw = self.path.read_bytes()
-        lines = (gzip.decompress(raw) if raw[:2] == b"\x1f\x8b" else raw).decode("utf-8-sig").splitlines()
-        cells = csv.reader(lines, delimiter="," if any("," in line for line in lines) else " ")
-        rows = [items for row in cells if (items := [cell.strip() for cell in row if cell.strip()])]
-        if not rows:
-            raise UnreadableInputError("The file holds no data.")
-        data = Transactions.from_rows(rows)
-        sizes = np.diff(data.rows.offsets)
-        report = Report(
-            file=FileFacts(container="text", header=False, columns=[]),
-            options=self.options,
-            lines=Lines(
-                read=len(lines), kept=len(rows), repeats=0, blanks=len(lines) - len(rows), left_out=0
-            ),
-            reasons=[],
-            repeated_items=sum(map(len, rows)) - len(data.rows.items),
-            missing_values=0,
-            merged_label_count=0,
-            merged_labels=[],
-            bin_edges={},
-            lengths=Lengths(
-                min=sizes.min(), median=np.median(sizes), mean=sizes.mean(), max=sizes.max(), empty=0
-            ),
-            top_items=[],
-            notes=[],
-        )
-        return Reading(data, "baskets", report)
+        reading = self._attempt()
+        if reading is None or self._findings.questions:
+            questions = self._findings.questions
+            asked = " ".join(f"{question.parameter}: {question.detail}" for question in questions)
+            raise AmbiguousInputError(
+                f"The file can be read in more than one way, so set these options. {asked}",
+                questions=[question.model_dump() for question in questions],
+            )
+        return reading
 
     def preview(self) -> Preview:
-        data, layout, report = self.read()
+        data, layout, report = self._attempt() or (None, None, None)
+        head = self._head
         return Preview(
             layout=layout,
-            columns=[],
-            rows=[],
-            transactions=[],
-            transaction_count=len(data),
-            item_count=data.item_count,
-            questions=[],
+            columns=[column.name for column in head.columns[:_COLUMNS_LISTED]] if head else [],
+            rows=[row[:_PREVIEW_CELLS] for row in head.rows[:_PREVIEW_ROWS]] if head else [],
+            transactions=_first_transactions(data) if data else [],
+            transaction_count=len(data) if data else None,
+            item_count=data.item_count if data else None,
+            questions=self._findings.questions,
             report=report,
         )
+
+    def _attempt(self) -> Reading | None:
+        """None if the likeliest answers lead nowhere. The fault may then be theirs, so the questions come first."""
+        try:
+            with open_source(self.path, self.options, self.limits, self._findings) as source:
+                self._head = read_head(source, self.options, self.limits, self._findings)
+                return self._read(source, self._head)
+        except (UnreadableInputError, InvalidParameterError):
+            if self._findings.questions:
+                return None
+            raise
+
+    def _read(self, source: Source, head: Head) -> Reading:
+        options, findings = self.options, self._findings
+        plan = make_plan(head, options, findings)
+        conditions = parse_conditions(head, options)
+        whole = [*plan.keys, *plan.rivals, plan.quantity, plan.label, *(each.column for each in conditions)]
+        numbers = list({column.number for column in whole if column})
+        grid = scan(source, head, plan, numbers, clean_all(options.missing), self.limits)
+        ledger = Ledger(grid, head, is_table=plan.layout != "baskets")
+
+        keys = Keys(grid, head, plan, ledger, options, findings)
+        apply_conditions(conditions, grid.columns, ledger, options, findings)
+        strike_returns(grid, plan, ledger, options, findings)
+        settle_item_column(grid, plan, ledger, options, findings)
+        edges = self.like.bin_edges if self.like and options.bins == self.like.options.bins else {}
+        mentions = find_mentions(Context(grid, head, options, findings), plan, ledger.kept, edges)
+        if plan.layout in ("baskets", "long"):
+            itemless = ~_rows_among(grid, mentions.rows, mentions.empty_rows)
+            ledger.strike(itemless, "left_out", "The line names no item, or only values listed in `missing`.")
+        if not len(mentions.rows):
+            reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
+            raise UnreadableInputError(
+                f"No item is left of the file's {ledger.totals().read:,} lines. {reasons}".strip()
+            )
+
+        items = make_items(
+            mentions.names,
+            mentions.attributes,
+            _shown_as(grid, plan, mentions),
+            plan.layout == "long" and names_a_code(plan.items[0].name),
+            options,
+            self.limits,
+            findings,
+        )
+        transaction_of_row, count, ids = keys.number(source)
+        sets, repeats = group(transaction_of_row[mentions.rows], items.numbers, count, len(items.catalogue))
+        if repeats.any():
+            nothing_new = _rows_among(grid, mentions.rows[repeats]) & ~_rows_among(
+                grid, mentions.rows[~repeats]
+            )
+            ledger.strike(nothing_new, "repeats", "The line's transaction already holds its item.")
+        data = Transactions(sets, items.catalogue, ids)
+        return Reading(data, plan.layout, self._report(data, source, head, plan, ledger, mentions, items))
+
+    def _report(
+        self,
+        data: Transactions,
+        source: Source,
+        head: Head,
+        plan: Plan,
+        ledger: Ledger,
+        mentions: Mentions,
+        items: Items,
+    ) -> Report:
+        counts = data.item_counts
+        top = np.argsort(-counts, kind="stable")[:_TOP_ITEMS].tolist()
+        return Report(
+            file=FileFacts(
+                container=source.container,
+                delimiter=source.delimiter,
+                sheet=source.sheet,
+                header=bool(head.names),
+                columns=head.names[:_COLUMNS_LISTED],
+            ),
+            options=plan.resolve(self.options, head),
+            lines=ledger.totals(),
+            reasons=ledger.reasons,
+            repeated_items=len(mentions.rows) - len(data.rows.items),
+            missing_values=mentions.missing_count,
+            merged_label_count=items.merged_count,
+            merged_labels=items.merged,
+            bin_edges=mentions.bin_edges,
+            lengths=_lengths(data.rows),
+            top_items=[
+                ItemCount(
+                    item=data.catalogue.labels[item], count=counts[item], support=counts[item] / len(data)
+                )
+                for item in top
+            ],
+            notes=self._findings.notes,
+        )
+
+
+def _rows_among(grid: Grid, *lists: Int32s) -> Mask:
+    found = np.zeros(len(grid.lines), bool)
+    for rows in lists:
+        found[rows] = True
+    return found
+
+
+def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
+    """A name for each mention, from the label column or from SPMF's `@ITEM=` lines."""
+    if plan.label:
+        names = grid.columns[plan.label.number]
+        return Coded(names.values, names.codes[mentions.rows])
+    declared = dict(found.groups() for text in grid.comments.values() if (found := _SPMF_NAME.match(text)))
+    if not declared:
+        return None
+    values = mentions.names.values.replace_strict(declared, default="", return_dtype=pl.String)
+    return Coded(values.str.strip_chars(), mentions.names.codes)
+
+
+def _lengths(rows: Sets) -> Lengths:
+    sizes = np.diff(rows.offsets)
+    return Lengths(
+        min=sizes.min(),
+        median=np.median(sizes),
+        mean=sizes.mean(),
+        max=sizes.max(),
+        empty=int((sizes == 0).sum()),
+    )
+
+
+def _first_transactions(data: Transactions) -> list[PreviewTransaction]:
+    offsets, items = data.rows
+    return [
+        PreviewTransaction(
+            id=str(row + 1) if data.ids is None else data.ids[row],
+            items=data.catalogue.labels.gather(
+                items[offsets[row] : offsets[row + 1]][:_PREVIEW_CELLS]
+            ).to_list(),
+        )
+        for row in range(min(len(data), _PREVIEW_ROWS))
+    ]

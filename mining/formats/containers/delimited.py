@@ -1,0 +1,138 @@
+"""Delimited text, a few megabytes at a time.
+
+Each piece goes to the fastest parser that is right for it: Arrow's when its lines are all equally wide,
+a plain split when it has no quotes, and otherwise Python's, which takes anything.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from mining.formats.cells import COMMENT, Batch, line_numbers
+from mining.formats.containers.dialect import SPMF_COMMENT, find_delimiter, is_spmf
+from mining.formats.containers.source import Source, decoded, rest_of_line
+from mining.formats.errors import UnreadableInputError, refusing
+from mining.formats.findings import Findings
+from mining.formats.options import DELIMITER_NAMES, Limits, ReadOptions
+
+_FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
+_PIECE = 2**21
+_MOST_ARROW_COLUMNS = 200  # beyond this its cost a column outweighs its speed a cell
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+
+
+class Delimited(Source):
+    container = "text"
+    delimiter: str
+
+    def __init__(
+        self, file: IO[bytes], opening: list[str], options: ReadOptions, limits: Limits, findings: Findings
+    ) -> None:
+        self._file, self._encoding, self._limits = file, options.encoding, limits
+        opening = opening[options.skip_lines or 0 :] or [""]
+        if options.delimiter is None:
+            with refusing("delimited text", csv.Error):
+                self.delimiter = find_delimiter(opening, findings)
+        else:
+            self.delimiter = DELIMITER_NAMES.get(options.delimiter, options.delimiter)
+        self._spmf = self.delimiter == " " and is_spmf(opening)
+        self._spaced_quote = re.compile(f'"(?<=[ \n{re.escape(self.delimiter)}] ")')
+
+    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+        with decoded(self._file, self._encoding) as text:
+            line, size = 1, _FIRST_PIECE
+            while piece := text.read(size) + rest_of_line(text, self._limits):
+                piece = piece.removesuffix("\n")
+                batch = self._parse_even(piece, line, wanted, width)
+                if batch is None and ('"' not in piece or self._spmf or not self.delimiter):
+                    batch = self._split(piece, line)
+                if batch is None:
+                    batch, line = self._parse_any(piece, line, text)
+                else:
+                    line += len(batch.lines)
+                yield batch
+                size = _PIECE
+
+    def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
+
+    def _parse_even(self, piece: str, line: int, wanted: Sequence[int] | None, width: int) -> Batch | None:
+        if self.delimiter in " " or not width or self._spaced_quote.search(piece):
+            return None
+        try:
+            last, *closed = self._reader([piece[piece.rfind("\n") + 1 :], ""])
+        except csv.Error:
+            return None
+        columns = [c for c in range(len(last)) if wanted is None or c in wanted or c >= width]
+        if not closed or not 0 < len(columns) <= _MOST_ARROW_COLUMNS:
+            return None
+        data = piece.encode()
+        names = list(map(str, columns))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(len(last))))
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, _CODED_TEXT), include_columns=names
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1:
+            return None  # a cell spans lines
+        arrays = [column.combine_chunks() for column in table.columns]
+        return Batch.from_columns(line_numbers(line, len(table)), dict(zip(columns, arrays, strict=True)))
+
+    def _split(self, piece: str, line: int) -> Batch:
+        lines = pc.split_pattern(pa.array([piece]), "\n").flatten()
+        numbers = line_numbers(line, len(lines))
+        if self.delimiter != " ":
+            return Batch.from_lists(numbers, pc.split_pattern(lines, self.delimiter or "\n"))
+        if not (self._spmf and any(mark in piece for mark in SPMF_COMMENT)):
+            return Batch.from_lists(numbers, pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)))
+        lines = pc.ascii_trim_whitespace(lines)
+        comments = pc.match_substring_regex(lines, f"^[{''.join(SPMF_COMMENT)}]")
+        cells = pc.if_else(comments, pc.split_pattern(lines, "\n"), pc.ascii_split_whitespace(lines))
+        batch = Batch.from_lists(numbers, cells)
+        batch.columns[comments.to_numpy(zero_copy_only=False)[batch.rows]] = COMMENT
+        return batch
+
+    def _parse_any(self, piece: str, line: int, text: TextIO) -> tuple[Batch, int]:
+        """Reads on past the piece while a quoted cell is open. Also gives the next line's number."""
+        lines = [each + "\n" for each in piece.split("\n")]
+        numbers, rows = [], []
+        start = taken = 0
+
+        def feed() -> Iterator[str]:
+            nonlocal taken
+            while True:
+                if taken == len(lines):
+                    if not (more := rest_of_line(text, self._limits)):
+                        raise csv.Error
+                    lines.append(more)
+                taken += 1
+                yield lines[taken - 1]
+
+        reader = self._reader(feed())
+        try:
+            while start < len(lines):
+                rows.append(next(reader))
+                if taken > start + 1:  # a stray quote would swallow lines in silence
+                    next(self._reader(lines[start:taken], strict=True))
+                numbers.append(line + start)
+                start = taken
+        except csv.Error:
+            raise UnreadableInputError(
+                f"Line {line + start:,} opens a quote that is not closed where its cell ends, or has a cell of "
+                f'over {csv.field_size_limit():,} characters. Inside a quoted cell, write a quote as "".'
+            ) from None
+        return Batch.from_rows(numbers, rows), line + start

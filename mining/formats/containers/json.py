@@ -1,0 +1,136 @@
+"""JSON and JSON Lines.
+
+A record is a list of items or an object. An object's fields become columns, nested ones as `outer.inner`.
+A list of objects inside it, such as an order's lines, gives one row each. A list of items stays one cell.
+"""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from typing import IO, Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+
+from mining.formats.cells import Batch, Coded
+from mining.formats.containers.source import BATCH_CELLS, Source, check_document_size, decoded
+from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
+from mining.formats.findings import listed
+from mining.formats.options import Limits
+
+_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None).decode
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_ERRORS = (json.JSONDecodeError, RecursionError, UnicodeEncodeError)
+
+
+class Json(Source):
+    container = "json"
+    names: list[str]
+
+    def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:
+        self._limits = limits
+        self._columns: dict[str, int] = {}
+        size = file.seek(0, io.SEEK_END)
+        # Any record may bring a new field, so the columns are known only once all are read.
+        with decoded(file, encoding) as text, refusing("JSON", *_ERRORS):
+            self._batches = list(self._read(self._records(text, size)))
+        self.names = list(self._columns)
+
+    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+        return iter(self._batches)
+
+    def _records(self, text: TextIO, size: int) -> Iterator[tuple[int, Any]]:
+        lines = (
+            (number, line)
+            for number, line in enumerate(iter(lambda: text.readline(self._limits.max_line_bytes), ""), 1)
+            if not line.isspace()
+        )
+        try:
+            first = _decode(next(lines)[1])
+        except json.JSONDecodeError:
+            check_document_size(size, "A JSON document", "JSON Lines", self._limits)
+            text.seek(0)
+            yield from enumerate(_records_of(_decode(text.read())), 1)
+            return
+        alone = True
+        for number, line in lines:
+            if alone:
+                yield 1, first
+                alone = False
+            try:
+                yield number, _decode(line)
+            except json.JSONDecodeError as error:
+                raise UnreadableInputError(
+                    f"Line {number:,} is not JSON: {error.msg} at character {error.pos + 1}."
+                ) from None
+        if alone:
+            yield from enumerate(_records_of(first), 1)
+
+    def _read(self, records: Iterator[tuple[int, Any]]) -> Iterator[Batch]:
+        lines: list[int] = []
+        rows: list[int] = []
+        columns: list[int] = []
+        texts: list[str] = []
+
+        def batch() -> Batch:
+            numbers = (np.array(each, np.int32) for each in (lines, rows, columns))
+            return Batch(
+                next(numbers), next(numbers), next(numbers), Coded.of(pa.array(texts, pa.large_string()))
+            )
+
+        for line, record in records:
+            for row in _rows_of(record if isinstance(record, dict) else {"items": record}, "", line):
+                rows += [len(lines)] * len(row)
+                columns += [self._columns.setdefault(name, len(self._columns)) for name in row]
+                texts += row.values()
+                lines.append(line)
+            if len(self._columns) > self._limits.max_columns:
+                raise InputLimitError(
+                    f"The records have over {self._limits.max_columns:,} fields, the limit."
+                )
+            if len(texts) > BATCH_CELLS:
+                yield batch()
+                lines, rows, columns, texts = [], [], [], []
+        if lines:
+            yield batch()
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(each, list | dict) for each in value)
+
+
+def _records_of(document: Any) -> list[Any]:
+    """The records of a whole document: a list of them, one wrapped in an object, or an object keyed by id."""
+    if not isinstance(document, dict):
+        return document if _is_nested(document) or document == [] else [document]
+    wrapped = [name for name, value in document.items() if _is_nested(value)]
+    if len(wrapped) == 1:
+        return list(document[wrapped[0]])
+    if all(isinstance(value, list) for value in document.values()):
+        return [{"transaction": name, "items": items} for name, items in document.items()]
+    return [document]
+
+
+def _rows_of(record: dict[str, Any], prefix: str, line: int) -> list[dict[str, str]]:
+    shared: dict[str, str] = {}
+    branches: dict[str, list[dict[str, str]]] = {}
+    for name, value in record.items():
+        name = prefix + name
+        if isinstance(value, str):
+            shared[name] = value
+        elif isinstance(value, dict):
+            branches[name] = _rows_of(value, f"{name}.", line)
+        elif _is_nested(value):
+            if not all(isinstance(each, dict) for each in value):
+                raise UnreadableInputError(f"Record {line:,} has a list inside a list of items.")
+            branches[name] = [row for each in value for row in _rows_of(each, f"{name}.", line)]
+        elif value is not None:
+            shared[name] = _encode(value)
+    rows = [shared]
+    for branch in branches.values():
+        if len(rows) > 1 and len(branch) > 1:
+            raise UnreadableInputError(
+                f"Record {line:,} has several lists of objects, among {listed(branches)}. Keep only the items."
+            )
+        rows = [row | inner for row in rows for inner in branch]
+    return rows

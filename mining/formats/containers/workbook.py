@@ -1,0 +1,65 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+import fastexcel
+import polars as pl
+
+from mining.errors import InvalidParameterError
+from mining.formats.cells import Batch, line_numbers
+from mining.formats.containers.source import BATCH_CELLS, Source, check_document_size
+from mining.formats.errors import UnreadableInputError, refusing
+from mining.formats.findings import Findings, listed, quoted
+from mining.formats.options import Limits
+
+_NOTES_CELLS = 12  # a sheet with no more cells than this, beside a much larger one, is a cover or a note
+
+
+class Workbook(Source):
+    container = "workbook"
+
+    def __init__(self, file: IO[bytes], sheet: str | None, limits: Limits, findings: Findings) -> None:
+        if zipfile.is_zipfile(file):
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            check_document_size(unpacked, "A workbook", "CSV", limits)
+        file.seek(0)
+        with refusing("a workbook", fastexcel.FastExcelError):
+            book = fastexcel.read_excel(file.read())
+            names = book.sheet_names if sheet is None else [_named(book.sheet_names, sheet)]
+            sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
+            shown = [each for each in sheets if each.visible == "visible" and each.height] or sheets
+            frames = {each.name: each.to_polars() for each in shown}
+        if not frames:
+            raise UnreadableInputError("The workbook has no worksheet.")
+        self.sheet = _choose(frames, findings)
+        self._frame = frames[self.sheet]
+
+    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+        line = 1
+        for rows in self._frame.iter_slices(BATCH_CELLS // max(self._frame.width, 1) + 1):
+            yield Batch.from_columns(line_numbers(line, len(rows)), dict(enumerate(rows.iter_columns())))
+            line += len(rows)
+
+
+def _named(names: list[str], sheet: str) -> str:
+    for name in names:
+        if name.strip().casefold() == sheet.strip().casefold():
+            return name
+    if sheet in map(str, range(1, len(names) + 1)):
+        return names[int(sheet) - 1]
+    raise InvalidParameterError(f"sheet: the workbook has no sheet {quoted(sheet)}. It has {listed(names)}.")
+
+
+def _choose(frames: dict[str, pl.DataFrame], findings: Findings) -> str:
+    sizes = {name: sum(column.count() for column in frame) for name, frame in frames.items()}
+    largest, *others = sorted(sizes, key=lambda name: -sizes[name])
+    rivals = [name for name in others if sizes[name] > min(_NOTES_CELLS, sizes[largest] / 3)]
+    if rivals:
+        findings.ask("sheet", "Several sheets hold data. Which one has the transactions?", [largest, *rivals])
+    elif others:
+        findings.notes.append(
+            f"Read the sheet {quoted(largest)}. Passed over, as nearly empty: {listed(others)}."
+        )
+    return largest
