@@ -7,6 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mining.scan import threshold_scan as threshold_scan
+    from mining.recounting.recount import recount as recount
+    from mining.expansion.expand import expand as expand
+    from mining.rules.search import mine_rules as mine_rules
     from mining.absence import why_absent as why_absent
     from mining.control import Control as Control
     from mining.errors import MiningError as MiningError
@@ -29,11 +33,15 @@ _HOMES = {
     "bounds": "mining.support_bounds",
     "assess_significance": "mining.significance.assess",
     "count": "mining.itemsets.search",
+    "expand": "mining.expansion.expand",
     "index_rules": "mining.rules.recommend",
     "look_up": "mining.lookup",
     "mine": "mining.itemsets.search",
+    "mine_rules": "mining.rules.search",
     "recommend": "mining.rules.recommend",
+    "recount": "mining.recounting.recount",
     "summarize": "mining.summaries.summarize",
+    "threshold_scan": "mining.scan",
     "why_absent": "mining.absence",
 }
 __all__ = list(_HOMES)

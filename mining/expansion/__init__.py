@@ -1,0 +1,1 @@
+"""Rebuilding all frequent itemsets from a condensed result, without the transactions."""

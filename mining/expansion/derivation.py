@@ -1,0 +1,176 @@
+"""From non-derivable itemsets: every other frequent itemset's count follows from those of its subsets.
+
+Candidates come a length at a time, from pairs of sets that differ in their last item. Bounds take all 2^k
+subsets, but few sets need them. When a count sits on a bound, some cell of the set's table is empty: no
+transaction lacks exactly the items Y of it. The same Y is then empty for every superset I, so
+
+    s(I) = sum over non-empty D within Y of (-1)^(|D| + 1) s(I - D)
+
+Each set hands its smallest such Y, its witness, on to its supersets.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.control import Control
+from mining.kernels.deduction import bounds
+from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.machine import Pointer, pointer, popcount, stopped
+from mining.kernels.set_index import SetIndex, build_index, find_set
+from mining.listings import hash_of, in_default_order
+from mining.patterns import Patterns
+
+_CANDIDATES_A_TASK = 1 << 17
+
+
+class _Counted(NamedTuple):
+    index: SetIndex
+    counts: Int64s
+
+
+class _Level(NamedTuple):
+    """The frequent sets of one length, in lexical order."""
+
+    items: Int32s  # a row a set
+    witnesses: Int64s  # a bit for each position; 0 where there is none
+    family_ends: Int64s  # where the sets that differ from this one only in their last item end
+
+
+class _Known(NamedTuple):
+    listed: _Counted
+    shorter: _Counted  # the frequent sets found so far
+    transaction_count: int
+    min_count: int
+
+
+@routine
+def _count_without(
+    table: _Counted, n: int, items: Pointer, length: int, removed: int, subset: Pointer
+) -> int:
+    """The count of the set without the items at the positions in `removed`, or -1 if the table lacks it."""
+    size = 0
+    for position in range(length):
+        subset[size] = items[position]
+        size += ~removed >> position & 1
+    if size == 0:
+        return n
+    row = find_set(table.index, subset, size, hash_of(subset, size))
+    return -1 if row < 0 else int(table.counts[row])
+
+
+@inline
+def _by_witness(known: _Known, items: Pointer, length: int, witness: int, subset: Pointer) -> int:
+    total, removed = 0, witness
+    while removed:
+        count = _count_without(known.shorter, known.transaction_count, items, length, removed, subset)
+        if count < 0:
+            return -1
+        total += count if popcount(removed) & 1 else -count
+        removed = (removed - 1) & witness
+    return total
+
+
+@inline
+def _by_bounds(
+    known: _Known, items: Pointer, length: int, subset: Pointer, cells: Pointer
+) -> tuple[int, int]:
+    """The count, or -1 if the set is not frequent; and its witness."""
+    count = _count_without(known.listed, known.transaction_count, items, length, 0, subset)
+    if count < 0 and length == 2:  # only an item in every transaction makes a frequent pair derivable
+        return -1, 0
+    for removed in range(1, 1 << length):
+        cells[removed] = _count_without(
+            known.shorter, known.transaction_count, items, length, removed, subset
+        )
+        if cells[removed] < 0:
+            return -1, 0
+    lower, upper = bounds(cells, length)
+    if lower == upper:
+        count = lower
+    witness = 0
+    for removed in range(1, 1 << length):
+        empty = cells[removed] == (count if popcount(removed) & 1 else -count)
+        if empty and (witness == 0 or popcount(removed) < popcount(witness)):
+            witness = removed
+    return count, witness
+
+
+@kernel
+def _extend(
+    known: _Known,
+    level: _Level,
+    start: int,
+    end: int,
+    scratch: tuple[Int32s, Int64s],
+    out: Int64s,
+    flag: Int64s,
+) -> int:
+    """Write a row for each frequent union: its two parents, its count and its witness. Returns how many."""
+    length = level.items.shape[1] + 1
+    items, subset, cells = pointer(scratch[0], 0), pointer(scratch[0], length), pointer(scratch[1], 0)
+    last, found = 1 << (length - 2), 0
+    for first in range(start, end):
+        if stopped(flag):
+            break
+        for position in range(length - 1):
+            items[position] = level.items[first, position]
+        for second in range(first + 1, level.family_ends[first]):
+            items[length - 1] = level.items[second, length - 2]
+            witness, theirs = level.witnesses[first], level.witnesses[second]
+            if theirs and (witness == 0 or popcount(theirs) < popcount(witness)):
+                witness = theirs + (theirs & last)  # its last item moves up one place
+            if witness:
+                count = _by_witness(known, items, length, witness, subset)
+            else:
+                count, witness = _by_bounds(known, items, length, subset, cells)
+            if count >= known.min_count:
+                out[found, 0], out[found, 1], out[found, 2], out[found, 3] = first, second, count, witness
+                found += 1
+    return found
+
+
+def _counted(frame: pl.DataFrame) -> _Counted:
+    return _Counted(build_index(Sets.from_column(frame["items"])), frame["count"].to_numpy(writable=True))
+
+
+def _unions(known: _Known, level: _Level, found: int, control: Control) -> Int64s:
+    size, length = level.items.shape
+    candidates = offsets_of(level.family_ends - np.arange(size) - 1)
+    cuts = np.unique([*np.searchsorted(candidates, range(0, candidates[-1], _CANDIDATES_A_TASK)), 0, size])
+    sizes = [found]
+    # A set with no witness has a transaction in each cell, which keeps it short.
+    cells = 1 if level.witnesses.all() else 2 << length
+
+    def extend(task: int, flag: Int64s) -> Int64s:
+        start, end = cuts[task : task + 2]
+        out = np.empty((candidates[end] - candidates[start], 4), np.int64)
+        scratch = np.empty(2 * length + 2, np.int32), np.empty(cells, np.int64)
+        size = _extend(known, level, start, end, scratch, out, flag)
+        sizes.append(size)
+        control.check_size(sum(sizes))
+        return out[:size].copy()
+
+    return np.concatenate(control.map(extend, range(len(cuts) - 1)))
+
+
+def from_non_derivable(source: Patterns, control: Control) -> pl.DataFrame:
+    n, frame = source.transaction_count, source.frame.select("items", "count")
+    listed = _counted(frame)
+    found = frame.filter(pl.col("items").list.len() == 1).sort("items")
+    singles = Sets.from_column(found["items"]).items.reshape(-1, 1)
+    level = _Level(
+        singles, (found["count"].to_numpy() == n).astype(np.int64), np.full(len(singles), len(singles))
+    )
+    while len(level.items):
+        known = _Known(listed, _counted(found), n, source.details["min_count"])
+        first, second, counts, witnesses = _unions(known, level, found.height, control).T.copy()
+        items = np.column_stack([level.items[first], level.items[second, -1]])
+        level = _Level(items, witnesses, np.searchsorted(first, first, side="right"))
+        column = Sets(np.arange(len(items) + 1) * items.shape[1], items.ravel()).to_column(
+            len(source.catalogue)
+        )
+        found = found.vstack(pl.DataFrame({"items": column, "count": counts}))
+    return in_default_order(found)

@@ -1,0 +1,1 @@
+"""Checking on other data that itemsets and rules still hold."""

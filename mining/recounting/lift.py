@@ -1,0 +1,120 @@
+"""The lift of itemsets and rules, a 95% interval for it, and the verdict that follows.
+
+Lift is a count over the count that independent parts would give. The parts are the items of an itemset, or the
+two sides of a rule. Their frequencies are estimates too, so the variance of log lift comes from the delta method:
+
+    n var = (1/f - 1) - sum of (1/f_i - 1) + 2 sum over i < j of (lift_ij - 1)
+
+The interval is that of a Poisson count with the same relative variance, which stays sound for rare patterns.
+"""
+
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array, triu
+
+from mining.arrays import Floats, Int32s, Int64s, Sets
+from mining.control import Control
+from mining.kernels.counting import count_itemsets
+from mining.kernels.jit import kernel
+from mining.transactions import Transactions
+
+VERDICTS = pl.Enum(["holds", "weaker", "too_few"])
+_Z = 1.959964
+_MOST_FOR_NONE_SEEN = 3.688879  # the upper end of the interval of a Poisson count of 0
+_FEWEST_TO_HOLD = 5  # transactions, seen or expected; a rare pair reaches a huge lift by meeting twice
+_SETS_A_TASK = 100_000
+
+
+class Lifts(NamedTuple):
+    counts: Int64s
+    expected: Floats
+    variance: Floats  # of log lift
+
+
+def expected_counts(data: Transactions, sets: Sets) -> Floats:
+    """If items were independent."""
+    frequencies = data.item_counts / len(data)
+    expected: Floats = len(data) * np.multiply.reduceat(frequencies[sets.items], sets.offsets[:-1])
+    return expected
+
+
+@kernel
+def _sum_over_pairs(offsets: Int64s, items: Int32s, partners: Sets, values: Floats) -> Floats:
+    """`values` has one element for each of each item's later `partners`."""
+    sums = np.zeros(len(offsets) - 1)
+    for row in range(len(sums)):
+        for i in range(offsets[row], offsets[row + 1]):
+            low = partners.offsets[items[i]]
+            for j in range(i + 1, offsets[row + 1]):
+                high = partners.offsets[items[i] + 1]
+                while partners.items[low] != items[j]:
+                    middle = (low + high) >> 1
+                    low, high = (middle, high) if partners.items[middle] <= items[j] else (low, middle)
+                sums[row] += values[low]
+    return sums
+
+
+def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floats:
+    """For each set, the sum of lift - 1 over its pairs."""
+    matrix = csr_array(
+        (np.ones(len(sets.items), np.bool_), sets.items, sets.offsets),
+        (len(sets.offsets) - 1, data.item_count),
+    )
+    starts = range(0, matrix.shape[0] + 1, _SETS_A_TASK)
+
+    def pairs_in(start: int, _: Int64s) -> "csr_array[np.bool_]":
+        block = matrix[start : start + _SETS_A_TASK]
+        return triu(block.T @ block, 1, format="csr")
+
+    pairs = reduce(add, control.map(pairs_in, starts)).sorted_indices()
+    partners = Sets(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32))
+    firsts = np.repeat(np.arange(data.item_count, dtype=np.int32), np.diff(partners.offsets))
+    listed = Sets(2 * np.arange(len(firsts) + 1), np.column_stack([firsts, partners.items]).ravel())
+    excess = count_itemsets(data, listed, control.child()) / expected_counts(data, listed) - 1
+
+    def sums_in(start: int, _: Int64s) -> Floats:
+        return _sum_over_pairs(sets.offsets[start : start + _SETS_A_TASK + 1], sets.items, partners, excess)
+
+    return np.concatenate(control.map(sums_in, starts))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def itemset_lifts(data: Transactions, sets: Sets, counts: Int64s, control: Control) -> Lifts:
+    n = len(data)
+    parts = np.add.reduceat((n / data.item_counts - 1)[sets.items], sets.offsets[:-1])
+    variance = (n / counts - 1 - parts + 2 * _excess_pair_lifts(data, sets, control)) / n
+    return Lifts(counts, expected_counts(data, sets), variance)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def rule_lifts(counts: Int64s, left: Int64s, right: Int64s, n: int) -> Lifts:
+    variance = 1 / counts - 1 / left - 1 / right + 2 * counts / (left * right) - 1 / n
+    return Lifts(counts, left * right / n, variance)
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def interval(lifts: Lifts) -> tuple[Floats, Floats]:
+    """By Byar's approximation. Both ends are NaN where a part never occurs."""
+    counts, expected = lifts.counts, np.where(lifts.expected > 0, lifts.expected, np.nan)
+    # A rule with no exception yet has an estimated variance near 0, however few its cases.
+    size = 1 / np.maximum(lifts.variance, np.minimum(2 / counts**2, 1 / counts))
+    lower = np.maximum(1 - 1 / (9 * size) - _Z / (3 * np.sqrt(size)), 0) ** 3
+    upper = (1 + 1 / size) * (1 - 1 / (9 * (size + 1)) + _Z / (3 * np.sqrt(size + 1))) ** 3
+    return (
+        np.where(counts > 0, counts * lower, 0) / expected,
+        np.where(counts > 0, counts * upper, _MOST_FOR_NONE_SEEN) / expected,
+    )
+
+
+def verdicts(lifts: Lifts, lower: Floats, upper: Floats, before: Floats) -> pl.Series:
+    """`weaker` if the interval lies on the near side of the old lift; else `holds` if it is clear of 1."""
+    repelled = before < 1
+    weaker = np.where(repelled, lower > before, upper < before)
+    holds = np.where(repelled, upper < 1, lower >= 1) & (
+        np.maximum(lifts.counts, lifts.expected) >= _FEWEST_TO_HOLD
+    )
+    return pl.Series("verdict", VERDICTS.categories, VERDICTS).gather(np.select([weaker, holds], [1, 0], 2))

@@ -1,0 +1,133 @@
+"""Association rules: the public function, and the choice of a threshold."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Unpack
+
+import polars as pl
+
+from mining.control import DEFAULT_MAX_RESULTS, Control
+from mining.errors import ResultLimitError
+from mining.patterns import Patterns
+from mining.query import Query, control_from, query_from
+from mining.rules import candidates
+from mining.rules.options import RuleOptions, RuleQuery, check_rules, itemset_options, rule_query_from
+from mining.rules.splitting import Splits, first_rules
+from mining.transactions import Transactions
+
+_FIRST_ITEMSETS = 10_000  # when looking for a threshold; fewer would be no quicker
+_GROWTH = 5
+
+
+@dataclass(frozen=True)
+class _Search:
+    data: Transactions
+    query: Query
+    rules: RuleQuery
+    source: Patterns | None
+    control: Control
+
+    @property
+    def itemset_limit(self) -> int:
+        """Few rules may come from many itemsets, so a low `max_results` does not bind these."""
+        return max(self.control.max_results, DEFAULT_MAX_RESULTS)
+
+    @cached_property
+    def _source_itemsets(self) -> pl.DataFrame:
+        assert self.source is not None
+        return candidates.itemsets_of(self.source, self.data, self.control.child())
+
+    def first(self, min_count: int, limit: int, share: float = 0) -> Splits:
+        """All rules at a threshold, or the first `limit` + 1. It takes `share` of the progress."""
+        query = replace(self.query, min_count=min_count, top_k=None)
+        mining, splitting = (
+            self.control.child(span=(start * share, end * share), max_results=self.itemset_limit)
+            for start, end in ((0, 0.3), (0.3, 1))
+        )
+        if self.source is None:
+            found = candidates.mined(self.data, query, self.rules, mining)
+        else:
+            found = candidates.selected(
+                self.data, self.source, self._source_itemsets, query, self.rules, mining
+            )
+        return first_rules(self.data, found, self.rules, limit, splitting)
+
+    def first_by_steps(self, limit: int) -> Splits:
+        """Like `first`, but the threshold comes down by steps, so that no more is mined than it takes."""
+        floor, wanted = self.query.min_count, _FIRST_ITEMSETS
+        while True:
+            threshold = floor
+            if self.source is None:
+                step = candidates.threshold_for(
+                    self.data, self.query, self.rules, wanted, self.control.child()
+                )
+                threshold = max(step, floor)
+            try:
+                splits = self.first(threshold, limit)
+            except ResultLimitError:
+                if self.source is not None:
+                    raise
+                # So many itemsets tie at this count that the next one up is the last that can be tried.
+                above = self.first(threshold + 1, limit)
+                if len(above.rules) > limit:
+                    return above
+                raise self._too_many_itemsets(threshold + 1, len(above.rules)) from None
+            if len(splits.rules) > limit or threshold == floor:
+                return splits
+            wanted = min(wanted * _GROWTH, self.itemset_limit + 1)
+
+    def _too_many_itemsets(self, fits: int, rules: int) -> ResultLimitError:
+        detail = f"These rules would have to be sought among more than {self.itemset_limit:,} itemsets. "
+        remedy = "set max_length, antecedent_items or consequent_items, or raise max_results."
+        if not rules:
+            return ResultLimitError(f"{detail}No higher threshold gives any, so {remedy}")
+        return ResultLimitError(
+            f"{detail}Use min_count {fits}, which gives {rules:,} rules; or {remedy}",
+            suggested_min_count=fits,
+        )
+
+    def too_many_rules(self, splits: Splits) -> ResultLimitError:
+        count = splits.count_of_rule(-1)
+        detail = f"There are more than max_results ({self.control.max_results:,}) rules. "
+        remedy = "raise min_confidence, set max_consequent_length or max_length, or use basis productive."
+        if count == splits.count_of_rule(0):
+            return ResultLimitError(f"{detail}No threshold gives fewer, so {remedy}")
+        return ResultLimitError(
+            f"{detail}Use min_count {count + 1} (a support of about {(count + 1) / len(self.data):.3g}); "
+            f"or {remedy}",
+            suggested_min_count=count + 1,
+        )
+
+
+def mine_rules(
+    data: Transactions, *, source: Patterns | None = None, **options: Unpack[RuleOptions]
+) -> Patterns:
+    """Rules, by falling count and then rising length. With a `source`, only those made of its itemsets.
+
+    Thresholds, lengths, `include_items` and `exclude_items` apply to both sides of a rule together.
+    """
+    check_rules(options, source is not None)
+    query = query_from(data, "frequent", itemset_options(options, source is not None))
+    control = control_from(options)
+    search = _Search(data, query, rule_query_from(data.catalogue, options), source, control)
+    if query.top_k is not None:
+        top = search.first_by_steps(min(query.top_k - 1, control.max_results))
+        if len(top.rules) > control.max_results:
+            raise search.too_many_rules(top)
+        if len(top.rules) == query.top_k:
+            query = replace(query, min_count=top.count_of_rule(-1))
+    try:
+        splits = search.first(query.min_count, control.max_results, share=0.9)
+    except ResultLimitError:
+        if source is not None:
+            raise
+        splits = search.first_by_steps(control.max_results)  # to give advice about rules, not itemsets
+    if len(splits.rules) > control.max_results:
+        raise search.too_many_rules(splits)
+
+    details: dict[str, Any] = {**query.details(data.catalogue), "kind": "rules", "basis": search.rules.basis}
+    if source is not None:
+        details["min_count"] = max(query.min_count, source.details.get("min_count") or 1)
+    frame = splits.to_frame(control)
+    control.report(1)
+    return Patterns(frame, data.catalogue, len(data), details)
