@@ -7,22 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mining.scan import threshold_scan as threshold_scan
-    from mining.recounting.recount import recount as recount
-    from mining.expansion.expand import expand as expand
-    from mining.rules.search import mine_rules as mine_rules
     from mining.absence import why_absent as why_absent
     from mining.control import Control as Control
     from mining.errors import MiningError as MiningError
+    from mining.expansion.expand import expand as expand
     from mining.itemsets.search import count as count
     from mining.itemsets.search import mine as mine
     from mining.lookup import look_up as look_up
     from mining.patterns import Patterns as Patterns
+    from mining.recounting.recount import recount as recount
     from mining.rules.recommend import index_rules as index_rules
     from mining.rules.recommend import recommend as recommend
+    from mining.rules.search import mine_rules as mine_rules
+    from mining.scan import threshold_scan as threshold_scan
+    from mining.significance.assess import assess_significance as assess_significance
     from mining.summaries.summarize import summarize as summarize
     from mining.support_bounds import bounds as bounds
-    from mining.significance.assess import assess_significance as assess_significance
     from mining.transactions import Transactions as Transactions
 
 _HOMES = {

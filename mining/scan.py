@@ -11,9 +11,8 @@ import polars as pl
 
 from mining.control import Control
 from mining.errors import InvalidParameterError, TimeLimitError
-from mining.itemsets.search import tally
 from mining.patterns import Patterns
-from mining.query import Kind, Query, SearchOptions, control_from, query_from
+from mining.query import Kind, Query, SearchOptions, check_search, control_from, query_from
 from mining.transactions import Transactions
 
 DEFAULT_SECONDS = 10.0
@@ -49,6 +48,17 @@ def _ladder(transaction_count: int, highest: int, lowest: int) -> dict[int, floa
     return rungs | {lowest: float(support)}
 
 
+def check_scan(patterns: Kind, options: SearchOptions) -> SearchOptions:
+    """The options of the search at the last rung. Raises for whatever is wrong on any dataset."""
+    if options.get("top_k") is not None:
+        raise InvalidParameterError("A scan tries many thresholds, so top_k does not apply.")
+    last = options.copy()
+    if last.get("min_support") is None and last.get("min_count") is None:
+        last["min_count"] = 1
+    check_search(patterns, last)
+    return last
+
+
 def threshold_scan(
     data: Transactions, patterns: Kind = "frequent", **options: Unpack[SearchOptions]
 ) -> Patterns:
@@ -56,11 +66,9 @@ def threshold_scan(
 
     `min_support` or `min_count` is optional, and sets the last rung.
     """
-    if options.get("top_k") is not None:
-        raise InvalidParameterError("A scan tries many thresholds, so top_k does not apply.")
-    if options.get("min_support") is None and options.get("min_count") is None:
-        options["min_count"] = 1
-    query = query_from(data, patterns, options)
+    from mining.itemsets.search import tally  # the API checks a scan's options without loading the kernels
+
+    query = query_from(data, patterns, check_scan(patterns, options))
     if options.get("control") is None:
         tally(Transactions.from_rows(_PRACTICE), Query(patterns, 1), Control(1))
     options.setdefault("time_limit", DEFAULT_SECONDS)

@@ -7,7 +7,7 @@ from tests import naive
 
 
 def rules(rows, min_count=1, min_confidence=0, min_lift=0, basis="all", among=None):
-    """{(antecedent, consequent): (count, antecedent count, consequent count)}; `among` limits the itemsets."""
+    """{(antecedent, consequent): (count, antecedent count, consequent count)}, `among` some itemsets."""
     rows = [frozenset(row) for row in rows]
     s = {**naive.frequent(rows, min_count), frozenset(): len(rows)}
     closed, generators = (naive.itemsets(rows, kind, min_count) for kind in ("closed", "generators"))

@@ -5,13 +5,21 @@ from typing import Annotated, get_args
 from pydantic import Field, TypeAdapter
 
 from app.specs.base import Spec
+from app.specs.expand import ExpandSpec
 from app.specs.itemsets import ItemsetSpec
+from app.specs.recount import RecountSpec
+from app.specs.rules import RulesSpec
 from app.specs.summarize import SummarizeSpec
+from app.specs.threshold_scan import ThresholdScanSpec
 
 # fmt: off
 AnySpec = (
     ItemsetSpec
     | SummarizeSpec
+    | RulesSpec
+    | ThresholdScanSpec
+    | RecountSpec
+    | ExpandSpec
 )
 # fmt: on
 JobSpec = Annotated[AnySpec, Field(discriminator="kind")]

@@ -27,7 +27,7 @@ _CANDIDATES_A_TASK = 1 << 17
 
 
 class _Counted(NamedTuple):
-    index: SetIndex
+    rows: SetIndex
     counts: Int64s
 
 
@@ -57,7 +57,7 @@ def _count_without(
         size += ~removed >> position & 1
     if size == 0:
         return n
-    row = find_set(table.index, subset, size, hash_of(subset, size))
+    row = find_set(table.rows, subset, size, hash_of(subset, size))
     return -1 if row < 0 else int(table.counts[row])
 
 

@@ -1,7 +1,8 @@
 """The lift of itemsets and rules, a 95% interval for it, and the verdict that follows.
 
-Lift is a count over the count that independent parts would give. The parts are the items of an itemset, or the
-two sides of a rule. Their frequencies are estimates too, so the variance of log lift comes from the delta method:
+Lift is a count over the count that independent parts would give. The parts are the items of an itemset, or
+the two sides of a rule. Their frequencies are estimates too, so the variance of log lift is, by the
+delta method:
 
     n var = (1/f - 1) - sum of (1/f_i - 1) + 2 sum over i < j of (lift_ij - 1)
 

@@ -117,8 +117,8 @@ def recount(
 ) -> Patterns:
     """Evaluate in `data` the rules or itemsets of `source`, or else the named `itemsets`.
 
-    A source of itemsets needs `source_data`, in which they were found. Items are matched by key; a row with an
-    item that `data` lacks stays, with a count of 0.
+    A source of itemsets needs `source_data`, in which they were found. Items are matched by key; a row with
+    an item that `data` lacks stays, with a count of 0.
     """
     if (source is None) == (itemsets is None):
         raise InvalidParameterError("Give exactly one of a source and itemsets.")

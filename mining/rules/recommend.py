@@ -1,8 +1,8 @@
 """Recommend items for a basket, each by the best rule that applies.
 
 The index files every rule under the rarest item of its antecedent, then under each item of its consequent,
-best rule first. A basket opens only the files of its own items, and leaves each at the first rule that applies
-or that could not improve on what it has. A 64-bit signature rejects most other rules unread.
+best rule first. A basket opens only the files of its own items, and leaves each at the first rule that
+applies or that could not improve on what it has. A 64-bit signature rejects most other rules unread.
 """
 
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ def index_rules(rules: Patterns, by: str = "confidence") -> RuleIndex:
     filed = np.argsort(files.astype(np.min_scalar_type(item_count**2)), kind="stable")
     files, ranks = files[filed], ranks[filed]
     starts = np.flatnonzero(np.diff(files, prepend=-1))
-    return RuleIndex(
+    index = RuleIndex(
         offsets_of(np.bincount(files[starts] // item_count, minlength=item_count)),
         (files[starts] % item_count).astype(np.int32),
         np.append(starts, len(files)),
@@ -67,6 +67,9 @@ def index_rules(rules: Patterns, by: str = "confidence") -> RuleIndex:
         *left,
         bits,
     )
+    for array in index:
+        array.setflags(write=False)  # as when mapped from a file, so that one compiled kernel serves both
+    return index
 
 
 @kernel

@@ -24,7 +24,9 @@ def sides(rule):
 
 
 def counted(rules):
-    found = {sides(rule): (rule["count"], rule["antecedent_count"], rule["consequent_count"]) for rule in rules}
+    found = {
+        sides(rule): (rule["count"], rule["antecedent_count"], rule["consequent_count"]) for rule in rules
+    }
     assert len(found) == len(rules), "a rule is listed twice"
     return found
 
@@ -46,7 +48,9 @@ def groceries():
     return Transactions.from_rows([item.strip() for item in line.split(",")] for line in lines)
 
 
-@pytest.mark.parametrize("example", [e for e in EXAMPLES if "rules" in e], ids=lambda example: example["name"])
+@pytest.mark.parametrize(
+    "example", [e for e in EXAMPLES if "rules" in e], ids=lambda example: example["name"]
+)
 def test_worked_examples(example):
     data = Transactions.from_rows(example["transactions"])
     rules = mine_rules(data, min_count=example["min_count"], min_confidence=example["min_confidence"])
@@ -175,7 +179,9 @@ def test_a_transaction_of_forty_items_gives_few_rules_when_asked_for_few():
 def test_side_limits_spare_the_search_what_it_could_never_list():
     data = Transactions.from_rows([FORTY, [*FORTY[:3], "target"]])
     assert len(mine_rules(data, min_count=1, consequent_items=["target"])) == 7
-    assert len(mine_rules(data, min_count=1, antecedent_items=FORTY[:3], consequent_items=FORTY[3:5])) == 7 * 3
+    assert (
+        len(mine_rules(data, min_count=1, antecedent_items=FORTY[:3], consequent_items=FORTY[3:5])) == 7 * 3
+    )
 
 
 def test_too_many_itemsets_end_in_advice_about_rules():
@@ -198,14 +204,20 @@ def test_groceries_has_410_strong_rules_and_a_result_limit_counts_only_those(gro
 
 def test_top_k_goes_down_by_steps_until_rules_are_enough(groceries):
     top = mine_rules(groceries, top_k=500, min_confidence=0.8)
-    assert len(top) >= 500 > len(mine_rules(groceries, min_count=top.summary["min_count"] + 1, min_confidence=0.8))
+    assert (
+        len(top)
+        >= 500
+        > len(mine_rules(groceries, min_count=top.summary["min_count"] + 1, min_confidence=0.8))
+    )
 
 
 def test_measures_agree_with_mlxtend_on_groceries(groceries):
     peer = pytest.importorskip("mlxtend.frequent_patterns")
     pandas = pytest.importorskip("pandas")
     itemsets = [(row["support"], frozenset(row["items"])) for row in mine(groceries, min_count=50)]
-    theirs = peer.association_rules(pandas.DataFrame(itemsets, columns=["support", "itemsets"]), min_threshold=0)
+    theirs = peer.association_rules(
+        pandas.DataFrame(itemsets, columns=["support", "itemsets"]), min_threshold=0
+    )
     ours = {sides(rule): rule for rule in mine_rules(groceries, min_count=50)}
     assert len(ours) == len(theirs) > 2000
     names = ["antecedent support", "consequent support", "support", "confidence", "lift", "leverage"]

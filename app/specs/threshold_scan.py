@@ -1,0 +1,33 @@
+"""Jobs that count itemsets down a ladder of thresholds."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+import mining
+from app.specs.base import SearchSpec, Source
+from mining.control import Control
+from mining.patterns import Patterns
+from mining.query import Kind
+from mining.scan import DEFAULT_SECONDS, check_scan
+from mining.transactions import Transactions
+
+
+class ThresholdScanSpec(SearchSpec):
+    """Count the itemsets that each threshold would give, down to `min_support` or `min_count` if given."""
+
+    kind: Literal["threshold_scan"]
+    patterns: Kind = Field("frequent", description="The kind of itemset.")
+    time_limit: float = Field(
+        DEFAULT_SECONDS, gt=0, description="Seconds after which the scan ends with what it has counted."
+    )
+
+    @model_validator(mode="after")
+    def _is_a_valid_scan(self) -> Self:
+        check_scan(self.patterns, self.search_options)
+        return self
+
+    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+        options = self.search_options
+        options["control"] = control
+        return mining.threshold_scan(data, self.patterns, **options)
