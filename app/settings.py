@@ -17,18 +17,14 @@ class Settings(BaseSettings):
 
     data_dir: Path = platformdirs.user_data_path("itemsmith")
     database_url: str | None = Field(default=None, repr=False)  # default: SQLite in the data folder
-    broker_url: str | None = Field(
-        default=None, repr=False
-    )  # default: Celery's SQL transport in the data folder
+    broker_url: str | None = Field(default=None, repr=False)  # default: SQLite in the data folder
     api_key: SecretStr | None = None  # the first key; default: a new one, kept in the data folder
     cors_origins: Annotated[list[str], NoDecode] = []
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["text", "json"] | None = None  # default: text on a terminal, otherwise JSON
 
     threads: PositiveInt | None = None  # for one worker; default: every core
-    slots: int = Field(
-        default=2, ge=2
-    )  # parts that one worker runs at once; two let a short job pass a long one
+    slots: int = Field(default=2, ge=2)  # parts that a worker runs at once; a short job passes a long one
     lease_seconds: float = Field(default=30, ge=1)
     worker_memory_bytes: PositiveInt | None = None  # for one worker; default: 3/4 of the machine's
     result_cache_bytes: PositiveInt = 2 * 2**30

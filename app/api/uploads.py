@@ -1,6 +1,6 @@
 """Files sent once, to be previewed and read as often as needed."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -12,6 +12,7 @@ from app.api.incoming import FILE_BODY, NAME_LENGTH, Folder, receive_file, sha25
 from app.errors import InvalidRequestError
 from app.store import uploads
 from app.store.models import Upload
+from app.store.retention import UPLOAD_LIFE
 from app.store.workspaces import owned
 
 router = APIRouter(prefix="/uploads", tags=["Datasets"])
@@ -38,7 +39,7 @@ class UploadView(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def expires_at(self) -> datetime:
-        return self.created_at + timedelta(days=1)
+        return self.created_at + UPLOAD_LIFE
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)

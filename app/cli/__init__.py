@@ -12,7 +12,7 @@ from app.errors import ServiceError
 from mining.errors import MiningError
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_SERVICE_COMMANDS = (service.serve, service.api, service.worker, service.migrate)
+_SERVICE_COMMANDS = (service.serve, service.api, service.worker, service.workers, service.migrate)
 for _command in _SERVICE_COMMANDS:
     cli.command()(_command)
 cli.add_typer(keys.cli, name="keys")

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import sys
 import threading
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.context import DataDir, load_settings, open_database
+from app.errors import UnavailableError
 from app.launcher import WORKER_COMMAND, WorkerProcess, listen, url_of
 from app.logs import configure_logs
 from app.settings import Settings
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
 
 Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for every one.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 for any free one.")]
-
-_PATIENCE_SECONDS = 4  # a warm start takes less
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
@@ -63,6 +63,29 @@ def worker(data_dir: DataDir = None) -> None:
     os.execv(sys.executable, WORKER_COMMAND)
 
 
+def workers(
+    here: Annotated[bool, typer.Option("--here", help="Fail unless one on this machine is ready.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """List the live workers."""
+    from app.cli.table import print_table
+    from app.store.schema import require_current
+    from app.store.workers import busy_slots, live_workers
+
+    with open_database(load_settings(data_dir)) as database, database.read() as session:
+        require_current(database)
+        live, busy = live_workers(session), busy_slots(session)
+    print_table(
+        ["id", "host", "pid", "threads", "slots", "busy", "ready"],
+        [
+            [each.id, each.host, each.pid, each.threads, each.slots, busy.get(each.id, 0), each.ready]
+            for each in live
+        ],
+    )
+    if here and not any(each.ready and each.host == socket.gethostname() for each in live):
+        raise UnavailableError("No worker on this machine is ready.")
+
+
 def migrate(data_dir: DataDir = None) -> None:
     """Create or upgrade the database, and make the first key."""
     settings = load_settings(data_dir)
@@ -98,7 +121,9 @@ def _quoted(path: Path) -> str:
 def _tell_when_ready(database: "Database") -> None:
     from app.store.workers import wait_for_worker
 
-    if not wait_for_worker(database, _PATIENCE_SECONDS):
-        print("Compiling the kernels, on a first start only. Jobs are accepted and wait for it.", flush=True)
-        wait_for_worker(database, float("inf"))
+    print(
+        "Starting the worker. A first start spends up to a minute compiling; jobs wait.",
+        flush=True,
+    )
+    wait_for_worker(database)
     print("Ready.", flush=True)

@@ -73,13 +73,22 @@ class Database:
         """One transaction, committed at the end of the block. Rows stay usable afterwards."""
         with Session(self.engine, expire_on_commit=False) as session:
             if self.is_sqlite:
-                with self._one_writer, session.begin():
+                with self._turn_to_write(), session.begin():
                     # A transaction that began by reading could not wait for the write lock.
                     session.connection().exec_driver_sql("BEGIN IMMEDIATE")
                     yield session
             else:
                 with session.begin():
                     yield session
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        if not self._one_writer.acquire(timeout=_LOCK_SECONDS):
+            raise PoolTimeoutError("the database is locked")
+        try:
+            yield
+        finally:
+            self._one_writer.release()
 
 
 def cause_of(outage: Exception) -> str:

@@ -30,15 +30,12 @@ def live_workers(session: Session) -> Sequence[Worker]:
     return session.scalars(select(Worker).where(Worker.lease_ends > Clock()).order_by(Worker.id)).all()
 
 
-def wait_for_worker(database: Database, seconds: float) -> bool:
-    """True as soon as one is ready."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+def wait_for_worker(database: Database) -> None:
+    while True:
         with suppress(*OUTAGES), database.read() as session:
             if any(worker.ready for worker in live_workers(session)):
-                return True
-        time.sleep(0.1)
-    return False
+                return
+        time.sleep(0.05)
 
 
 def busy_slots(session: Session) -> dict[str | None, int]:
