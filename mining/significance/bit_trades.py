@@ -24,15 +24,18 @@ from mining.kernels.machine import (
     shift_right,
     stopped,
     trailing_zeros,
+    wide,
 )
 from mining.significance.chance import below
 from mining.significance.curveball import BATCH, draw_pairs
 from mining.significance.matrix import owners_of
 
+MOST_ITEMS = 256  # with more words a row, lists are faster
+
 
 def pack(rows: Sets, item_count: int) -> Int64s:
-    """One line of words for each row."""
-    bits = np.zeros((len(rows.offsets) - 1, item_count // 64 + 1), np.int64)
+    """Two or four words for each row."""
+    bits = np.zeros((len(rows.offsets) - 1, 2 if item_count <= 128 else 4), np.int64)
     np.bitwise_or.at(bits, (owners_of(rows), rows.items >> 6), np.int64(1) << (rows.items & 63))
     return bits
 
@@ -69,7 +72,7 @@ def _draw_hand(hand: Pointer, size: int, pool: int, state: int) -> int:
     word = 0
     for last in range(pool - size, min(pool, 64)):  # most pools fit one word, which stays in a register
         pick, state = below(last + 1, state)
-        word |= 1 << (last if word >> pick & 1 else pick)
+        word |= 1 << pick | (word >> pick & 1) << last  # `last` stands in for a pick already taken
     hand[0] = word
     for last in range(max(pool - size, 64), pool):
         pick, state = below(last + 1, state)
@@ -78,30 +81,39 @@ def _draw_hand(hand: Pointer, size: int, pool: int, state: int) -> int:
     return state
 
 
+@inline
+def _trade_batch(bits: Pointer, width: int, pairs: Pointer, count: int, hand: Pointer, state: int) -> int:
+    for pair in range(0, 2 * count, 2):
+        a, b = pointer(bits, pairs[pair] * width), pointer(bits, pairs[pair + 1] * width)
+        pool = own = 0
+        for word in range(width):
+            pool += popcount(a[word] ^ b[word])
+            own += popcount(a[word] & ~b[word])
+            hand[word] = 0
+        # Draw the smaller hand; if that is the second row's, the first takes the rest.
+        state = _draw_hand(hand, min(own, pool - own), pool, state)
+        rest, dealt = -(2 * own > pool), 0
+        for word in range(width):
+            differing, low = a[word] ^ b[word], dealt & 63
+            cards = shift_right(hand[dealt >> 6], low) | hand[(dealt >> 6) + 1] << 1 << (63 - low)
+            a[word] = a[word] & b[word] | _deposit_bits(cards ^ rest, differing)
+            b[word] = a[word] ^ differing
+            dealt += popcount(differing)
+    return state
+
+
 @kernel
 def _trade_bits(bits: Int64s, owners: Int32s, room: Int64s, trades: int, state: int, flag: Int64s) -> None:
-    width = bits.shape[1]
-    pairs, hand = pointer(room, 0), pointer(room, 2 * BATCH)
+    words, width, pairs, hand = pointer(bits, 0), bits.shape[1], pointer(room, 0), pointer(room, 2 * BATCH)
     while trades > 0 and not stopped(flag):
         batch = min(trades, BATCH)
         trades -= batch
         state = draw_pairs(owners, pairs, batch, state)
-        for pair in range(0, 2 * batch, 2):
-            a, b = pointer(bits, pairs[pair] * width), pointer(bits, pairs[pair + 1] * width)
-            pool = own = 0
-            for word in range(width):
-                pool += popcount(a[word] ^ b[word])
-                own += popcount(a[word] & ~b[word])
-                hand[word] = 0
-            # Draw the smaller hand; if that is the second row's, the first takes the rest.
-            state = _draw_hand(hand, min(own, pool - own), pool, state)
-            rest, dealt = -(2 * own > pool), 0
-            for word in range(width):
-                differing, low = a[word] ^ b[word], dealt & 63
-                cards = shift_right(hand[dealt >> 6], low) | hand[(dealt >> 6) + 1] << 1 << (63 - low)
-                a[word] = a[word] & b[word] | _deposit_bits(cards ^ rest, differing)
-                b[word] = a[word] ^ differing
-                dealt += popcount(differing)
+        # A constant width unrolls the loops over words.
+        if width == 2:
+            state = _trade_batch(words, wide(2), pairs, batch, hand, state)
+        else:
+            state = _trade_batch(words, wide(4), pairs, batch, hand, state)
 
 
 @kernel

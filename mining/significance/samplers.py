@@ -11,7 +11,7 @@ import numpy as np
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.errors import InvalidParameterError
 from mining.kernels.jit import kernel
-from mining.significance.bit_trades import pack, trade_bits, unpack
+from mining.significance.bit_trades import MOST_ITEMS, pack, trade_bits, unpack
 from mining.significance.chance import below, stream_start
 from mining.significance.curveball import trade_lists
 from mining.significance.knowledge import Knowledge
@@ -20,7 +20,6 @@ from mining.transactions import Transactions
 
 _TRADES_A_ROW = 10  # the customary 5, between uniformly drawn rows, leaves long rows unmixed
 _FEWEST_TRADES = 1_000  # costs microseconds, and mixes small matrices that are hard to move
-_MOST_ITEMS_AS_BITS = 512  # past a cache line a row, lists are faster
 
 
 class Sampler(Protocol):
@@ -43,7 +42,7 @@ class SwapSampler:
         self._data, self._knowledge, self._kept, self._seed = data, knowledge, kept, seed
         self._owners, self._trades = owners_of(data.rows), trade_count(data)
         self._hub: Sets | Int64s = data.rows
-        if data.item_count < _MOST_ITEMS_AS_BITS and not len(knowledge.items_of.items):
+        if data.item_count <= MOST_ITEMS and not len(knowledge.items_of.items):
             self._hub = pack(data.rows, data.item_count)
             self._kept_bits = pack(Sets.from_lists([np.flatnonzero(kept).tolist()]), data.item_count)[0]
         self._hub = self._walk(0, flag)

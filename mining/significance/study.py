@@ -37,6 +37,7 @@ from mining.significance.options import (
     null_model_for,
     search_options,
 )
+from mining.significance.recounting import Recounter
 from mining.significance.samplers import ColumnSampler, Sampler, SwapSampler
 from mining.significance.scores import score_sets, tally_scores
 from mining.significance.sums import Sums, stack_by_length
@@ -134,6 +135,10 @@ class Study:
         """The distinct observed scores, rising."""
         return np.unique(self.family["score"].to_numpy())
 
+    @cached_property
+    def recounter(self) -> Recounter:
+        return Recounter(self.design.data, self.itemsets, self.counts)
+
     def sampler(self, control: Control) -> Sampler:
         """Building one costs about as much as a sample."""
         data, query = self.design.data, self.design.query
@@ -189,7 +194,7 @@ class _Judge:
 
     def __init__(self, study: Study, control: Control) -> None:
         self._study, self._control, self._levels = study, control, study.levels
-        self._itemsets, self._counts = study.itemsets, study.counts
+        self._recounter, self._counts = study.recounter, study.counts
         self._totals = np.zeros((3, len(self._counts)), np.int64)
         self._reached = np.zeros(len(self._levels) + 1, np.int64)
         self._numbers: list[int] = []
@@ -211,9 +216,9 @@ class _Judge:
             tally_scores(itemsets, scores, self._levels, self._reached, by_length)
             best[0] = scores.max(initial=best[0])
 
-        counts = count_itemsets(sample, self._itemsets, self._control)
+        counts = self._recounter.count(rows, self._control, flag)
         if query is None:
-            consume(self._itemsets, counts)
+            consume(study.itemsets, counts)
         else:
             stream(sample, query, self._control, consume)
         excess = counts - self._counts
