@@ -28,6 +28,7 @@ from mining.kernels.machine import (
 )
 from mining.significance.chance import below
 from mining.significance.curveball import BATCH, draw_pairs
+from mining.significance.loops import step
 from mining.significance.matrix import owners_of
 
 MOST_ITEMS = 256  # with more words a row, lists are faster
@@ -70,14 +71,17 @@ def _deposit_bits(builder: Any, word: Any, mask: Any) -> Any:
 def _draw_hand(hand: Pointer, size: int, pool: int, state: int) -> int:
     """Set `size` of the first `pool` bits, each choice as likely as any other."""
     word = 0
-    for last in range(pool - size, min(pool, 64)):  # most pools fit one word, which stays in a register
+    last = pool - size
+    while last < min(pool, 64):  # most pools fit one word, which stays in a register
         pick, state = below(last + 1, state)
         word |= 1 << pick | (word >> pick & 1) << last  # `last` stands in for a pick already taken
+        last = step(last)
     hand[0] = word
-    for last in range(max(pool - size, 64), pool):
+    while last < pool:
         pick, state = below(last + 1, state)
         pick = last if hand[pick >> 6] >> (pick & 63) & 1 else pick
         hand[pick >> 6] |= 1 << (pick & 63)
+        last = step(last)
     return state
 
 

@@ -14,6 +14,7 @@ from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import Pointer, pointer, prefetch, stopped
 from mining.significance.chance import below
 from mining.significance.knowledge import Knowledge, enter_row, ledger_room, open_ledger, settle
+from mining.significance.loops import step
 
 BATCH = 256  # pairs drawn at once, so that the memory reads of their rows overlap
 _AHEAD = 4  # how many trades early a row is asked into the cache
@@ -52,29 +53,37 @@ def draw_pairs(owners: Int32s, pairs: Pointer, count: int, state: int) -> int:
 @inline
 def _share(short: Pointer, few: int, long: Pointer, many: int, marks: Pointer, base: int, at: Pointer) -> int:
     """Move the items that both rows hold to the front of each, and return their number."""
-    for place in range(few):
+    place = 0
+    while place < few:
         marks[short[place]] = base + place
+        place = step(place)
     shared = 0
-    for place in range(many):
+    place = 0
+    while place < many:
         at[shared] = place
         shared += marks[long[place]] >= base
-    for front in range(shared):
+        place = step(place)
+    front = 0
+    while front < shared:
         item, displaced = long[at[front]], short[front]
         long[at[front]] = long[front]
         short[marks[item] - base] = displaced
         marks[displaced] = marks[item]
         short[front] = long[front] = item
+        front = step(front)
     return shared
 
 
 @inline
 def _deal(short: Pointer, few: int, gap: int, many: int, state: int) -> int:
     """Shuffle two runs, `gap` apart, as if they were one, until the first is settled."""
-    for place in range(few):
+    place = 0
+    while place < few:
         pick, state = below(few + many - place, state)
         pick += place
         pick += gap * (pick >= few)
         short[place], short[pick] = short[pick], short[place]
+        place = step(place)
     return state
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer
+from mining.significance.loops import step
 
 Mask = NDArray[np.bool_]
 
@@ -37,12 +38,16 @@ def _transpose(sets: Sets, chosen: Mask, offsets: Int64s, holders: Int32s) -> No
     sizes, ends = pointer(offsets, 2), pointer(offsets, 1)
     for number in range(len(chosen)):
         if chosen[number]:
-            for cell in range(starts[number], starts[number + 1]):
+            cell, end = starts[number], starts[number + 1]
+            while cell < end:
                 sizes[items[cell]] += 1
+                cell = step(cell)
     for item in range(len(offsets) - 2):
         sizes[item] += ends[item]
     for number in range(len(chosen)):
         if chosen[number]:
-            for cell in range(starts[number], starts[number + 1]):
+            cell, end = starts[number], starts[number + 1]
+            while cell < end:
                 out[ends[items[cell]]] = number
                 ends[items[cell]] += 1
+                cell = step(cell)
