@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import mining
+from benchmarks.harness import table
 from mining import Transactions
 
 ALPHA = 0.05
@@ -80,11 +81,9 @@ def trial(seed: int) -> Trial:
     )
 
 
-def _print_shares(heading: str, rows: Sequence[tuple[str, float, str]]) -> None:
-    print(f"| {heading} | Share of datasets | Target |\n|---|---|---|")
-    for name, share, target in rows:
-        print(f"| {name} | {share:.1%} | {target} |")
-    print()
+def _print_shares(title: str, rows: Sequence[tuple[str, float, str]]) -> None:
+    cells = [(name, f"{share:.1%}", target) for name, share, target in rows]
+    table(title, ["Case", "Share of datasets", "Target"], cells)
 
 
 def main(datasets: int = 400) -> None:

@@ -26,6 +26,9 @@ def warm_the_rest() -> None:
     data = _sample()
     for kind in get_args(Kind):
         mining.mine(data, kind=kind, min_count=2)
+    mining.assess_significance(data, min_count=2, samples=19)
+    mining.assess_significance(data, min_count=2, samples=19, null_model="columns")
+    mining.assess_significance(data, min_count=2, samples=19, known_itemsets=[["0", "1"]])
 
 
 if __name__ == "__main__":

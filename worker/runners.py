@@ -9,7 +9,7 @@ from mining.control import Control
 from mining.patterns import Patterns
 from mining.transactions import Transactions
 
-_MODULES: dict[str, str] = {}  # by kind; each module is a `Runner`
+_MODULES = {"significance": "worker.significance"}  # by kind; each module is a `Runner`
 
 
 @dataclass(frozen=True)

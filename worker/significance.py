@@ -50,7 +50,8 @@ def merge(old: bytes, new: bytes) -> bytes:
 def publish(
     spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes
 ) -> Patterns:
-    return report(_open(spec, data, control, plan).study, Sums.from_bytes(sums))
+    _latest.clear()
+    return report(Study.from_arrays(read_arrays(plan), data, spec.options()), Sums.from_bytes(sums))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,10 @@ JOB_REQUESTS: dict[str, Example] = {
         "summary": "Closed itemsets in at least 1% of transactions",
         "value": {**_DATASET, "kind": "closed", "min_support": 0.01},
     },
+    "significance": {
+        "summary": "Which combinations are more frequent than chance explains",
+        "value": {**_DATASET, "kind": "significance", "min_support": 0.005, "seed": 1},
+    },
     "top_k": {
         "summary": "The 50 commonest combinations, with no threshold to choose",
         "value": {**_DATASET, "kind": "frequent", "top_k": 50, "min_length": 2},

@@ -9,12 +9,14 @@ from app.specs.expand import ExpandSpec
 from app.specs.itemsets import ItemsetSpec
 from app.specs.recount import RecountSpec
 from app.specs.rules import RulesSpec
+from app.specs.significance import SignificanceSpec
 from app.specs.summarize import SummarizeSpec
 from app.specs.threshold_scan import ThresholdScanSpec
 
 # fmt: off
 AnySpec = (
     ItemsetSpec
+    | SignificanceSpec
     | SummarizeSpec
     | RulesSpec
     | ThresholdScanSpec

@@ -94,6 +94,11 @@ class SignificanceSpec(SearchSpec):
         if source is not None:
             if source.spec.dataset_id == self.dataset_id:
                 raise SameDataError("this same dataset")
+            if source.spec.kind in ("recount", "significance") and source.spec.source_id is not None:
+                raise InvalidParameterError(
+                    "The source took its itemsets from another job, which may have mined this data. "
+                    f"Name that one as source_job_id: {source.spec.source_id}."
+                )
             check_other_data(source.data, source.target)
 
     def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:

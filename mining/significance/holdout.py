@@ -35,13 +35,24 @@ def check_other_data(source: Transactions, data: Transactions) -> None:
     if len(shared) > 1 and np.array_equal(np.sort(ours[ours != 0]), np.sort(theirs[theirs != 0])):
         raise SameDataError("these same transactions")
     if data.ids is not None and source.ids is not None:
-        left, right = (
-            pl.DataFrame({"id": ids, "row": rows}).filter(pl.col("row") != 0)
-            for ids, rows in ((data.ids, ours), (source.ids, theirs))
+        _check_other_orders(
+            pl.DataFrame({"id": data.ids, "row": ours}).filter(ours != 0),
+            pl.DataFrame({"id": source.ids, "row": theirs}).filter(theirs != 0),
         )
-        both = left.join(right, on=["id", "row"], how="semi").height
-        if 2 * both > min(left.height, right.height):
-            raise SameDataError(f"data that shares {both:,} transactions with this dataset")
+
+
+def _check_other_orders(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
+    """Two files may both number their rows from 1, so allow for rows that are alike by chance."""
+    if fewer := min(ours.height, theirs.height):
+        shared = ours.join(theirs, on=["id", "row"], how="semi").height
+        alike = (
+            ours["row"]
+            .value_counts(normalize=True)
+            .join(theirs["row"].value_counts(normalize=True), on="row")
+        )
+        by_chance = alike["proportion"].dot(alike["proportion_right"]) or 0
+        if shared / fewer > (1 + by_chance) / 2:
+            raise SameDataError(f"data that shares {shared:,} transactions with this dataset")
 
 
 def _row_hashes(rows: Sets, codes: _Hashes) -> _Hashes:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numba.core.event import install_recorder
 
 from mining.control import Control
 from mining.errors import TimeLimitError
@@ -18,8 +19,10 @@ from mining.significance.study import Study
 from mining.transactions import Transactions
 
 _SCORED_A_SECOND = 100_000_000  # more than any core manages
-_RETRY_SECONDS = 5.0  # a miss of a budget this short may have been a compilation or a busy machine
+_BRIEF_SECONDS = 2.0  # a miss of a budget this short may be a hiccup, and a second try costs little
 _PROBE_SECONDS = 1.0  # the longest that one try at a suggestion may take
+_TICK = 1e-9
+_MOST_ATTEMPTS = 5  # each that runs out of time may have compiled just one kernel
 _THRESHOLDS_TRIED = 12
 _LENGTHS_TRIED = range(2, 7)
 
@@ -28,11 +31,11 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
     """The seconds that a sample takes. Raises if `threads` in all could not draw every sample in time."""
     rounds = math.ceil(study.design.samples / threads) + 1  # the pilot is one more
     for _ in range(2):
-        budget = control.seconds_left / rounds
+        budget = max(control.seconds_left / rounds, _TICK)
         seconds = _seconds_within(budget, study, sampler, control)
         if seconds is not None:
             return seconds
-        if budget > _RETRY_SECONDS:
+        if budget > _BRIEF_SECONDS:
             break
     suggested = _suggestions(study, sampler, min(budget, _PROBE_SECONDS), control)
     fitting = " or ".join(f"{name} {value}" for name, value in suggested.items())
@@ -47,27 +50,36 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
 
 
 def _seconds_within(budget: float, study: Study, sampler: Sampler, control: Control) -> float | None:
-    control.check()
+    """What is done only once does not count: ordering the family, and compiling or loading kernels."""
+    _ = study.recounter, study.levels
+    for _attempt in range(_MOST_ATTEMPTS):
+        with install_recorder("numba:compiler_lock") as compiling:
+            seconds = _try_sample(budget, study, sampler, control)
+        if not compiling.buffer:
+            break
+    return seconds if seconds <= budget else None
+
+
+def _try_sample(budget: float, study: Study, sampler: Sampler, control: Control) -> float:
     try:
-        if _has_too_many_itemsets(budget, study, sampler, control.child(time_limit=2 * budget)):
-            return None
+        if _has_too_many_itemsets(budget, study, sampler, control):
+            return math.inf
         start = time.monotonic()
         study.run(sampler, range(1), control.child(time_limit=budget))
     except TimeLimitError:
         control.check()
-        return None
-    seconds = time.monotonic() - start
-    return seconds if seconds <= budget else None
+        return math.inf
+    return time.monotonic() - start
 
 
 def _has_too_many_itemsets(budget: float, study: Study, sampler: Sampler, control: Control) -> bool:
     """Frequent itemsets are counted far faster than they are listed, so a hopeless case shows early."""
     query = study.design.query
-    if query is None or query.kind != "frequent" or not _RETRY_SECONDS < budget < math.inf:
+    if query is None or query.kind != "frequent" or budget < _BRIEF_SECONDS:
         return False
     sample = Transactions(control.map(sampler.draw, [0])[0], study.design.data.catalogue)
-    limit = int(budget * _SCORED_A_SECOND)
-    return tally(sample, query, control, limit) > limit
+    limit = int(min(budget * _SCORED_A_SECOND, 2**62))
+    return tally(sample, query, control.child(time_limit=budget), limit) > limit
 
 
 def _suggestions(study: Study, sampler: Sampler, budget: float, control: Control) -> dict[str, int]:

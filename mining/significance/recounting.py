@@ -54,7 +54,9 @@ class Recounter:
 def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
     lengths = np.diff(ranked.offsets)
     # Turning a matrix over twice sorts its rows.
-    falling = transpose(transpose(Sets(ranked.offsets, rank_count - 1 - ranked.items), rank_count), len(lengths))
+    falling = transpose(
+        transpose(Sets(ranked.offsets, rank_count - 1 - ranked.items), rank_count), len(lengths)
+    )
     steps = rank_count - 1 - falling.items
     # As byte strings the paths sort ten times as fast as they do as lists.
     buffers = [None, pa.py_buffer(4 * falling.offsets), pa.py_buffer(steps.astype(">i4"))]

@@ -76,6 +76,8 @@ class Design:
                 exclude=tuple(sorted(everywhere.union(excluded))),
             )
         samples, alpha = options.get("samples", DEFAULT_SAMPLES), options.get("alpha", DEFAULT_ALPHA)
+        if samples > (most := 2**63 // (int(data.item_counts.max(initial=0)) ** 2 + 1)):
+            raise InvalidParameterError(f"Exact sums over data this large allow at most {most:,} samples.")
         return cls(data, query, null_model, knowledge, int(samples), float(alpha))
 
 

@@ -59,3 +59,8 @@ def test_mined_itemsets_need_the_data_that_they_came_from():
     data = spelled("ab ab c")
     with pytest.raises(MiningError, match="source_data"):
         assess_significance(data, itemsets=mine(data, min_count=1))
+
+
+def test_two_periods_that_both_number_their_rows_may_agree_by_chance():
+    earlier, later = ["ab"] * 16 + ["ac"] * 4, ["ac"] * 3 + ["ab"] * 17
+    assert {row["count"] for row in carry(with_ids(earlier), with_ids(later))} == {17, 3}

@@ -1,0 +1,144 @@
+"""Significance testing: against R's vegan and PyFIM on one core, and on two workers against one."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import fim
+import numpy as np
+
+from benchmarks.datasets import FILES, as_lists, is_available, load
+from benchmarks.harness import best_of, duration, hardware, mean_ratio, ratio, table
+from mining import Control, Transactions, assess_significance, count
+from mining.significance.samplers import trade_count
+from mining.significance.study import Study
+from tests.data import PUBLIC
+from tests.service.harness import Deployment
+from tests.service.harness.servers import missing_servers
+
+_SAMPLED = ("Groceries", "chess", "mushroom")
+_JOBS: list[tuple[str, dict[str, Any]]] = [
+    ("Groceries", {"min_count": 10, "samples": 199}),
+    ("chess", {"min_support": 0.6, "samples": 99}),
+    ("mushroom", {"min_support": 0.1, "patterns": "closed", "samples": 99}),
+    ("retail", {"min_count": 200, "samples": 19}),
+    ("retail", {"min_count": 10, "samples": 19}),
+    ("Online Retail", {"min_count": 100, "samples": 19}),
+]
+_PEER_SAMPLES = 5
+_VEGAN = """
+arguments <- commandArgs(TRUE)
+cells <- as.matrix(read.table(arguments[1]))
+data <- matrix(0L, max(cells[, 1]), max(cells[, 2]))
+data[cells] <- 1L
+model <- vegan::nullmodel(data, "curveball")
+samples <- as.integer(arguments[3])
+seconds <- system.time(drawn <- simulate(model, nsim = samples, thin = as.integer(arguments[2])))[["elapsed"]]
+stopifnot(rowSums(drawn[, , samples]) == rowSums(data), colSums(drawn[, , samples]) == colSums(data))
+cat(seconds / samples)
+"""
+
+
+@cache
+def _vegan_seconds(name: str) -> float:
+    """For one sample, with as many trades as we make."""
+    data = load(name)
+    with tempfile.TemporaryDirectory() as folder:
+        cells, script = Path(folder) / "cells.txt", Path(folder) / "curveball.R"
+        rows = np.repeat(np.arange(len(data)), np.diff(data.rows.offsets))
+        np.savetxt(cells, np.stack([rows, data.rows.items], axis=1) + 1, "%d")
+        script.write_text(_VEGAN)
+        command = ["Rscript", script, cells, trade_count(data), _PEER_SAMPLES]
+        return float(subprocess.check_output(list(map(str, command))))
+
+
+def _sample(data: Transactions) -> tuple[float, Transactions]:
+    """The seconds that one whole sample takes, and the sample."""
+    control, flag = Control(1), np.zeros(1, np.int64)
+    sampler = Study.begin(data, {"min_count": 1, "max_length": 2, "seed": 1}, control).sampler(control)
+    seconds, rows = best_of(lambda: [sampler.draw(number, flag) for number in range(_PEER_SAMPLES)][-1])
+    sample = Transactions(rows, data.catalogue)
+    assert np.array_equal(sample.item_counts, data.item_counts)
+    assert np.array_equal(rows.offsets, data.rows.offsets)
+    return seconds / _PEER_SAMPLES, sample
+
+
+def _sampling_rows() -> Iterator[list[object]]:
+    ratios = []
+    for name in _SAMPLED:
+        ours, theirs = _sample(load(name))[0], _vegan_seconds(name)
+        ratios.append(theirs / ours)
+        yield [name, f"{trade_count(load(name)):,}", duration(ours), duration(theirs), ratio(ratios[-1]), ""]
+    yield ["Geometric mean", "", "", "", mean_ratio(ratios, 5), "5x"]
+
+
+def _job(name: str, options: dict[str, Any]) -> tuple[float, int]:
+    """Seconds a sample, with all that is done once shared out, and the number of itemsets tested."""
+    seconds, result = best_of(lambda: assess_significance(load(name), threads=1, seed=1, **options), runs=2)
+    return seconds / options["samples"], len(result)
+
+
+def _peer_row() -> list[object]:
+    name, options = _JOBS[0]
+    sample = _sample(load(name))[1]
+    rows = as_lists(sample)
+    mining_seconds, found = best_of(lambda: fim.fpgrowth(rows, supp=-options["min_count"], zmin=2))
+    assert len(found) == count(sample, min_count=options["min_count"], min_length=2)
+    ours, theirs = _job(name, options)[0], _vegan_seconds(name) + mining_seconds
+    peers = f"{duration(_vegan_seconds(name))} + {duration(mining_seconds)}"
+    return [f"{name}, min_count {options['min_count']}", duration(ours), peers, ratio(theirs / ours, 5), "5x"]
+
+
+def _job_rows() -> Iterator[list[object]]:
+    for name, options in _JOBS:
+        seconds, tested = _job(name, options)
+        settings = ", ".join(f"{key} {value}" for key, value in options.items() if key != "samples")
+        yield [name, settings, f"{tested:,}", duration(seconds)]
+
+
+def _worker_row(samples: int = 2999) -> list[object]:
+    name, options = _JOBS[0]
+    with Deployment("postgres", threads=1) as service:
+        service.command("migrate")
+        service.start_api()
+        client, times, results = service.admin, [], []
+        dataset = client.upload(PUBLIC / FILES[name][0])
+        for _ in range(2):
+            service.start_worker()
+            client.run(dataset, "significance", **options | {"samples": 499})  # loads the kernels
+            start = time.perf_counter()
+            job = client.run(dataset, "significance", **options | {"samples": samples, "seed": 1})
+            times.append(time.perf_counter() - start)
+            results.append(client.rows(job))
+    assert results[0] == results[1]
+    return [f"{name}, {samples:,} samples", *map(duration, times), ratio(times[0] / times[1], 1.7), "1.7x"]
+
+
+def main() -> None:
+    if not all(is_available(name) for name, _ in _JOBS):
+        print("Significance: skipped. Set PUBLIC_DATA to a folder that holds the public data sets.")
+        return
+    print(hardware())
+    assess_significance(load("Groceries"), min_count=10, samples=19)  # compiles
+    if shutil.which("Rscript"):
+        header = ["Data", "Trades", "Itemsmith", "vegan curveball", "Ratio", "Target"]
+        table("One sample, on one core", header, _sampling_rows())
+        header = ["Job", "Itemsmith", "vegan + PyFIM", "Ratio", "Target"]
+        table("The whole job for each sample, on one core", header, [_peer_row()])
+    else:
+        print("\nThe comparison with vegan is skipped: it needs R and its vegan package.")
+    table("Other jobs, on one core", ["Data", "Settings", "Itemsets tested", "A sample"], _job_rows())
+    if missing := missing_servers():
+        print(f"\nThe comparison of workers is skipped: it needs {', '.join(missing)}.")
+    else:
+        header = ["Job", "One worker", "Two workers", "Ratio", "Target"]
+        table("Workers of one thread, on PostgreSQL and Redis", header, [_worker_row()])
+
+
+if __name__ == "__main__":
+    main()
