@@ -18,7 +18,7 @@ from mining.results.parameters import selection_from
 from mining.results.selection import Selection
 from mining.results.view import View
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], lifespan=keep_warm)
+router = APIRouter(prefix="/jobs/{job_id}", tags=["Results"], lifespan=keep_warm)
 
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many rows to skip.")]
 

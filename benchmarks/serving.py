@@ -1,0 +1,53 @@
+"""What the benchmarks over HTTP share."""
+
+import http.client
+import json
+from typing import Any
+from urllib.parse import urlencode
+
+import polars as pl
+from tests.service.harness import Client
+
+from mining import Transactions
+
+
+def as_file(data: Transactions) -> bytes:
+    """Comma-separated baskets."""
+    rows = data.catalogue.label(data.rows.to_column(data.item_count))
+    lines = rows.list.join(",").filter(rows.list.len() > 0)
+    return pl.DataFrame(lines).write_csv(include_header=False, quote_style="never").encode()
+
+
+def upload(client: Client, file: bytes) -> str:
+    return client.upload(file, layout="baskets", delimiter=",", header=False)
+
+
+class Connection:
+    """A bare client. httpx would take longer over a page than the server does, and hide the differences."""
+
+    def __init__(self, client: Client) -> None:
+        self._socket = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+        self._headers = {"Authorization": f"Bearer {client.key}", "Content-Type": "application/json"}
+
+    def open(self, path: str, body: object = None, **parameters: Any) -> http.client.HTTPResponse:
+        """GET, or with a `body` POST."""
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+        self._socket.request(method, f"{path}?{urlencode(parameters, True)}", content, self._headers)
+        response = self._socket.getresponse()
+        if response.status >= 300:
+            raise SystemExit(f"{path} {parameters}: {response.status} {response.read().decode()}")
+        return response
+
+    def read(self, path: str, body: object = None, **parameters: Any) -> bytes:
+        return self.open(path, body, **parameters).read()
+
+    def json(self, path: str, body: object = None, **parameters: Any) -> Any:
+        return json.loads(self.read(path, body, **parameters))
+
+    def first_page(self, dataset_id: str, kind: str, **spec: Any) -> tuple[str, Any]:
+        """Submit a job and wait for it. Returns its path and its first page."""
+        job = self.json("/v1/jobs", {"dataset_id": dataset_id, "kind": kind, **spec}, wait=60)
+        path = f"/v1/jobs/{job['id']}"
+        while job["finished_at"] is None:
+            job = self.json(path, wait=60)
+        return path, self.json(f"{path}/results")

@@ -1,0 +1,51 @@
+"""Millions of rows, from upload to the last page."""
+
+import sys
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+from tests.service.harness import Deployment
+from tests.service.harness.deployment import family
+
+from benchmarks.harness import peak_megabytes
+from mining import mine
+from mining.arrays import Sets
+from tests.data import fimi, public_file
+
+CHESS = {"frequent": 6_439_702, "closed": 1_361_157, "maximal": 38_050}
+
+
+def pages(client, job):
+    parameters = {"limit": 10_000}
+    while parameters.get("cursor", "first") is not None:
+        page = pl.read_json(client.get(f"/v1/jobs/{job['id']}/results", params=parameters).content)
+        parameters["cursor"] = page["next_cursor"].item()
+        yield page["data"].item().struct.unnest()
+
+
+def are_distinct(column):
+    """Equal sets have equal sums of random weights."""
+    sets = Sets.from_column(column)
+    weights = np.random.default_rng(0).integers(2**63, size=sets.items.max() + 1)
+    return pl.Series(np.add.reduceat(weights[sets.items], sets.offsets[:-1])).is_unique().all()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+def test_chess_pages_once_and_in_order_from_a_worker_under_a_gigabyte():
+    file = public_file("fimi/chess.dat.gz")
+    with Deployment("sqlite", threads=3) as service:
+        client = service.start().admin
+        dataset_id = client.upload(file)
+        jobs = {kind: client.run(dataset_id, kind, min_support=0.4) for kind in CHESS}
+        assert {kind: job["summary"]["result_count"] for kind, job in jobs.items()} == CHESS
+
+        (worker,) = client.all_of("/v1/workers")
+        assert max(peak_megabytes(process.pid) for process in family(psutil.Process(worker["pid"]))) < 1000
+
+        for kind, job in jobs.items():
+            on_one_thread = mine(fimi("chess"), kind, min_support=0.4, threads=1)
+            assert are_distinct(on_one_thread.frame["items"])
+            for page, rows in zip(pages(client, job), on_one_thread.frame.iter_slices(10_000), strict=True):
+                assert page.equals(on_one_thread.present(rows))
