@@ -35,7 +35,7 @@ PEERS = {
     "frequent": ["rusket eclat", "rusket fpgrowth", "pyfim fpgrowth", "pyfim eclat", "mlxtend fpgrowth"],
     "closed": ["pyfim fpgrowth", "pyfim eclat"],
 }
-TARGETS = {"sqlite": 2, "postgres": 1.5}
+TARGETS = {"sqlite": 2.0, "postgres": 1.5}
 _FIRST_PEER_SECONDS = 12
 _PEER_START_SECONDS = 2.5  # a later peer gets this for its imports, and twice the best time so far
 
@@ -104,7 +104,10 @@ def _worker_peak(service: Deployment) -> float:
 
 
 def _first_pages(
-    services: list[Deployment], cases: list[tuple[str, str, int]], peers: dict[str, list[str]], small: bool
+    services: list[Deployment],
+    cases: list[tuple[str, str, int]],
+    peers: dict[str, list[str]],
+    targets: dict[str, float],
 ) -> Iterator[list[str]]:
     for name, kind, min_count in cases:
         theirs, their_peak, peer = _fastest_peer(peers[kind], name, kind, min_count)
@@ -114,7 +117,7 @@ def _first_pages(
             f"{runs['sqlite'].answer:,}",
             f"{duration(theirs.seconds)}, {their_peak:.0f} MB ({peer})",
             *(
-                f"{duration(run.seconds)}: **{ratio(theirs.seconds / run.seconds, 2 if small else TARGETS[setup])}**"
+                f"{duration(run.seconds)}: **{ratio(theirs.seconds / run.seconds, targets[setup])}**"
                 for setup, run in runs.items()
             ),
             f"{max(map(_worker_peak, services)):.0f} MB",
@@ -173,9 +176,9 @@ def main() -> None:
         header = ["Data, kind, `min_count`", "Rows", "Fastest peer", *setups, "Worker's peak so far"]
         if is_available("Groceries"):
             peers = {"frequent": ["mlxtend fpgrowth", "mlxtend apriori"]}
-            rows = _first_pages(services, [("Groceries", "frequent", 10)], peers, small=True)
+            rows = _first_pages(services, [("Groceries", "frequent", 10)], peers, dict.fromkeys(TARGETS, 2))
             table("Submit to first page, small, against mlxtend (target: 2x)", header, rows)
-        rows = _first_pages(services, [case for case in CASES if is_available(case[0])], PEERS, small=False)
+        rows = _first_pages(services, [case for case in CASES if is_available(case[0])], PEERS, TARGETS)
         table("Submit to first page, result stored (target: 2x on SQLite, 1.5x on PostgreSQL)", header, rows)
     table(
         "Ten times the transactions, from upload to first page (target: at most 12x)",
