@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from tests.service.harness import Client, Deployment, until
-from tests.service.harness.servers import missing_servers
 
 from benchmarks.datasets import is_available, load
 from benchmarks.harness import best_of, duration, ratio, table
 from benchmarks.serving import Connection, as_file, upload
 from mining import Patterns, mine
+from tests.service.harness import Client, Deployment, until
+from tests.service.harness.servers import missing_servers
 
 CLIENTS = 50
 _LOAD_SECONDS = 5

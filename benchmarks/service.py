@@ -12,15 +12,15 @@ import numpy as np
 import polars as pl
 import psutil
 from scipy.sparse import csr_matrix
-from tests.service.harness import Client, Deployment
-from tests.service.harness.deployment import family
-from tests.service.harness.servers import missing_servers
 
 from app.sample import ORDERS
 from benchmarks.datasets import baskets, is_available, load
 from benchmarks.harness import Timing, best_of, capped, duration, peak_megabytes, ratio, table
 from benchmarks.serving import Connection, as_file, upload
 from mining.arrays import Sets
+from tests.service.harness import Client, Deployment
+from tests.service.harness.deployment import family
+from tests.service.harness.servers import missing_servers
 
 CASES = [
     ("chess", "frequent", 1279),

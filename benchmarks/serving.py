@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 import polars as pl
-from tests.service.harness import Client
 
 from mining import Transactions
+from tests.service.harness import Client
 
 
 def as_file(data: Transactions) -> bytes:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mining.errors import InvalidParameterError
-from mining.formats.cells import Pipe, joined, json_labels, lines, spelled, texts, written
+from mining.formats.writing import Pipe, joined, json_labels, lines, spelled, texts, written
 from mining.formats.xlsx_writer import write_xlsx
 from mining.patterns import Patterns
 from mining.results.rows import PART_ROWS, Rows

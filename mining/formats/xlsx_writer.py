@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 import polars as pl
 
 from mining.errors import MiningError
-from mining.formats.cells import Pipe, joined, json_labels, lines, texts
+from mining.formats.writing import Pipe, joined, json_labels, lines, texts
 from mining.results.rows import Rows
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the header

@@ -4,11 +4,11 @@ import json
 from itertools import combinations
 
 import pytest
-from tests.service.harness import problem
 
 from app.store.blocks import BLOCK_ROWS
 from mining import Transactions, mine
 from tests.exports import read_export
+from tests.service.harness import problem
 
 # Every subset of 16 items, with many ties: 65,535 rows, which fill four blocks but for one row.
 WIDE = [[f"i{item:02}" for item in range(start, 16)] for start in range(16)]

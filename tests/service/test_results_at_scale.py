@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from tests.service.harness import Deployment
-from tests.service.harness.deployment import family
 
 from benchmarks.harness import peak_megabytes
 from mining import mine
 from mining.arrays import Sets
 from tests.data import fimi, public_file
+from tests.service.harness import Deployment
+from tests.service.harness.deployment import family
 
 CHESS = {"frequent": 6_439_702, "closed": 1_361_157, "maximal": 38_050}
 
