@@ -3,6 +3,7 @@
 It ends when its input closes, so it does not outlive the API.
 """
 
+import os
 import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -63,6 +64,8 @@ def _perform(task: Task) -> Reply:
 
 
 def main() -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a reply
     with NamedTemporaryFile() as file:
         file.write(_WARM_UP)
         file.flush()
@@ -76,8 +79,8 @@ def main() -> None:
             reply = Reply(
                 refusal=Refusal(code="unavailable", detail=f"The server's disk failed: {error.strerror}.")
             )
-        sys.stdout.buffer.write(reply.model_dump_json().encode() + b"\n")
-        sys.stdout.flush()
+        replies.write(reply.model_dump_json().encode() + b"\n")
+        replies.flush()
 
 
 if __name__ == "__main__":

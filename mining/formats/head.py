@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ _PREAMBLE = re.compile(r"sep=.?$|```|#\s|#$|//", re.IGNORECASE)
 _TITLE = re.compile(
     r":$|: |\b(report|export(ed)?|data(set)?|generated|transactions|baskets|sales|(19|20)\d\d)\b", re.I
 )
-_COLUMN_STEMS = {"", "v", "x", "col", "column", "field", "unnamed", "var"}
+_COLUMN_STEMS = {"v", "x", "col", "column", "field", "unnamed", "var"}
 _UNIT = re.compile(r"[-\u2013—]|[(\[].*[)\]]")
 
 
@@ -223,6 +223,8 @@ def _is_header(first: Row, body: list[Row]) -> bool:
     values = {cell for row in others for cell in row}
     if names.isdisjoint(values) and _has_known_names(first, others, values):
         return True
+    if _counts_columns(first, body) or _heads_its_own_names(first, body):
+        return True
     if not others or sum(len(row) > len(first) + 1 for row in body) > 0.1 * len(body):
         return False
     columns = profiles([], others)
@@ -233,6 +235,9 @@ def _is_header(first: Row, body: list[Row]) -> bool:
     typed = [column for column in columns if _is_typed(column)]
     if typed and (len(others) > 1 or len(typed) == len(columns)):
         return True
+    coded = sum(column.share(lambda text: text[0].isdigit()) == 1 for column in columns)
+    if coded == len(columns) > 1 and not any(name[0].isdigit() for name in names):
+        return True
     words = shared_across(columns) < 0.2 or repeats_within(others) > 0.5
     return len(others) >= 8 and words and _is_even(first, others) and _stands_apart(first, others)
 
@@ -242,14 +247,36 @@ def _has_known_names(first: Row, body: list[Row], values: set[str]) -> bool:
     stems = Counter(stem for name in names if (stem := stem_of(name)) is not None)
     if stems and not any(stem_of(value) in stems for value in values if not value.isdigit()):
         stem, count = stems.most_common(1)[0]
-        if count > 1 and stem and body and (stem in _COLUMN_STEMS or role_of(stem) == "item"):
-            return True
-        counting = names in ([str(n + start) for n in range(len(names))] for start in (0, 1))
-        if counting and count > 1 and values and sum(map(is_number, values)) < len(values) / 2:
+        if count > 1 and stem and (stem in _COLUMN_STEMS or role_of(stem) == "item"):
+            return bool(body) or bool(re.match(r"[A-Z][a-z]+ ", names[-1]))
+        if (
+            count > 2
+            and len(body) > 2
+            and names[-1].endswith(str(count))
+            and max(map(len, body)) <= len(first)
+        ):
             return True
     known = sum(role_of(name) is not None or name.casefold() == "values" for name in names)
     fits = bool(body) and all(len(row) <= len(first) for row in body)
     return known == len(names) or known >= 2 or (known == 1 and fits and _is_even(first, body))
+
+
+def _counts_columns(first: Row, body: list[Row]) -> bool:
+    """0, 1, 2 over words, as pandas writes for columns with no names."""
+    names = first[first[0] == "" :]
+    if len(names) < 2 or names not in ([str(n + start) for n in range(len(names))] for start in (0, 1)):
+        return False
+    cells = [cell for row in body for cell in row[1:] if cell]
+    return sum(map(is_number, cells)) < len(cells) / 2
+
+
+def _heads_its_own_names(first: Row, body: list[Row]) -> bool:
+    """Each column holds its own name or nothing, which leaves gaps that no list of baskets has."""
+    return (
+        len(body) >= 8
+        and sum("" in row for row in body) > len(body) / 2
+        and all(cell in ("", name) for row in body for name, cell in zip_longest(first, row, fillvalue=""))
+    )
 
 
 def _heads_marks(first: Row, columns: list[Profile], body: list[Row]) -> bool:
@@ -268,8 +295,16 @@ def _heads_marks(first: Row, columns: list[Profile], body: list[Row]) -> bool:
 
 
 def _is_typed(column: Profile) -> bool:
-    codes = column.share(lambda text: text[0] == "0" and text[1:2].isdigit()) > 0.5
-    return column.dates or (column.numbers and not codes) or (column.marks and len(column.cells) >= 4)
+    return column.dates or column.numbers or (column.marks and len(column.cells) >= 4)
+
+
+def _has_form_of(cell: str, column: Profile) -> bool:
+    stem = stem_of(cell)
+    return (
+        (column.numbers and (cell[0].isdigit() or is_number(cell)))
+        or (column.dates and is_date(cell))
+        or (stem is not None and column.share(lambda text: stem_of(text) == stem) > 0.5)
+    )
 
 
 def _is_like_data(first: Row, body: list[Row]) -> bool:
@@ -281,16 +316,8 @@ def _is_like_data(first: Row, body: list[Row]) -> bool:
     values = {cell for row in others for cell in row}
     if sum(name in values for name in names) > len(names) / 5 * (len(others) >= 5):
         return True
-    alike = sum(
-        (column.numbers and name[0].isdigit())
-        or (column.numbers and is_number(name))
-        or (column.dates and is_date(name))
-        or (
-            stem_of(name) is not None and column.share(lambda text, n=name: stem_of(text) == stem_of(n)) > 0.5
-        )  # type: ignore[misc]
-        for name, column in zip(first, profiles([], others), strict=False)
-        if name
-    )
+    columns = profiles([], others)
+    alike = sum(_has_form_of(name, column) for name, column in zip(first, columns, strict=False) if name)
     return alike > len(names) / 5 * (len(names) > 5)
 
 

@@ -14,6 +14,7 @@ from mining.formats.layouts import ask_layout
 from mining.formats.ledger import Ledger
 from mining.formats.options import ReadOptions
 from mining.formats.plan import Plan
+from mining.formats.profile import LIST
 
 _FEW_LINES = 10  # so few may each be an order of one item
 _TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
@@ -27,6 +28,7 @@ class Keys:
         self._grid, self._head, self._plan, self._ledger, self._findings = grid, head, plan, ledger, findings
         self._is_guessed = not options.transaction_column
         self._is_layout_guessed = options.layout == "auto" and not options.item_column
+        self._is_separator_guessed = options.item_separator is None
         if plan.layout != "long":
             return
         gaps = self._gaps()
@@ -111,6 +113,17 @@ class Keys:
                 detail = f"{why} Which column, or which columns together, name a transaction?"
                 others = [column.name for column in columns if column not in (*plan.keys, *plan.items)]
                 self._findings.ask("transaction_column", detail, [*others, name], multiple=True)
+        if (
+            plan.separator not in (None, LIST)
+            and self._is_separator_guessed
+            and len(ids) < 0.9 * len(numbers)
+        ):
+            self._findings.ask(
+                "item_separator",
+                f"A transaction has several lines, and some cells hold {plan.separator!r}. Does it separate "
+                "items, or is it part of their names (an empty value)?",
+                [str(plan.separator), ""],
+            )
         # Receipt numbers often start again each day or in each shop. The lines of one id then lie apart.
         runs = np.count_nonzero(np.diff(numbers)) + 1
         if not self._is_guessed or self._findings.asks("transaction_column") or runs <= 1.05 * len(ids):

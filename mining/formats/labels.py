@@ -16,6 +16,10 @@ from mining.formats.report import MergedLabel
 _MERGES_LISTED = 100
 _CODE = r"^\S*\d\S*$|^.$"  # one word with a digit in it, or one letter
 
+_PLAIN_MARKS = dict(
+    zip("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\uff08\uff09", "''\"\"----()", strict=True)
+)
+
 
 class Items(NamedTuple):
     catalogue: Catalogue
@@ -62,7 +66,7 @@ def make_items(
         )
     text = pl.col("text") if attributes is None else pl.format("{}={}", "attribute", "text")
     spellings = spellings.with_columns(text=text)
-    group = pl.col("text") if options.case == "keep" else pl.col("text").str.to_lowercase()
+    group = pl.col("text") if options.case == "keep" else _as_typed_loosely(pl.col("text"))
     spellings = spellings.with_columns(group=group, count=pl.col("count").sum().over("text"))
     items = (
         spellings.sort("count", "text", descending=[True, False])
@@ -94,6 +98,11 @@ def make_items(
         for key, others in merges.sort("key").head(_MERGES_LISTED).iter_rows()
     ]
     return Items(catalogue, rank[item_of_value][names.codes], len(merges), merged)
+
+
+def _as_typed_loosely(text: pl.Expr) -> pl.Expr:
+    """Without what typists and word processors vary: case, curly quotes and dashes, a full stop at the end."""
+    return text.str.to_lowercase().str.replace_many(_PLAIN_MARKS).str.replace(r"(\p{L}{3})\.$", "$1")
 
 
 def _labels(keys: pl.Series, items: Int32s, shown_as: Coded) -> pl.Series:

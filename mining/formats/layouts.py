@@ -7,7 +7,7 @@ from mining.formats.findings import Findings, listed, quoted
 from mining.formats.head import Head
 from mining.formats.names import role_of, stem_of
 from mining.formats.options import Layout
-from mining.formats.profile import NEARLY_ALL, Profile, is_number, repeats_within, shared_across
+from mining.formats.profile import NEARLY_ALL, Profile, repeats_within, shared_across
 
 _MEANINGS = {
     "baskets": "a transaction, with an item in each cell",
@@ -21,7 +21,7 @@ _MANY_VALUES = 50  # more than an attribute has
 
 def find_layout(head: Head, columns: list[Profile], has_key: bool, findings: Findings) -> Layout:
     """`columns` are those that may hold items."""
-    columns = [column for column in columns if any(column.cells)]
+    columns = [column for column in columns if any(column.cells) or column.role == "item"]
     if head.names:
         return _with_header(head, columns, has_key, findings)
     return _without_header(head, columns, findings)
@@ -75,6 +75,8 @@ def counts_items(column: Profile, head: Head) -> bool:
 
 def _with_header(head: Head, columns: list[Profile], has_key: bool, findings: Findings) -> Layout:
     if sum(len(row) > len(head.names) for row in head.rows) > 0.1 * len(head.rows) or len(head.columns) == 1:
+        return "baskets"
+    if all(column.counts.keys() <= {column.name} for column in columns) and any(c.counts for c in columns):
         return "baskets"
     roles = Counter(column.role for column in columns)
     series = item_series(columns)
@@ -136,10 +138,16 @@ def _long_or_table(columns: list[Profile], has_key: bool, findings: Findings) ->
         return "long"
     varied = [c for c in repeating if len(c.counts) > _MANY_VALUES and not (c.fractions or c.dates)]
     suspects = (
-        named or [column for column in repeating if column.grouped] or [c for c in varied if not c.numbers]
+        named
+        or [
+            c
+            for c in repeating
+            if c.grouped and (c.numbered or len(columns) <= 3 or len(c.cells) >= _ENOUGH_ROWS)
+        ]
+        or [c for c in varied if not c.numbers]
     )
     if len(columns) == 2 and not suspects:
-        suspects = [column for column in repeating if column.share(stem_of) or column.numbers]
+        suspects = [column for column in repeating if column.numbered]
     if suspects and any(not column.fractions for column in columns if column is not suspects[0]):
         why = f"Values of {quoted(suspects[0].name)} come again on several lines, as ids or items would."
         return ask_layout(findings, why, "long", "table")
@@ -161,14 +169,24 @@ def _without_header(head: Head, columns: list[Profile], findings: Findings) -> L
     if len(rows) < 3:
         return "baskets"
     why = "The file has no header, and all its lines are equally long."
-    first = columns[0]
-    numbered = first.numbers or first.share(lambda text: stem_of(text) is not None) >= NEARLY_ALL
-    apart = first.counts.keys().isdisjoint(columns[1].counts)
-    wordy = columns[1].share(is_number) < 0.5 and columns[1].share(stem_of) < 0.5
-    if not first.unique and (first.grouped or (numbered and apart and (wordy or len(columns) == 2))):
+    first, second = columns[:2]
+    if first.unique or counts_items(first, head):
+        columns = columns[1:]
+    elif (
+        first.numbered
+        and len(columns) == 2
+        and first.counts.keys().isdisjoint(second.counts)
+        and (len(rows) >= 8 or len(set(map(tuple, rows))) == len(rows))
+    ):
         return ask_layout(findings, why, "long", "baskets", "table")
-    if any(column.dates or column.fractions for column in columns[1:]):
+    if any(column.fractions for column in columns[1:]) and len(rows) >= 8:
         return ask_layout(findings, why, "table", "long", "baskets")
-    if repeats > 0.5 and len(rows) >= _ENOUGH_ROWS:
+    kinds = {(column.numbered or column.numbers, column.dates) for column in columns}
+    if len(rows) >= 8 and (len(kinds) > 1 or (first.grouped and len(columns) <= 3)):
+        return ask_layout(findings, why, "long", "table", "baskets")
+    # Baskets draw every cell from one stock. A table has columns with values of their own, or repeats in a row.
+    homes = Counter(text for column in columns for text in column.counts)
+    private = any(all(homes[text] == 1 for text in column.counts) for column in columns)
+    if len(rows) >= _ENOUGH_ROWS and repeats > (0.1 if private else 0.5):
         return ask_layout(findings, why, "table", "baskets")
     return "baskets"

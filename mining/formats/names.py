@@ -61,6 +61,11 @@ def _words(name: str) -> list[str]:
 
 @lru_cache(4096)
 def role_of(name: str) -> Role | None:
+    """A name with dots, as nested records give, is judged whole and then by its last part."""
+    return _role(name) or _role(name.rstrip(".").rpartition(".")[2])
+
+
+def _role(name: str) -> Role | None:
     words = _words(name)
     found = set(words)
     if found == {"stock", "code"}:

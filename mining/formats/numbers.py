@@ -24,6 +24,7 @@ _NUMBER = (
 )
 _WITH_POINT = r"^(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?$"
 _WITH_COMMA = r"^(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?$"
+_FULL_WIDTH_MARKS = {"\uff0e": ".", "\uff0c": ",", "\uff0d": "-"}
 
 number_parts = re.compile(_NUMBER).match
 
@@ -35,7 +36,8 @@ def is_unknown(texts: pl.Series) -> pl.Series:
 def _parts(texts: pl.Series) -> pl.DataFrame:
     negative = pl.any_horizontal(pl.col("open", "late_sign", "end_sign").is_not_null(), pl.col("sign") != "+")
     return (
-        texts.str.extract_groups(_NUMBER)
+        texts.str.replace_many(_FULL_WIDTH_MARKS)
+        .str.extract_groups(_NUMBER)
         .struct.unnest()
         .select(
             pl.col("digits").str.replace_all("[ ']", ""),

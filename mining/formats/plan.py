@@ -1,5 +1,7 @@
 """What each column is for: the user's options, completed from the first rows."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from mining.errors import InvalidParameterError
@@ -10,9 +12,10 @@ from mining.formats.layouts import counts_items, find_layout, is_id, item_series
 from mining.formats.names import names_a_code
 from mining.formats.numbers import UNKNOWN
 from mining.formats.options import Layout, ReadOptions
-from mining.formats.profile import LIST, Profile, is_mark, is_number
+from mining.formats.profile import LIST, Profile, Row, is_mark, is_number
 
 _LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
+_UTILITY = re.compile(r"\d+:\d+:\d+")
 
 
 @dataclass
@@ -44,6 +47,8 @@ class Plan:
             for option, column in ("quantity_column", self.quantity), ("label_column", self.label):
                 if column:
                     found[option] = name(column)
+        elif self.layout == "baskets" and not (self.open_ended or options.column):
+            found["item_column"] = name(self.items[0])
         elif not options.column:
             found["ignore_column"] = [name(column) for column in self.ignored if column not in self.keys]
         return options.model_copy(update=found)
@@ -78,13 +83,7 @@ def make_plan(head: Head, options: ReadOptions, findings: Findings) -> Plan:
         plan.open_ended = layout == "baskets"
         _set_aside(plan, head, options, findings)
     if layout == "baskets":
-        filled = [column for column in plan.items if any(column.cells)]
-        only = filled[0] if len(filled) == 1 else None
-        listing = only and (only.lists or (only.separator and only.recombines(only.separator) >= 0.6))
-        plan.separator = options.item_separator or None
-        if only and listing and options.item_separator is None:
-            plan.separator = only.separator
-        _refuse_other_spmf(head)
+        _plan_baskets(plan, head, options, findings)
     elif options.item_separator:
         findings.notes.append(f"item_separator has no effect on the {layout} layout.")
     for option in _LONG_OPTIONS[layout == "baskets" :]:
@@ -93,21 +92,36 @@ def make_plan(head: Head, options: ReadOptions, findings: Findings) -> Plan:
     return plan
 
 
-def _refuse_other_spmf(head: Head) -> None:
-    if head.names:
-        return
-    if all(row[-2:] == ["-1", "-2"] for row in head.rows):
-        raise UnreadableInputError(
-            "The file holds SPMF sequences (-1 and -2 between itemsets), not transactions."
-        )
-    if all(
-        sum(cell.count(":") == 2 and cell.replace(":", "").isdigit() for cell in row) == 1
-        for row in head.rows
-    ):
-        if len({len(row) for row in head.rows}) > 1 and all(len(row) % 2 for row in head.rows):
-            raise UnreadableInputError(
-                "The file holds SPMF utilities (items:total:utilities). Keep only what precedes each first colon."
+def _plan_baskets(plan: Plan, head: Head, options: ReadOptions, findings: Findings) -> None:
+    if not head.names:
+        _refuse_other_spmf(head.rows)
+    filled = [column for column in plan.items if any(column.cells)]
+    plan.separator = options.item_separator or None
+    if options.item_separator is None and len(filled) == 1:
+        (only,) = filled
+        if only.lists or (only.separator and only.recombines(only.separator) >= 0.6):
+            plan.separator = only.separator
+    endings = Counter(row[-1] for row in head.rows if len(row) > 2 and row[-1] == row[-2])
+    for padding, count in endings.most_common(1):
+        if count >= max(3, len(head.rows) / 5) and padding.lower() in UNKNOWN | {"0"} and not options.missing:
+            findings.ask(
+                "missing",
+                f"Many lines end in a run of {quoted(padding)}. Is it padding (name it), or an item (an empty value)?",
+                [padding, ""],
+                multiple=True,
             )
+
+
+def _refuse_other_spmf(rows: list[Row]) -> None:
+    if all(row[-2:] == ["-1", "-2"] for row in rows):
+        raise UnreadableInputError("The file holds SPMF sequences (-1 and -2 between itemsets), not baskets.")
+    if (
+        all(len(row) % 2 and _UTILITY.fullmatch(row[len(row) // 2]) for row in rows)
+        and len(set(map(len, rows))) > 1
+    ):
+        raise UnreadableInputError(
+            "The file holds SPMF utilities (items:total:utilities). Keep what precedes each first colon."
+        )
 
 
 def _set_aside(plan: Plan, head: Head, options: ReadOptions, findings: Findings) -> None:
@@ -165,7 +179,7 @@ def _beside_baskets(
     if first.dates or (not numeric and counts_items(first, head)):
         return [], [first]
     if first.unique and len(head.rows) >= 3 and others and not options.transaction_column:
-        if not numeric and others.isdisjoint(first.counts) and (first.numbers or first.serial):
+        if not numeric and others.isdisjoint(first.counts) and first.numbered:
             alike = {cell.rstrip("0123456789") for cell in others} & {
                 c.rstrip("0123456789") for c in first.counts
             }
@@ -178,7 +192,19 @@ def _beside_baskets(
                 [first.name, ""],
             )
             ids = [first]
-    return ids, [column for column in columns[1:2] if column.dates]
+    aside = [column for column in columns[1:2] if column.dates]
+    last = columns[-1]
+    detached = sum(len(row) == last.number + 1 and not row[-2] for row in head.rows)
+    if detached >= max(3, len(head.rows) / 2) and all(last.cells) and not options.ignore_column:
+        findings.ask(
+            "ignore_column",
+            f"Column {last.name} is filled on every line, apart from the items before it. Leave it out "
+            f"({last.name}), or is it an item (an empty value)?",
+            [last.name, ""],
+            multiple=True,
+        )
+        aside.append(last)
+    return ids, aside
 
 
 def _plan_long(
@@ -192,18 +218,23 @@ def _plan_long(
     free = [column for column in free if any(column.cells) or column.role == "item"]
     free = [column for column in free if column not in given.values()]
     plan = Plan("long", [], keys, quantity=given.get("quantity_column"), label=given.get("label_column"))
-    if options.quantity_column is None:
-        named = [
-            c for c in free if c.role == "quantity" and (c.numbers or c.share(lambda t: t[-1].isdigit()))
+    item = given.get("item_column")
+    listing = [c for c in ([item] if item else [c for c in free if c.role == "item"] or free) if c.lists]
+    if not keys and len(listing) == 1:
+        # A line that lists its items is a whole transaction, whether or not anything names it.
+        named = [c for c in free if c.role == "transaction"] or [
+            c for c in free if is_id(c, head) and c.unique
         ]
-        plan.quantity = named[0] if named else None
-    if not keys:
+        plan.keys = named[:1]
+        if not named and options.layout == "auto":
+            return Plan("baskets", listing, separator=options.item_separator or listing[0].separator)
+    if not plan.keys:
         plan.keys = _find_keys([c for c in free if c.role != "item"], head, findings)
-    if "item_column" in given:
-        plan.items = [given["item_column"]]
-    else:
+    if item is None:
         item, *plan.rivals = _find_items([c for c in free if c not in plan.keys], findings)
-        plan.items = [item]
+    plan.items = [item]
+    if options.quantity_column is None:
+        plan.quantity = _find_quantity([c for c in free if c not in (item, *plan.keys, *plan.rivals)])
     if options.item_separator is None:
         plan.separator = _find_separator(plan, findings)
     else:
@@ -213,6 +244,17 @@ def _plan_long(
             "label_column names one item a line, so it cannot go with item_separator."
         )
     return plan
+
+
+def _find_quantity(columns: list[Profile]) -> Profile | None:
+    """By its name or, in any language, by whole numbers that are now and then negative."""
+    named = [
+        c for c in columns if c.role == "quantity" and c.share(lambda text: re.search(r"\d", text)) > 0.5
+    ]
+    signed = [
+        c for c in columns if c.role is None and c.numbers and not c.fractions and 0 < c.holding("-") < 0.4
+    ]
+    return next(iter(named + signed), None)
 
 
 def _find_keys(columns: list[Profile], head: Head, findings: Findings) -> list[Profile]:
@@ -231,7 +273,7 @@ def _find_keys(columns: list[Profile], head: Head, findings: Findings) -> list[P
         return roles["transaction"]
     if len(columns) == 1 and not columns[0].fractions and not columns[0].dates:
         return columns
-    if not head.names and len(head.columns) == 2:
+    if len(head.columns) == 2 and (not head.names or (columns[0].grouped and not columns[-1].grouped)):
         return columns[:1]
     people = roles["customer"] or [column for column in roles["id"] if not column.unique]
     if len(people) == 1 and not (
@@ -282,18 +324,9 @@ def _find_separator(plan: Plan, findings: Findings) -> str | None:
     keys = [key for key in zip(*(column.cells for column in plan.keys), strict=True) if any(key)]
     one_line_each = len(set(keys)) == len(keys)
     mark = item.separator
-    if (
-        one_line_each
-        and mark
-        and (item.recombines(mark) >= 0.5 or item.share(lambda text: mark in text) >= 0.5)
-    ):
+    if one_line_each and mark and (item.recombines(mark) >= 0.5 or item.holding(mark) >= 0.5):
         return mark
-    if (
-        one_line_each
-        and not mark
-        and item.share(lambda text: " " in text) >= 0.5
-        and item.recombines(" ") >= 0.8
-    ):
+    if one_line_each and not mark and item.holding(" ") >= 0.5 and item.recombines(" ") >= 0.8:
         mark = " "
     elif not (mark and item.lists and _parts_stand_alone(item, mark)):
         return None

@@ -19,8 +19,11 @@ _LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
 
 
 def is_number(text: str) -> bool:
+    """Codes such as 007 and 12A are not."""
     parts = number_parts(text)
-    return parts is not None and not (parts["unit"] and parts["unit"].isalpha() and " " not in text)
+    if parts is None or (text[0] == "0" and text[1:2].isdigit()):
+        return False
+    return not (parts["unit"] and parts["unit"].isalpha() and " " not in text)
 
 
 def is_mark(text: str) -> bool:
@@ -50,6 +53,8 @@ class Profile:
         role = role_of(self.name)
         if role == "total" and not self.numbers:
             return None
+        if role == "transaction" and self.lists:  # a column called Basket may hold the basket itself
+            return "item"
         return None if self.marks and role != "quantity" and self.absent else role
 
     @cached_property
@@ -89,10 +94,15 @@ class Profile:
         return len(self.counts) == self.counts.total() >= NEARLY_ALL * len(self.cells)
 
     @cached_property
+    def numbered(self) -> bool:
+        """All are whole numbers, after the same prefix or none."""
+        stems = {stem_of(text.removesuffix(".0")) for text in self.counts}
+        return len(stems) == 1 and None not in stems
+
+    @cached_property
     def serial(self) -> bool:
         """Counts up by one, as 7, 8, 9 and T7, T8, T9 do."""
-        stems = {stem_of(text.removesuffix(".0")) for text in self.counts}
-        if not self.unique or len(stems) != 1 or None in stems:
+        if not (self.unique and self.numbered):
             return False
         numbers = [int("".join(filter(str.isdecimal, text.removesuffix(".0")))[-18:]) for text in self.counts]
         steps = [after - before for before, after in pairwise(numbers)]
@@ -114,11 +124,13 @@ class Profile:
             >= NEARLY_ALL
         ):
             return LIST
-        if self.numbers and self.role != "item":
+        if self.numbers and role_of(self.name) != "item":
             return None
-        shares = {mark: self.share(lambda text, mark=mark: mark in text) for mark in "|;,"}  # type: ignore[misc]
-        best = max(shares, key=shares.__getitem__)
-        return best if shares[best] else None
+        best = max("|;,", key=self.holding)
+        return best if self.holding(best) else None
+
+    def holding(self, mark: str) -> float:
+        return self.share(lambda text: mark in text)
 
     def recombines(self, separator: str) -> float:
         """The share of the parts of lists that also turn up in other cells, as items do and words of names do not."""
@@ -132,9 +144,7 @@ class Profile:
         mark = self.separator
         if mark is None or mark == LIST:
             return mark == LIST
-        return (
-            not self.dates and self.share(lambda text: mark in text) >= 0.3 and self.recombines(mark) >= 0.6
-        )
+        return not self.dates and self.holding(mark) >= 0.3 and self.recombines(mark) >= 0.6
 
 
 def profiles(names: Sequence[str], rows: Sequence[Row]) -> list[Profile]:

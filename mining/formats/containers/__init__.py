@@ -1,5 +1,6 @@
 """Opening a file by what it holds, whatever its name says."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -51,7 +52,10 @@ def open_source(path: Path, options: ReadOptions, limits: Limits, findings: Find
 def _source_of(file: IO[bytes], options: ReadOptions, limits: Limits, findings: Findings) -> Source:
     if _starts_with(file, _ZIP) or _starts_with(file, _OLD_WORKBOOK):
         with refusing("a workbook", *ZIP_ERRORS):
-            return Workbook(file, options.sheet, limits, findings)
+            workbook = Workbook(file, options.sheet, limits, findings)
+        if (lines_in_cells := workbook.as_text()) is None:
+            return workbook
+        file, options = io.BytesIO(lines_in_cells), options.model_copy(update={"encoding": None})
     if _starts_with(file, _PARQUET):
         return Parquet(file, limits)
     with decoded(file, options.encoding) as text:

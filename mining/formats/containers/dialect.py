@@ -83,7 +83,8 @@ def _are_tokens(lines: list[str]) -> bool:
 def _space_or_none(lines: list[str], findings: Findings) -> str:
     """With no usual delimiter, a line is words that are items, or one cell."""
     spaced = [line for line in lines if " " in line.strip()]
-    if not spaced or all(line.startswith('"') and line.count('"') == 2 for line in spaced):
+    whole = [_QUOTED.fullmatch(line) for line in spaced if line.startswith('"')]
+    if not spaced or (whole and all(whole)):
         return ","
     rows = {tuple(row) for row in csv.reader((line.strip() for line in lines), delimiter=" ")}
     words = Counter(word for row in rows for word in set(row))

@@ -16,6 +16,7 @@ from mining.formats.cells import Batch, Coded
 from mining.formats.containers.source import BATCH_CELLS, Source, check_document_size, decoded
 from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
 from mining.formats.findings import listed
+from mining.formats.names import role_of
 from mining.formats.options import Limits
 
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None).decode
@@ -100,13 +101,26 @@ def _is_nested(value: Any) -> bool:
 
 
 def _records_of(document: Any) -> list[Any]:
-    """The records of a whole document: a list of them, one wrapped in an object, or an object keyed by id."""
+    """A whole document is a list of records, one wrapped in an object, records by id, or a frame's columns."""
     if not isinstance(document, dict):
         return document if _is_nested(document) or document == [] else [document]
-    wrapped = [name for name, value in document.items() if _is_nested(value)]
+    values = list(document.values())
+    names, rows = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    if all(isinstance(value, dict) for value in values):
+        if all(key.isdigit() for value in values for key in value) and not all(map(str.isdigit, document)):
+            index = dict.fromkeys(key for value in values for key in value)
+            return [{name: column.get(key) for name, column in document.items()} for key in index]
+        if len(values) > 1:
+            return [{"transaction": name} | record for name, record in document.items()]
+    are_lists = all(isinstance(value, list) for value in values)
+    if are_lists and len(values) > 1 and len(set(map(len, values))) == 1 and any(map(role_of, document)):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    wrapped = [value for value in values if _is_nested(value)]
     if len(wrapped) == 1:
-        return list(document[wrapped[0]])
-    if all(isinstance(value, list) for value in document.values()):
+        return list(wrapped[0])
+    if are_lists:
         return [{"transaction": name, "items": items} for name, items in document.items()]
     return [document]
 

@@ -36,6 +36,13 @@ class Workbook(Source):
         self.sheet = _choose(frames, findings)
         self._frame = frames[self.sheet]
 
+    def as_text(self) -> bytes | None:
+        """A CSV file opened with the wrong list separator lands whole in one column, and is saved so."""
+        if self._frame.width != 1 or not self._frame.to_series().str.contains("[,;|\t]").any():
+            return None
+        lines = self._frame.to_series().fill_null("").str.replace_all("[\r\n]", " ")
+        return "\n".join(lines).encode()
+
     def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
         line = 1
         for rows in self._frame.iter_slices(BATCH_CELLS // max(self._frame.width, 1) + 1):
