@@ -11,7 +11,7 @@ from tests.exports import read_export
 from tests.service.harness import problem
 
 # Every subset of 16 items, with many ties: 65,535 rows, which fill four blocks but for one row.
-WIDE = [[f"i{item:02}" for item in range(start, 16)] for start in range(16)]
+WIDE = [[f"i{item:02}" for item in range(length)] for length in range(1, 17)]
 SHOP = (
     [["bread", "butter"]] * 4 + [["bread", "butter", "jam"]] * 3 + [["tea", "milk"]] * 2 + [["bread", "tea"]]
 )
@@ -59,8 +59,8 @@ def test_an_empty_result_has_an_empty_page_and_export(client):
 
 
 def test_awkward_labels_survive_upload_paging_and_every_export(client):
-    file = '\ufeff"nuts, salted","9"" pan",crème,茶,=1+1\n' * 2
-    dataset_id = client.upload(file.encode(), layout="baskets", header=False)
+    file = '"nuts, salted","9"" pan",crème,茶,=1+1\n' * 2
+    dataset_id = client.upload(file.encode("utf-8-sig"), layout="baskets", header=False)
     job = f"/v1/jobs/{client.run(dataset_id, 'closed', min_count=1)['id']}"
     expected = [{"items": AWKWARD, "count": 2, "support": 1.0}]
     assert client.all_of(f"{job}/results", contains=AWKWARD) == expected
