@@ -1,13 +1,16 @@
 """Settings, read from `ITEMSMITH_*` variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from mining.formats import Limits
+
+_SERVER_SCHEMES = {"database_url": ("postgresql", "postgres"), "broker_url": ("redis", "rediss")}
 
 
 class Settings(BaseSettings):
@@ -49,6 +52,14 @@ class Settings(BaseSettings):
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("database_url", "broker_url")
+    @classmethod
+    def _is_supported(cls, url: str | None, info: ValidationInfo) -> str | None:
+        servers = _SERVER_SCHEMES[str(info.field_name)]
+        if url is not None and not re.match(rf"({'|'.join(servers)})(\+\w+)?://|sqlite:///[^:]", url):
+            raise ValueError(f"give a URL that starts with {servers[0]}:// or sqlite:///")
+        return url
 
     @field_validator("api_key")
     @classmethod

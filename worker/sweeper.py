@@ -17,8 +17,8 @@ def requeue_expired(database: Database) -> None:
         expired = workers.expired_parts(session)
     for part in expired:
         with suppress(LostClaimError), database.write() as session:
-            claims.release(session, part.job_id, part.token, "its worker died or stopped answering")
-            logger.warning("lease ran out", extra={"job_id": part.job_id})
+            if claims.expire(session, part.job_id, part.token):
+                logger.warning("lease ran out", extra={"job_id": part.job_id})
 
 
 def repeat(duty: Callable[[], None], seconds: float, stop: threading.Event) -> threading.Thread:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.settings import Settings
 from mining.catalogue import Catalogue
@@ -54,6 +54,14 @@ class Spec(BaseModel):
     kind: str
     time_limit: float = Field(86_400, gt=0, description="Seconds after which the job fails.")
     max_results: Count = Field(DEFAULT_MAX_RESULTS, description="With more rows than this, the job fails.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _true_is_no_number(cls, fields: Any) -> Any:
+        for name, field in cls.model_fields.items() if isinstance(fields, dict) else ():
+            if isinstance(fields.get(name), bool) and field.annotation is not bool:
+                raise ValueError(f"{name} does not take true or false")
+        return fields
 
     @property
     def source_id(self) -> str | None:

@@ -172,6 +172,15 @@ def fail(session: Session, job_id: str, token: str, error: Document) -> None:
     end_job(session, job, "failed", error)
 
 
+def expire(session: Session, job_id: str, token: str) -> bool:
+    """Release a claim whose lease had run out, unless it has been renewed since."""
+    hold(session, job_id, token)
+    if not session.scalar(select(Part.lease_ends < Clock()).where(Part.token == token)):
+        return False
+    release(session, job_id, token, "its worker died or stopped answering")
+    return True
+
+
 def release(session: Session, job_id: str, token: str, reason: str | None, code: str = "worker_lost") -> None:
     """Put a part back in the queue. With a `reason` the attempt is spent, and the last one fails the job."""
     job, part = hold(session, job_id, token)

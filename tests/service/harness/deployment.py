@@ -12,10 +12,12 @@ from pathlib import Path
 
 import httpx
 import psutil
+from sqlalchemy import select
 
 from app.settings import Settings
 from app.store.database import Database
 from app.store.keys import add_key, new_secret
+from app.store.models import ResultBlock
 from tests.service.harness.client import PATIENCE, Client, until
 from tests.service.harness.servers import Postgres, Redis, free_port
 
@@ -29,6 +31,12 @@ def family(process):
     with suppress(psutil.NoSuchProcess):
         return [process, *process.children(recursive=True)]
     return []
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def kill(*processes):
@@ -67,9 +75,9 @@ class Deployment:
     def __exit__(self, *_):
         self._cleanup.close()
 
-    def start(self):
+    def start(self, separately=False):
         """`serve` on SQLite; on PostgreSQL, the processes of docker-compose.yml. Waits until ready."""
-        if self.setup == "sqlite":
+        if self.setup == "sqlite" and not separately:
             self.api = self.spawn("serve", "--port", self.port)
         else:
             self.command("migrate")
@@ -138,6 +146,11 @@ class Deployment:
     def log(self):
         """What all processes have written to standard error."""
         return (self.folder / "log").read_text()
+
+    def block_tokens(self, job_id):
+        """The claims under which the job has result blocks, published or not."""
+        with self.database.read() as session:
+            return set(session.scalars(select(ResultBlock.token).filter_by(job_id=job_id)))
 
     @cached_property
     def database(self):

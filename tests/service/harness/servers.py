@@ -81,6 +81,15 @@ class Postgres(_Server):
     def url(self, database="postgres"):
         return f"postgresql://itemsmith:{self.password}@127.0.0.1:{self.port}/{database}"
 
+    def keep_tables_in(self, folder):
+        """For tables made from now on."""
+        folder.mkdir()
+        if self.user:
+            shutil.chown(folder, self.user)
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE TABLESPACE elsewhere LOCATION '{folder}'")
+            connection.execute("ALTER DATABASE postgres SET default_tablespace = elsewhere")
+
     def answers(self):
         try:
             psycopg.connect(self.url()).close()

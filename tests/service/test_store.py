@@ -1,0 +1,120 @@
+"""The schema and the queue, on real databases with no worker."""
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import delete, text, update
+
+from app.errors import ConflictError
+from app.settings import Settings
+from app.setup import set_up
+from app.store import claims, jobs, keys, workers
+from app.store.models import Base, Dataset, Job, Part
+from app.store.schema import require_current
+from tests.service.conftest import require
+from tests.service.harness import SETUPS, Deployment
+
+
+@pytest.fixture(scope="module", params=SETUPS)
+def migrated(request):
+    with Deployment(require(request.param)) as site:
+        set_up(Settings(api_key=site.key), site.database)
+        yield site.database
+
+
+@pytest.fixture
+def database(migrated):
+    with migrated.write() as session:
+        session.execute(delete(Job))
+    return migrated
+
+
+def submit(database, workspace):
+    with database.write() as session:
+        keys.add_key(session, keys.new_secret(), workspace, "write")
+        numbers = dict.fromkeys(["transaction_count", "item_count", "size_bytes"], 1)
+        dataset = Dataset(
+            workspace=workspace, name="", layout="", sha256="", report={}, options={}, **numbers
+        )
+        session.add(dataset)
+        session.flush()
+        spec = {"dataset_id": dataset.id, "kind": "closed", "time_limit": 60}
+        return jobs.add_job(session, workspace, spec, None, Settings()).id
+
+
+def claim(database, worker="one"):
+    with database.write() as session:
+        return claims.claim_part(session, worker, Settings())
+
+
+def change(database, step, *arguments):
+    with database.write() as session:
+        step(session, *arguments)
+
+
+def test_the_migrations_build_the_models(database):
+    with database.read() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
+
+
+def test_a_database_from_a_later_release_is_refused(database):
+    with database.write() as session:
+        revision = session.scalar(text("SELECT version_num FROM alembic_version"))
+        session.execute(text("UPDATE alembic_version SET version_num = 'later'"))
+    with pytest.raises(ConflictError, match="later release"):
+        require_current(database)
+    with database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = :revision"), {"revision": revision})
+
+
+def test_a_new_first_key_replaces_the_old(database):
+    for secret in "leaked", "fresh":
+        set_up(Settings(api_key=secret), database)
+    with database.read() as session:
+        assert keys.find_key(session, "leaked") is None
+        assert keys.find_key(session, "fresh").workspace == "default"
+
+
+def test_workspaces_take_turns_whatever_their_backlog(database):
+    a, b, c = (
+        [submit(database, workspace) for _ in range(count)]
+        for workspace, count in zip("abc", (4, 2, 1), strict=True)
+    )
+    order = []
+    while held := claim(database):
+        order.append(held.job_id)
+        change(database, claims.publish, held, {}, 0, 100)
+    assert order == [a[0], b[0], c[0], a[1], b[1], a[2], a[3]]
+
+
+def test_parts_leave_a_slot_free_and_merge_once_each(database):
+    long = submit(database, "a")
+    change(database, claims.add_parts, claim(database), b"plan", 2)
+    first = claim(database)
+    assert claim(database) is None
+    second = claim(database, "two")
+
+    change(database, claims.add_sums, second, b"2", bytes.__add__)
+    with pytest.raises(claims.LostClaimError):
+        change(database, claims.add_sums, second, b"2", bytes.__add__)
+    assert claim(database, "two") is None
+    change(database, claims.add_sums, first, b"1", bytes.__add__)
+    last = claim(database)
+    with database.read() as session:
+        assert (last.number, claims.load_state(session, long, "sums")) == (3, b"21")
+
+
+def test_a_lease_renewed_in_time_is_not_taken_away(database):
+    job_id = submit(database, "a")
+    held = claim(database)
+    with database.write() as session:
+        session.execute(update(Part).values(lease_ends=0))
+        [expired] = workers.expired_parts(session)
+    change(database, claims.renew, held, 30, 0.5)
+    with database.write() as session:
+        assert not claims.expire(session, job_id, expired.token)
+        session.execute(update(Part).values(lease_ends=0))
+    change(database, claims.expire, job_id, expired.token)
+    with pytest.raises(claims.LostClaimError):
+        change(database, claims.publish, held, {}, 0, 100)
+    assert claim(database).token != held.token
