@@ -27,7 +27,9 @@ class SummarizeSpec(Spec):
         None, max_length=1000, description="Itemsets whose supports you know already; for max_entropy."
     )
     min_support: float | None = Field(None, gt=0, le=1, description="Try no itemset with a lower support.")
-    min_count: Count | None = Field(None, description="Try no itemset with a lower count; by default 2.")
+    min_count: Count | None = Field(
+        None, description="Try no itemset with a lower count; by default 2 to 10, by the data's size."
+    )
     max_length: Count | None = Field(None, description="Try no itemset with more items.")
     exclude_items: Items | None = Field(None, description="Describe the data without these items.")
 

@@ -16,11 +16,12 @@ import numpy as np
 
 from mining.arrays import Floats, Int32s, Int64s, Sets
 from mining.kernels.jit import inline, kernel, routine
-from mining.kernels.machine import Pointer, pointer, wide
-from mining.summaries.columns import Columns, find_rows
+from mining.kernels.machine import Pointer, pointer, prefetch, wide
+from mining.summaries.columns import ROWS_AHEAD, Columns, find_rows
 from mining.summaries.task import Itemset
 from mining.transactions import Transactions
 
+_EFFORT_PER_TRIAL = 10_000  # cells that take as long as a trial's own set-up
 _LAST = 2**62  # the rank of single items
 
 
@@ -91,7 +92,10 @@ def _recover(cover: Cover, trial: _Trial, row_count: int, entry: int, adding: bo
     starts, members = pointer(cover.entries.offsets, 0), pointer(cover.entries.items, 0)
     signatures, item_bits = pointer(cover.signatures, 0), pointer(cover.item_bits, 0)
     free_cell, change, written = pointer(trial.free_cell, 0), pointer(trial.change, 0), 0
-    for row in trial.rows[:row_count]:
+    for index in range(row_count):
+        row, ahead = trial.rows[index], cover.rows.offsets[trial.rows[min(index + ROWS_AHEAD, row_count - 1)]]
+        prefetch(pointer(items, ahead))
+        prefetch(pointer(owners, ahead))
         if not _would_use(cover, entry, row):
             continue
         first, end = cover.rows.offsets[row], cover.rows.offsets[row + 1]
@@ -139,7 +143,9 @@ class CodeTable:
         self._keys: list[tuple[int, int, Itemset]] = []  # what `order` is sorted by
         self.itemsets: list[Itemset] = [(item,) for item in range(size)]  # of every entry there has been
         self.total, self._used = cells, int(np.count_nonzero(counts))
-        self.effort = 0  # rows looked at so far: a clock that reads the same on every machine
+        self.effort = (
+            0  # about how many cells have been looked at: a clock that reads the same on every machine
+        )
         spelling = np.log2(cells / np.maximum(counts, 1))
         self.bits = float((counts + 2) @ (spelling * (counts > 0)))
         by_count = np.argsort(np.argsort(-counts, kind="stable"))
@@ -201,7 +207,7 @@ class CodeTable:
         trial = self._trial._replace(change=np.zeros(len(cover.usage), np.int64))
         written = _recover(cover, trial, count, entry, adding)
         saved, total, used = _saving(cover, trial.change, self.total, self._used)
-        self.effort += count
+        self.effort += _EFFORT_PER_TRIAL + count * len(cover.owners) // len(trial.rows)
         if saved > least_saving:
             cover.owners[trial.cells[:written]] = trial.owners[:written]
             self.cover = cover._replace(usage=cover.usage + trial.change)

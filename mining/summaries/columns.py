@@ -10,9 +10,10 @@ import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.kernels.jit import inline, kernel, routine
-from mining.kernels.machine import popcount, trailing_zeros
+from mining.kernels.machine import pointer, popcount, prefetch, trailing_zeros
 from mining.transactions import Transactions
 
+ROWS_AHEAD = 8  # rows are fetched this early, about one memory latency of work
 _COMMON_SHARE = 64  # in one transaction of this many, an item's bits take twice the room of its list
 
 
@@ -104,6 +105,7 @@ def count_items(columns: Columns, rows: Int32s, counts: Int64s, seen: Int64s) ->
     for place in range(len(common)):
         seen[place] = 0  # for now, the item's count
     for position, row in enumerate(rows):
+        prefetch(pointer(rare.items, rare.offsets[rows[min(position + ROWS_AHEAD, len(rows) - 1)]]))
         chosen |= 1 << (row & 63)
         if position + 1 == len(rows) or rows[position + 1] >> 6 != row >> 6:
             for place in range(len(common)):

@@ -8,16 +8,17 @@ import heapq
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int64s, Sets, offsets_of
+from mining.arrays import Int32s, Int64s, offsets_of
 from mining.control import Control
 from mining.errors import TimeLimitError
 from mining.kernels.jit import kernel
-from mining.kernels.machine import pointer, stopped
+from mining.kernels.machine import pointer, prefetch, stopped
 from mining.summaries.code_table import CodeTable, Cover, entry_bits
-from mining.summaries.columns import Columns
+from mining.summaries.columns import ROWS_AHEAD, Columns
 from mining.summaries.shortlist import Shortlist, admit
 from mining.summaries.task import Itemset, Stop, Summary, Task
 from mining.transactions import Transactions
@@ -30,25 +31,31 @@ _ROUNDING = 1e-6  # bits
 _SEARCH_SHARE = 0.6  # of the time limit; the rest is for putting the table in order
 
 
+class _Uses(NamedTuple):
+    entries: Int32s  # those that each row uses, row after row
+    row_starts: Int64s  # for each use, grouped by entry: where its row starts in `entries`
+    first: Int64s  # where each entry's group starts, and where the last one ends
+
+
 @kernel
-def _list_uses(cover: Cover, by_row: Sets, by_entry: Sets, ends: Int64s) -> None:
-    """Fill in the entries that each row uses, and the rows that use each entry."""
-    uses = 0
+def _list_uses(cover: Cover, uses: _Uses, ends: Int64s) -> int:
+    """Fill in the uses. Returns how many pairs of them share a row."""
+    size = pairs = 0
     for row in range(len(cover.rows.offsets) - 1):
+        start = size
         for cell in range(cover.rows.offsets[row], cover.rows.offsets[row + 1]):
             entry = cover.owners[cell]
             if cover.entries.items[cover.entries.offsets[entry]] == cover.rows.items[cell]:
-                by_row.items[uses], by_entry.items[ends[entry]] = entry, row
-                uses += 1
+                uses.entries[size], uses.row_starts[ends[entry]] = entry, start
+                pairs, size = pairs + size - start, size + 1
                 ends[entry] += 1
-        by_row.offsets[row + 1] = uses
+    return pairs
 
 
 @kernel
 def _rank_unions(
     cover: Cover,
-    by_row: Sets,
-    by_entry: Sets,
+    uses: _Uses,
     share: int,
     limits: tuple[int, int],
     best: Shortlist,
@@ -56,9 +63,9 @@ def _rank_unions(
 ) -> None:
     """Shortlist pairs of entries by the bits saved if their union took just the rows that they share."""
     (min_count, max_length), usage, spelling = limits, cover.usage, cover.spelling
-    starts, used_with = cover.entries.offsets, pointer(by_row.items, 0)
+    starts, used_with = cover.entries.offsets, pointer(uses.entries, 0)
     together, seen = np.zeros(len(usage), np.int64), np.zeros(len(usage) + 1, np.int64)
-    total, used = len(by_row.items), 0
+    total, used = len(uses.entries), 0
     for count in usage:
         used += count > 0
     whole = (total + used) * math.log2(total)
@@ -66,8 +73,9 @@ def _rank_unions(
         if usage[x] < min_count or stopped(flag):
             continue
         partners = 0
-        for row in by_entry.items[by_entry.offsets[x] : by_entry.offsets[x + 1]]:
-            use = by_row.offsets[row]
+        for position in range(uses.first[x], uses.first[x + 1]):
+            prefetch(pointer(used_with, uses.row_starts[min(position + ROWS_AHEAD, total - 1)]))
+            use = uses.row_starts[position]
             while used_with[use] != x:  # those before x in the row, so that a pair is met once
                 seen[partners] = y = used_with[use]
                 partners += together[y] == 0
@@ -84,17 +92,16 @@ def _rank_unions(
                     admit(best, saved, x, y)
 
 
-def _unions(table: CodeTable, task: Task, size: int, control: Control) -> list[tuple[int, int]]:
+def _unions(table: CodeTable, task: Task, size: int, control: Control) -> tuple[list[tuple[int, int]], int]:
+    """The most promising pairs of entries, and the effort of finding them."""
     cover, limits = table.cover, (task.min_count, task.max_length)
-    by_row = Sets(np.zeros_like(cover.rows.offsets), np.empty(table.total, np.int32))
-    by_entry = Sets(offsets_of(cover.usage), np.empty(table.total, np.int32))
-    _list_uses(cover, by_row, by_entry, by_entry.offsets.copy())
+    uses = _Uses(np.empty(table.total, np.int32), np.empty(table.total, np.int64), offsets_of(cover.usage))
+    pairs = _list_uses(cover, uses, uses.first.copy())
     lists = [Shortlist.empty(size) for _ in range(_SHARES)]
     control.map(
-        lambda share, flag: _rank_unions(cover, by_row, by_entry, share, limits, lists[share], flag),
-        range(_SHARES),
+        lambda share, flag: _rank_unions(cover, uses, share, limits, lists[share], flag), range(_SHARES)
     )
-    return [(x, y) for _, x, y in Shortlist.best_of(lists).entries()]
+    return [(x, y) for _, x, y in Shortlist.best_of(lists).entries()], pairs + len(cover.owners)
 
 
 def _prune(table: CodeTable, before: Int64s, control: Control) -> None:
@@ -111,14 +118,13 @@ def _search(table: CodeTable, task: Task, control: Control) -> Stop:
     turned_down: set[tuple[int, int]] = set()
     room, bits_at_last_sweep = task.max_patterns + _SPARE, table.bits
     while True:
-        unions = [
-            p for p in _unions(table, task, _UNIONS + len(turned_down), control) if p not in turned_down
-        ]
+        ranked, effort = _unions(table, task, _UNIONS + len(turned_down), control)
+        unions = [pair for pair in ranked if pair not in turned_down]
         if not unions:
             if table.bits == bits_at_last_sweep:
                 return "no_improvement"
             turned_down, bits_at_last_sweep = set(), table.bits  # they may help the table as it is now
-        ranked_at, deadline = table.cover.usage, table.effort + len(table.cover.rows.offsets)
+        ranked_at, deadline = table.cover.usage, table.effort + effort
         for x, y in unions:
             control.check()
             usage = table.cover.usage

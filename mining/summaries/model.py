@@ -63,7 +63,7 @@ class Model:
             items, dict(zip(weights, fitted.weights, strict=True)), fitted.supports, fitted.entropy_bits
         )
         self.tables = self._tabulate()
-        saved = self._n * (sum(part.entropy_bits for part in parts) - fitted.entropy_bits)
+        saved = self._n * float(sum(part.entropy_bits for part in parts) - fitted.entropy_bits)
         self.bits -= saved
         return saved
 

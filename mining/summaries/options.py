@@ -14,7 +14,6 @@ Method = Literal["max_entropy", "compression"]
 
 # A code table has to cover every transaction, so it needs more entries to say as much.
 DEFAULT_MAX_PATTERNS = {"max_entropy": 100, "compression": 500}
-_DEFAULT_MIN_COUNT = 2  # what happened once is no pattern
 
 
 class SummaryOptions(RunOptions, total=False):
@@ -26,7 +25,12 @@ class SummaryOptions(RunOptions, total=False):
     exclude_items: Sequence[str] | None
 
 
-def check_summary(method: str, options: SummaryOptions) -> SearchOptions:
+def _default_min_count(transaction_count: int) -> int:
+    """Two long transactions can share many items by accident, and that would look like a long pattern."""
+    return min(max(transaction_count // 100, 2), 10)
+
+
+def check_summary(method: str, options: SummaryOptions, transaction_count: int = 0) -> SearchOptions:
     """Raise for whatever is wrong on any dataset. Return the options that limit the itemsets tried."""
     if unknown := set(options) - set(SummaryOptions.__annotations__):
         raise InvalidParameterError(f"Unknown option: {', '.join(sorted(unknown))}.")
@@ -45,7 +49,7 @@ def check_summary(method: str, options: SummaryOptions) -> SearchOptions:
         raise InvalidParameterError("Give min_support or min_count, not both. A summary needs neither.")
     limits = SearchOptions(
         min_support=support,
-        min_count=_DEFAULT_MIN_COUNT if support is None and count is None else count,
+        min_count=_default_min_count(transaction_count) if support is None and count is None else count,
         max_length=options.get("max_length"),
         exclude_items=options.get("exclude_items"),
     )

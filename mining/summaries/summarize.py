@@ -38,7 +38,8 @@ def summarize(
 
     At the time limit this returns what it has; `details["stopped_because"]` says why it ended.
     """
-    query, control = query_from(data, "frequent", check_summary(method, options)), control_from(options)
+    query = query_from(data, "frequent", check_summary(method, options, len(data)))
+    control = control_from(options)
     known = resolve_known(data.catalogue, options)
     if query.exclude:
         data = _without(data, query.exclude)
