@@ -5,7 +5,8 @@ from typing import get_args
 from numba.core.event import install_recorder
 
 import mining
-from mining.query import Kind
+from mining.query import Algorithm, Kind
+from mining.summaries.options import Method
 from mining.transactions import Transactions
 
 
@@ -29,6 +30,10 @@ def warm_the_rest() -> None:
     mining.assess_significance(data, min_count=2, samples=19)
     mining.assess_significance(data, min_count=2, samples=19, null_model="columns")
     mining.assess_significance(data, min_count=2, samples=19, known_itemsets=[["0", "1"]])
+    for method in get_args(Method):
+        mining.summarize(data, method)
+    for algorithm in get_args(Algorithm):
+        mining.count(data, "closed" if algorithm == "charm" else "frequent", min_count=1, algorithm=algorithm)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
-from app.api import datasets, jobs, operations, results, uploads
+from app.api import bounds, datasets, jobs, operations, results, uploads
 from app.api.dependencies import current_key, known_parameters_only
 from app.api.middleware import BodyLimit, RequestLog
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
@@ -21,6 +21,7 @@ ROUTERS = [
     uploads.router,
     jobs.router,
     results.router,
+    bounds.router,
     operations.router,
 ]
 

@@ -17,4 +17,8 @@ JOB_REQUESTS: dict[str, Example] = {
         "summary": "The 50 commonest combinations, with no threshold to choose",
         "value": {**_DATASET, "kind": "frequent", "top_k": 50, "min_length": 2},
     },
+    "summarize": {
+        "summary": "The few itemsets that say most, beyond one that is known already",
+        "value": {**_DATASET, "kind": "summarize", "known_itemsets": [["baby wipes", "nappies"]]},
+    },
 }

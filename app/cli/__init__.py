@@ -7,7 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from app import __version__
-from app.cli import keys, service
+from app.cli import bounds, keys, service
 from app.errors import ServiceError
 from mining.errors import MiningError
 
@@ -15,6 +15,7 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _SERVICE_COMMANDS = (service.serve, service.api, service.worker, service.workers, service.migrate)
 for _command in _SERVICE_COMMANDS:
     cli.command()(_command)
+cli.command(no_args_is_help=True)(bounds.bounds)
 cli.add_typer(keys.cli, name="keys")
 
 
