@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import threading
-from collections import OrderedDict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated, cast
 
+from cachetools import LRUCache, cachedmethod
 from fastapi import Depends, FastAPI, Request
 
 from app.settings import Settings
@@ -22,32 +22,30 @@ from mining.transactions import Transactions
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 30  # how long a copy outlives a deletion by retention or by another API process
-_DATASET_BYTES = 256 * 2**20  # of the datasets kept for look-ups; the one used last stays whatever its size
-_DATASETS = 16
+_DATASET_BYTES = 256 * 2**20  # of the datasets kept for look-ups
 
 
 class Warm:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
         self._cache = Cache(settings.folder("cache"), settings.result_cache_bytes)
-        self._datasets: OrderedDict[str, Transactions] = OrderedDict()
-        self._datasets_lock, self._one_loader = threading.Lock(), threading.Lock()
+        self._datasets: LRUCache[str, Transactions] = LRUCache(_DATASET_BYTES, _charge)
+        self._loading = threading.Condition()
 
     def view(self, job: Job) -> View:
         return View(StoredResult(self._database, job), self._cache)
 
+    @cachedmethod(
+        lambda self: self._datasets,
+        key=lambda _, dataset_id: dataset_id,
+        condition=lambda self: self._loading,
+    )
     def transactions(self, dataset_id: str) -> Transactions:
-        if (data := self._kept(dataset_id)) is not None:
-            return data
-        with self._one_loader:
-            if (data := self._kept(dataset_id)) is None:
-                data = load_transactions(self._database, dataset_id)
-                self._keep(dataset_id, data)
-            return data
+        return load_transactions(self._database, dataset_id)
 
     def sweep(self) -> None:
         """Drop the copies of deleted jobs and datasets."""
-        with self._datasets_lock:
+        with self._loading:
             dataset_ids = list(self._datasets)
         try:
             jobs = deleted_among(self._database, Job, self._cache.groups())
@@ -58,24 +56,14 @@ class Warm:
         for job_id in jobs:
             self._cache.discard(job_id)
         self._cache.unmap()
-        with self._datasets_lock:
+        with self._loading:
             for dataset_id in datasets:
                 self._datasets.pop(dataset_id, None)
 
-    def _kept(self, dataset_id: str) -> Transactions | None:
-        with self._datasets_lock:
-            if dataset_id in self._datasets:
-                self._datasets.move_to_end(dataset_id)
-            return self._datasets.get(dataset_id)
 
-    def _keep(self, dataset_id: str, data: Transactions) -> None:
-        with self._datasets_lock:
-            kept = self._datasets
-            kept[dataset_id] = data
-            while len(kept) > _DATASETS or (
-                len(kept) > 1 and sum(each.rows.items.nbytes for each in kept.values()) > _DATASET_BYTES
-            ):
-                kept.popitem(last=False)
+def _charge(data: Transactions) -> int:
+    """A dataset of any size can stay, if need be alone."""
+    return min(max(data.rows.items.nbytes, 2**20), _DATASET_BYTES)
 
 
 @asynccontextmanager

@@ -1,11 +1,13 @@
 """A job's result, as blocks in the database."""
 
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
 import polars as pl
+from cachetools import LRUCache, cached
 from sqlalchemy import bindparam, insert, select
 
 from app.errors import NotFoundError
@@ -21,6 +23,7 @@ from mining.patterns import Patterns
 _CATALOGUE_POSITION = -1
 _TRANSACTION_BYTES = 4 * 2**20  # holds SQLite's one write lock for some milliseconds
 _BLOCKS_A_QUERY = 16  # no connection is held while a slow client reads
+_PAGED_BYTES = 64 * 2**20
 
 _BLOCKS = (
     select(ResultBlock.data)
@@ -92,9 +95,19 @@ class StoredResult:
         if start >= stop:
             return
         first, end = start // BLOCK_ROWS, (stop - 1) // BLOCK_ROWS + 1
-        for position, block in enumerate(_blocks(self._database, self._token, first, end), first):
+        if column is None and stop - start <= BLOCK_ROWS:
+            frames = (_paged_block(self._database, self._token, position) for position in range(first, end))
+        else:
+            frames = (decode(block, column) for block in _blocks(self._database, self._token, first, end))
+        for position, frame in enumerate(frames, first):
             offset = position * BLOCK_ROWS
-            yield decode(block, column)[max(start - offset, 0) : stop - offset]
+            yield frame.slice(max(start - offset, 0), stop - max(start, offset))
+
+
+@cached(LRUCache(_PAGED_BYTES, lambda frame: max(frame.estimated_size(), 2**16)), lock=threading.Lock())
+def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
+    """A block serves 160 pages in a row, so it stays decoded."""
+    return decode(next(_blocks(database, token, position, position + 1)))
 
 
 @lru_cache(maxsize=32)
