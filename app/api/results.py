@@ -4,12 +4,13 @@ import re
 import zlib
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
+from app.api.turns import take_turn
 from app.api.warm import Kept, keep_warm
 from app.errors import InvalidRequestError
 from mining.formats.writers import Format, export
@@ -18,7 +19,12 @@ from mining.results.parameters import selection_from
 from mining.results.selection import Selection
 from mining.results.view import View
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["Results"], lifespan=keep_warm)
+router = APIRouter(
+    prefix="/jobs/{job_id}",
+    tags=["Results"],
+    dependencies=[Depends(take_turn, scope="function")],
+    lifespan=keep_warm,
+)
 
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many rows to skip.")]
 
