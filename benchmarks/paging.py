@@ -124,7 +124,7 @@ def _crowd(client: Client, dataset_id: str, path: str, size: int, busy: bool) ->
 
     Connection(client).read(f"{path}/results", sort="-length")
     if busy:
-        job_id = client.submit(dataset_id, "significance", top_k=10_000, samples=1_000_000)
+        job_id = client.submit(dataset_id, "significance", min_support=0.7, samples=1_000_000)
         until(lambda: client.job(job_id)["progress"] > 0)
     end = time.perf_counter() + _LOAD_SECONDS
     with ThreadPoolExecutor(CLIENTS) as pool:

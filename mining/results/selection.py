@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.arrays import Int64s, offsets_of
 from mining.patterns import Patterns
 from mining.results.columns import item_columns, value_columns
 
 Positions = NDArray[np.uint32]
+
+_STRETCH_BYTES = 128  # of a mask; a page unpacks only the stretches that hold its rows
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,39 @@ def selectable(patterns: Patterns) -> dict[str, pl.Expr]:
     return value_columns(patterns) | ({"length": pl.sum_horizontal(lengths)} if lengths else {})
 
 
-def select(patterns: Patterns, selection: Selection) -> Positions:
-    """The positions of the rows that pass the filters, in order. `max_overlap` is left to `overlap`.
+class Mask:
+    """Rising positions, kept as a bit a row: a 32nd of the size of a list, and quicker to make."""
 
-    A null passes no filter and sorts last.
-    """
+    def __init__(self, bits: NDArray[np.uint8], before: Int64s) -> None:
+        self._bits = bits
+        self._before = before  # how many bits are set before each stretch, and in all
+
+    def __len__(self) -> int:
+        return int(self._before[-1])
+
+    def __getitem__(self, wanted: slice) -> Positions:
+        start, stop, _ = wanted.indices(len(self))
+        first = int(self._before.searchsorted(start, "right")) - 1
+        bits = self._bits[first * _STRETCH_BYTES : self._before.searchsorted(stop) * _STRETCH_BYTES]
+        used = np.flatnonzero(bits)
+        ones = np.flatnonzero(np.unpackbits(bits[used], bitorder="little").view(np.bool_))
+        ones = ones[start - self._before[first] : stop - self._before[first]]
+        return ((used[ones >> 3] + first * _STRETCH_BYTES) * 8 + (ones & 7)).astype(np.uint32)
+
+
+def mask_rows(patterns: Patterns, selection: Selection) -> tuple[NDArray[np.uint8], Int64s]:
+    """The arrays of a `Mask` of the rows that pass the filters. A null passes none."""
+    passes = pl.all_horizontal(_conditions(patterns, selection, selectable(patterns))).fill_null(False)
+    bits = np.packbits(
+        patterns.frame.lazy().select(passes).collect().to_series().to_numpy(), bitorder="little"
+    )
+    bits = np.pad(bits, (0, -len(bits) % _STRETCH_BYTES))
+    counts = np.bitwise_count(bits.view(np.uint64)).reshape(-1, _STRETCH_BYTES // 8).sum(axis=1)
+    return bits, offsets_of(counts)
+
+
+def sort_rows(patterns: Patterns, selection: Selection) -> Positions:
+    """The positions of the rows that pass the filters, in the selection's order. A null sorts last."""
     columns = selectable(patterns)
     rows = patterns.frame.lazy().with_row_index("_position")
     if conditions := _conditions(patterns, selection, columns):

@@ -13,6 +13,7 @@ from mining.catalogue import Catalogue
 from mining.results import finder, overlap, view
 from mining.results.cache import Cache
 from mining.results.parameters import selection_from
+from mining.results.selection import Mask, Selection, mask_rows
 from mining.results.view import View
 
 LABELS = pl.Series([f"i{item:03}" for item in range(300)])
@@ -110,8 +111,16 @@ def test_filters_keep_the_rows_that_pass(open_view, query, passes):
 
 
 @pytest.mark.parametrize("query", ["", "contains=i299", "sort=lift&max_overlap=1"])
-def test_no_rows_are_listed_past_the_end_or_from_an_empty_result(open_view, query):
+def test_an_empty_result_lists_no_rows(open_view, query):
     assert listed(open_view(replace(RULES, frame=RULES.frame.clear())), query) == ([], 0)
+
+
+@given(st.sets(st.integers(0, 3071)), st.integers(0, 12), st.none() | st.integers(0, 12))
+def test_a_mask_slices_like_a_list_of_its_positions(positions, start, length):
+    patterns = result(significant=np.isin(np.arange(3072), list(positions)))
+    mask = Mask(*mask_rows(patterns, Selection(among=(("significant", (True,)),))))
+    wanted = slice(start, None if length is None else start + length)
+    assert (len(mask), mask[wanted].tolist()) == (len(positions), sorted(positions)[wanted])
 
 
 @pytest.mark.parametrize("sign", [1, -1])
