@@ -1,5 +1,6 @@
 """Results as files. Every format is made part by part, so memory does not grow with the result."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mining.errors import InvalidParameterError
-from mining.formats.writing import Pipe, joined, json_labels, lines, spelled, texts, written
+from mining.formats.writing import Piece, Pipe, end_to_end, joined, json_labels, lines, spelled, texts
 from mining.formats.xlsx_writer import write_xlsx
 from mining.patterns import Patterns
 from mining.results.rows import PART_ROWS, Rows
@@ -58,9 +59,13 @@ def _write_csv(rows: Rows) -> Iterator[bytes]:
     quoted = ('"' + pl.col(pl.String).str.replace_all('"', '""', literal=True) + '"').name.keep()
 
     def text_of(part: pl.DataFrame) -> bytes:
-        lists = {name: pl.format('"[{}]"', joined(part[name], spellings, ",")) for name in rows.item_columns}
-        cells = part.with_columns(quoted, **lists)
-        return written(cells.write_csv, include_header=False, quote_style="never")
+        lists = (
+            pl.Series(name, end_to_end('"[', joined(part[name], spellings, ","), ']"'))
+            for name in rows.item_columns
+        )
+        file = io.BytesIO()
+        part.with_columns(quoted, *lists).write_csv(file, include_header=False, quote_style="never")
+        return file.getvalue()
 
     yield (",".join(rows.header.columns) + "\n").encode()
     yield from rows.map(text_of)
@@ -72,10 +77,10 @@ def _write_jsonl(rows: Rows) -> Iterator[bytes]:
     values = [name for name in rows.header.columns if name not in rows.item_columns]
 
     def text_of(part: pl.DataFrame) -> bytes:
-        pieces = [pl.lit("{")]
+        pieces: list[Piece] = ["{"]
         for name in rows.item_columns:
-            pieces += [pl.lit(f'"{name}":['), joined(part[name], spellings, ","), pl.lit("],")]
-        return lines(part, *pieces, pl.struct(values).struct.json_encode().str.strip_prefix("{"))
+            pieces += [f'"{name}":[', joined(part[name], spellings, ","), "],"]
+        return lines(*pieces, part[values].to_struct().struct.json_encode().str.strip_prefix("{"))
 
     return rows.map(text_of)
 
@@ -117,13 +122,13 @@ def _spmf_lines(rows: Rows) -> Iterator[bytes]:
         yield ("@CONVERTED_FROM_TEXT\n" + "".join(names)).encode()
 
     def text_of(part: pl.DataFrame) -> bytes:
-        sides = [joined(part[name], spellings, " ") for name in rows.item_columns]
-        tags = [
-            pl.format(f" #{tag}: {{}}", pl.col(name))
-            for tag, name in (("SUP", "count"), ("CONF", "confidence"))
-            if name in part.columns
-        ]
-        return lines(part, pl.concat_str(sides, separator=" ==> "), *tags)
+        pieces: list[Piece] = []
+        for name in rows.item_columns:
+            pieces += [" ==> " if pieces else "", joined(part[name], spellings, " ")]
+        for tag, name in (" #SUP: ", "count"), (" #CONF: ", "confidence"):
+            if name in part.columns:
+                pieces.append(tag + part[name].cast(pl.String))
+        return lines(*pieces)
 
     yield from rows.map(text_of)
 

@@ -2,14 +2,17 @@
 
 import io
 import json
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mining.catalogue import Catalogue
+
+Piece: TypeAlias = str | pl.Series | pa.Array  # the same text for every row, or a text for each
 
 
 def json_labels(catalogue: Catalogue) -> list[str]:
@@ -24,26 +27,37 @@ def spelled(column: pl.Series, spellings: pa.Array) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets - offsets[0], words, mask=lists.is_null())
 
 
-def joined(column: pl.Series, spellings: pa.Array, separator: str) -> pl.Expr:
+def joined(column: pl.Series, spellings: pa.Array, separator: str) -> pa.Array:
     """Lists of item numbers as one text each."""
-    texts = pc.binary_join(spelled(column, spellings), pa.scalar(separator, pa.large_string()))
-    return pl.lit(pl.Series(column.name, texts))
+    return pc.binary_join(spelled(column, spellings), _text(separator))
+
+
+def end_to_end(*pieces: Piece) -> pa.Array:
+    """For each row, these pieces as one text, with null ones left out. Much quicker than Polars' own."""
+    columns = (
+        _text(piece)
+        if isinstance(piece, str)
+        else piece.to_arrow()
+        if isinstance(piece, pl.Series)
+        else piece
+        for piece in pieces
+    )
+    return pc.binary_join_element_wise(*columns, _text(""), null_handling="skip")
+
+
+def lines(*pieces: Piece) -> bytes:
+    """A line a row. Arrow keeps the texts of a column side by side, so they are the file as they lie."""
+    column = end_to_end(*pieces, "\n")
+    _, offsets, characters = column.buffers()
+    return bytes(memoryview(characters)[: np.frombuffer(offsets, np.int64)[len(column)]])
 
 
 def texts(words: Iterable[str]) -> pa.Array:
     return pa.array(list(words), pa.large_string())
 
 
-def written(write: Callable[..., Any], **options: Any) -> bytes:
-    file = io.BytesIO()
-    write(file, **options)
-    return file.getvalue()
-
-
-def lines(part: pl.DataFrame, *pieces: pl.Expr) -> bytes:
-    """A line a row, of these pieces end to end. A null piece is left out."""
-    text = part.select(pl.concat_str(*pieces, ignore_nulls=True))
-    return written(text.write_csv, include_header=False, quote_style="never")
+def _text(word: str) -> pa.Scalar:
+    return pa.scalar(word, pa.large_string())
 
 
 class Pipe(io.RawIOBase):

@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 import polars as pl
 
 from mining.errors import MiningError
-from mining.formats.writing import Pipe, joined, json_labels, lines, texts
+from mining.formats.writing import Piece, Pipe, joined, json_labels, lines, texts
 from mining.results.rows import Rows
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the header
@@ -29,7 +29,7 @@ _RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
 _TYPE = "application/vnd.openxmlformats"
 _SHEET_TYPE = f"{_TYPE}-officedocument.spreadsheetml"
 _SHEET_FILE = "xl/worksheets/sheet1.xml"
-_TEXT_CELL = '<c t="inlineStr"><is><t>{}</t></is></c>'  # text, whatever it starts with
+_TEXT_START, _TEXT_END = '<c t="inlineStr"><is><t>', "</t></is></c>"  # text, whatever it starts with
 
 
 class TooLargeForFormatError(MiningError):
@@ -67,12 +67,13 @@ def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
     spellings = texts(map(escape, labels))
 
     def text_of(part: pl.DataFrame) -> bytes:
-        lists = {name: pl.format("[{}]", joined(part[name], spellings, ", ")) for name in rows.item_columns}
-        cells = (
-            pl.format(_TEXT_CELL, lists[name]) if name in lists else _cell(pl.col(name), dtype)
-            for name, dtype in part.schema.items()
-        )
-        return lines(part, pl.lit("<row>"), *(cell.fill_null("<c/>") for cell in cells), pl.lit("</row>"))
+        pieces: list[Piece] = []
+        for column in part:
+            if column.dtype == pl.List:
+                pieces += [_TEXT_START + "[", joined(column, spellings, ", "), "]" + _TEXT_END]
+            else:
+                pieces.append(_cells(column).fill_null("<c/>"))
+        return lines("<row>", *pieces, "</row>")
 
     pipe = Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -87,12 +88,13 @@ def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
     yield pipe.drain()
 
 
-def _cell(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype == pl.Boolean:
-        return pl.format('<c t="b"><v>{}</v></c>', value.cast(pl.UInt8))
-    if dtype.is_numeric():
-        return pl.format("<c><v>{}</v></c>", value)
-    return pl.format(_TEXT_CELL, value.cast(pl.String).str.replace_many({"&": "&amp;", "<": "&lt;"}))
+def _cells(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Boolean:
+        return '<c t="b"><v>' + column.cast(pl.UInt8).cast(pl.String) + "</v></c>"
+    text = column.cast(pl.String)
+    if column.dtype.is_numeric():
+        return "<c><v>" + text + "</v></c>"
+    return _TEXT_START + text.str.replace_many({"&": "&amp;", "<": "&lt;"}) + _TEXT_END
 
 
 def _sheet_start(rows: Rows) -> str:
@@ -103,7 +105,7 @@ def _sheet_start(rows: Rows) -> str:
         f'width="{_ITEM_COLUMN_WIDTH if name in rows.item_columns else _VALUE_COLUMN_WIDTH}"/>'
         for number, name in enumerate(names, 1)
     )
-    header = "".join(map(_TEXT_CELL.format, names))
+    header = "".join(_TEXT_START + name + _TEXT_END for name in names)
     return (
         f'{_XML}<worksheet xmlns="{_SHEETS}"><sheetViews><sheetView workbookViewId="0">'
         '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
