@@ -17,12 +17,13 @@ from mining.itemsets.kinds import (
     watches,
 )
 from mining.kernels.jit import inline, routine
-from mining.kernels.machine import Pointer, Record, pointer
+from mining.kernels.machine import Pointer, Record, pointer, popcount
 from mining.kernels.matrix import (
     column_of,
     count_in,
     count_of,
     entry_of,
+    matrix_of,
     repack,
     repack_size,
     slot_of,
@@ -49,33 +50,36 @@ def insert_candidate(entries: Pointer, first: int, end: int, entry: int) -> None
 @inline
 def _keep_frequent(stack: Pointer, goal: Record, node: Record, source: Pointer, size: int) -> int:
     """Count these entries in the node's rows, and make the frequent ones its first entries."""
-    rows, entries, kept = pointer(stack, node.rows), pointer(stack, node.entries), 0
+    matrix, rows, min_count = matrix_of(stack, node), pointer(stack, node.rows), goal.min_count
+    entries, kept = pointer(stack, node.entries), 0
     for position in range(size):
         entry = source[position]
-        count = count_in(stack, node, rows, column_of(stack, node, entry))
+        count = count_in(matrix, rows, entry)
         entries[kept] = entry_of(count, slot_of(entry))
-        kept += count >= goal.min_count
+        kept += count >= min_count
     return kept
 
 
 @inline
 def _is_covered(stack: Pointer, node: Record, watched: Pointer, size: int) -> bool:
-    """Whether a watched item is in all of the node's rows. Its last known count is an upper bound."""
-    rows = pointer(stack, node.rows)
-    for position in range(size - 1, -1, -1):
-        entry = watched[position]
-        if count_of(entry) >= node.count and is_subset(rows, column_of(stack, node, entry), node.span):
+    """Whether a watched item is in all of the node's rows. One word of them rules out nearly all."""
+    matrix, rows, word = matrix_of(stack, node), pointer(stack, node.rows), 0
+    for other in range(1, min(node.words, WORDS)):
+        word = other if popcount(rows[other]) > popcount(rows[word]) else word
+    while rows[word] == 0:
+        word += 1
+    sample = rows[word]
+    for position in range(size):
+        column = column_of(matrix, watched[position])
+        if sample & ~column[word] == 0 and is_subset(rows, column, matrix.span):
             return True
     return False
 
 
 @inline
 def _any_is_frequent(stack: Pointer, goal: Record, node: Record, watched: Pointer, size: int) -> bool:
-    rows, position = pointer(stack, node.rows), size - 1
-    while (
-        position >= 0
-        and count_in(stack, node, rows, column_of(stack, node, watched[position])) < goal.min_count
-    ):
+    matrix, rows, position = matrix_of(stack, node), pointer(stack, node.rows), size - 1
+    while position >= 0 and count_in(matrix, rows, watched[position]) < goal.min_count:
         position -= 1
     return position >= 0
 
@@ -110,7 +114,7 @@ def _sort_candidates(
         if count == node.count:
             add_perfect(goal, sink, node, item)
         elif goal.kind != GENERATORS or (
-            _keeps_critical_rows(stack, node, column_of(stack, node, entry))
+            _keeps_critical_rows(stack, node, column_of(matrix_of(stack, node), entry))
             and stays_generator(sink, witnesses, node.length, node.length - node.critical, item, count)
         ):
             insert_candidate(entries, 0, kept, entry)
@@ -121,15 +125,14 @@ def _sort_candidates(
 @inline
 def _look_ahead(stack: Pointer, goal: Record, sink: Record, node: Record, candidates: int) -> bool:
     """If the set is frequent with all of its candidates, no other below it is maximal: jump to that one."""
-    entries, rows = pointer(stack, node.entries), pointer(stack, node.rows)
+    matrix, entries, rows = matrix_of(stack, node), pointer(stack, node.entries), pointer(stack, node.rows)
     spare, count = pointer(stack, whole_vectors(node.entries + candidates)), count_of(entries[0])
-    intersect(spare, rows, column_of(stack, node, entries[0]), node.span)
+    intersect(spare, rows, column_of(matrix, entries[0]), node.span)
     for position in range(1, candidates):
-        column = column_of(stack, node, entries[position])
-        count = count_in(stack, node, spare, column)
+        count = count_in(matrix, spare, entries[position])
         if count < goal.min_count:
             return False
-        intersect(spare, spare, column, node.span)
+        intersect(spare, spare, column_of(matrix, entries[position]), node.span)
     intersect(rows, rows, spare, node.span)
     node.count = count
     for position in range(candidates):
@@ -138,13 +141,12 @@ def _look_ahead(stack: Pointer, goal: Record, sink: Record, node: Record, candid
 
 
 @inline
-def _add_watched(
-    stack: Pointer, goal: Record, node: Record, watched: Pointer, size: int, candidates: int
-) -> None:
-    """Put the watched items before the candidates. Weeding out rare ones pays only on a small matrix."""
-    first = node.entries
+def _add_watched(stack: Pointer, goal: Record, parent: Record, node: Record, candidates: int) -> None:
+    """Put the watched items before the candidates. On dense data, counting them would weed out too few."""
+    watched, size, first = pointer(stack, parent.entries), parent.next - 1, node.entries
     node.entries += candidates
-    if node.span == WORDS:
+    if node.span == WORDS or 2 * node.count <= parent.count:
+        goal.work += size * node.span // WORDS
         size = _keep_frequent(stack, goal, node, watched, size)
     else:
         for position in range(size):
@@ -175,9 +177,9 @@ def _open(
     node.length, node.optional, node.count = parent.length + 1, parent.optional, count_of(entry)
     node.rows, node.critical = parent.top, parent.critical + (goal.kind == GENERATORS)
     node.entries = node.rows + (1 + node.critical) * node.span
-    column = column_of(stack, node, entry)
+    column = column_of(matrix_of(stack, node), entry)
     intersect(pointer(stack, node.rows), pointer(stack, parent.rows), column, node.span)
-    if watches(goal) and _is_covered(stack, node, siblings, position):
+    if goal.kind == CLOSED and _is_covered(stack, node, siblings, position):
         return 0
 
     goal.work += (later + node.critical + 1) * node.span // WORDS
@@ -192,12 +194,14 @@ def _open(
         if ours and not _any_is_frequent(stack, goal, node, siblings, position):
             emit(sink, node.length, 0, node.count)
         return -1 if frequent == later else 0
+    elif _is_covered(stack, node, siblings, position):
+        return 0
     if not is_worth_extending(sink, node, candidates):
         return 0
 
     node.next = 0
     if watches(goal):
-        _add_watched(stack, goal, node, siblings, position, candidates)
+        _add_watched(stack, goal, parent, node, candidates)
     node.end = node.next + candidates
     node.top = whole_vectors(node.entries + node.end)
     node.packed_count, node.packed_columns, node.work = parent.packed_count, parent.packed_columns, goal.work

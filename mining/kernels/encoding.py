@@ -1,6 +1,7 @@
 """The form in which every search sees the data: only the items that matter, ranked by falling count."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -97,6 +98,10 @@ class Encoding:
 
     def ranked_rows(self) -> Sets:
         """Each row as rising ranks. Its `items` has spare cells at the end."""
+        return self._ranked_rows
+
+    @cached_property
+    def _ranked_rows(self) -> Sets:
         census = self.census
         starts = offsets_of(census.share_counts[:, self.items].sum(axis=1))
         out = Sets(np.zeros(self.row_count + 1, np.int64), np.empty(starts[-1] + CELLS, np.int32))

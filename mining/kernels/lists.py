@@ -37,6 +37,12 @@ class Projection(NamedTuple):
     spare: Int32s
 
 
+@inline
+def extent_of(occurrence: int) -> tuple[int, int]:
+    """The first cell and the number of cells."""
+    return shift_right(occurrence, 32), occurrence & _LOW_HALF
+
+
 @kernel
 def deliver(
     rows: Sets, start: int, end: int, candidates: int, whole: int, next_free: Int64s, out: Int64s
@@ -94,7 +100,7 @@ def gather(lists: Lists, pivot: int, work: Projection) -> int:
     size = 0
     for row in range(row_count):
         prefetch(pointer(source, shift_right(occurrences[min(row + _PREFETCH_AHEAD, row_count - 1)], 32)))
-        start, length, done = shift_right(occurrences[row], 32), occurrences[row] & _LOW_HALF, 0
+        (start, length), done = extent_of(occurrences[row]), 0
         while True:
             copy_cells(pointer(cells, size + done), pointer(source, start + done))
             fill_cells(pointer(rows, size + done), np.int32(row))

@@ -7,6 +7,8 @@ merged. A row that stands for w transactions appears once for each set bit of w,
 counting stays a population count and a shift.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mining.kernels.jit import inline, routine
@@ -60,9 +62,23 @@ def slot_of(entry: int) -> int:
     return entry & (1 << _SLOT_BITS) - 1
 
 
+class Matrix(NamedTuple):
+    """A node's matrix as plain values, which stay in registers while a loop writes to the stack."""
+
+    shifts: Pointer
+    columns: Pointer
+    span: int
+    words: int
+
+
 @inline
-def column_of(stack: Pointer, node: Record, entry: int) -> Pointer:
-    return pointer(stack, node.columns + slot_of(entry) * node.span)
+def matrix_of(stack: Pointer, node: Record) -> Matrix:
+    return Matrix(pointer(stack, node.shifts), pointer(stack, node.columns), node.span, node.words)
+
+
+@inline
+def column_of(matrix: Matrix, entry: int) -> Pointer:
+    return pointer(matrix.columns, slot_of(entry) * matrix.span)
 
 
 @inline
@@ -71,10 +87,14 @@ def whole_vectors(words: int) -> int:
 
 
 @inline
-def count_in(stack: Pointer, node: Record, rows: Pointer, column: Pointer) -> int:
-    if node.words == 1:
-        return int(popcount(rows[0] & column[0]) << stack[node.shifts])
-    return int(count_common(rows, column, pointer(stack, node.shifts), node.span))
+def count_in(matrix: Matrix, rows: Pointer, entry: int) -> int:
+    """How many transactions of these rows hold the entry's item."""
+    column = column_of(matrix, entry)
+    if matrix.words == 1:
+        return int(popcount(rows[0] & column[0]) << matrix.shifts[0])
+    if matrix.words <= WORDS:
+        return int(count_common(rows, column, matrix.shifts, WORDS))  # compiles to no loop
+    return int(count_common(rows, column, matrix.shifts, matrix.span))
 
 
 @inline
@@ -128,7 +148,7 @@ def _merge_rows(
     for group in range(groups):
         width = max(key_count - 64 * group, 0)
         keys[group] = -1 if width >= 64 else (1 << width) - 1
-    distinct: int = 0
+    distinct = 0
     for word in range(node.words):
         live = _live_rows(stack, node, word)
         if live == 0:
@@ -162,7 +182,7 @@ def _merge_rows(
                         merged[1 + group] &= row[64 * group]
                     break
                 place = (place + 1) & (1 << bits) - 1
-    return distinct
+    return int(distinct)
 
 
 @inline

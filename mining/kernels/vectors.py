@@ -116,17 +116,24 @@ def fill_cells(builder: Any, out: Any, value: Any) -> Any:
     return _store(builder, _broadcast(builder, value, _CELL_VECTOR), out)
 
 
-@operation(types.int64, _Cells, types.int64, types.int32)
-def count_less(builder: Any, cells: Any, length: Any, value: Any) -> Any:
-    """How many of the cells are below `value`: its place among them once sorted, found without a branch."""
-    total = cgutils.alloca_once_value(builder, I64(0))
-    with cgutils.for_range_slice(builder, I64(0), length, I64(CELLS)) as (start, _):
-        some = _load(builder, builder.gep(cells, [start]), _CELL_VECTOR)
-        less = _lane_bits(builder, builder.icmp_signed("<", some, _broadcast(builder, value, _CELL_VECTOR)))
-        used = call_llvm(builder, "llvm.smin.i64", I64, builder.sub(length, start), I64(CELLS))
-        less = builder.and_(less, builder.sub(builder.shl(I64(1), used), I64(1)))
-        builder.store(builder.add(builder.load(total), builder.ctpop(less)), total)
-    return builder.load(total)
+def _count_cells(comparison: str) -> Any:
+    @operation(types.int64, _Cells, types.int64, types.int32)
+    def count_cells(builder: Any, cells: Any, length: Any, value: Any) -> Any:
+        total = cgutils.alloca_once_value(builder, I64(0))
+        with cgutils.for_range_slice(builder, I64(0), length, I64(CELLS)) as (start, _):
+            some = _load(builder, builder.gep(cells, [start]), _CELL_VECTOR)
+            true = builder.icmp_signed(comparison, some, _broadcast(builder, value, _CELL_VECTOR))
+            used = call_llvm(builder, "llvm.smin.i64", I64, builder.sub(length, start), I64(CELLS))
+            lanes = builder.and_(_lane_bits(builder, true), builder.sub(builder.shl(I64(1), used), I64(1)))
+            builder.store(builder.add(builder.load(total), builder.ctpop(lanes)), total)
+        return builder.load(total)
+
+    return count_cells
+
+
+# Both take cells, their number and a value. The first is the value's place once the cells are sorted.
+count_less = _count_cells("<")
+count_equal = _count_cells("==")
 
 
 @inline

@@ -5,46 +5,34 @@ projected on x, such rows are out of its sight, so it looks among the rows of th
 those has a 64-bit signature of its items, which rules out most rows eight at a time.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from mining.arrays import Int32s, Int64s, Sets
+from mining.arrays import Int64s, Sets
 from mining.kernels.encoding import Encoding
 from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.lists import extent_of
 from mining.kernels.machine import Pointer, Record, int32s_at, int64s_at, pointer, popcount, trailing_zeros
-from mining.kernels.vectors import WORDS, matching_lanes
+from mining.kernels.vectors import WORDS, count_equal, matching_lanes
 
 _OWN_BITS = 16  # the commonest items would fill any bit that they shared
+_BLOCK = 4 * WORDS  # signatures tested between branches
 
-# Addresses, as a record so that it is cheap to pass around. All but the rows' own arrays are by item number.
-_INDEX = np.dtype(
-    [(name, np.int64) for name in ("offsets", "items", "bits", "starts", "sizes", "signatures", "rows")]
-)
+# Addresses, as a record so that it is cheap to pass around.
+_INDEX = np.dtype([(name, np.int64) for name in ("ranks", "bits", "first", "cells", "signatures", "occurrences")])
 
 
 @kernel
-def _list_rows(
-    rows: Sets,
-    start: int,
-    end: int,
-    ranks: Int32s,
-    bits: Int64s,
-    free: Int64s,
-    signatures: Int64s,
-    numbers: Int32s,
-) -> None:
-    offsets, items, rank = pointer(rows.offsets, 0), pointer(rows.items, 0), pointer(ranks, 0)
+def _list_rows(rows: Sets, start: int, end: int, bits: Int64s, free: Int64s, out: Int64s) -> None:
+    offsets, ranks = pointer(rows.offsets, 0), pointer(rows.items, 0)
+    signatures, occurrences = pointer(out, 0), pointer(out, out.shape[1])
     for row in range(start, end):
-        signature = 0
-        for cell in range(offsets[row], offsets[row + 1]):
-            signature |= pointer(bits, 0)[items[cell]]
-        for cell in range(offsets[row], offsets[row + 1]):
-            if rank[items[cell]] >= 0:
-                place = pointer(free, rank[items[cell]])
-                pointer(signatures, 0)[place[0]], pointer(numbers, 0)[place[0]] = signature, row
-                place[0] += 1
+        first, last, signature = offsets[row], offsets[row + 1], 0
+        for cell in range(first, last):
+            signature |= pointer(bits, 0)[ranks[cell]]
+        for cell in range(first, last):
+            place = pointer(free, ranks[cell])
+            signatures[place[0]], occurrences[place[0]] = signature, first << 32 | last - first
+            place[0] += 1
 
 
 class Witnesses:
@@ -54,69 +42,63 @@ class Witnesses:
         self.index = np.zeros(1, _INDEX)[0]
         if encoding is None:
             return
-        census, rank = encoding.census, np.arange(len(encoding.items))
+        census, rank, ranked = encoding.census, np.arange(len(encoding.items)), encoding.ranked_rows()
+        bits = 1 << np.where(rank < _OWN_BITS, rank, _OWN_BITS + rank % (64 - _OWN_BITS))
         first, free = encoding.share_starts()
-        bits, starts = np.zeros((2, len(encoding.ranks)), np.int64)
-        bits[encoding.items] = 1 << np.where(rank < _OWN_BITS, rank, _OWN_BITS + rank % (64 - _OWN_BITS))
-        starts[encoding.items] = first[:-1]
-        signatures, rows = np.empty(first[-1] + WORDS, np.int64), np.empty(first[-1], np.int32)
+        listed = np.empty((2, first[-1] + _BLOCK), np.int64)
         census.control.each(
-            lambda share: _list_rows(
-                census.rows, *census.shares[share], encoding.ranks, bits, free[share], signatures, rows
-            ),
+            lambda share: _list_rows(ranked, *census.shares[share], bits, free[share], listed),
             range(len(census.shares)),
         )
-        self._arrays: list[NDArray[Any]] = [*census.rows, bits, starts, census.counts, signatures, rows]
+        self._arrays = [encoding.ranks, bits, first, ranked.items, *listed]
         for field, array in enumerate(self._arrays):
             self.index[field] = array.ctypes.data
 
 
 @inline
-def _holds(cells: Pointer, size: int, item: int) -> bool:
-    low = 0
-    while size > 1:
-        half = size >> 1
-        low += half if cells[low + half] <= item else 0
-        size -= half
-    return bool(cells[low] == item)
-
-
-@inline
-def _is_witness(index: Record, row: int, itemset: Pointer, length: int, absent: int) -> bool:
-    start = int64s_at(index.offsets)[row]
-    cells, size = pointer(int32s_at(index.items), start), int64s_at(index.offsets)[row + 1] - start
-    agreed = 0
-    while agreed < length and _holds(cells, size, itemset[agreed]) != (agreed == absent):
-        agreed += 1
+def _is_witness(index: Record, occurrence: int, itemset: Pointer, length: int, absent: int) -> bool:
+    start, size = extent_of(occurrence)
+    cells, ranks, agreed = pointer(int32s_at(index.cells), start), int32s_at(index.ranks), 0
+    for position in range(length):
+        agreed += count_equal(cells, size, ranks[itemset[position]]) ^ (position == absent)
     return agreed == length
 
 
 @inline
+def _matching(signatures: Pointer, size: int, mask: int, pattern: int) -> int:
+    lanes = 0
+    for lane in range(0, _BLOCK, WORDS):
+        lanes |= matching_lanes(pointer(signatures, lane), mask, pattern) << lane
+    return lanes & (1 << min(size, _BLOCK)) - 1
+
+
+@inline
 def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, count: int) -> bool:
-    bits, sizes = int64s_at(index.bits), int64s_at(index.sizes)
-    rest, rarest = 0, itemset[1 if absent == 0 else 0]
+    bits, ranks, rest, rarest = int64s_at(index.bits), int32s_at(index.ranks), 0, 0
     for position in range(length):
         if position != absent:
-            rest |= bits[itemset[position]]
-            rarest = itemset[position] if sizes[itemset[position]] < sizes[rarest] else rarest
-    size, start = sizes[rarest], int64s_at(index.starts)[rarest]
+            rest |= bits[ranks[itemset[position]]]
+            rarest = max(rarest, ranks[itemset[position]])
+    start, end = int64s_at(index.first)[rarest], int64s_at(index.first)[rarest + 1]
     if length == 2:
-        return bool(size > count)
-    signatures, rows = pointer(int64s_at(index.signatures), start), pointer(int32s_at(index.rows), start)
-    whole = rest | bits[itemset[absent]]
+        return bool(end - start > count)
+    signatures, occurrences = int64s_at(index.signatures), int64s_at(index.occurrences)
+    whole = rest | bits[ranks[itemset[absent]]]
 
-    # Rows that seem to hold all of X are worth a look only if there are more than do.
+    # First the rows that surely lack the item. The others are worth a look only if not all can hold X.
+    seeming = 0
     for pattern in rest, whole:
-        seeming = 0
-        for block in range(0, size, WORDS):
-            lanes = (1 << min(size - block, WORDS)) - 1
-            seeming += popcount(matching_lanes(pointer(signatures, block), whole, whole) & lanes)
-            lanes &= matching_lanes(pointer(signatures, block), whole, pattern)
+        for block in range(start, end, _BLOCK):
+            lanes = _matching(pointer(signatures, block), end - block, rest, rest)
+            if lanes:
+                seeming += popcount(lanes)
+                lanes &= _matching(pointer(signatures, block), end - block, whole, pattern)
             while lanes:
-                if _is_witness(index, rows[block + trailing_zeros(lanes)], itemset, length, absent):
+                if _is_witness(index, occurrences[block + trailing_zeros(lanes)], itemset, length, absent):
                     return True
                 lanes &= lanes - 1
-        if seeming == count or rest == whole:
+                seeming -= 1
+        if seeming <= count:
             break
     return False
 
