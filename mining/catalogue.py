@@ -78,12 +78,7 @@ class Catalogue:
 
     def label(self, column: pl.Series) -> pl.Series:
         """Turn a column of item lists into lists of labels."""
-        lists = column.rechunk().to_arrow()
-        offsets = lists.offsets.to_numpy()
-        labels = self.labels.gather(pl.Series(lists.flatten())).to_arrow()
-        return pl.Series(
-            column.name, type(lists).from_arrays(offsets - offsets[0], labels, mask=lists.is_null())
-        )
+        return column.list.eval(pl.lit(self.labels).gather(pl.element()))
 
     @cached_property
     def _by_name(self) -> dict[str, int]:

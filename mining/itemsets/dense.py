@@ -23,6 +23,7 @@ from mining.kernels.matrix import (
     count_in,
     count_of,
     entry_of,
+    live_row_count,
     matrix_of,
     repack,
     repack_size,
@@ -33,7 +34,7 @@ from mining.kernels.sink import claim, emit, push, should_stop
 from mining.kernels.vectors import WORDS, aligned_words, intersect, is_subset, meets, subtract
 
 # What repacking costs, in vector operations.
-_COST_PER_BLOCK = 150  # to transpose 64 rows of 64 columns
+_COST_PER_BLOCK = 200  # to transpose 64 rows of 64 columns
 _COST_PER_ROW = 20  # to find its equal
 _FEWER_COLUMNS = 3  # with this many gone since the last merge, a good share of the rows will merge again
 
@@ -204,25 +205,24 @@ def _open(
         _add_watched(stack, goal, parent, node, candidates)
     node.end = node.next + candidates
     node.top = whole_vectors(node.entries + node.end)
-    node.packed_count, node.packed_columns, node.work = parent.packed_count, parent.packed_columns, goal.work
+    node.packed_columns, node.work = parent.packed_columns, goal.work
     return candidates
 
 
 @inline
-def _should_repack(goal: Record, node: Record) -> bool:
+def _should_repack(stack: Pointer, goal: Record, node: Record) -> bool:
     """Repack once the work below the node, done and foreseen, has reached what repacking costs."""
     candidates = node.end - node.next
     if node.span == WORDS or candidates < 3:
         return False
     groups = ((node.end if watches(goal) else candidates) >> 6) + 1
-    rows = min(node.count, 64 * node.words)
-    cost = groups * (_COST_PER_BLOCK * node.words + _COST_PER_ROW * rows)
-    if goal.work - node.work + candidates * candidates * node.span // (2 * WORDS) < cost:
+    work = goal.work - node.work + candidates * candidates * node.span // (2 * WORDS)
+    work -= groups * _COST_PER_BLOCK * node.words
+    if work < 0:
         return False
-    columns = node.end if goal.kind == MAXIMAL else candidates
-    return bool(
-        2 * node.count <= node.packed_count or columns + _FEWER_COLUMNS <= min(node.packed_columns, 64)
-    )
+    rows, columns = live_row_count(stack, node), node.end if goal.kind == MAXIMAL else candidates
+    is_stale = rows <= 32 * node.words or columns + _FEWER_COLUMNS <= min(node.packed_columns, 64)
+    return bool(is_stale and work >= groups * _COST_PER_ROW * rows * (1 + node.critical))
 
 
 @routine
@@ -246,7 +246,7 @@ def _descend(
         if not is_worth_extending(sink, node, node.end - node.next):
             depth -= 1
             continue
-        if _should_repack(goal, node):
+        if _should_repack(stack, goal, node):
             if node.top + repack_size(node) > len(words):
                 return depth, node.top + repack_size(node)
             _repack(stack, goal, node)

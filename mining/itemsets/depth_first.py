@@ -20,6 +20,7 @@ from mining.itemsets.kinds import (
     watches,
 )
 from mining.itemsets.start import Start
+from mining.kernels.borrowing import borrowing
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.lists import (
@@ -43,24 +44,28 @@ from mining.kernels.vectors import BITS, aligned_words, clear, span_for
 from mining.kernels.witnesses import Witnesses
 
 # Measured costs of the next level down, in nanoseconds. Only their ratios matter.
-_PER_PAIR, _PER_VECTOR = 1.2, 0.35  # on a matrix
+_PER_PAIR, _PER_VECTOR = 1.5, 0.45  # on a matrix
 _PER_BRANCH, _PER_OCCURRENCE, _PER_CELL = 100.0, 6.0, 1.5  # on lists
+_WATCHING = 1.7  # watched items cost a matrix more again on the levels below
+_AT_THE_TOP = 5.0  # so does width: unless the data are really dense, every branch would have to repack
 _NEVER_MERGED = 2**31
 _FIRST_STACK = 1 << 14  # words
 _FEW_BRANCHES = 128  # with fewer, the largest is too big a task for one thread
 
 
 @kernel
-def _prefers_matrix(
+def _matrix_over_lists(
     rows: int, candidates: int, occurrences: int, columns: int, cells: int, whole: bool
-) -> bool:
-    vectors = rows // BITS + 1
+) -> float:
+    """The cost of a node's children on a matrix, over their cost on lists."""
     pairs = candidates * (columns - candidates / 2)
-    on_matrix = (pairs + 4 * columns) * (_PER_PAIR + _PER_VECTOR * vectors)
+    on_matrix = (pairs + 4 * columns) * (_PER_PAIR + _PER_VECTOR * (rows // BITS + 1))
     read = cells / max(rows, 1) * (1.0 if whole else 0.5)
-    return on_matrix <= candidates * _PER_BRANCH + occurrences * (_PER_OCCURRENCE + _PER_CELL * read)
+    on_lists = candidates * _PER_BRANCH + occurrences * (_PER_OCCURRENCE + _PER_CELL * read)
+    return on_matrix * (_WATCHING if whole else 1.0) / on_lists
 
 
+@borrowing
 @routine
 def _start_matrix(
     stack: Pointer,
@@ -84,6 +89,7 @@ def _start_matrix(
         insert_candidate(entries, min(position, node.next), position, entry_of(wide(work.counts[slot]), slot))
 
 
+@borrowing
 @routine
 def _visit(
     lists: Lists, pivot: int, work: Projection, goal: Record, sink: Record, witnesses: Record, node: Record
@@ -182,7 +188,7 @@ def _search(
         occurrences = 0
         for slot in range(candidates):
             occurrences += work.counts[slot]
-        if _prefers_matrix(row_count, candidates, occurrences, kept, size, watches(goal)):
+        if _matrix_over_lists(row_count, candidates, occurrences, kept, size, watches(goal)) <= 1:
             words = with_room(words, matrix_size(kept, span_for(row_count)), wide(0))
             _start_matrix(pointer(words, 0), node, row_count, lists.items, work, candidates, kept)
             write_columns(work, size, pointer(words, node.columns), kept, node.span)
@@ -208,7 +214,10 @@ def _witnesses(start: Start, output: Output, on_matrix: bool) -> Witnesses:
 def search(start: Start, output: Output) -> None:
     encoding, query = start.encoding, output.query
     size, cells, whole = len(encoding.items), int(encoding.counts.sum()), query.kind in ("closed", "maximal")
-    on_matrix = size > 0 and _prefers_matrix(encoding.row_count, size, cells, size, cells, whole)
+    on_matrix = (
+        size > 0
+        and _AT_THE_TOP * _matrix_over_lists(encoding.row_count, size, cells, size, cells, whole) <= 1
+    )
     columns = encoding.bit_columns() if on_matrix else np.empty(0, np.int64)
     top = no_lists(encoding) if on_matrix else lists_of(encoding, whole)
     witnesses = _witnesses(start, output, on_matrix)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets
+from mining.kernels.borrowing import borrowing
 from mining.kernels.encoding import Encoding
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, prefetch, shift_right
@@ -91,6 +92,7 @@ def projection_for(lists: Lists) -> Projection:
     )
 
 
+@borrowing
 @routine
 def gather(lists: Lists, pivot: int, work: Projection) -> int:
     """Copy the pivot's rows into `work`. Returns the number of cells."""
@@ -111,6 +113,7 @@ def gather(lists: Lists, pivot: int, work: Projection) -> int:
     return size
 
 
+@borrowing
 @routine
 def find_frequent(work: Projection, size: int, rank_count: int, min_count: int) -> int:
     """Put the frequent ranks of the gathered cells, and their counts, in `work`. Returns how many."""
@@ -141,6 +144,7 @@ def find_frequent(work: Projection, size: int, rank_count: int, min_count: int) 
     return frequent
 
 
+@borrowing
 @routine
 def keep_ranks(work: Projection, size: int, rank_count: int) -> tuple[int, int]:
     """Renumber the first `rank_count` of `work.ranks` from 0, and drop all other cells.
@@ -164,6 +168,7 @@ def keep_ranks(work: Projection, size: int, rank_count: int) -> tuple[int, int]:
     return kept, row_count
 
 
+@borrowing
 @routine
 def write_columns(work: Projection, size: int, columns: Pointer, column_count: int, span: int) -> None:
     """Turn the kept cells into one bit set for each slot."""

@@ -29,7 +29,6 @@ NODE = np.dtype(
             "items",  # by slot
             "span",  # words in a column
             "words",  # those of them in use
-            "packed_count",  # transactions in the matrix when it was packed
             "packed_columns",  # columns when equal rows were last merged
             # The node.
             "rows",  # its bit set, followed by `critical` more
@@ -113,7 +112,7 @@ def lay_out(node: Record, start: int, columns: int, words: int) -> None:
     node.items = node.columns + columns * node.span
     node.entries = node.items + columns
     node.top = whole_vectors(node.entries + columns)
-    node.end, node.packed_count = columns, node.count
+    node.end = columns
 
 
 @inline
@@ -193,6 +192,15 @@ def _live_rows(stack: Pointer, node: Record, word: int) -> int:
     return live
 
 
+@routine
+def live_row_count(stack: Pointer, node: Record) -> int:
+    """The matrix rows in the node's own bit sets, which are disjoint."""
+    own, live = pointer(stack, node.rows), 0
+    for word in range((1 + node.critical) * node.span):
+        live += popcount(own[word])
+    return live
+
+
 @inline
 def _write_planes(
     stack: Pointer,
@@ -243,11 +251,8 @@ def repack(stack: Pointer, node: Record, count_watched: bool) -> None:
         sources[source] = node.rows + source * node.span
     for slot in range(node.end):  # backwards, so that the candidates come first
         sources[own + slot] = node.columns + slot_of(entries[node.end - 1 - slot]) * node.span
-    live = 0
-    for word in range(node.words):
-        live += popcount(_live_rows(stack, node, word))
     key_count = source_count if count_watched else own + candidates
-    distinct = _merge_rows(stack, node, sources, source_count, key_count, space, live)
+    distinct = _merge_rows(stack, node, sources, source_count, key_count, space, live_row_count(stack, node))
 
     size = ((source_count + 63) >> 6) + 1
     merged, plane_sizes = pointer(space, size), pointer(space, (distinct + 1) * size)
@@ -261,7 +266,7 @@ def repack(stack: Pointer, node: Record, count_watched: bool) -> None:
     for plane in range(_PLANES):
         words += (plane_sizes[plane] + 63) >> 6
         planes |= (plane_sizes[plane] > 0) << plane
-    node.packed_count, node.packed_columns = node.count, key_count - own
+    node.packed_columns = key_count - own
     if span_for(64 * words) >= node.span:
         return
 

@@ -18,7 +18,9 @@ _OWN_BITS = 16  # the commonest items would fill any bit that they shared
 _BLOCK = 4 * WORDS  # signatures tested between branches
 
 # Addresses, as a record so that it is cheap to pass around.
-_INDEX = np.dtype([(name, np.int64) for name in ("ranks", "bits", "first", "cells", "signatures", "occurrences")])
+_INDEX = np.dtype(
+    [(name, np.int64) for name in ("ranks", "bits", "first", "cells", "signatures", "occurrences")]
+)
 
 
 @kernel
@@ -58,10 +60,13 @@ class Witnesses:
 @inline
 def _is_witness(index: Record, occurrence: int, itemset: Pointer, length: int, absent: int) -> bool:
     start, size = extent_of(occurrence)
-    cells, ranks, agreed = pointer(int32s_at(index.cells), start), int32s_at(index.ranks), 0
-    for position in range(length):
-        agreed += count_equal(cells, size, ranks[itemset[position]]) ^ (position == absent)
-    return agreed == length
+    cells, ranks = pointer(int32s_at(index.cells), start), int32s_at(index.ranks)
+    if count_equal(cells, size, ranks[itemset[absent]]):
+        return False
+    position = length - 1
+    while position >= 0 and (position == absent or count_equal(cells, size, ranks[itemset[position]])):
+        position -= 1
+    return position < 0
 
 
 @inline
