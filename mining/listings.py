@@ -30,6 +30,27 @@ def rows_of(index: SetIndex, sets: Sets) -> Int32s:
     return rows
 
 
+@kernel
+def unions(left: Sets, right: Sets) -> Sets:
+    """Row by row, of sets that share no item."""
+    items = np.empty(len(left.items) + len(right.items), np.int32)
+    for row in range(len(left.offsets) - 1):
+        i, j, left_end, right_end = (
+            left.offsets[row],
+            right.offsets[row],
+            left.offsets[row + 1],
+            right.offsets[row + 1],
+        )
+        for place in range(i + j, left_end + right_end):
+            if j == right_end or (i < left_end and left.items[i] < right.items[j]):
+                items[place] = left.items[i]
+                i += 1
+            else:
+                items[place] = right.items[j]
+                j += 1
+    return Sets(left.offsets + right.offsets, items)
+
+
 def _narrow(values: NDArray[Any]) -> NDArray[Any]:
     """NumPy sorts keys of up to 16 bits in linear time."""
     return values.astype(np.min_scalar_type(values.max(initial=0)))
@@ -41,4 +62,6 @@ def default_order(counts: NDArray[Any], lengths: NDArray[Any]) -> Int64s:
 
 
 def in_default_order(itemsets: pl.DataFrame) -> pl.DataFrame:
-    return itemsets[default_order(itemsets["count"].to_numpy(), itemsets["items"].list.len().to_numpy())]
+    return itemsets.rechunk()[
+        default_order(itemsets["count"].to_numpy(), itemsets["items"].list.len().to_numpy())
+    ]

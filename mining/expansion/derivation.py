@@ -17,6 +17,7 @@ import polars as pl
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.control import Control
 from mining.kernels.deduction import bounds
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, popcount, stopped
 from mining.kernels.set_index import SetIndex, build_index, find_set
@@ -41,11 +42,12 @@ class _Level(NamedTuple):
 
 class _Known(NamedTuple):
     listed: _Counted
-    shorter: _Counted  # the frequent sets found so far
+    shorter: _Counted  # the frequent sets found so far, as far back as the witnesses reach
     transaction_count: int
     min_count: int
 
 
+@borrowing
 @routine
 def _count_without(
     table: _Counted, n: int, items: Pointer, length: int, removed: int, subset: Pointer
@@ -61,6 +63,7 @@ def _count_without(
     return -1 if row < 0 else int(table.counts[row])
 
 
+@borrowing
 @inline
 def _by_witness(known: _Known, items: Pointer, length: int, witness: int, subset: Pointer) -> int:
     total, removed = 0, witness
@@ -73,14 +76,13 @@ def _by_witness(known: _Known, items: Pointer, length: int, witness: int, subset
     return total
 
 
+@borrowing
 @inline
 def _by_bounds(
     known: _Known, items: Pointer, length: int, subset: Pointer, cells: Pointer
 ) -> tuple[int, int]:
     """The count, or -1 if the set is not frequent; and its witness."""
     count = _count_without(known.listed, known.transaction_count, items, length, 0, subset)
-    if count < 0 and length == 2:  # only an item in every transaction makes a frequent pair derivable
-        return -1, 0
     for removed in range(1, 1 << length):
         cells[removed] = _count_without(
             known.shorter, known.transaction_count, items, length, removed, subset
@@ -141,7 +143,7 @@ def _unions(known: _Known, level: _Level, found: int, control: Control) -> Int64
     candidates = offsets_of(level.family_ends - np.arange(size) - 1)
     cuts = np.unique([*np.searchsorted(candidates, range(0, candidates[-1], _CANDIDATES_A_TASK)), 0, size])
     sizes = [found]
-    # A set with no witness has a transaction in each cell, which keeps it short.
+    # Past pairs, a set with no witness has a transaction in each cell, which keeps it short.
     cells = 1 if level.witnesses.all() else 2 << length
 
     def extend(task: int, flag: Int64s) -> Int64s:
@@ -156,21 +158,35 @@ def _unions(known: _Known, level: _Level, found: int, control: Control) -> Int64
     return np.concatenate(control.map(extend, range(len(cuts) - 1)))
 
 
+def _pairs(listed: pl.DataFrame, singles: pl.DataFrame, n: int, control: Control) -> pl.DataFrame:
+    """In lexical order. Only an item in every transaction makes a frequent pair derivable."""
+    items = singles.select("count", item=pl.col("items").list.first())
+    everywhere = items.filter(pl.col("count") == n).select(other="item")
+    control.check_size(everywhere.height * (items.height - 1) // 2)
+    derivable = items.join(everywhere, how="cross").filter(pl.col("item") != pl.col("other"))
+    sides = "item", "other"
+    pairs = [
+        derivable.select("count", a=pl.min_horizontal(sides), b=pl.max_horizontal(sides)).unique(),
+        listed.select("count", a=pl.col("items").list.first(), b=pl.col("items").list.last()),
+    ]
+    return pl.concat(pairs).sort("a", "b")
+
+
 def from_non_derivable(source: Patterns, control: Control) -> pl.DataFrame:
     n, frame = source.transaction_count, source.frame.select("items", "count")
-    listed = _counted(frame)
-    found = frame.filter(pl.col("items").list.len() == 1).sort("items")
-    singles = Sets.from_column(found["items"]).items.reshape(-1, 1)
-    level = _Level(
-        singles, (found["count"].to_numpy() == n).astype(np.int64), np.full(len(singles), len(singles))
-    )
-    while len(level.items):
-        known = _Known(listed, _counted(found), n, source.details["min_count"])
-        first, second, counts, witnesses = _unions(known, level, found.height, control).T.copy()
-        items = np.column_stack([level.items[first], level.items[second, -1]])
-        level = _Level(items, witnesses, np.searchsorted(first, first, side="right"))
-        column = Sets(np.arange(len(items) + 1) * items.shape[1], items.ravel()).to_column(
-            len(source.catalogue)
-        )
-        found = found.vstack(pl.DataFrame({"items": column, "count": counts}))
-    return in_default_order(found)
+    singles, listed_pairs = (frame.filter(pl.col("items").list.len() == length) for length in (1, 2))
+    pairs = _pairs(listed_pairs, singles, n, control)
+    items, counts = pairs.select("a", "b").to_numpy().astype(np.int32, order="C"), pairs["count"].to_numpy()
+    families, witnesses = items[:, 0], np.zeros(len(items), np.int64)
+    listed, found = _counted(frame), [singles]
+    while len(items):
+        sets = Sets(np.arange(len(items) + 1) * items.shape[1], items.ravel())
+        found.append(pl.DataFrame({"items": sets.to_column(len(source.catalogue)), "count": counts}))
+        total = sum(map(len, found))
+        control.check_size(total)
+        reach = int(np.bitwise_count(witnesses).max()) if witnesses.all() else len(found)
+        known = _Known(listed, _counted(pl.concat(found[-reach:])), n, source.details["min_count"])
+        level = _Level(items, witnesses, np.searchsorted(families, families, side="right"))
+        families, seconds, counts, witnesses = _unions(known, level, total, control).T.copy()
+        items = np.column_stack([items[families], items[seconds, -1]])
+    return in_default_order(pl.concat(found))

@@ -11,7 +11,7 @@ from mining.catalogue import Catalogue
 from mining.control import Control
 from mining.errors import InvalidParameterError
 from mining.kernels.counting import count_itemsets
-from mining.listings import default_order
+from mining.listings import default_order, unions
 from mining.measures import derived_columns
 from mining.patterns import Patterns
 from mining.query import RunOptions, control_from
@@ -84,10 +84,11 @@ def _new_figures(
     """Also returns the itemset of each row."""
     if "antecedent" in frame.columns:
         sides = frame.select("antecedent", "consequent")
-        sets = Sets.from_column(sides.select(pl.concat_list(pl.all()).list.sort()).to_series())
+        antecedents, consequents = map(Sets.from_column, sides)
+        sets = unions(antecedents, consequents)
         both, left, right = (
             count_itemsets(data, each, control.child(span=(step / 3, (step + 1) / 3)))
-            for step, each in enumerate([sets, *map(Sets.from_column, sides)])
+            for step, each in enumerate([sets, antecedents, consequents])
         )
         figures = sides.with_columns(count=both, antecedent_count=left, consequent_count=right)
         return figures, rule_lifts(both, left, right, len(data)), sets

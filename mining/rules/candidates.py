@@ -84,7 +84,7 @@ def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) 
             exclude=_other_items(data, left.items, query) if left.items else query.exclude,
         )
         generators = find(data, antecedents, control.child(span=(0.5, 1))).frame
-        subsets = pl.concat([generators, closed.filter(~_listed_in(closed, generators))])
+        subsets = pl.concat([generators, closed.filter(~_listed_in(closed, generators))], rechunk=True)
         return Candidates(closed, subsets, generators.height)
     if search.include:
         found = pl.DataFrame()
@@ -92,7 +92,7 @@ def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) 
             stage = control.child(span=(done / len(searches), (done + 1) / len(searches)))
             found = found.vstack(find(data, each, stage).frame)
             control.check_size(found.height)
-        return Candidates(in_default_order(found), found)
+        return Candidates(in_default_order(found), found.rechunk())
     found = find(data, replace(search, min_length=1), control).frame
     # An itemset of one item gives no rule, so it need not be copied out.
     long_enough = (

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.arrays import Int32s, Int64s, Sets
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, stopped
 from mining.kernels.set_index import SetIndex, find_set, item_hash
@@ -28,6 +29,7 @@ RULES, REQUESTS, REQUESTED_ITEMS, FULL = range(4)
 class Table(NamedTuple):
     rows: SetIndex
     counts: Int64s  # one for each row, then the empty set's
+    singles: Int32s  # the row of each item on its own, or -1
     is_generator: NDArray[np.int8]  # filled in as rows are met; threads can only write the same answer
     lists_generators: bool  # every generator that may be an antecedent has a row
 
@@ -35,8 +37,8 @@ class Table(NamedTuple):
 class Itemsets(NamedTuple):
     sets: Sets
     counts: Int64s
-    max_antecedent_counts: Int64s  # from min_confidence
-    max_count_products: Int64s  # of the two sides, from min_lift
+    max_antecedent_counts: Int64s  # by the itemset's count, from min_confidence
+    max_count_products: Int64s  # of the two sides, likewise from min_lift
 
 
 class Limits(NamedTuple):
@@ -64,6 +66,7 @@ class _Work(NamedTuple):
     size: int
 
 
+@borrowing
 @routine
 def _request(work: _Work, out: Output, length: int, key: int) -> None:
     number, start = out.used[REQUESTS], out.used[REQUESTED_ITEMS]
@@ -77,6 +80,7 @@ def _request(work: _Work, out: Output, length: int, key: int) -> None:
     out.used[REQUESTS], out.used[REQUESTED_ITEMS] = number + 1, start + length
 
 
+@borrowing
 @inline
 def _row_of(work: _Work, table: Table, out: Output, roles: int, end: int, request: bool) -> int:
     """The row of the items before position `end` that have one of these roles."""
@@ -94,6 +98,7 @@ def _row_of(work: _Work, table: Table, out: Output, roles: int, end: int, reques
     return row
 
 
+@borrowing
 @routine
 def _is_generator(work: _Work, table: Table, out: Output, end: int) -> bool:
     """Whether the antecedent's items before `end` are known to form one."""
@@ -118,6 +123,7 @@ def _is_generator(work: _Work, table: Table, out: Output, end: int) -> bool:
     return bool(table.is_generator[row] == YES)
 
 
+@borrowing
 @routine
 def _is_matched(work: _Work, table: Table, out: Output, count: int, left_count: int) -> bool:
     """Whether the rule without its dropped items is known to be at least as confident."""
@@ -126,6 +132,7 @@ def _is_matched(work: _Work, table: Table, out: Output, count: int, left_count: 
     return bool(min(left, both) >= 0 and table.counts[both] * left_count >= count * table.counts[left])
 
 
+@borrowing
 @routine
 def _is_productive(work: _Work, table: Table, out: Output, count: int, left_count: int, flag: Int64s) -> bool:
     requests = out.used[REQUESTS]
@@ -152,6 +159,7 @@ def _is_productive(work: _Work, table: Table, out: Output, count: int, left_coun
     return not failed and out.used[REQUESTS] == requests
 
 
+@borrowing
 @inline
 def _antecedent(work: _Work, table: Table, out: Output, basis: int, max_count: int) -> int:
     """Its row; _ABSENT if the search must go on without it; _TOO_COMMON if it need not."""
@@ -161,6 +169,7 @@ def _antecedent(work: _Work, table: Table, out: Output, basis: int, max_count: i
     return row if table.counts[row] <= max_count else _TOO_COMMON
 
 
+@borrowing
 @inline
 def _emit(
     work: _Work,
@@ -169,18 +178,19 @@ def _emit(
     itemsets: Itemsets,
     number: int,
     left: int,
+    right: int,
     basis: int,
     flag: Int64s,
 ) -> None:
-    """Write a confident rule, if it has the lift and belongs to the basis."""
+    """Write a confident rule, if it has the lift and belongs to the basis. `right` is -1 if not yet found."""
     if basis != ALL and not _is_generator(work, table, out, work.size):
         return
-    right = _row_of(work, table, out, RIGHT, work.size, True)
-    if right < 0 or table.counts[left] * table.counts[right] > itemsets.max_count_products[number]:
+    count = itemsets.counts[number]
+    if right < 0:
+        right = _row_of(work, table, out, RIGHT, work.size, True)
+    if right < 0 or table.counts[left] * table.counts[right] > itemsets.max_count_products[count]:
         return
-    if basis == PRODUCTIVE and not _is_productive(
-        work, table, out, itemsets.counts[number], table.counts[left], flag
-    ):
+    if basis == PRODUCTIVE and not _is_productive(work, table, out, count, table.counts[left], flag):
         return
     at = 3 * out.used[RULES]
     if at == len(out.rules):
@@ -190,11 +200,12 @@ def _emit(
     out.used[RULES] += 1
 
 
+@borrowing
 @inline
 def _split(
     work: _Work, table: Table, out: Output, itemsets: Itemsets, number: int, limits: Limits, flag: Int64s
 ) -> None:
-    size, basis, max_count = work.size, limits.basis, itemsets.max_antecedent_counts[number]
+    size, basis, max_count = work.size, limits.basis, itemsets.max_antecedent_counts[itemsets.counts[number]]
     last_forced = -1  # the last item that may not stay
     for i in range(size):
         work.hashes[i], work.roles[i] = item_hash(work.items[i]), LEFT
@@ -218,7 +229,8 @@ def _split(
             if left != _TOO_COMMON:
                 moved += 1
                 if left >= 0 and i >= last_forced and size - moved <= limits.max_left:
-                    _emit(work, table, out, itemsets, number, left, basis, flag)
+                    right = table.singles[work.items[i]] if moved == 1 else -1
+                    _emit(work, table, out, itemsets, number, left, right, basis, flag)
                 i += 1
                 continue
         elif moved:

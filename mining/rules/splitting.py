@@ -13,6 +13,7 @@ from mining.control import Control
 from mining.errors import ResultLimitError
 from mining.kernels.counting import count_itemsets
 from mining.kernels.set_index import build_index
+from mining.listings import rows_of
 from mining.rules import kernel
 from mining.rules.candidates import Candidates
 from mining.rules.options import RuleQuery
@@ -54,11 +55,13 @@ class _Chunk(NamedTuple):
 
 
 def _ceilings(counts: Int64s, factor: int, least: Fraction) -> Int64s:
-    """For each count, the largest x with count * factor / x >= least; in Python's unbounded integers."""
-    starts = np.flatnonzero(np.diff(counts, prepend=-1))
+    """At each of these counts, the largest x with count * factor / x >= least, found with no overflow."""
     top, bottom, largest = factor * least.denominator, least.numerator, 2**63 - 1
-    values = [min(count * top // bottom, largest) if bottom else largest for count in counts[starts].tolist()]
-    return np.repeat(np.array(values, np.int64), np.diff(starts, append=len(counts)))
+    ceilings = np.empty(counts.max(initial=0) + 1, np.int64)
+    ceilings[counts] = [
+        min(count * top // bottom, largest) if bottom else largest for count in counts.tolist()
+    ]
+    return ceilings
 
 
 def _limits(query: RuleQuery, item_count: int) -> kernel.Limits:
@@ -68,14 +71,14 @@ def _limits(query: RuleQuery, item_count: int) -> kernel.Limits:
     return kernel.Limits(_BASES[query.basis], sides, query.antecedent.max_length, query.consequent.max_length)
 
 
-def _table(subsets: pl.DataFrame, generator_count: int | None, transaction_count: int) -> kernel.Table:
+def _table(data: Transactions, subsets: pl.DataFrame, generator_count: int | None) -> kernel.Table:
+    index = build_index(Sets.from_column(subsets["items"]))
+    singles = rows_of(index, Sets(np.arange(data.item_count + 1), np.arange(data.item_count, dtype=np.int32)))
     is_generator = np.full(subsets.height, kernel.UNKNOWN, np.int8)
     if generator_count is not None:
         is_generator[:generator_count], is_generator[generator_count:] = kernel.YES, kernel.NO
-    counts = np.append(subsets["count"].to_numpy(), transaction_count)
-    return kernel.Table(
-        build_index(Sets.from_column(subsets["items"])), counts, is_generator, generator_count is not None
-    )
+    counts = np.append(subsets["count"].to_numpy(), len(data))
+    return kernel.Table(index, counts, singles, is_generator, generator_count is not None)
 
 
 def _output(rule_room: int, request_room: int) -> kernel.Output:
@@ -89,7 +92,9 @@ def _output(rule_room: int, request_room: int) -> kernel.Output:
 def _distinct(requests: list[tuple[Sets, Int64s]]) -> Sets:
     """Of two sets with one hash, the second is dropped here and requested again."""
     _, first = np.unique(np.concatenate([hashes for _, hashes in requests]), return_index=True)
-    return Sets.from_column(pl.concat([list_column(*sets) for sets, _ in requests]).gather(np.sort(first)))
+    return Sets.from_column(
+        pl.concat([list_column(*sets) for sets, _ in requests]).rechunk().gather(np.sort(first))
+    )
 
 
 class _Splitter:
@@ -100,11 +105,12 @@ class _Splitter:
             Sets.from_column(candidates.itemsets["items"]),
             candidates.itemsets["count"].to_numpy(writable=True),
         )
+        distinct = np.flatnonzero(np.bincount(counts))
         self.itemsets = kernel.Itemsets(
             sets,
             counts,
-            _ceilings(counts, 1, query.min_confidence),
-            _ceilings(counts, len(data), query.min_lift),
+            _ceilings(distinct, 1, query.min_confidence),
+            _ceilings(distinct, len(data), query.min_lift),
         )
         self.limits = _limits(query, data.item_count)
         self.limit = limit
@@ -152,7 +158,7 @@ def first_rules(
     chunks = dict.fromkeys(range(len(splitter.made)), _Chunk([], []))
     pending = list(chunks)
     while pending:
-        table = _table(subsets, candidates.generator_count, len(data))
+        table = _table(data, subsets, candidates.generator_count)
         # Room grows with the table, so that there are few rounds, and each pays for its new index.
         room = max(_FIRST_ROOM, min(8 * len(table.rows.sets.items), budget) // len(pending))
         outcomes = control.map(partial(splitter.run, table, room), pending, splitter.progress)
@@ -171,7 +177,7 @@ def first_rules(
                 "items": sets.to_column(data.item_count),
                 "count": count_itemsets(data, sets, control.child()),
             }
-            subsets = subsets.vstack(pl.DataFrame(counted))
+            subsets = subsets.vstack(pl.DataFrame(counted)).rechunk()
     pieces = [rules for chunk in chunks.values() for rules in chunk.rules]
     rules = np.concatenate([np.empty((0, 3), np.int32), *pieces])[: limit + 1]
     return Splits(splitter.itemsets.counts, subsets, rules)
