@@ -82,7 +82,6 @@ def _by_bounds(
     known: _Known, items: Pointer, length: int, subset: Pointer, cells: Pointer
 ) -> tuple[int, int]:
     """The count, or -1 if the set is not frequent; and its witness."""
-    count = _count_without(known.listed, known.transaction_count, items, length, 0, subset)
     for removed in range(1, 1 << length):
         cells[removed] = _count_without(
             known.shorter, known.transaction_count, items, length, removed, subset
@@ -90,8 +89,9 @@ def _by_bounds(
         if cells[removed] < 0:
             return -1, 0
     lower, upper = bounds(cells, length)
-    if lower == upper:
-        count = lower
+    count = lower
+    if lower < upper:
+        count = _count_without(known.listed, known.transaction_count, items, length, 0, subset)
     witness = 0
     for removed in range(1, 1 << length):
         empty = cells[removed] == (count if popcount(removed) & 1 else -count)
