@@ -9,6 +9,17 @@ JOB_REQUESTS: dict[str, Example] = {
         "summary": "Closed itemsets in at least 1% of transactions",
         "value": {**_DATASET, "kind": "closed", "min_support": 0.01},
     },
+    "rules": {
+        "summary": "What leads to parmesan, without rules that a simpler one already makes",
+        "value": {
+            **_DATASET,
+            "kind": "rules",
+            "min_support": 0.01,
+            "min_confidence": 0.5,
+            "basis": "productive",
+            "consequent_items": ["parmesan"],
+        },
+    },
     "significance": {
         "summary": "Which combinations are more frequent than chance explains",
         "value": {**_DATASET, "kind": "significance", "min_support": 0.005, "seed": 1},

@@ -16,8 +16,8 @@ import polars as pl
 
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.control import Control
-from mining.kernels.deduction import bounds
 from mining.kernels.borrowing import borrowing
+from mining.kernels.deduction import bounds
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, popcount, stopped
 from mining.kernels.set_index import SetIndex, build_index, find_set

@@ -9,6 +9,7 @@ delta method:
 The interval is that of a Poisson count with the same relative variance, which stays sound for rare patterns.
 """
 
+import math
 from functools import reduce
 from operator import add
 from typing import NamedTuple
@@ -36,11 +37,13 @@ class Lifts(NamedTuple):
     variance: Floats  # of log lift
 
 
-def expected_counts(data: Transactions, sets: Sets) -> Floats:
-    """If items were independent."""
-    frequencies = data.item_counts / len(data)
-    expected: Floats = len(data) * np.multiply.reduceat(frequencies[sets.items], sets.offsets[:-1])
-    return expected
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def lift_of(data: Transactions, sets: Sets, counts: Int64s | int) -> Floats:
+    """NaN where an item never occurs. A power of 2 keeps the products in range, and small ones exact."""
+    unit = 2.0 ** -round(math.log2(max(len(data), 1)))
+    together = np.multiply.reduceat((data.item_counts * unit)[sets.items], sets.offsets[:-1])
+    lift: Floats = counts * (len(data) * unit) ** np.diff(sets.offsets) / (len(data) * together)
+    return lift
 
 
 @kernel
@@ -75,7 +78,7 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
     partners = Sets(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32))
     firsts = np.repeat(np.arange(data.item_count, dtype=np.int32), np.diff(partners.offsets))
     listed = Sets(2 * np.arange(len(firsts) + 1), np.column_stack([firsts, partners.items]).ravel())
-    excess = count_itemsets(data, listed, control.child()) / expected_counts(data, listed) - 1
+    excess = lift_of(data, listed, count_itemsets(data, listed, control.child())) - 1
 
     def sums_in(start: int, _: Int64s) -> Floats:
         return _sum_over_pairs(sets.offsets[start : start + _SETS_A_TASK + 1], sets.items, partners, excess)
@@ -88,7 +91,7 @@ def itemset_lifts(data: Transactions, sets: Sets, counts: Int64s, control: Contr
     n = len(data)
     parts = np.add.reduceat((n / data.item_counts - 1)[sets.items], sets.offsets[:-1])
     variance = (n / counts - 1 - parts + 2 * _excess_pair_lifts(data, sets, control)) / n
-    return Lifts(counts, expected_counts(data, sets), variance)
+    return Lifts(counts, 1 / lift_of(data, sets, 1), variance)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

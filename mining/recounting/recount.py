@@ -18,9 +18,9 @@ from mining.query import RunOptions, control_from
 from mining.recounting.lift import (
     VERDICTS,
     Lifts,
-    expected_counts,
     interval,
     itemset_lifts,
+    lift_of,
     rule_lifts,
     verdicts,
 )
@@ -65,9 +65,9 @@ def _old_figures(source: Patterns, source_data: Transactions | None, control: Co
                 "The lift of itemsets needs source_data, the transactions in which they were found."
             )
         sets = Sets.from_column(frame["items"])
-        if frame["count"].has_nulls():
-            frame = frame.with_columns(count=count_itemsets(source_data, sets, control))
-        frame = frame.with_columns(lift=pl.col("count") / pl.Series(expected_counts(source_data, sets)))
+        stored = frame["count"]
+        counts = count_itemsets(source_data, sets, control) if stored.has_nulls() else stored.to_numpy()
+        frame = frame.with_columns(*_undefined_as_null(lift=lift_of(source_data, sets, counts)), count=counts)
     figures = {name: pl.col(name) for name in ("count", "lift")}
     figures |= derived_columns(frame.columns, source.transaction_count)
     names = ("count", "support", "confidence", "lift")
@@ -94,8 +94,8 @@ def _new_figures(
         return figures, rule_lifts(both, left, right, len(data)), sets
     sets = Sets.from_column(frame["items"])
     lifts = itemset_lifts(data, sets, count_itemsets(data, sets, control.child(span=(0, 0.8))), control)
-    lift = pl.col("count") / pl.Series(lifts.expected)
-    return frame.select("items", count=lifts.counts).with_columns(lift=lift.fill_nan(None)), lifts, sets
+    lift = _undefined_as_null(lift=lift_of(data, sets, lifts.counts))
+    return frame.select("items", count=lifts.counts).with_columns(lift), lifts, sets
 
 
 def _unmatched(data: Transactions, sets: Sets) -> dict[str, Any]:
