@@ -1,8 +1,8 @@
 """Association rules against PyFIM's `arules` and rusket, and the time that `expand` takes.
 
 Every side starts from transactions in its own form and ends with the rules and their counts in memory. PyFIM
-lists only rules with one item in the consequent, and rusket only all rules, so each case has the one peer that
-gives the same rules. The peers count the same number of rules as we do, with the same sum of counts.
+lists only rules with one item in the consequent, and rusket only all rules, so each case has the one peer
+that gives the same rules. Both sides must find as many rules, with the same sum of counts.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from benchmarks.datasets import as_lists, is_available, load
 from benchmarks.harness import Timing, best_of, capped, duration, ratio, table
 from mining import expand, mine, mine_rules
 
-_PEER_SECONDS = 30
+_PEER_SECONDS = 40
 _TARGET = 3
 _BELOW_TIES = 1e-9  # the peers compare confidences as floats
 
@@ -30,12 +30,12 @@ class Case(NamedTuple):
 
 CASES = [
     Case("chess", 1918, 0.8, "PyFIM"),
-    Case("mushroom", 1000, 0.8, "PyFIM"),
+    Case("mushroom", 850, 0.8, "PyFIM"),
     Case("retail", 5, 0.5, "PyFIM"),
-    Case("Groceries", 3, 0.2, "PyFIM"),
+    Case("Groceries", 3, 0.05, "PyFIM"),
     Case("heavy tail", 12, 0.3, "PyFIM"),
-    Case("chess", 2450, 0.8, "rusket"),
-    Case("Groceries", 4, 0.02, "rusket"),
+    Case("chess", 2490, 0.8, "rusket"),
+    Case("Groceries", 4, 0.01, "rusket"),
 ]
 
 

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import TypeVar
 
@@ -62,6 +63,15 @@ class Control:
     def seconds_left(self) -> float:
         own = self._deadline - time.monotonic()
         return own if self._parent is None else min(own, self._parent.seconds_left)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time spent in here does not count against our own `time_limit`."""
+        left, self._deadline = self._deadline - time.monotonic(), float("inf")
+        try:
+            yield
+        finally:
+            self._deadline = time.monotonic() + left
 
     def cancel(self, error: MiningError | None = None) -> None:
         """Make the work raise `error`, by default a `CancelledError`."""

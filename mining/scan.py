@@ -9,7 +9,6 @@ from typing import Unpack
 
 import polars as pl
 
-from mining.control import Control
 from mining.errors import InvalidParameterError, TimeLimitError
 from mining.patterns import Patterns
 from mining.query import Kind, Query, SearchOptions, check_search, control_from, query_from
@@ -17,7 +16,7 @@ from mining.transactions import Transactions
 
 DEFAULT_SECONDS = 10.0
 MAX_COUNT = 2**53  # any more would not survive a JSON client
-_PRACTICE = [["a", "b", "c"], ["a", "b"], ["a", "c"], ["b", "c"]]  # compiles before the clock starts
+_PRACTICE = [["a", "b", "c"], ["a", "b"], ["a", "c"], ["b", "c"]]
 
 # Dense data is explored above a tenth, where small steps multiply the count; sparse data far below.
 _TOP_PERCENTAGES = (100, 95, 90, 80, 70, 60, 50, 40, 30, 25, 20, 15, 10)
@@ -66,13 +65,14 @@ def threshold_scan(
 
     `min_support` or `min_count` is optional, and sets the last rung.
     """
-    from mining.itemsets.search import tally  # the API checks a scan's options without loading the kernels
-
     query = query_from(data, patterns, check_scan(patterns, options))
-    if options.get("control") is None:
-        tally(Transactions.from_rows(_PRACTICE), Query(patterns, 1), Control(1))
     options.setdefault("time_limit", DEFAULT_SECONDS)
     control = control_from(options)
+    with control.paused():  # a first scan would otherwise spend all its time compiling
+        # Not at the top, because the API checks a scan's options and needs no kernel for that.
+        from mining.itemsets.search import tally
+
+        tally(Transactions.from_rows(_PRACTICE), Query(patterns, 1), control.child())
 
     ladder = _ladder(len(data), int(data.item_counts.max(initial=0)), query.min_count)
     rows: list[tuple[int, float, int]] = []
@@ -87,9 +87,8 @@ def threshold_scan(
             stopped_because = "count_limit"
             break
         rows.append((threshold, support, found))
-        control.report(
-            max(len(rows) / len(ladder), 1 - control.seconds_left / (control.time_limit or math.inf))
-        )
+        time_used = 1 - control.seconds_left / control.time_limit if control.time_limit else 0
+        control.report(max(len(rows) / len(ladder), time_used))
     control.check_size(len(rows))
     schema = {"threshold_count": pl.Int64, "threshold_support": pl.Float64, "result_count": pl.Int64}
     details = {

@@ -22,6 +22,7 @@ from app.store.sources import load_source
 from mining.control import Control, available_cores
 from mining.errors import MemoryLimitError, MiningError
 from mining.patterns import Patterns
+from mining.transactions import Transactions
 from worker.memory import ADVICE, is_bloated
 from worker.runners import Plan, runner_for
 from worker.watch import Watch, error_of
@@ -96,7 +97,7 @@ class Slot:
             max_results=spec.max_results,
         )
         timed.time_limit = spec.time_limit  # an error quotes the job's limit, not what was left of it
-        data = self._load_data(claim.dataset_id)
+        data = self._load_data(claim.dataset_id) if spec.reads_data else Transactions.from_rows([])
 
         outcome: Plan | Patterns
         if runner is None:

@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
-from app.api import bounds, datasets, jobs, operations, results, uploads
+from app.api import bounds, datasets, jobs, lookup, operations, results, uploads
 from app.api.dependencies import current_key, known_parameters_only
 from app.api.middleware import BodyLimit, RequestLog
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
@@ -18,6 +18,7 @@ from app.store.database import Database
 # Served under /v1, behind a key.
 ROUTERS = [
     datasets.router,
+    lookup.router,
     uploads.router,
     jobs.router,
     results.router,

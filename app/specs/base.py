@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -49,6 +49,7 @@ class Spec(BaseModel):
     """A kind narrows `kind` to a Literal. One that reads another job's result adds `source_job_id`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    reads_data: ClassVar[bool] = True  # if not, `run` gets no transactions
 
     dataset_id: str = Field(max_length=100)
     kind: str

@@ -17,6 +17,8 @@ from mining.transactions import Transactions
 class ExpandSpec(Spec):
     """Rebuild all frequent itemsets from a stored result. Maximal itemsets give them with null counts."""
 
+    reads_data = False
+
     kind: Literal["expand"]
     source_job_id: str = Field(
         max_length=100, description="A closed, non_derivable or maximal job on the same dataset."
