@@ -1,16 +1,18 @@
 """One pass over a file, keeping only what the plan needs: a few whole columns, and the cells that hold items."""
 
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mining.arrays import Int32s
+from mining.arrays import Int32s, Int64s
 from mining.formats.cells import COMMENT, Batch, Coded, Mask, number_distinct
-from mining.formats.containers.source import Source
-from mining.formats.errors import InputLimitError, UnreadableInputError
+from mining.formats.containers.source import Source, check_line_count
+from mining.formats.errors import UnreadableInputError
 from mining.formats.findings import quoted
 from mining.formats.head import Head
 from mining.formats.numbers import marks
@@ -69,12 +71,11 @@ def scan(
     columns: dict[int, list[Coded]] = {number: [] for number in sorted(whole)}
     comments: dict[int, str] = {}
     shown: dict[int, list[str]] = {}
-    last: dict[int, list[str]] = {}
+    ending: deque[tuple[Batch, Int64s, int]] = deque(maxlen=2)  # the very last batch may be one row long
     first_row = 0
-    for raw in source.batches(wanted, width):
+    for raw in _one_ahead(source.batches(wanted, width)):
         batch = raw.cleaned()
-        if first_row + len(batch.lines) > limits.max_lines:
-            raise InputLimitError(f"The file has more lines than the limit of {limits.max_lines:,}.")
+        check_line_count(batch, limits)
         if len(commented := np.flatnonzero(batch.columns == COMMENT)):
             texts = batch.texts.values.gather(batch.texts.codes[commented])
             comments.update(zip((batch.rows[commented] + first_row).tolist(), texts, strict=True))
@@ -82,7 +83,8 @@ def scan(
         occupied = np.flatnonzero(counts)
         if batch.lines[0] < head.first_line:
             shown |= _rows(batch, occupied[batch.lines[occupied] < head.first_line][:_CELLS_SHOWN], first_row)
-        last = dict(list((last | _rows(batch, occupied[-_LAST_ROWS:], first_row)).items())[-_LAST_ROWS:])
+        if len(occupied):
+            ending.append((batch, occupied[-_LAST_ROWS:], first_row))
         if not plan.open_ended:
             _refuse_overflow(batch, head)
         lines.append(batch.lines)
@@ -93,6 +95,7 @@ def scan(
         batch = batch.only(is_item[np.minimum(batch.columns, width)])
         cells.append(_item_cells(batch, plan, missing, first_row))
         first_row += len(batch.lines)
+    last = [row for rows in ending for row in _rows(*rows).items()][-_LAST_ROWS:]
     return Grid(
         np.concatenate(lines),
         np.concatenate(filled) | (source.names is not None),
@@ -100,11 +103,20 @@ def scan(
         {number: Coded.concat(parts) for number, parts in columns.items()},
         _concat(cells),
         comments,
-        shown | last,
+        shown | dict(last),
     )
 
 
-def _rows(batch: Batch, rows: np.ndarray, first_row: int) -> dict[int, list[str]]:
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Parse the next batch on another core while this one is sorted out."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+def _rows(batch: Batch, rows: Int64s, first_row: int) -> dict[int, list[str]]:
     if not len(rows):
         return {}
     near = np.flatnonzero((batch.rows >= rows[0]) & (batch.rows <= rows[-1]))
@@ -129,7 +141,7 @@ def _refuse_overflow(batch: Batch, head: Head) -> None:
         )
 
 
-def _repeats_header(batch: Batch, head: Head, counts: np.ndarray, wanted: Sequence[int] | None) -> Mask:
+def _repeats_header(batch: Batch, head: Head, counts: Int64s, wanted: Sequence[int] | None) -> Mask:
     """As where several exports were joined end to end."""
     names = {number: name for number, name in enumerate(head.names) if name and head.header_line}
     is_name = batch.texts.values.is_in(list(names.values()))

@@ -11,7 +11,7 @@ import numpy as np
 
 from mining.errors import InvalidParameterError
 from mining.formats.cells import COMMENT, clean_all
-from mining.formats.containers.source import Source
+from mining.formats.containers.source import Source, check_line_count
 from mining.formats.dates import is_date
 from mining.formats.errors import InputLimitError, UnreadableInputError
 from mining.formats.findings import Findings, listed, quoted
@@ -50,9 +50,6 @@ class Head:
     @cached_property
     def columns(self) -> list[Profile]:
         return profiles(self.names, self.rows)
-
-    def name(self, number: int) -> str:
-        return self.columns[number].name if number < len(self.columns) else str(number + 1)
 
     def find(self, name: str) -> Profile | None:
         """By exact name, then in any case, then by position."""
@@ -114,8 +111,7 @@ def _sample(source: Source, skip: int, limits: Limits) -> list[Line]:
         if len(batch.columns) and batch.columns.max() >= limits.max_columns and source.delimiter != " ":
             raise InputLimitError(f"The file has more columns than the limit of {limits.max_columns:,}.")
         batch = batch.only((batch.columns != COMMENT) & (batch.lines[batch.rows] > skip)).cleaned()
-        if batch.lines[-1] > limits.max_lines:
-            break
+        check_line_count(batch, limits)
         widths = np.zeros(len(batch.lines), np.int32)
         np.maximum.at(widths, batch.rows, batch.columns + 1)
         chosen = np.flatnonzero(widths >= (source.names is None))[: _SAMPLE_ROWS - len(sample)]
@@ -302,7 +298,7 @@ def _has_form_of(cell: str, column: Profile) -> bool:
     stem = stem_of(cell)
     return (
         (column.numbers and (cell[0].isdigit() or is_number(cell)))
-        or (column.dates and is_date(cell))
+        or (column.dates and (cell[0].isdigit() or is_date(cell)))
         or (stem is not None and column.share(lambda text: stem_of(text) == stem) > 0.5)
     )
 

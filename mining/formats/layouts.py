@@ -44,7 +44,7 @@ def is_id(column: Profile, head: Head) -> bool:
     if head.names[column.number : column.number + 1] == [""] or column.name == "#":
         return column.number == 0
     if column.numbers:
-        return column.serial and len(column.cells) >= 5
+        return column.serial and len(column.cells) >= 5 and column.number in (0, len(head.columns) - 1)
     return column.serial or len(column.cells) >= _ENOUGH_ROWS
 
 

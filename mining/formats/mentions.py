@@ -117,7 +117,7 @@ def _refuse_value(cells: Cells, value: int, context: Context, problem: str) -> U
     line = context.grid.lines[cells.rows[cells.texts.codes == value].min()]
     return UnreadableInputError(
         f"Line {line:,} has {quoted(cells.texts.values[value])} in the column "
-        f"{quoted(context.head.name(cells.columns[value]))}, {problem}. Correct it, list it in `missing`, "
+        f"{quoted(context.head.columns[cells.columns[value]].name)}, {problem}. Correct it, list it in `missing`, "
         "or leave the column out with `ignore_column`."
     )
 
@@ -147,7 +147,7 @@ def _from_table(cells: Cells, context: Context, edges: dict[str, list[float]]) -
     mentions = Mentions(cells.rows, cells.texts)
     texts, attributes, taken = [pl.Series([None], dtype=pl.String)], [""], set()
     for number, positions in zip(numbers.tolist(), np.split(used, starts[1:]), strict=False):
-        name = context.head.name(number)
+        name = context.head.columns[number].name
         name = f"{name} ({number + 1})" if name.casefold() in taken else name
         taken.add(name.casefold())
         column = cells.texts.values.gather(positions)

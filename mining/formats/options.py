@@ -89,7 +89,7 @@ class Limits:
     max_unpacked_bytes: int = 4 * 2**30
     max_document_bytes: int = 2**30  # workbooks, unpacked, and single JSON documents are read whole
     max_line_bytes: int = 16 * 2**20
-    max_lines: int = 500_000_000
+    max_lines: int = 200_000_000
     max_columns: int = 200_000
     max_label_length: int = 1000
     max_items: int = 5_000_000

@@ -28,6 +28,7 @@ def strike_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions,
             "with zero or less, or give an empty value to keep them all.",
             [name, ""],
         )
+        return  # with the lines kept, whatever else they leave open is asked too
     unread = quantities.each(sign.is_null() & ~is_unknown(quantities.values)) & ledger.kept
     if unread.any():
         raise UnreadableInputError(

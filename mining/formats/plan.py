@@ -169,7 +169,7 @@ def _beside_baskets(
             leading = columns[:3]
             ids = [column for column in leading if is_id(column, head)]
             return ids, [c for c in leading if c.role not in (None, "item") or counts_items(c, head)]
-        named = [c for c in columns if c.number < len(head.names) and head.names[c.number] or c.number == 0]
+        named = [c for c in columns if (c.number < len(head.names) and head.names[c.number]) or c.number == 0]
         aside = [column for column in named if column not in series]
         return [column for column in aside if is_id(column, head)], aside
     first = columns[0]
@@ -187,8 +187,8 @@ def _beside_baskets(
         elif first.serial and len(head.rows) >= 10:
             findings.ask(
                 "transaction_column",
-                "The first cell of each line counts upwards. Does it name the transaction (1), or is it an "
-                "item (an empty value)?",
+                f"The first cell of each line counts upwards. Does it name the transaction ({first.name}), "
+                "or is it an item (an empty value)?",
                 [first.name, ""],
             )
             ids = [first]
@@ -198,7 +198,7 @@ def _beside_baskets(
     if detached >= max(3, len(head.rows) / 2) and all(last.cells) and not options.ignore_column:
         findings.ask(
             "ignore_column",
-            f"Column {last.name} is filled on every line, apart from the items before it. Leave it out "
+            "The last column is filled on every line, apart from the items before it. Leave it out "
             f"({last.name}), or is it an item (an empty value)?",
             [last.name, ""],
             multiple=True,

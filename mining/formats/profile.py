@@ -1,5 +1,6 @@
 """What the first rows of a column look like."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ Row = list[str]  # clean cells, without the empty ones at the end
 NEARLY_ALL = 0.9  # leaves room for a few dirty cells, which the full reading then names
 LIST = "list"  # the separator of cells written as ["a", "b"]
 
+_TIME = re.compile(r"\d\d?:\d\d\b")
 _LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
 
 
@@ -55,7 +57,7 @@ class Profile:
             return None
         if role == "transaction" and self.lists:  # a column called Basket may hold the basket itself
             return "item"
-        return None if self.marks and role != "quantity" and self.absent else role
+        return None if self.marks and role != "quantity" and self.absent and len(self.cells) >= 8 else role
 
     @cached_property
     def numbers(self) -> bool:
@@ -70,10 +72,7 @@ class Profile:
 
     @cached_property
     def dates(self) -> bool:
-        return (
-            self.share(lambda text: is_date(text) or (text[1:3].count(":") and text[0].isdigit()))
-            >= NEARLY_ALL
-        )
+        return self.share(lambda text: is_date(text) or _TIME.match(text)) >= NEARLY_ALL
 
     @cached_property
     def marks(self) -> bool:
@@ -148,14 +147,17 @@ class Profile:
 
 
 def profiles(names: Sequence[str], rows: Sequence[Row]) -> list[Profile]:
-    """One a column, up to the widest row. A column with no name goes by its position."""
+    """One a column, up to the widest row. A column with no name is named by its position."""
     columns = zip_longest(names, *rows, fillvalue="")
-    return [Profile(number, name or str(number + 1), cells) for number, (name, *cells) in enumerate(columns)]
+    return [
+        Profile(number, name or f"column {number + 1}", cells)
+        for number, (name, *cells) in enumerate(columns)
+    ]
 
 
 def repeats_within(rows: Sequence[Sequence[str]]) -> float:
     """The share of rows that hold a value twice. Baskets seldom do; tables of answers and codes often do."""
-    filled = [[cell for cell in row if cell] for row in rows]
+    filled = [[cell for cell in row if len(cell) == 1 or cell.lower() not in UNKNOWN] for row in rows]
     return sum(len(set(row)) < len(row) for row in filled) / max(len(filled), 1)
 
 

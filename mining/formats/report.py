@@ -88,7 +88,7 @@ class PreviewTransaction(BaseModel):
 
 
 class Preview(BaseModel):
-    """While questions are open, the figures show the likeliest reading, if there is one."""
+    """While questions are open, the figures show one possible reading, if there is any."""
 
     layout: Layout | None
     columns: list[str]

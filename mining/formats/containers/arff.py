@@ -13,7 +13,6 @@ from mining.formats.containers.source import BATCH_CELLS, Source, decoded, rest_
 from mining.formats.errors import refusing
 from mining.formats.options import Limits
 
-
 _BEFORE_COMMENT = re.compile(r"""(?:[^%'"]|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")*+(?=%)""")
 
 

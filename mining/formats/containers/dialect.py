@@ -14,7 +14,7 @@ _NAMES = {character: name for name, character in DELIMITER_NAMES.items()}
 _LINES_JUDGED = 400
 _SEP_LINE = re.compile(r'"?sep=([ -!#-~\t])"?[,;\t]*$', re.IGNORECASE)
 _NUMBERS = re.compile(r"[\d\s:-]+$")
-_QUOTED = re.compile(r'(?:^|(?<=[,;\t| ]))"(?:[^"]|"")*"')
+_QUOTED = re.compile(r'"(?<![^,;\t| \n]")(?:[^"]++|"")*+"')
 
 
 class Split(NamedTuple):
@@ -41,7 +41,7 @@ def find_delimiter(lines: list[str], findings: Findings) -> str:
     if is_spmf(lines):
         return " "
     lines = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))][:_LINES_JUDGED]
-    bare = _QUOTED.sub("q", "\n".join(lines).replace('\n"', '\n "')).split("\n")
+    bare = _QUOTED.sub("q", "\n".join(lines)).split("\n")
     splits = [split for delimiter in "\t;,|" if (split := _split(bare, delimiter)).share]
     if not splits or (max(split.share for split in splits) < 0.1 and _are_tokens(bare)):
         return _space_or_none(lines, findings)
@@ -69,9 +69,11 @@ def _split(lines: list[str], delimiter: str) -> Split:
     if titles and any(other in lines[titles - 1] for other in "\t;,|"):
         titles = 0
     even = times >= 0.9 * (len(lines) - titles) and usual in counts[: titles + 1] and len(lines) > 1
+    if even:
+        return Split(delimiter, len(holding) / len(lines), True, 0)
     cells = {cell for line in lines for cell in line.split(delimiter)}
     strays = sum(bool(re.search(r"[\t;|]|,(?! )", cell)) + 0.3 * (", " in cell) for cell in cells)
-    return Split(delimiter, len(holding) / len(lines), even, strays / len(cells))
+    return Split(delimiter, len(holding) / len(lines), False, strays / len(cells))
 
 
 def _are_tokens(lines: list[str]) -> bool:

@@ -13,7 +13,7 @@ from mining.formats.errors import InputLimitError, refusing
 from mining.formats.options import Limits
 
 _ERRORS = (pa.ArrowException, OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
-_FEWEST_ROWS = 1000  # a batch costs a few calls a column, however short it is
+_WIDE = 500  # columns; a batch costs a few calls for each, so wider files go in batches of more cells
 
 
 class Parquet(Source):
@@ -39,7 +39,7 @@ class Parquet(Source):
             names = [self.names[column] for column in wanted]
         line = 1
         with refusing("Parquet", *_ERRORS):
-            size = max(BATCH_CELLS // max(len(wanted), 1), _FEWEST_ROWS)
+            size = BATCH_CELLS * (1 if len(wanted) < _WIDE else 6) // max(len(wanted), 1) + 1
             for rows in self._file.iter_batches(size, columns=names):
                 rows.validate(full=True)
                 texts = (_as_text(pl.Series("cell", column)) for column in rows.columns)

@@ -50,6 +50,11 @@ def rest_of_line(text: TextIO, limits: Limits) -> str:
     return line
 
 
+def check_line_count(batch: Batch, limits: Limits) -> None:
+    if batch.lines[-1] > limits.max_lines:
+        raise InputLimitError(f"The file has more lines than the limit of {limits.max_lines:,}.")
+
+
 def check_document_size(size: int, what: str, instead: str, limits: Limits) -> None:
     if size > limits.max_document_bytes:
         raise InputLimitError(

@@ -1,0 +1,107 @@
+"""Generated transactions read back the same from any layout; any bytes give a dataset or a refusal."""
+
+import csv
+import io
+import json
+from contextlib import suppress
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mining import MiningError, formats
+from tests.files import rows, with_file, workbook
+
+labels = st.one_of(
+    st.sampled_from(["007", "7", "7.0", "NA", "null", "true", "nuts, salted", '9" pan', "a;b", "=1+1", "茶"]),
+    st.text("abé茶'\",;%-01", min_size=1, max_size=4),
+)
+transactions = st.lists(st.sets(labels, min_size=1, max_size=5).map(sorted), min_size=1, max_size=8)
+
+
+def as_long(baskets):
+    lines = [[f"t{n}", item] for n, basket in enumerate(baskets) for item in basket]
+    return [["order", "item"], *lines], {"layout": "long", "item_separator": ""}, baskets
+
+
+def as_listed(baskets):
+    lines = [[f"t{n}", "|".join(basket)] for n, basket in enumerate(baskets)]
+    return [["order", "items"], *lines], {"layout": "long", "item_separator": "|"}, baskets
+
+
+def as_padded(baskets):
+    lines = [basket + [""] * (5 - len(basket)) for basket in baskets]
+    return [[f"Item {n}" for n in range(1, 6)], *lines], {"layout": "baskets", "item_separator": ""}, baskets
+
+
+def as_one_hot(baskets):
+    names = sorted({item for basket in baskets for item in basket})
+    lines = [[["no", "yes"][name in basket] for name in names] for basket in [*baskets, []]]
+    return (
+        [["id", *names], *([f"t{n}", *line] for n, line in enumerate(lines))],
+        {"layout": "one_hot"},
+        [*baskets, []],
+    )
+
+
+def as_table(baskets):
+    lines = [[f"<{basket[0]}", f"<{basket[-1]}"] for basket in baskets]
+    expected = [[f"first={first}", f"last={last}"] for first, last in lines]
+    return [["first", "last"], *lines], {"layout": "table", "column": ["first", "last"]}, expected
+
+
+def in_text(table):
+    file = io.StringIO()
+    csv.writer(file).writerows(table)
+    return file.getvalue()
+
+
+def in_parquet(table):
+    file = io.BytesIO()
+    pl.DataFrame(table[1:], table[0], orient="row").write_parquet(file)
+    return file.getvalue()
+
+
+def in_json_lines(table):
+    return "\n".join(json.dumps(dict(zip(table[0], row, strict=True))) for row in table[1:])
+
+
+def in_workbook(table):
+    return workbook(Data=table)
+
+
+@pytest.mark.parametrize("container", [in_text, in_parquet, in_json_lines, in_workbook])
+@pytest.mark.parametrize("layout", [as_long, as_listed, as_padded, as_one_hot, as_table])
+@settings(max_examples=15)
+@given(transactions)
+def test_transactions_read_back_the_same(layout, container, baskets):
+    table, options, expected = layout(baskets)
+    assert rows(container(table), header=True, **options) == expected
+
+
+@settings(max_examples=40)
+@given(transactions)
+def test_lists_read_back_the_same(baskets):
+    assert rows(in_text(baskets), layout="baskets", header=False, delimiter=",", item_separator="") == baskets
+    assert rows(json.dumps([*baskets, []])) == [*baskets, []]
+    file = io.BytesIO()
+    pl.DataFrame({"items": [*baskets, []]}).write_parquet(file)
+    assert rows(file.getvalue()) == [*baskets, []]
+
+
+_PIECES = [*',;\t \n\r"[]{}:\\#\0-01a', "order", "item", "qty", "1/2/2025", "1,234", "NA", "²", "@relation "]
+
+
+@settings(max_examples=300)
+@given(
+    st.one_of(
+        st.lists(st.sampled_from(_PIECES), max_size=30).map("".join),
+        st.tuples(st.sampled_from([b"", b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"]), st.binary()).map(b"".join),
+    ),
+    st.sampled_from(["auto", "baskets", "long", "one_hot", "table"]),
+)
+def test_any_bytes_give_a_balanced_report_or_a_refusal(content, layout):
+    with suppress(MiningError):
+        lines = with_file(formats.read, content, layout=layout).report.lines
+        assert lines.read == lines.kept + lines.repeats + lines.blanks + lines.left_out
