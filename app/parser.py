@@ -1,4 +1,4 @@
-"""A process that reads files for the API: a `Task` a line on standard input, a `Reply` a line on standard output.
+"""A process that reads files for the API: a `Task` a line comes in, and a `Reply` a line goes out.
 
 It ends when its input closes, so it does not outlive the API.
 """

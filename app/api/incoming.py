@@ -20,7 +20,7 @@ from app.settings import Settings
 NAME_LENGTH = 200
 FILE_BODY: dict[str, Any] = {
     "requestBody": {
-        "description": "The file: the raw body, whatever its Content-Type, or a multipart field named `file`.",
+        "description": "The file: the raw body, whatever its Content-Type, or the multipart field `file`.",
         "content": {
             "multipart/form-data": {
                 "schema": {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}

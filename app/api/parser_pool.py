@@ -103,7 +103,7 @@ class ParserPool:
         if not line.endswith(b"\n"):
             logger.error("a parser died", extra={"exit_code": await process.wait()})
             raise InvalidRequestError(
-                "The process reading the file died. The file may be damaged, or too large for the server's memory.",
+                "The process reading the file died. It may be damaged, or too large for this server.",
                 code="unreadable_input",
             )
         return Reply.model_validate_json(line)

@@ -1,4 +1,4 @@
-"""Makes the sample: products bought independently, the popular ones more often, with a few bundles among them."""
+"""Makes the sample: products bought independently, some more often, with a few bundles among them."""
 
 import random
 from datetime import date, timedelta
@@ -15,12 +15,13 @@ _TAKES_BUNDLE_PART = 0.9  # shoppers sometimes have one part at home
 
 # From the most popular down.
 _PRODUCTS = (
-    "milk, bread, bananas, eggs, apples, yogurt, coffee, cheddar, potatoes, tomatoes, butter, onions, chicken, "
-    "orange juice, sparkling water, carrots, chocolate, rice, tea, crisps, beer, lettuce, ham, biscuits, "
-    "cucumber, red wine, oats, lemons, spaghetti, frozen peas, sugar, ice cream, flour, olive oil, salmon, "
-    "toilet paper, avocados, tomato sauce, mushrooms, honey, strawberries, washing-up liquid, parmesan, jam, "
-    "sausages, limes, tortilla chips, toothpaste, mozzarella, peanut butter, basil, salsa, tofu, noodles, "
-    "cat food, soy sauce, baking powder, charcoal, tonic water, gin, nappies, baby wipes, marshmallows, cocoa"
+    "milk, bread, bananas, eggs, apples, yogurt, coffee, cheddar, potatoes, tomatoes, butter, onions, "
+    "chicken, orange juice, sparkling water, carrots, chocolate, rice, tea, crisps, beer, lettuce, ham, "
+    "biscuits, cucumber, red wine, oats, lemons, spaghetti, frozen peas, sugar, ice cream, flour, olive oil, "
+    "salmon, toilet paper, avocados, tomato sauce, mushrooms, honey, strawberries, washing-up liquid, "
+    "parmesan, jam, sausages, limes, tortilla chips, toothpaste, mozzarella, peanut butter, basil, salsa, "
+    "tofu, noodles, cat food, soy sauce, baking powder, charcoal, tonic water, gin, nappies, baby wipes, "
+    "marshmallows, cocoa"
 )
 
 

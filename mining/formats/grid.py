@@ -1,4 +1,4 @@
-"""One pass over a file, keeping only what the plan needs: a few whole columns, and the cells that hold items."""
+"""One pass over a file, keeping what the plan needs: a few whole columns, and the cells of items."""
 
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
@@ -136,8 +136,8 @@ def _refuse_overflow(batch: Batch, head: Head) -> None:
         cell = beyond[batch.rows[beyond].argmin()]
         raise UnreadableInputError(
             f"Line {batch.lines[batch.rows[cell]]:,} has {quoted(batch.texts.at(cell))} in column "
-            f"{batch.columns[cell] + 1}, but the table has {width} columns. Put quotes around a value that holds "
-            "the delimiter, or give the column a name in the header."
+            f"{batch.columns[cell] + 1}, but the table has {width} columns. Put quotes around a value that "
+            "holds the delimiter, or give the column a name in the header."
         )
 
 

@@ -16,7 +16,7 @@ class Grouped(NamedTuple):
 def group(transactions: Int32s, items: Int32s, transaction_count: int, item_count: int) -> Grouped:
     """Sorts one integer a mention, the transaction in its high bits and the item in its low ones."""
     shift = item_count.bit_length()
-    dtype = np.int32 if (transaction_count + 1) << shift < 2**31 else np.int64
+    dtype: type[np.signedinteger] = np.int32 if (transaction_count + 1) << shift < 2**31 else np.int64
     low_bits = (1 << shift) - 1
 
     cells = transactions.astype(dtype)
@@ -27,7 +27,7 @@ def group(transactions: Int32s, items: Int32s, transaction_count: int, item_coun
     is_new = np.ones(len(cells), bool)
     np.not_equal(cells[1:], cells[:-1], out=is_new[1:])
     if not is_new.all():
-        # Finding which mention came first takes a stable sort, so it is left to the transactions that need it.
+        # Finding which mention came first takes a stable sort, so only these transactions get one.
         affected = np.zeros(transaction_count, bool)
         affected[cells[~is_new] >> shift] = True
         suspects = np.flatnonzero(affected[transactions])

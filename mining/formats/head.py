@@ -92,7 +92,8 @@ def read_head(source: Source, options: ReadOptions, limits: Limits, findings: Fi
     body = [line for line in body if line.cells != header.cells]
     if not body:
         raise UnreadableInputError(
-            f"The file has a header ({listed(header.filled)}) and no data. If that line is data, set header=false."
+            f"The file has a header ({listed(header.filled)}) and no data. "
+            "If that line is data, set header=false."
         )
     first_line = header.number + 1
     if _is_units(body[0].cells, [line.cells for line in body[1:]]):
@@ -176,9 +177,8 @@ def _find_header(lines: list[Line], options: ReadOptions, findings: Findings) ->
     for position, line in enumerate(lines[:reach]):
         if wanted and wanted <= {cell.casefold() for cell in line.cells}:
             return position
-    position = _header_at(lines, options.skip_lines)
-    if position is not None:
-        return position
+    if (certain := _header_at(lines, options.skip_lines)) is not None:
+        return certain
     position = _first_full(lines) if options.skip_lines is None else 0
     first, body = lines[position].cells, [line.cells for line in lines[position + 1 :]]
     if options.header:

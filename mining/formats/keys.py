@@ -80,7 +80,7 @@ class Keys:
         return True
 
     def _with_shared_ids(self, keyed: Int32s, ids: pl.Series) -> tuple[Int32s, pl.Series | None]:
-        """For layouts with a transaction a line. Lines with the same id join, and those with none stay apart."""
+        """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
         apart = np.arange(len(keyed), dtype=np.int32), None
         name = self._plan.keys[0].name
         nameless = self._gaps()[self._ledger.kept]

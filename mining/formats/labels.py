@@ -101,7 +101,7 @@ def make_items(
 
 
 def _as_typed_loosely(text: pl.Expr) -> pl.Expr:
-    """Without what typists and word processors vary: case, curly quotes and dashes, a full stop at the end."""
+    """Without what typists and word processors vary: case, curly quotes, dashes, a last full stop."""
     return text.str.to_lowercase().str.replace_many(_PLAIN_MARKS).str.replace(r"(\p{L}{3})\.$", "$1")
 
 

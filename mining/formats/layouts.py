@@ -184,7 +184,7 @@ def _without_header(head: Head, columns: list[Profile], findings: Findings) -> L
     kinds = {(column.numbered or column.numbers, column.dates) for column in columns}
     if len(rows) >= 8 and (len(kinds) > 1 or (first.grouped and len(columns) <= 3)):
         return ask_layout(findings, why, "long", "table", "baskets")
-    # Baskets draw every cell from one stock. A table has columns with values of their own, or repeats in a row.
+    # Baskets draw every cell from one stock. A table has columns with their own values, or repeats in a row.
     homes = Counter(text for column in columns for text in column.counts)
     private = any(all(homes[text] == 1 for text in column.counts) for column in columns)
     if len(rows) >= _ENOUGH_ROWS and repeats > (0.1 if private else 0.5):

@@ -62,7 +62,7 @@ class Ledger:
         footer = []
         for row in sorted(self._grid.shown, reverse=True):
             first, *others = self._grid.shown[row]
-            only_figures = all(re.fullmatch(r"\W*[\d., ]+\W*", cell) for cell in others)
+            only_figures = all(re.fullmatch(r"\W*[\d., ]+\W*", cell[:40]) for cell in others)
             is_total = is_table and _TOTAL.match(first) and only_figures
             if not (is_total or (_FOOTNOTE.match(first) and not others)):
                 break

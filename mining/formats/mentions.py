@@ -117,8 +117,8 @@ def _refuse_value(cells: Cells, value: int, context: Context, problem: str) -> U
     line = context.grid.lines[cells.rows[cells.texts.codes == value].min()]
     return UnreadableInputError(
         f"Line {line:,} has {quoted(cells.texts.values[value])} in the column "
-        f"{quoted(context.head.columns[cells.columns[value]].name)}, {problem}. Correct it, list it in `missing`, "
-        "or leave the column out with `ignore_column`."
+        f"{quoted(context.head.columns[cells.columns[value]].name)}, {problem}. Correct it, list it in "
+        "`missing`, or leave the column out with `ignore_column`."
     )
 
 

@@ -13,13 +13,14 @@ _FILLER = f"{_CODE} de do da of du del"
 _VOCABULARY: dict[Role, tuple[str, str]] = {
     "transaction": (
         "transaction transactions trans txn trx tx tid order orders invoice basket receipt ticket bill cart "
-        "session visit sale purchase encounter bon beleg bestellung bestell auftrag auftrags rechnung rechnungs "
-        "transaktion commande facture panier pedido factura orden venta venda compra transacao transaccion "
-        "ordine scontrino transaksi заказ чек 订单 订单号 订单编号 注文番号",
+        "session visit sale purchase encounter bon beleg bestellung bestell auftrag auftrags rechnung "
+        "rechnungs transaktion commande facture panier pedido factura orden venta venda compra transacao "
+        "transaccion ordine scontrino transaksi заказ чек 订单 订单号 订单编号 注文番号",
         f"{_FILLER} sales pos",
     ),
     "customer": (
-        "customer cust member user client patient student visitor shopper household account kunde kunden cliente",
+        "customer cust member user client patient student visitor shopper household account kunde kunden "
+        "cliente",
         f"{_FILLER} name",
     ),
     "quantity": (
@@ -28,9 +29,9 @@ _VOCABULARY: dict[Role, tuple[str, str]] = {
         "item items line lineitem order ordered product sold purchased sales transaction net",
     ),
     "item": (
-        "item items itemset product products prod sku article stockcode description upc ean gtin barcode asin "
-        "goods artikel produkt produit produits producto productos articulo produto produtos prodotto articolo "
-        "produk barang товар 商品 商品名称 商品名",
+        "item items itemset product products prod sku article stockcode description upc ean gtin barcode "
+        "asin goods artikel produkt produit produits producto productos articulo produto produtos prodotto "
+        "articolo produk barang товар 商品 商品名称 商品名",
         f"{_FILLER} name names nome nom nombre nama desc title line lineitem list purchased bought variant "
         "detail menu stock",
     ),
@@ -92,5 +93,5 @@ def names_a_code(name: str) -> bool:
 
 def stem_of(name: str) -> str | None:
     """`Item` for `Item 3`; None for a name that does not end in a number."""
-    numbered = re.fullmatch(r"(\D*?)[\s_.:#-]*\d+", name)
+    numbered = re.fullmatch(r"(\D{0,60}?)[\s_.:#-]{0,3}\d+", name)
     return numbered[1].casefold() if numbered else None

@@ -12,54 +12,67 @@ DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "sp
 
 
 class ReadOptions(BaseModel):
-    """Whatever is left out is worked out from the file, or asked. Columns go by name or by position from 1."""
+    """What is left out is worked out from the file, or asked. Columns go by name or by position from 1."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     layout: Literal["auto", "baskets", "long", "one_hot", "table"] = Field(
-        "auto",
+        default="auto",
         description="`baskets`: a line a transaction. `long`: a line an item. `one_hot`: a column an item. "
         "`table`: items are `column=value`.",
     )
     transaction_column: list[str] = Field(
-        [], description="The column, or columns, that name a transaction. An empty value means none does."
+        default=[],
+        description="The column, or columns, that name a transaction. An empty value means none does.",
     )
-    item_column: str | None = Field(None, description="The column that holds the items.")
+    item_column: str | None = Field(default=None, description="The column that holds the items.")
     item_separator: str | None = Field(
-        None, max_length=10, description="Splits a cell that lists several items. An empty value splits none."
+        default=None,
+        max_length=10,
+        description="Splits a cell that lists several items. An empty value splits none.",
     )
     quantity_column: str | None = Field(
-        None, description="Lines with zero or less here are left out. An empty value keeps them all."
+        default=None, description="Lines with zero or less here are left out. An empty value keeps them all."
     )
-    label_column: str | None = Field(None, description="Shows an item by its commonest name in this column.")
-    column: list[str] = Field([], description="Take items from these columns only.")
-    ignore_column: list[str] = Field([], description="Take no items from these columns.")
-    missing: list[str] = Field([], description="Values that mean no item, such as `NONE`.")
+    label_column: str | None = Field(
+        default=None, description="Shows an item by its commonest name in this column."
+    )
+    column: list[str] = Field(default=[], description="Take items from these columns only.")
+    ignore_column: list[str] = Field(default=[], description="Take no items from these columns.")
+    missing: list[str] = Field(default=[], description="Values that mean no item, such as `NONE`.")
     bins: int | None = Field(
-        None, ge=2, le=100, description="How many ranges a table's numbers are cut into (default 4)."
+        default=None, ge=2, le=100, description="How many ranges a table's numbers are cut into (default 4)."
     )
     case: Literal["merge", "keep"] | None = Field(
-        None, description="What to do with labels that differ only in letter case."
+        default=None, description="What to do with labels that differ only in letter case."
     )
     where: list[str] = Field(
-        [],
+        default=[],
         max_length=100,
         description="Keeps lines by text, number or date: `Country!=France`, `Date>=2025-07-01`.",
     )
     date_order: Literal["day_first", "month_first"] | None = Field(
-        None, description="How to read dates such as 01/02/2025."
+        default=None, description="How to read dates such as 01/02/2025."
     )
-    decimal: Literal["point", "comma"] | None = Field(None, description="How to read numbers such as 1,234.")
+    decimal: Literal["point", "comma"] | None = Field(
+        default=None, description="How to read numbers such as 1,234."
+    )
     fill_down: bool | None = Field(
-        None, description="Whether a line with no transaction id belongs to the transaction above it."
+        default=None, description="Whether a line with no transaction id belongs to the transaction above it."
     )
     delimiter: str | None = Field(
-        None, description="One character, or `comma`, `semicolon`, `tab`, `pipe`, `space` or `none`."
+        default=None, description="One character, or `comma`, `semicolon`, `tab`, `pipe`, `space` or `none`."
     )
-    header: bool | None = Field(None, description="Whether the first line names the columns.")
-    skip_lines: int | None = Field(None, ge=0, le=1000, description="How many lines lie above the table.")
-    encoding: str | None = Field(None, description="The text encoding, such as `cp1252` (default UTF-8).")
-    sheet: str | None = Field(None, description="The worksheet of a workbook, by name or position from 1.")
+    header: bool | None = Field(default=None, description="Whether the first line names the columns.")
+    skip_lines: int | None = Field(
+        default=None, ge=0, le=1000, description="How many lines lie above the table."
+    )
+    encoding: str | None = Field(
+        default=None, description="The text encoding, such as `cp1252` (default UTF-8)."
+    )
+    sheet: str | None = Field(
+        default=None, description="The worksheet of a workbook, by name or position from 1."
+    )
 
     @field_validator("delimiter")
     @classmethod

@@ -24,17 +24,17 @@ def strike_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions,
         findings.ask(
             "quantity_column",
             f"The column {quoted(name)} is negative on {negative.sum():,} lines, such as line "
-            f"{ledger.first_line(negative):,}; these are probably returns. Name the column to leave out lines "
-            "with zero or less, or give an empty value to keep them all.",
+            f"{ledger.first_line(negative):,}; these are probably returns. Name the column to leave out "
+            "lines with zero or less, or give an empty value to keep them all.",
             [name, ""],
         )
         return  # with the lines kept, whatever else they leave open is asked too
     unread = quantities.each(sign.is_null() & ~is_unknown(quantities.values)) & ledger.kept
     if unread.any():
         raise UnreadableInputError(
-            f"Line {ledger.first_line(unread):,} has {quoted(quantities.at(int(unread.argmax())))} in the column "
-            f"{quoted(name)}, which is not a number. Correct it, or give quantity_column an empty value to keep "
-            "every line."
+            f"Line {ledger.first_line(unread):,} has {quoted(quantities.at(int(unread.argmax())))} in the "
+            f"column {quoted(name)}, which is not a number. Correct it, or give quantity_column an empty "
+            "value to keep every line."
         )
     ledger.strike(quantities.each(sign <= 0), "left_out", f"{name} is zero or less.")
 
@@ -60,8 +60,8 @@ def settle_item_column(
             return
     findings.ask(
         "item_column",
-        "Which column holds the items? If one has codes and another names, choose the codes, and give the names "
-        "as label_column.",
+        "Which column holds the items? If one has codes and another names, choose the codes, and give the "
+        "names as label_column.",
         [column.name for column in (*plan.items, *plan.rivals)],
     )
     if options.case is None:

@@ -106,7 +106,8 @@ def _plan_baskets(plan: Plan, head: Head, options: ReadOptions, findings: Findin
         if count >= max(3, len(head.rows) / 5) and padding.lower() in UNKNOWN | {"0"} and not options.missing:
             findings.ask(
                 "missing",
-                f"Many lines end in a run of {quoted(padding)}. Is it padding (name it), or an item (an empty value)?",
+                f"Many lines end in a run of {quoted(padding)}. "
+                "Is it padding (name it), or an item (an empty value)?",
                 [padding, ""],
                 multiple=True,
             )

@@ -132,7 +132,7 @@ class Profile:
         return self.share(lambda text: mark in text)
 
     def recombines(self, separator: str) -> float:
-        """The share of the parts of lists that also turn up in other cells, as items do and words of names do not."""
+        """The share of parts that also turn up in other cells, as items do and the words of a name do not."""
         lists = [{part.strip() for part in text.split(separator)} - {""} for text in self.counts]
         seen = Counter(part for parts in lists for part in parts)
         listed = [part for parts in lists if len(parts) > 1 for part in parts]

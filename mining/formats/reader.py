@@ -1,8 +1,8 @@
 """A file becomes transactions and a report.
 
 The first rows give a plan. One pass gathers the cells that the plan needs, and lines are struck out for one
-reason after another. A point left open is asked about, and the work goes on with the likeliest answer, so that
-one reading finds every question.
+reason after another. A point left open is asked about, and the work goes on with the likeliest answer, so
+that one reading finds every question.
 """
 
 import re
@@ -83,7 +83,7 @@ class Reader:
         )
 
     def _attempt(self) -> Reading | None:
-        """None if the likeliest answers lead nowhere. The fault may then be theirs, so the questions come first."""
+        """None if the likeliest answers lead nowhere: the fault may be theirs, so the questions stand."""
         try:
             with open_source(self.path, self.options, self.limits, self._findings) as source:
                 self._head = read_head(source, self.options, self.limits, self._findings)
@@ -187,7 +187,7 @@ def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
     if plan.label:
         names = grid.columns[plan.label.number]
         return Coded(names.values, names.codes[mentions.rows])
-    declared = dict(found.groups() for text in grid.comments.values() if (found := _SPMF_NAME.match(text)))
+    declared = {found[1]: found[2] for text in grid.comments.values() if (found := _SPMF_NAME.match(text))}
     if not declared:
         return None
     values = mentions.names.values.replace_strict(declared, default="", return_dtype=pl.String)

@@ -13,7 +13,9 @@ class Question(BaseModel):
     parameter: str = Field(description="The option that answers it.")
     detail: str
     choices: list[str]
-    multiple: bool = Field(False, description="Whether the option may be repeated, to give several choices.")
+    multiple: bool = Field(
+        default=False, description="Whether the option may be repeated, to give several choices."
+    )
 
 
 class FileFacts(BaseModel):

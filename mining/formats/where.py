@@ -38,7 +38,7 @@ def _parse(text: str, head: Head) -> Condition:
     found = list(_OPERATOR.finditer(text))
     if not found:
         raise InvalidParameterError(
-            f"where: {quoted(text)} needs a column, one of = != < <= > >=, and a value, as in Country!=France."
+            f"where: {quoted(text)} needs a column, one of = != < <= > >=, and a value, as in Store!=North."
         )
     # A column's own name may hold one of the signs.
     sign = next((each for each in found[:10] if head.find(text[: each.start()])), found[0])
@@ -94,14 +94,14 @@ def _passing(
             f"where: {sign} compares numbers, dates and times, and {quoted(value)} is none."
         )
     else:
-        equal = texts.str.to_lowercase() == pl.Series([value]).str.to_lowercase().item()
+        equal = texts.str.to_lowercase() == str(pl.Series([value]).str.to_lowercase().item())
         if value and not equal.any():
             findings.notes.append(f"No line has {quoted(value)} in the column {quoted(profile.name)}.")
         return equal if sign == "=" else ~equal
     if low is None:
         raise InvalidParameterError(f"where: {quoted(value)} is not a {kind}.")
     if not is_ordering and kind == "number":
-        return (cells == low).fill_null(False) == (sign == "=")
+        return cells.is_between(low, low).fill_null(False) == (sign == "=")
     unread = column.each(cells.is_null() & ~is_unknown(texts))
     if line := ledger.first_line(unread):
         raise UnreadableInputError(

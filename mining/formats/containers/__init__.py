@@ -6,11 +6,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from gzip import BadGzipFile
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from isal import igzip, isal_zlib
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from mining.formats.containers.arff import Arff
 from mining.formats.containers.delimited import Delimited
@@ -40,8 +42,8 @@ def open_source(path: Path, options: ReadOptions, limits: Limits, findings: Find
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb"))
         if _starts_with(file, _GZIP):
-            with refusing("gzip", OSError, EOFError, isal_zlib.error), igzip.open(file) as packed:
-                file = _unpack(packed, stack, limits)
+            with refusing("gzip", BadGzipFile, EOFError, IsalError):
+                file = _unpack(igzip.open(file), stack, limits)  # type: ignore[no-untyped-call]
         if _starts_with(file, _ZIP):
             with refusing("a workbook or zip archive", *ZIP_ERRORS), zipfile.ZipFile(file) as archive:
                 if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):

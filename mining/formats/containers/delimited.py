@@ -132,7 +132,8 @@ class Delimited(Source):
                 start = taken
         except csv.Error:
             raise UnreadableInputError(
-                f"Line {line + start:,} opens a quote that is not closed where its cell ends, or has a cell of "
+                f"Line {line + start:,} opens a quote that is not closed where its cell ends, or has a cell "
+                "of "
                 f'over {csv.field_size_limit():,} characters. Inside a quoted cell, write a quote as "".'
             ) from None
         return Batch.from_rows(numbers, rows), line + start

@@ -101,7 +101,7 @@ def _is_nested(value: Any) -> bool:
 
 
 def _records_of(document: Any) -> list[Any]:
-    """A whole document is a list of records, one wrapped in an object, records by id, or a frame's columns."""
+    """A document is a list of records, one wrapped in an object, records by id, or a frame's columns."""
     if not isinstance(document, dict):
         return document if _is_nested(document) or document == [] else [document]
     values = list(document.values())
@@ -144,7 +144,7 @@ def _rows_of(record: dict[str, Any], prefix: str, line: int) -> list[dict[str, s
     for branch in branches.values():
         if len(rows) > 1 and len(branch) > 1:
             raise UnreadableInputError(
-                f"Record {line:,} has several lists of objects, among {listed(branches)}. Keep only the items."
+                f"Record {line:,} has several lists of objects, among {listed(branches)}. Keep one."
             )
         rows = [row | inner for row in rows for inner in branch]
     return rows
