@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Floats, Int32s, Int64s, Sets
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, prefetch, wide
 from mining.summaries.columns import ROWS_AHEAD, Columns, find_rows
@@ -52,6 +53,7 @@ def entry_bits(usage: int, spelling: float) -> float:
     return spelling - (usage + 1) * math.log2(usage) if usage else 0.0
 
 
+@borrowing
 @inline
 def _claim(entry: int, cover: Cover, trial: _Trial, written: int) -> int:
     """Give an entry its items in the current row."""
@@ -72,6 +74,7 @@ def _fits(entry: int, starts: Pointer, members: Pointer, free_cell: Pointer) -> 
     return bool(position == starts[entry + 1])
 
 
+@borrowing
 @routine
 def _would_use(cover: Cover, entry: int, row: int) -> bool:
     """Whether, in a row that holds the entry, no earlier entry takes one of its items."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import pointer, popcount, prefetch, trailing_zeros
 from mining.transactions import Transactions
@@ -54,6 +55,7 @@ def _fill(columns: Columns, rows: Sets, ends: Int64s) -> None:
         columns.rare_rows.offsets[row + 1] = rare
 
 
+@borrowing
 @inline
 def _holds(columns: Columns, row: int, item: int) -> bool:
     if columns.place[item] >= 0:
@@ -97,6 +99,7 @@ def count_rows(columns: Columns, itemset: tuple[int, ...]) -> int:
     return find_rows(columns, np.array(itemset, np.int32), found)
 
 
+@borrowing
 @routine
 def count_items(columns: Columns, rows: Int32s, counts: Int64s, seen: Int64s) -> int:
     """Count the items of these rows into `counts`, from zero; list them in `seen`; say how many."""

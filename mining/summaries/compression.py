@@ -54,12 +54,7 @@ def _list_uses(cover: Cover, uses: _Uses, ends: Int64s) -> int:
 
 @kernel
 def _rank_unions(
-    cover: Cover,
-    uses: _Uses,
-    share: int,
-    limits: tuple[int, int],
-    best: Shortlist,
-    flag: Int64s,
+    cover: Cover, uses: _Uses, share: int, limits: tuple[int, int], best: Shortlist, flag: Int64s
 ) -> None:
     """Shortlist pairs of entries by the bits saved if their union took just the rows that they share."""
     (min_count, max_length), usage, spelling = limits, cover.usage, cover.spelling

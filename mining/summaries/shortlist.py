@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mining.arrays import Floats, Int64s
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import routine
 
 
@@ -28,6 +29,7 @@ class Shortlist(NamedTuple):
         return list(zip(self.scores.tolist(), halves[0].tolist(), halves[1].tolist(), strict=True))
 
 
+@borrowing
 @routine
 def admit(shortlist: Shortlist, score: float, first: int, second: int) -> None:
     """Replace the worst pair. The caller has seen that `score` is above `scores[0]`."""

@@ -12,6 +12,7 @@ import numpy as np
 from mining.arrays import Floats, Int64s, Sets
 from mining.control import Control
 from mining.errors import TimeLimitError
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import stopped
 from mining.max_entropy import overlapping_groups
@@ -34,6 +35,7 @@ def _divergence(count: int, predicted: float, n: int) -> float:
     return count * math.log2(count / expected) + rest
 
 
+@borrowing
 @routine
 def _predict(tables: Tables, sets: Sets, index: int, masks: Int64s) -> tuple[float, int]:
     """A set's support, and the width of the group it would make. Leaves its mask in each group's `masks`."""
@@ -46,12 +48,14 @@ def _predict(tables: Tables, sets: Sets, index: int, masks: Int64s) -> tuple[flo
     return support, width
 
 
+@borrowing
 @inline
 def _conditional(tables: Tables, group: int, mask: int, bit: int) -> float:
     start = tables.start[group]
     return float(tables.supports[start + (mask | bit)] / tables.supports[start + mask])
 
 
+@borrowing
 @inline
 def _forget(tables: Tables, sets: Sets, index: int, masks: Int64s) -> None:
     for cell in range(sets.offsets[index], sets.offsets[index + 1]):

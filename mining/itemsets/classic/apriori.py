@@ -17,6 +17,7 @@ import numpy as np
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.errors import MemoryLimitError
 from mining.itemsets.start import Start
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.machine import Record, pointer, wide
 from mining.kernels.output import Output
@@ -48,6 +49,7 @@ class Batch(NamedTuple):
     path: Int64s  # the nodes from the root down to the one at hand
 
 
+@borrowing
 @inline
 def _walk_to(tree: Tree, node: int, path: Int64s) -> int:
     """Move the path to a node. Returns the first depth that changed."""
@@ -57,6 +59,7 @@ def _walk_to(tree: Tree, node: int, path: Int64s) -> int:
     return depth + 1
 
 
+@borrowing
 @inline
 def _child(tree: Tree, node: int, rank: int) -> int:
     low, high = tree.first_child[node], tree.first_child[node + 1]
@@ -66,11 +69,13 @@ def _child(tree: Tree, node: int, rank: int) -> int:
     return int(low)
 
 
+@borrowing
 @inline
 def _is_perfect(tree: Tree, node: int) -> bool:
     return bool(tree.counts[node] == tree.counts[tree.parents[node]])
 
 
+@borrowing
 @routine
 def _generate(tree: Tree, batch: Batch, sink: Record) -> None:
     ranks, path, end = pointer(batch.ranks, 0), batch.path, 0
@@ -103,6 +108,7 @@ def _generate(tree: Tree, batch: Batch, sink: Record) -> None:
         batch.starts[node - batch.first + 1] = end
 
 
+@borrowing
 @routine
 def _count_pairs(rows: Sets, batch: Batch, sink: Record) -> None:
     """The candidates of rank r are all ranks below it, so a batch is a band of a triangular matrix."""
@@ -116,6 +122,7 @@ def _count_pairs(rows: Sets, batch: Batch, sink: Record) -> None:
                     counts[ranks[earlier]] += 1
 
 
+@borrowing
 @routine
 def _count_sets(rows: Sets, tree: Tree, batch: Batch, words: Int64s, sink: Record) -> None:
     row_count, path, ranks = len(rows.offsets) - 1, batch.path, pointer(rows.items, 0)
@@ -142,6 +149,7 @@ def _count_sets(rows: Sets, tree: Tree, batch: Batch, words: Int64s, sink: Recor
                     batch.counts[candidate] += count_common(reached, column, empty, span)
 
 
+@borrowing
 @inline
 def _becomes_optional(tree: Tree, node: int, rank: int, count: int) -> bool:
     """Whether a child is perfect, and was not so one level up."""

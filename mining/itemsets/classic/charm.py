@@ -19,6 +19,7 @@ from mining.arrays import Int64s
 from mining.itemsets.classic.classes import MEMBER, Records, add_member, run, step_down, take_root, with_room
 from mining.itemsets.classic.diffsets import fill_root, join, room_to_join
 from mining.itemsets.start import Start
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.lists import Lists, Projection, find_frequent, gather
 from mining.kernels.machine import Pointer, Record, int32s_at, pointer
@@ -60,6 +61,7 @@ def _read_root(lists: Lists, pivot: int, work: Projection, min_count: int, root:
     return size
 
 
+@borrowing
 @routine
 def _fill_class(
     parent: Record, child: Record, members: Records, cells: Pointer, min_count: int, sink: Record
@@ -88,6 +90,7 @@ def _fill_class(
     return True
 
 
+@borrowing
 @routine
 def _is_subsumed(found: Int64s, buckets: Int64s, prefix: Record, sink: Record) -> bool:
     items, at = int32s_at(sink.required), buckets[prefix.key & len(buckets) - 1]

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.itemsets.start import Start
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, routine
 from mining.kernels.lists import Lists, Projection, find_frequent, gather, lists_of, projection_for
 from mining.kernels.machine import Record
@@ -60,6 +61,7 @@ def with_room(stack: Records, needed: int) -> Records:
     return longer
 
 
+@borrowing
 @inline
 def take_root(lists: Lists, pivot: int, root: Record, sink: Record) -> bool:
     """Begin the class of one item, if it falls to this thread."""
@@ -73,6 +75,7 @@ def take_root(lists: Lists, pivot: int, root: Record, sink: Record) -> bool:
     return True
 
 
+@borrowing
 @routine
 def read_root(
     lists: Lists, pivot: int, work: Projection, min_count: int, root: Record, sink: Record
@@ -105,6 +108,7 @@ def add_optional(prefix: Record, item: int, sink: Record) -> None:
     prefix.optional += 1
 
 
+@borrowing
 @inline
 def add_member(prefix: Record, members: Records, item: int, count: int, size: int) -> None:
     """Add a member, in the order of support, whose transactions are the next `size` cells."""

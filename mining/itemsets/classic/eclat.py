@@ -19,6 +19,7 @@ from mining.itemsets.classic.classes import (
 )
 from mining.itemsets.kinds import is_worth_extending
 from mining.itemsets.start import Start
+from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel
 from mining.kernels.lists import Lists, Projection, keep_ranks, write_columns
 from mining.kernels.machine import Pointer, Record, pointer
@@ -27,6 +28,7 @@ from mining.kernels.sink import emit, should_stop
 from mining.kernels.vectors import clear, count_common, intersect, span_for
 
 
+@borrowing
 @inline
 def _join(
     parent: Record, child: Record, members: Records, words: Pointer, min_count: int, sink: Record
