@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from mining.arrays import Int32s
 from mining.errors import UnknownItemError
@@ -78,7 +79,16 @@ class Catalogue:
 
     def label(self, column: pl.Series) -> pl.Series:
         """Turn a column of item lists into lists of labels."""
-        return column.list.eval(pl.lit(self.labels).gather(pl.element()))
+        lists = column.rechunk().to_arrow()
+        offsets, labels = lists.offsets.to_numpy(), self._arrow_labels.take(lists.flatten())
+        return pl.Series(
+            column.name, pa.LargeListArray.from_arrays(offsets - offsets[0], labels, mask=lists.is_null())
+        )
+
+    @cached_property
+    def _arrow_labels(self) -> pa.Array:
+        """Arrow picks strings by position ten times as fast as Polars does within lists."""
+        return self.labels.to_arrow()
 
     @cached_property
     def _by_name(self) -> dict[str, int]:
