@@ -7,11 +7,11 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import nullcontext, suppress
 
-import psutil
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from app.errors import InvalidRequestError, TooLargeError, UnavailableError
+from app.memory import machine_bytes, resident_bytes
 from app.parser import Reply, Task
 from app.settings import Settings
 
@@ -28,9 +28,7 @@ class ParserPool:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._memory_bytes = (
-            settings.parser_memory_bytes or psutil.virtual_memory().total // 2 // settings.parsers
-        )
+        self._memory_bytes = settings.parser_memory_bytes or machine_bytes() // 2 // settings.parsers
         self._any_turn = asyncio.Semaphore(settings.parsers + 1)
         self._large_turn = asyncio.Semaphore(settings.parsers)
         self._idle: list[Process] = []
@@ -53,7 +51,7 @@ class ParserPool:
             reusable = False
             try:
                 reply = await self._exchange(process, task, request)
-                reusable = _memory_of(process) < _IDLE_BYTES
+                reusable = resident_bytes(process.pid) < _IDLE_BYTES
             finally:
                 if reusable:
                     self._idle.append(process)
@@ -88,7 +86,7 @@ class ParserPool:
                 break
             if await request.is_disconnected():
                 raise ClientDisconnect
-            if _memory_of(process) > self._memory_bytes:
+            if resident_bytes(process.pid) > self._memory_bytes:
                 raise TooLargeError(
                     f"Reading the file takes over {self._memory_bytes:,} bytes of memory "
                     "(ITEMSMITH_PARSER_MEMORY_BYTES). CSV and Parquet take the least.",
@@ -107,13 +105,6 @@ class ParserPool:
                 code="unreadable_input",
             )
         return Reply.model_validate_json(line)
-
-
-def _memory_of(process: Process) -> int:
-    try:
-        return psutil.Process(process.pid).memory_info().rss
-    except psutil.NoSuchProcess:
-        return 0
 
 
 async def _stop(process: Process) -> None:

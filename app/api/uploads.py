@@ -1,19 +1,19 @@
 """Files sent once, to be previewed and read as often as needed."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, computed_field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.dependencies import Config, Db, Writer
+from app.api.dependencies import DEFAULT_LIMIT, Config, Cursor, Db, Limit, Page, Reader, Writer
 from app.api.incoming import FILE_BODY, NAME_LENGTH, Folder, receive_file, sha256_of
 from app.errors import InvalidRequestError
 from app.store import uploads
 from app.store.models import Upload
 from app.store.retention import UPLOAD_LIFE
-from app.store.workspaces import owned
+from app.store.workspaces import newest_first, owned
 
 router = APIRouter(prefix="/uploads", tags=["Datasets"])
 
@@ -52,9 +52,16 @@ async def create_upload(
     if not (size := path.stat().st_size):
         raise InvalidRequestError("The file is empty.", code="unreadable_input")
     digest = await run_in_threadpool(sha256_of, path)
-    upload = Upload(workspace=workspace, name=name or filename, sha256=digest, size_bytes=size)
-    await run_in_threadpool(uploads.add_upload, database, upload, path, settings.max_stored_bytes)
+    upload = Upload(workspace=workspace, name=name or filename, sha256="", size_bytes=size)
+    await run_in_threadpool(uploads.add_upload, database, upload, path, digest, settings.max_stored_bytes)
     return UploadView.model_validate(upload)
+
+
+@router.get("", response_model=Page[UploadView])
+def list_uploads(workspace: Reader, database: Db, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Any:
+    """The files that are being kept, newest first."""
+    with database.read() as session:
+        return newest_first(session, Upload, workspace, limit, cursor, uploads.IS_WHOLE)
 
 
 @router.delete("/{upload_id}", status_code=204)

@@ -12,11 +12,13 @@ from app.store.database import Database
 from app.store.models import Upload, UploadBlock
 from app.store.workspaces import require_room
 
+IS_WHOLE = Upload.sha256 != ""
+
 _BLOCK_BYTES = 4 * 2**20
 
 
-def add_upload(database: Database, upload: Upload, path: Path, max_stored_bytes: int) -> None:
-    """One transaction a block, so that other writers get their turns. No one knows the id until the end."""
+def add_upload(database: Database, upload: Upload, path: Path, digest: str, max_stored_bytes: int) -> None:
+    """One transaction a block, so that other writers get their turns. The digest goes in last."""
     with database.write() as session:
         require_room(session, upload.workspace, upload.size_bytes, max_stored_bytes)
         session.add(upload)
@@ -30,6 +32,9 @@ def add_upload(database: Database, upload: Upload, path: Path, max_stored_bytes:
                 }
                 with database.write() as session:
                     session.execute(insert(UploadBlock), block)
+        with database.write() as session:
+            session.add(upload)
+            upload.sha256 = digest
     except Exception:
         delete_upload(database, upload.id)
         raise

@@ -25,7 +25,7 @@ _FEWEST_SAMPLE_ROWS = 40
 _MOST_TITLE_ROWS = 25
 _PREAMBLE = re.compile(r"sep=.?$|```|#\s|#$|//", re.IGNORECASE)
 _TITLE = re.compile(
-    r":$|: |\b(report|export(ed)?|data(set)?|generated|transactions|baskets|sales|(19|20)\d\d)\b", re.I
+    r": |\b(report|export(ed)?|data(set)?|generated|transactions|baskets|sales|(19|20)\d\d)\b", re.I
 )
 _COLUMN_STEMS = {"v", "x", "col", "column", "field", "unnamed", "var"}
 _UNIT = re.compile(r"[-\u2013—]|[(\[].*[)\]]")
@@ -149,7 +149,7 @@ def _below_titles(lines: list[Line], findings: Findings) -> list[Line]:
     numeric = all(is_number(cell) for line in body for cell in line.filled)
     if numeric and not any(is_number(line.filled[0]) for line in top) and not _is_wide(top[-1], body):
         return body
-    if all(len(line.filled) <= 2 for line in top) and any(_TITLE.search(line.filled[0]) for line in top):
+    if all(len(line.filled) <= 2 for line in top) and any(_is_title(line.filled[0]) for line in top):
         return body
     alone = len(top) == len(top[0].filled) == 1 and " " in top[0].filled[0] and len(body) >= 20
     if alone and sum(n == 1 for n in seen.values()) < 0.05 * seen.total() and _header_at(lines, None) is None:
@@ -160,6 +160,10 @@ def _below_titles(lines: list[Line], findings: Findings) -> list[Line]:
         )
         return body
     return lines
+
+
+def _is_title(text: str) -> bool:
+    return text.endswith(":") or (" " in text and _TITLE.search(text) is not None)
 
 
 def _is_wide(line: Line, lines: list[Line]) -> bool:

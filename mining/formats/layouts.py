@@ -16,6 +16,7 @@ _MEANINGS = {
     "table": "a record, whose items are column=value",
 }
 _ENOUGH_ROWS = 20  # fewer say little about a column
+_FEW_VALUES = 10
 _MANY_VALUES = 50  # more than an attribute has
 
 
@@ -148,8 +149,14 @@ def _long_or_table(columns: list[Profile], has_key: bool, findings: Findings) ->
     )
     if len(columns) == 2 and not suspects:
         suspects = [column for column in repeating if column.numbered]
+    if (
+        not suspects
+        and len(columns) <= 4
+        and any(len(c.counts) > _FEW_VALUES and not c.numbers for c in repeating)
+    ):
+        suspects = [column for column in columns if column.numbered and len(column.counts) > _MANY_VALUES]
     if suspects and any(not column.fractions for column in columns if column is not suspects[0]):
-        why = f"Values of {quoted(suspects[0].name)} come again on several lines, as ids or items would."
+        why = f"The column {quoted(suspects[0].name)} may hold transaction ids or items."
         return ask_layout(findings, why, "long", "table")
     if len(columns) > 1 and shared_across(columns) > NEARLY_ALL and not any(c.numbers for c in columns):
         rows = list(zip(*(column.cells for column in columns), strict=True))
@@ -160,7 +167,7 @@ def _long_or_table(columns: list[Profile], has_key: bool, findings: Findings) ->
 
 def _without_header(head: Head, columns: list[Profile], findings: Findings) -> Layout:
     rows = head.rows
-    even = sum(len(row) == len(rows[0]) and all(row) for row in rows) >= NEARLY_ALL * len(rows)
+    even = sum(len(row) - row.count("") >= len(columns) for row in rows) >= NEARLY_ALL * len(rows)
     if len(columns) < 2 or not even:
         return "baskets"
     repeats = repeats_within(rows)

@@ -31,11 +31,12 @@ from mining.formats.names import names_a_code
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.orders import settle_item_column, strike_returns
 from mining.formats.plan import Plan, make_plan
-from mining.formats.report import FileFacts, ItemCount, Lengths, Preview, PreviewTransaction, Report
+from mining.formats.report import Bar, FileFacts, ItemCount, Lengths, Preview, PreviewTransaction, Report
 from mining.formats.where import apply_conditions, parse_conditions
 from mining.transactions import Transactions
 
 _TOP_ITEMS = 20
+_BARS = 40
 _PREVIEW_ROWS = 10
 _PREVIEW_CELLS = 200
 _COLUMNS_LISTED = 1000
@@ -196,12 +197,21 @@ def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
 
 def _lengths(rows: Sets) -> Lengths:
     sizes = np.diff(rows.offsets)
+    counts = np.bincount(sizes)
+    shortest, longest = int(sizes.min()), len(counts) - 1
+    usual = int(np.searchsorted(np.cumsum(counts), 0.95 * len(sizes)))
+    lows = range(shortest, longest + 1, (usual - shortest) // _BARS + 1)[:_BARS]
+    highs = [*(low - 1 for low in lows[1:]), longest]
     return Lengths(
-        min=sizes.min(),
+        min=shortest,
         median=np.median(sizes),
         mean=sizes.mean(),
-        max=sizes.max(),
-        empty=int((sizes == 0).sum()),
+        max=longest,
+        empty=counts[0],
+        histogram=[
+            Bar(low=low, high=high, transactions=counts[low : high + 1].sum())
+            for low, high in zip(lows, highs, strict=True)
+        ],
     )
 
 

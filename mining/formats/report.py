@@ -53,6 +53,14 @@ class MergedLabel(BaseModel):
     spellings: list[str]
 
 
+class Bar(BaseModel):
+    """How many transactions have from `low` to `high` items, both included."""
+
+    low: int
+    high: int
+    transactions: int
+
+
 class Lengths(BaseModel):
     """Items in a transaction."""
 
@@ -61,6 +69,7 @@ class Lengths(BaseModel):
     mean: float
     max: int
     empty: int = Field(description="Transactions with no item. They count in every support.")
+    histogram: list[Bar] = Field(description="At most forty bars; a long tail shares the last.")
 
 
 class ItemCount(BaseModel):

@@ -81,6 +81,7 @@ def test_one_upload_gives_a_dataset_for_each_period(service, client):
     assert ["noodles+soy sauce+tofu" in counts(client, each, 20) for each in (before, after)] == [False, True]
 
     stranger = service.client()
+    assert (client.all_of("/v1/uploads"), stranger.all_of("/v1/uploads")) == ([upload], [])
     problem(stranger.post("/v1/datasets", params={"upload_id": upload["id"]}), 404)
     problem(stranger.post("/v1/datasets", params={"like": before}, content="a,b"), 404)
     problem(stranger.delete(f"/v1/uploads/{upload['id']}"), 404)

@@ -11,8 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from isal import igzip
-from isal.igzip_lib import IsalError
+from isal import igzip, isal_zlib
 
 from mining.formats.containers.arff import Arff
 from mining.formats.containers.delimited import Delimited
@@ -42,7 +41,7 @@ def open_source(path: Path, options: ReadOptions, limits: Limits, findings: Find
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb"))
         if _starts_with(file, _GZIP):
-            with refusing("gzip", BadGzipFile, EOFError, IsalError):
+            with refusing("gzip", BadGzipFile, EOFError, isal_zlib.error):  # type: ignore[arg-type]
                 file = _unpack(igzip.open(file), stack, limits)  # type: ignore[no-untyped-call]
         if _starts_with(file, _ZIP):
             with refusing("a workbook or zip archive", *ZIP_ERRORS), zipfile.ZipFile(file) as archive:

@@ -49,6 +49,12 @@ def find_delimiter(lines: list[str], findings: Findings) -> str:
         return even[0].delimiter
     splits.sort(key=lambda split: (split.strays, -split.share))
     best = splits[0]
+    if best.share < 0.1 and len({word for line in bare for word in line.split()}) < len(set(bare)) / 2:
+        name = _NAMES[best.delimiter]
+        findings.ask(
+            "delimiter", f"Few lines hold a {name}. Is it spaces that separate items?", ["space", name]
+        )
+        return " "
     rivals = [
         split for split in splits[1:] if split.strays < 1.5 * best.strays and split.share > best.share / 2
     ]

@@ -156,6 +156,21 @@ def test_a_few_lines_typed_by_hand_are_taken_as_they_stand(content, expected):
     assert rows(content) == expected
 
 
+def test_a_number_above_a_blank_line_is_no_title():
+    assert rows("2019\n\n1 2\n1 3\n2\n")[0] == ["2019"]
+
+
+def test_shuffled_order_lines_with_unknown_names_are_not_taken_for_a_table():
+    lines = [f"{n * 13},{item},1" for n, basket in ORDERS for item in basket]
+    random.Random(0).shuffle(lines)
+    assert "layout" in questions("\n".join(["fis,urun,adet", *lines]))
+
+
+def test_one_comma_among_words_does_not_decide_the_delimiter():
+    content = by_basket("tea,", lambda _, basket: " ".join(basket))
+    assert questions(content)["delimiter"] == ["space", "comma"]
+
+
 def test_whole_lines_or_words_is_asked_when_nothing_tells():
     assert questions("whole milk\nrye bread\n") == {"delimiter": ["space", "none"]}
     assert rows("whole milk\nrye bread\n", delimiter="none") == [["whole milk"], ["rye bread"]]

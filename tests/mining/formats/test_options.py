@@ -176,8 +176,23 @@ def test_the_report_accounts_for_every_line():
         10: "The line fails where=shop=N.",
     }
     assert (report.options.transaction_column, report.options.item_column) == (["order"], "item")
-    assert report.lengths.model_dump() == {"min": 1, "median": 2, "mean": 2, "max": 3, "empty": 0}
+    assert report.lengths.model_dump(exclude={"histogram"}) == {
+        "min": 1,
+        "median": 2,
+        "mean": 2,
+        "max": 3,
+        "empty": 0,
+    }
     assert report.top_items[0].model_dump() == {"item": "tea", "count": 2, "support": 1}
+
+
+def test_a_long_tail_of_lengths_shares_the_last_bar():
+    bars = read("a\n" * 30 + "a,b\n" + ",".join(map(str, range(500)))).report.lengths.histogram
+    assert [(bar.low, bar.high, bar.transactions) for bar in bars if bar.transactions] == [
+        (1, 1, 30),
+        (2, 2, 1),
+        (40, 500, 1),
+    ]
 
 
 def test_preview_shows_a_reading_beside_the_questions():
