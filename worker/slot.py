@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 
-from app.store.datasets import load_transactions
 from sqlalchemy.orm import Session
 
 from app.errors import ServiceError
@@ -17,6 +16,7 @@ from app.specs import parse_spec
 from app.store import claims, workers
 from app.store.claims import Claim, LostClaimError
 from app.store.database import OUTAGES, Database, cause_of
+from app.store.datasets import load_transactions
 from app.store.results import write_result
 from app.store.sources import load_source
 from mining.control import Control, available_cores

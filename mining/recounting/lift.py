@@ -27,18 +27,19 @@ from mining.transactions import Transactions
 VERDICTS = pl.Enum(["holds", "weaker", "too_few"])
 _Z = 1.959964
 _MOST_FOR_NONE_SEEN = 3.688879  # the upper end of the interval of a Poisson count of 0
-_FEWEST_TO_HOLD = 5  # transactions, seen or expected; a rare pair reaches a huge lift by meeting twice
+_FEWEST_TO_HOLD = 5  # transactions; a rare pair reaches a huge lift by meeting twice
 _SETS_A_TASK = 100_000
 
 
 class Lifts(NamedTuple):
-    counts: Int64s
-    expected: Floats
-    variance: Floats  # of log lift
+    """NaN where a part never occurs."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
 
 
-@np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def lift_of(data: Transactions, sets: Sets, counts: Int64s | int) -> Floats:
+def _lift_of(data: Transactions, sets: Sets, counts: Int64s | int) -> Floats:
     """NaN where an item never occurs. A power of 2 keeps the products in range, and small ones exact."""
     unit = 2.0 ** -round(math.log2(max(len(data), 1)))
     together = np.multiply.reduceat((data.item_counts * unit)[sets.items], sets.offsets[:-1])
@@ -78,7 +79,7 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
     partners = Sets(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32))
     firsts = np.repeat(np.arange(data.item_count, dtype=np.int32), np.diff(partners.offsets))
     listed = Sets(2 * np.arange(len(firsts) + 1), np.column_stack([firsts, partners.items]).ravel())
-    excess = lift_of(data, listed, count_itemsets(data, listed, control.child())) - 1
+    excess = _lift_of(data, listed, count_itemsets(data, listed, control.child())) - 1
 
     def sums_in(start: int, _: Int64s) -> Floats:
         return _sum_over_pairs(sets.offsets[start : start + _SETS_A_TASK + 1], sets.items, partners, excess)
@@ -86,39 +87,46 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
     return np.concatenate(control.map(sums_in, starts))
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+def _with_interval(lift: Floats, counts: Int64s, lift_of_one: Floats, variance: Floats) -> Lifts:
+    """By Byar's approximation. `lift_of_one` is what a count of 1 gives; `variance` is of log lift."""
+    # A rule with no exception yet has an estimated variance near 0, however few its cases.
+    size = 1 / np.maximum(variance, np.minimum(2 / counts**2, 1 / counts))
+    lower = np.maximum(1 - 1 / (9 * size) - _Z / (3 * np.sqrt(size)), 0) ** 3
+    upper = (1 + 1 / size) * (1 - 1 / (9 * (size + 1)) + _Z / (3 * np.sqrt(size + 1))) ** 3
+    unseen = np.where(np.isnan(lift), lift, _MOST_FOR_NONE_SEEN * lift_of_one)
+    return Lifts(lift, np.where(counts > 0, lift * lower, lift), np.where(counts > 0, lift * upper, unseen))
+
+
+@np.errstate(all="ignore")
 def itemset_lifts(data: Transactions, sets: Sets, counts: Int64s, control: Control) -> Lifts:
     n = len(data)
     parts = np.add.reduceat((n / data.item_counts - 1)[sets.items], sets.offsets[:-1])
     variance = (n / counts - 1 - parts + 2 * _excess_pair_lifts(data, sets, control)) / n
-    return Lifts(counts, 1 / lift_of(data, sets, 1), variance)
+    lifts = _with_interval(_lift_of(data, sets, counts), counts, _lift_of(data, sets, 1), variance)
+    alone = np.diff(sets.offsets) == 1  # 1 by definition
+    lifts.lower[alone] = lifts.upper[alone] = lifts.value[alone]
+    return lifts
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def rule_lifts(counts: Int64s, left: Int64s, right: Int64s, n: int) -> Lifts:
-    variance = 1 / counts - 1 / left - 1 / right + 2 * counts / (left * right) - 1 / n
-    return Lifts(counts, left * right / n, variance)
+    variance = 1 / counts - 1 / left - 1 / right + 2 * counts / (left * right) - np.reciprocal(float(n))
+    return _with_interval(counts * n / (left * right), counts, n / (left * right), variance)
 
 
-@np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def interval(lifts: Lifts) -> tuple[Floats, Floats]:
-    """By Byar's approximation. Both ends are NaN where a part never occurs."""
-    counts, expected = lifts.counts, np.where(lifts.expected > 0, lifts.expected, np.nan)
-    # A rule with no exception yet has an estimated variance near 0, however few its cases.
-    size = 1 / np.maximum(lifts.variance, np.minimum(2 / counts**2, 1 / counts))
-    lower = np.maximum(1 - 1 / (9 * size) - _Z / (3 * np.sqrt(size)), 0) ** 3
-    upper = (1 + 1 / size) * (1 - 1 / (9 * (size + 1)) + _Z / (3 * np.sqrt(size + 1))) ** 3
-    return (
-        np.where(counts > 0, counts * lower, 0) / expected,
-        np.where(counts > 0, counts * upper, _MOST_FOR_NONE_SEEN) / expected,
+@np.errstate(all="ignore")
+def verdicts(new: Lifts, old: Lifts, counts: Int64s) -> pl.Series:
+    """`holds` if the interval is clear of 1 and lift has moved towards 1 no more than chance explains.
+
+    Otherwise `weaker` if the interval falls short of the old lift, and `too_few` if it does not. The margin
+    for chance joins the two intervals' near halves as independent errors.
+    """
+    upward = ~(old.value < 1)
+    fall = np.where(upward, old.value - new.value, new.value - old.value)
+    margin = np.hypot(
+        np.where(upward, new.upper, new.lower) - new.value, np.where(upward, old.lower, old.upper) - old.value
     )
-
-
-def verdicts(lifts: Lifts, lower: Floats, upper: Floats, before: Floats) -> pl.Series:
-    """`weaker` if the interval lies on the near side of the old lift; else `holds` if it is clear of 1."""
-    repelled = before < 1
-    weaker = np.where(repelled, lower > before, upper < before)
-    holds = np.where(repelled, upper < 1, lower >= 1) & (
-        np.maximum(lifts.counts, lifts.expected) >= _FEWEST_TO_HOLD
-    )
-    return pl.Series("verdict", VERDICTS.categories, VERDICTS).gather(np.select([weaker, holds], [1, 0], 2))
+    clear = np.where(upward, (new.lower >= 1) & (counts >= _FEWEST_TO_HOLD), new.upper < 1)
+    short = np.where(upward, new.upper < old.value, new.lower > old.value)
+    choices = np.select([clear & ~(fall > margin), short], [0, 1], 2)
+    return pl.Series("verdict", VERDICTS.categories, VERDICTS).gather(choices)

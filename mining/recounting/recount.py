@@ -18,9 +18,7 @@ from mining.query import RunOptions, control_from
 from mining.recounting.lift import (
     VERDICTS,
     Lifts,
-    interval,
     itemset_lifts,
-    lift_of,
     rule_lifts,
     verdicts,
 )
@@ -57,21 +55,32 @@ def _renumbered(data: Transactions, catalogue: Catalogue) -> Transactions:
     )
 
 
-def _old_figures(source: Patterns, source_data: Transactions | None, control: Control) -> pl.DataFrame:
-    frame = source.frame
-    if "antecedent" not in frame.columns and "lift" not in frame.columns:
-        if source_data is None or not source_data.catalogue.labels.equals(source.catalogue.labels):
-            raise InvalidParameterError(
-                "The lift of itemsets needs source_data, the transactions in which they were found."
-            )
-        sets = Sets.from_column(frame["items"])
-        stored = frame["count"]
+def _old_figures(
+    source: Patterns, source_data: Transactions | None, control: Control
+) -> tuple[pl.DataFrame, Lifts]:
+    frame, n = source.frame, source.transaction_count
+    if "antecedent" in frame.columns:
+        both, left, right = (
+            frame[name].to_numpy() for name in ("count", "antecedent_count", "consequent_count")
+        )
+        lifts = rule_lifts(both, left, right, n)
+    elif "lift" in frame.columns:
+        lifts = Lifts(*(frame[name].to_numpy() for name in ("lift", "lift_lower", "lift_upper")))
+    elif source_data is not None and source_data.catalogue.labels.equals(source.catalogue.labels):
+        sets, stored = Sets.from_column(frame["items"]), frame["count"]
         counts = count_itemsets(source_data, sets, control) if stored.has_nulls() else stored.to_numpy()
-        frame = frame.with_columns(*_undefined_as_null(lift=lift_of(source_data, sets, counts)), count=counts)
-    figures = {name: pl.col(name) for name in ("count", "lift")}
-    figures |= derived_columns(frame.columns, source.transaction_count)
-    names = ("count", "support", "confidence", "lift")
-    return frame.select(figures[name].alias(f"source_{name}") for name in names if name in figures)
+        frame, lifts = frame.with_columns(count=counts), itemset_lifts(source_data, sets, counts, control)
+    else:
+        raise InvalidParameterError(
+            "The lift of itemsets needs source_data, the transactions in which they were found."
+        )
+    figures = {"count": pl.col("count"), **derived_columns(frame.columns, n)}
+    shown = (
+        figures[name].alias(f"source_{name}")
+        for name in ("count", "support", "confidence")
+        if name in figures
+    )
+    return frame.select(shown).with_columns(_undefined_as_null(source_lift=lifts.value)), lifts
 
 
 def _undefined_as_null(**columns: Floats) -> list[pl.Series]:
@@ -93,9 +102,9 @@ def _new_figures(
         figures = sides.with_columns(count=both, antecedent_count=left, consequent_count=right)
         return figures, rule_lifts(both, left, right, len(data)), sets
     sets = Sets.from_column(frame["items"])
-    lifts = itemset_lifts(data, sets, count_itemsets(data, sets, control.child(span=(0, 0.8))), control)
-    lift = _undefined_as_null(lift=lift_of(data, sets, lifts.counts))
-    return frame.select("items", count=lifts.counts).with_columns(lift), lifts, sets
+    counts = count_itemsets(data, sets, control.child(span=(0, 0.8)))
+    lifts = itemset_lifts(data, sets, counts, control)
+    return frame.select("items", count=counts).with_columns(_undefined_as_null(lift=lifts.value)), lifts, sets
 
 
 def _unmatched(data: Transactions, sets: Sets) -> dict[str, Any]:
@@ -128,19 +137,22 @@ def recount(
     control = control_from(options)
     patterns = _named(data, itemsets or ()) if source is None else source
     control.check_size(len(patterns))
-    old = pl.DataFrame() if source is None else _old_figures(source, source_data, control.child())
+    old, old_lifts = (
+        pl.DataFrame(),
+        Lifts(*np.ones((3, len(patterns)))),
+    )  # named itemsets must beat independence
+    if source is not None:
+        old, old_lifts = _old_figures(source, source_data, control.child())
     data = _renumbered(data, patterns.catalogue)
     new, lifts, sets = _new_figures(data, patterns.frame, control.child(span=(0, 0.9)))
 
-    lengths = np.diff(sets.offsets)
-    lower, upper = interval(lifts)
-    before = np.ones(len(patterns)) if source is None else old["source_lift"].fill_null(1).to_numpy().copy()
-    alone = (lengths == 1) & (lifts.counts > 0)
-    lower[alone] = upper[alone] = before[alone] = 1  # by definition
-    verdict = verdicts(lifts, lower, upper, before)
-    frame = new.with_columns(*_undefined_as_null(lift_lower=lower, lift_upper=upper), *old, verdict)
+    counts = new["count"].to_numpy()
+    verdict = verdicts(lifts, old_lifts, counts)
+    frame = new.with_columns(
+        *_undefined_as_null(lift_lower=lifts.lower, lift_upper=lifts.upper), *old, verdict
+    )
     details = {
         "verdict_counts": dict.fromkeys(VERDICTS.categories, 0) | dict(verdict.value_counts().iter_rows()),
         **_unmatched(data, sets),
     }
-    return Patterns(frame[default_order(lifts.counts, lengths)], data.catalogue, len(data), details)
+    return Patterns(frame[default_order(counts, np.diff(sets.offsets))], data.catalogue, len(data), details)
