@@ -1,0 +1,57 @@
+"""The pages' own code runs, and prints what the pages say it does."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tests.service.harness.client import PATIENCE
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(text, language):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL))
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("part", "language", "command", "tools"),
+    [
+        (0, "sh", ["bash", "-eu", "-o", "pipefail"], ["bash", "curl", "jq"]),
+        (1, "python", [sys.executable], []),
+    ],
+    ids=["curl", "httpx"],
+)
+def test_the_tutorial(embedded, embedded_client, tmp_path, part, language, command, tools):
+    if missing := [tool for tool in tools if not shutil.which(tool)]:
+        pytest.skip(f"not installed: {', '.join(missing)}")
+    text = page("tutorial.md").split("\n## With Python\n")[part]
+    shutil.copytree(ROOT / "app" / "sample", tmp_path / "app" / "sample")
+    ours = {"ITEMSMITH_URL": embedded.url, "ITEMSMITH_API_KEY": embedded_client.key, "no_proxy": "127.0.0.1"}
+    done = subprocess.run(
+        [*command, "-c", blocks(text, language)],
+        cwd=tmp_path,
+        env=os.environ | ours,
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout == blocks(text, "text")
+    sheet = openpyxl.load_workbook(tmp_path / "bundles.xlsx").active
+    assert sheet.max_row == 1 + 5
+
+
+def test_the_library_example_in_the_page_on_rules():
+    example = blocks(page("rules.md"), "python")
+    assert "assert " in example
+    exec(example, {})
