@@ -1,13 +1,11 @@
-"""Itemsets mined on one dataset, carried to another to be tested there."""
+"""Itemsets mined on one dataset may be tested only on another. The API checks this, so it uses no kernel."""
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.arrays import Sets, list_column, offsets_of
-from mining.catalogue import Catalogue
+from mining.arrays import Sets
 from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
 from mining.transactions import Transactions
 
 _Hashes = NDArray[np.uint64]
@@ -59,19 +57,3 @@ def _row_hashes(rows: Sets, codes: _Hashes) -> _Hashes:
     running = np.zeros(len(rows.items) + 1, np.uint64)
     np.cumsum(codes[rows.items], out=running[1:])
     return np.diff(running[rows.offsets])
-
-
-def carry_over(source: Patterns, catalogue: Catalogue) -> tuple[Sets, int]:
-    """The source's itemsets of two or more items in our numbers, and how many name an item that we lack.
-
-    A rule stands for its two sides together.
-    """
-    sides = [name for name, dtype in source.frame.schema.items() if dtype == pl.List]
-    if not sides:
-        raise InvalidParameterError("The source has no itemsets. Name a job that lists itemsets or rules.")
-    theirs = Sets.from_column(source.frame.select(pl.concat_list(sides)).to_series())
-    matches = catalogue.match(source.catalogue)[theirs.items]
-    complete = np.diff(offsets_of(matches < 0)[theirs.offsets]) == 0
-    several = np.diff(theirs.offsets) > 1
-    ours = list_column(theirs.offsets, matches).filter(complete & several).list.sort()
-    return Sets.from_column(ours.unique(maintain_order=True)), int(np.sum(several & ~complete))

@@ -1,9 +1,13 @@
 """The data as a sparse 0/1 matrix."""
 
+from typing import Any
+
 import numpy as np
+import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from mining.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.arrays import Int32s, Int64s, Sets, list_column, offsets_of
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer
 from mining.significance.loops import step
@@ -20,6 +24,21 @@ def keep_items(sets: Sets, kept: Mask) -> Sets:
     """The same sets without the items that `kept` does not mark."""
     stays = kept[sets.items]
     return Sets(offsets_of(stays)[sets.offsets], sets.items[stays])
+
+
+def select(sets: Sets, numbers: NDArray[Any]) -> Sets:
+    return Sets.from_column(list_column(*sets).gather(numbers))
+
+
+def as_strings(sets: Sets) -> pl.Series:
+    """Byte strings that compare as the lists do, and which Polars sorts and hashes ten times as fast."""
+    buffers = [None, pa.py_buffer(4 * sets.offsets), pa.py_buffer(sets.items.astype(">i4"))]
+    return pl.Series(pa.Array.from_buffers(pa.large_binary(), len(sets.offsets) - 1, buffers))
+
+
+def sort_each(sets: Sets, width: int, kept: Mask | None = None) -> Sets:
+    """Each set in rising order, with only the `kept` items. Turning the matrix over twice does that."""
+    return transpose(transpose(sets, width), len(sets.offsets) - 1, kept)
 
 
 def transpose(sets: Sets, width: int, chosen: Mask | None = None) -> Sets:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from mining.arrays import Int32s, Int64s, Sets, list_column
+from mining.arrays import Int32s, Int64s, Sets
 from mining.control import Control
 from mining.kernels.counting import Source, count_with, open_branch, source_for
 from mining.kernels.encoding import Census, Encoding
@@ -19,7 +18,7 @@ from mining.kernels.jit import inline, kernel
 from mining.kernels.lists import Projection, projection_for
 from mining.kernels.machine import Pointer, pointer, stopped, wide
 from mining.kernels.vectors import aligned_words, intersect
-from mining.significance.matrix import owners_of, transpose
+from mining.significance.matrix import as_strings, owners_of, select, sort_each
 from mining.transactions import Transactions
 
 
@@ -53,16 +52,11 @@ class Recounter:
 
 def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
     lengths = np.diff(ranked.offsets)
-    # Turning a matrix over twice sorts its rows.
-    falling = transpose(
-        transpose(Sets(ranked.offsets, rank_count - 1 - ranked.items), rank_count), len(lengths)
-    )
-    steps = rank_count - 1 - falling.items
-    # As byte strings the paths sort ten times as fast as they do as lists.
-    buffers = [None, pa.py_buffer(4 * falling.offsets), pa.py_buffer(steps.astype(">i4"))]
-    order = pl.Series(pa.Array.from_buffers(pa.large_binary(), len(lengths), buffers)).arg_sort().to_numpy()
+    reflected = sort_each(Sets(ranked.offsets, rank_count - 1 - ranked.items), rank_count)
+    falling = Sets(ranked.offsets, rank_count - 1 - reflected.items)
+    order = as_strings(falling).arg_sort().to_numpy()
     origins = order[lengths[order] > 1].astype(np.int64)  # a single item's count never changes
-    paths = Sets.from_column(list_column(falling.offsets, steps).gather(origins))
+    paths = select(falling, origins)
     known = np.zeros(len(origins), np.int32)
     _common_starts(paths, known)
     starts = np.append(np.flatnonzero(known == 0), len(known))

@@ -15,7 +15,7 @@ from mining.significance.bit_trades import MOST_ITEMS, pack, trade_bits, unpack
 from mining.significance.chance import below, stream_start
 from mining.significance.curveball import trade_lists
 from mining.significance.knowledge import Knowledge
-from mining.significance.matrix import Mask, owners_of, transpose
+from mining.significance.matrix import Mask, owners_of, sort_each, transpose
 from mining.transactions import Transactions
 
 _TRADES_A_ROW = 10  # the customary 5, between uniformly drawn rows, leaves long rows unmixed
@@ -50,7 +50,7 @@ class SwapSampler:
     def draw(self, number: int, flag: Int64s) -> Sets:
         matrix = self._walk(number + 1, flag)
         if isinstance(matrix, Sets):
-            return transpose(transpose(matrix, self._data.item_count), len(self._data), self._kept)
+            return sort_each(matrix, self._data.item_count, self._kept)
         return unpack(matrix, self._kept_bits, self._data.item_counts[self._kept].sum())
 
     def _walk(self, stream: int, flag: Int64s) -> Sets | Int64s:

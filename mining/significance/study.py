@@ -22,12 +22,11 @@ from mining.control import Control
 from mining.errors import InvalidParameterError
 from mining.itemsets.search import find, stream
 from mining.kernels.counting import count_itemsets
-from mining.patterns import Patterns
 from mining.query import Query, query_from
-from mining.significance.holdout import carry_over, check_other_data
 from mining.significance.knowledge import Knowledge, resolve_knowledge
 from mining.significance.matrix import keep_items
 from mining.significance.model import Model, independence_model, margin_model
+from mining.significance.named import named_family
 from mining.significance.options import (
     DEFAULT_ALPHA,
     DEFAULT_SAMPLES,
@@ -100,7 +99,7 @@ class Study:
             supports = count_itemsets(design.data, design.knowledge.items_of, control.child())
             model = margin_model(design.data, design.knowledge, supports, control)
         if design.query is None:
-            family, details = _named_family(design.data, options, control.child())
+            family, details = named_family(design.data, options, control.child())
         else:
             found = find(design.data, design.query, control.child())
             family, details = found.frame, found.details | {"patterns": design.query.kind}
@@ -174,21 +173,6 @@ def _take(numbers: Iterator[int], lock: threading.Lock) -> int | None:
 
 def _counts(family: pl.DataFrame) -> Int64s:
     return family["count"].to_numpy().astype(np.int64)
-
-
-def _named_family(
-    data: Transactions, options: SignificanceOptions, control: Control
-) -> tuple[pl.DataFrame, dict[str, Any]]:
-    named, source, details = options.get("itemsets"), options.get("source_data"), {}
-    if source is not None:
-        check_other_data(source, data)
-    if isinstance(named, Patterns):
-        itemsets, details["unmatched_count"] = carry_over(named, data.catalogue)
-    else:
-        itemsets = Sets.from_lists(dict.fromkeys(data.catalogue.resolve(s, "itemsets") for s in named or ()))
-    control.check_size(len(itemsets.offsets) - 1)
-    counts = count_itemsets(data, itemsets, control)
-    return pl.DataFrame({"items": itemsets.to_column(data.item_count), "count": counts}), details
 
 
 class _Judge:

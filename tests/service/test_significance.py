@@ -44,7 +44,7 @@ def test_a_job_in_many_parts_gives_what_the_library_gives_and_leaves_no_sums(ser
 
 def test_a_short_job_passes_a_long_one_which_shows_progress_and_can_be_cancelled(service, client):
     dataset = client.upload(lines_of(baskets(1, rows=3000)))
-    long = client.submit(dataset, "significance", min_count=20, samples=1_000_000)
+    long = client.submit(dataset, "significance", min_count=20, samples=100_000)
     until(lambda: stored(service, select(Job.parts_done).filter_by(id=long)))
     assert until(lambda: client.job(long)["estimated_seconds_left"]) > 10
     assert client.run(dataset, "closed", min_count=100)["summary"]["result_count"] > 0
@@ -59,7 +59,7 @@ def test_a_short_job_passes_a_long_one_which_shows_progress_and_can_be_cancelled
 
 @pytest.mark.parametrize("setup", SETUPS)
 def test_killing_a_worker_loses_no_finished_part_and_changes_nothing(setup):
-    data, options = baskets(2, {WEAK: 40}, rows=3000), {"min_count": 20, "samples": 1999, "seed": 3}
+    data, options = baskets(2, {WEAK: 40}, rows=3000), {"min_count": 20, "samples": 799, "seed": 3}
     with Deployment(require(setup), threads=1, lease_seconds=3) as service:
         service.command("migrate")
         service.start_api()

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from benchmarks.calibration import WEAK, baskets
-from mining import MiningError, Transactions, assess_significance, mine
+from mining import MiningError, Transactions, assess_significance, mine, mine_rules
 from mining.significance.holdout import SameDataError
 from tests.data import spelled
 
@@ -31,6 +31,18 @@ def test_items_are_matched_by_name_and_itemsets_with_a_missing_one_are_counted()
     result = carry(spelled("bcd bcd"), spelled("abc ab bc a"))
     assert [(row["items"], row["count"]) for row in result] == [(["b", "c"], 2)]
     assert result.summary["unmatched_count"] == 3
+
+
+def test_rules_stand_for_the_itemsets_of_their_two_sides():
+    source = spelled("abc abc d")
+    rules = mine_rules(source, min_count=2, min_confidence=0.5)
+    result = assess_significance(spelled("abc ab bc z"), itemsets=rules, source_data=source, samples=19)
+    assert sorted(("".join(row["items"]), row["count"]) for row in result) == [
+        ("ab", 2),
+        ("abc", 1),
+        ("ac", 1),
+        ("bc", 2),
+    ]
 
 
 @pytest.mark.parametrize(

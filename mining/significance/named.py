@@ -1,0 +1,48 @@
+"""A family named in advance: as lists of items, or as the result of a search on other data."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mining.arrays import Sets, offsets_of
+from mining.catalogue import Catalogue
+from mining.control import Control
+from mining.errors import InvalidParameterError
+from mining.kernels.counting import count_itemsets
+from mining.listings import unions
+from mining.patterns import Patterns
+from mining.significance.holdout import check_other_data
+from mining.significance.matrix import as_strings, select, sort_each
+from mining.significance.options import SignificanceOptions
+from mining.transactions import Transactions
+
+
+def named_family(
+    data: Transactions, options: SignificanceOptions, control: Control
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The distinct itemsets with their counts, and what they add to the summary."""
+    named, source, details = options.get("itemsets"), options.get("source_data"), {}
+    if source is not None:
+        check_other_data(source, data)
+    if isinstance(named, Patterns):
+        itemsets, details["unmatched_count"] = _carry_over(named, data.catalogue)
+    else:
+        itemsets = Sets.from_lists(dict.fromkeys(data.catalogue.resolve(s, "itemsets") for s in named or ()))
+    control.check_size(len(itemsets.offsets) - 1)
+    counts = count_itemsets(data, itemsets, control)
+    return pl.DataFrame({"items": itemsets.to_column(data.item_count), "count": counts}), details
+
+
+def _carry_over(source: Patterns, catalogue: Catalogue) -> tuple[Sets, int]:
+    """The source's itemsets of two or more items in our numbers, and how many name an item that we lack."""
+    sides = [Sets.from_column(column) for column in source.frame if column.dtype == pl.List]
+    if not sides:
+        raise InvalidParameterError("The source has no itemsets. Name a job that lists itemsets or rules.")
+    theirs = unions(*sides) if len(sides) == 2 else sides[0]  # a rule stands for its two sides together
+    theirs = select(theirs, as_strings(theirs).arg_unique().to_numpy())
+    matched = Sets(theirs.offsets, catalogue.match(source.catalogue)[theirs.items])
+    complete = np.diff(offsets_of(matched.items < 0)[matched.offsets]) == 0
+    several = np.diff(matched.offsets) > 1
+    ours = sort_each(select(matched, np.flatnonzero(complete & several)), len(catalogue))
+    return ours, int(np.sum(several & ~complete))
