@@ -1,21 +1,23 @@
 """How often the significance test errs on noise, and how often it finds what was planted."""
 
 import math
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing import get_context
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import mining
 from benchmarks.harness import table
 from mining import Transactions
+from mining.control import available_cores
 
 ALPHA = 0.05
-SAMPLES = 99
+SAMPLES = 19  # the fewest that reach alpha, at which a calibrated test errs on exactly 1 dataset in 20
 MIN_COUNT = 6
 STRONG, WEAK, OTHER_WEAK = ("i10", "i11", "i12"), ("i13", "i14", "i15"), ("i16", "i17", "i18")
+_TRAP = "for contrast: samples recounted, not mined again"
 
 
 def baskets(seed: int, planted: dict[tuple[str, ...], int] | None = None, rows: int = 500) -> Transactions:
@@ -43,72 +45,62 @@ def discoveries(data: Transactions, seed: int, **options: Any) -> set[tuple[str,
     return set(map(tuple, found.filter("significant")["items"].to_list()))
 
 
-def discoveries_without_mining_again(data: Transactions, seed: int, samples: int) -> set[tuple[str, ...]]:
+def discoveries_without_mining_again(data: Transactions, seed: int) -> set[tuple[str, ...]]:
     """The selection trap: pass off what was frequent in the data as if it had been named in advance."""
     mined = [row["items"] for row in mining.mine(data, min_count=MIN_COUNT, min_length=2, threads=1)]
-    return discoveries(data, seed, itemsets=mined, min_count=None, samples=samples)
+    return discoveries(data, seed, itemsets=mined, min_count=None)
 
 
-def table_noise(seed: int, rows: int = 500) -> Transactions:
+def independent_items(seed: int, rows: int = 500) -> Transactions:
     """Independent items, which is the null hypothesis of the `columns` model."""
     cells = np.random.default_rng(seed).random((rows, 30)) < np.linspace(0.03, 0.3, 30)
     return Transactions.from_rows(np.flatnonzero(row).tolist() for row in cells)
 
 
-class Trial(NamedTuple):
-    swap: bool
-    closed: bool
-    columns: bool
-    known: bool
-    trap: bool
-    found: bool
-    found_beside_known: bool
-    known_is_silent: bool
+def _errors(seed: int) -> dict[str, object]:
+    noise = baskets(seed)
+    return {
+        "swap": discoveries(noise, seed),
+        "swap, closed itemsets": discoveries(noise, seed, patterns="closed"),
+        "columns": discoveries(independent_items(seed), seed, null_model="columns"),
+        "swap, with a strong itemset planted and known": discoveries(
+            baskets(seed, {STRONG: 90}), seed, known_itemsets=[STRONG]
+        ),
+        _TRAP: discoveries_without_mining_again(noise, seed),
+    }
 
 
-def trial(seed: int) -> Trial:
-    noise, three = baskets(seed), baskets(seed, {STRONG: 90, WEAK: 30, OTHER_WEAK: 30})
-    beside_known = discoveries(three, seed, known_itemsets=[STRONG], samples=19)
-    return Trial(
-        bool(discoveries(noise, seed)),
-        bool(discoveries(noise, seed, patterns="closed", samples=19)),
-        bool(discoveries(table_noise(seed), seed, null_model="columns", samples=19)),
-        bool(discoveries(baskets(seed, {STRONG: 90}), seed, known_itemsets=[STRONG], samples=19)),
-        bool(discoveries_without_mining_again(noise, seed, 19)),
-        WEAK in discoveries(baskets(seed, {WEAK: 30}), seed, samples=19),
-        {WEAK, OTHER_WEAK} <= beside_known,
-        not any(set(itemset) <= set(STRONG) for itemset in beside_known),
-    )
+def _successes(seed: int) -> dict[str, object]:
+    found = discoveries(baskets(seed, {STRONG: 90, WEAK: 30, OTHER_WEAK: 30}), seed, known_itemsets=[STRONG])
+    return {
+        "a triple in 6% of rows is found": WEAK in discoveries(baskets(seed, {WEAK: 30}), seed),
+        "two such are found beside a known one, three times as strong": {WEAK, OTHER_WEAK} <= found,
+        "neither the known one nor a subset is reported": not any(set(s) <= set(STRONG) for s in found),
+    }
 
 
-def _print_shares(title: str, rows: Sequence[tuple[str, float, str]]) -> None:
-    cells = [(name, f"{share:.1%}", target) for name, share, target in rows]
-    table(title, ["Case", "Share of datasets", "Target"], cells)
+def _shares(trial: Callable[[int], dict[str, object]], datasets: int, pool: Executor) -> dict[str, float]:
+    outcomes = list(pool.map(trial, range(datasets), chunksize=10))
+    return {case: sum(bool(outcome[case]) for outcome in outcomes) / datasets for case in outcomes[0]}
 
 
-def main(datasets: int = 400) -> None:
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        shares = Trial(*np.mean(list(pool.map(trial, range(datasets), chunksize=10)), axis=0))
-    margin = 1.96 * math.sqrt(ALPHA * (1 - ALPHA) / datasets)
+def main(noise_datasets: int = 400, planted_datasets: int = 100) -> None:
+    margin = 1.96 * math.sqrt(ALPHA * (1 - ALPHA) / noise_datasets)
     calibrated = f"{ALPHA - margin:.1%} to {ALPHA + margin:.1%}"
-    _print_shares(
-        f"Any discovery in noise ({datasets} datasets, alpha {ALPHA})",
-        [
-            ("swap", shares.swap, calibrated),
-            ("swap, closed itemsets", shares.closed, calibrated),
-            ("columns", shares.columns, calibrated),
-            ("swap, with a strong itemset planted and known", shares.known, calibrated),
-            ("for contrast: samples recounted, not mined again", shares.trap, "none: this is the trap"),
-        ],
-    )
-    _print_shares(
-        "Planted triples",
-        [
-            ("one weak triple is found", shares.found, "most"),
-            ("two weak ones are found beside a strong, known one", shares.found_beside_known, "most"),
-            ("neither the known one nor a subset is reported", shares.known_is_silent, "nearly all"),
-        ],
-    )
+    with ProcessPoolExecutor(available_cores(), get_context("spawn")) as pool:
+        table(
+            f"Any discovery in {noise_datasets} datasets of noise, at alpha {ALPHA}",
+            ["Case", "Share of datasets", "Target"],
+            (
+                [case, f"{share:.1%}", "" if case == _TRAP else calibrated]
+                for case, share in _shares(_errors, noise_datasets, pool).items()
+            ),
+        )
+        table(
+            f"Planted triples, in {planted_datasets} datasets",
+            ["Case", "Share of datasets"],
+            ([case, f"{share:.0%}"] for case, share in _shares(_successes, planted_datasets, pool).items()),
+        )
 
 
 if __name__ == "__main__":

@@ -16,14 +16,12 @@ MOST_ERRORS = 8  # of 60 at alpha 0.05, more has a chance of 0.3%
 
 def test_noise_rarely_gives_a_discovery_and_only_because_samples_are_mined_again():
     noise = [baskets(seed) for seed in SEEDS]
-    assert sum(bool(discoveries(noise[seed], seed, samples=19)) for seed in SEEDS) <= MOST_ERRORS
-    assert (
-        sum(bool(discoveries_without_mining_again(noise[seed], seed, 19)) for seed in SEEDS) > 2 * MOST_ERRORS
-    )
+    assert sum(bool(discoveries(noise[seed], seed)) for seed in SEEDS) <= MOST_ERRORS
+    assert sum(bool(discoveries_without_mining_again(noise[seed], seed)) for seed in SEEDS) > 2 * MOST_ERRORS
 
 
 def test_noise_around_a_known_itemset_rarely_gives_a_discovery():
-    found = [discoveries(baskets(s, {STRONG: 90}), s, known_itemsets=[STRONG], samples=19) for s in SEEDS]
+    found = [discoveries(baskets(s, {STRONG: 90}), s, known_itemsets=[STRONG]) for s in SEEDS]
     assert sum(map(bool, found)) <= MOST_ERRORS
 
 
