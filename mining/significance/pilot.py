@@ -20,7 +20,7 @@ from mining.transactions import Transactions
 
 _SCORED_A_SECOND = 100_000_000  # more than any core manages
 _BRIEF_SECONDS = 2.0  # a miss of a budget this short may be a hiccup, and a second try costs little
-_PROBE_SECONDS = 1.0  # the longest that one try at a suggestion may take
+_PROBE_SECONDS = 1.0  # how long one try at a suggestion may take, beyond drawing its sample
 _TICK = 1e-9
 _MOST_ATTEMPTS = 5  # each that runs out of time may have compiled just one kernel
 _THRESHOLDS_TRIED = 12
@@ -37,14 +37,18 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
             return seconds
         if budget > _BRIEF_SECONDS:
             break
-    suggested = _suggestions(study, sampler, min(budget, _PROBE_SECONDS), control)
-    fitting = " or ".join(f"{name} {value}" for name, value in suggested.items())
-    levers = "Raise the threshold or set max_length. Or raise" if study.design.query else "Raise"
+    suggested = _suggestions(study, sampler, budget, control)
+    if suggested:
+        fitting = " or ".join(f"{name} {value}" for name, value in suggested.items())
+        advice = f"It would fit with {fitting}. Or raise"
+    elif study.design.query:
+        advice = "No higher min_count or lower max_length that was tried would fit on its own. Raise"
+    else:
+        advice = "Raise"
     raise TimeLimitError(
-        f"The job cannot finish within its time_limit: {study.design.samples:,} samples on {threads} "
-        f"thread(s) leave {budget:.3g} seconds for each, and a trial sample took longer. "
-        f"{f'It would fit with {fitting}. Or raise' if fitting else levers} time_limit, or use fewer samples "
-        f"(at least {fewest_samples(study.design.alpha)}).",
+        f"The job cannot finish within its time_limit: {study.design.samples:,} samples, {threads} at a time, "
+        f"leave {budget:.3g} seconds for each, and a trial sample took longer. "
+        f"{advice} time_limit, or use fewer samples (at least {fewest_samples(study.design.alpha)}).",
         **{f"suggested_{name}": value for name, value in suggested.items()},
     )
 
@@ -87,6 +91,9 @@ def _suggestions(study: Study, sampler: Sampler, budget: float, control: Control
     query = study.design.query
     if query is None:
         return {}
+    start = time.monotonic()
+    control.map(sampler.draw, [0])
+    budget = min(budget, _PROBE_SECONDS + 2 * (time.monotonic() - start))
 
     def last_that_fits(queries: Iterable[Query]) -> Query | None:
         fitting = None
