@@ -46,7 +46,7 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
     else:
         advice = "Raise"
     raise TimeLimitError(
-        f"The job cannot finish within its time_limit: {study.design.samples:,} samples, {threads} at a time, "
+        f"The job cannot finish within its time_limit: {study.design.samples:,} samples, {threads} at once, "
         f"leave {budget:.3g} seconds for each, and a trial sample took longer. "
         f"{advice} time_limit, or use fewer samples (at least {fewest_samples(study.design.alpha)}).",
         **{f"suggested_{name}": value for name, value in suggested.items()},
