@@ -6,7 +6,7 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from app.settings import Settings
-from app.store import keys
+from app.store import keys, sign_ins
 from app.store.database import Database
 from app.store.models import Key
 from app.store.schema import migrate
@@ -35,6 +35,17 @@ def adopt_configured_key(session: Session, settings: Settings) -> None:
     if secret and keys.find_key(session, secret) is None:
         session.execute(delete(Key).where(Key.name == _FROM_SETTING, Key.revoked_at.is_(None)))
         keys.add_key(session, secret, _FIRST_WORKSPACE, "write", _FROM_SETTING)
+
+
+def link_token(settings: Settings, database: Database) -> str | None:
+    """A token that signs a browser in once with the first key, if that is still at hand and valid."""
+    kept = key_file(settings)
+    if settings.api_key is None and not kept.exists():
+        return None
+    secret = settings.api_key.get_secret_value() if settings.api_key else kept.read_text().strip()
+    with database.write() as session:
+        key = keys.find_key(session, secret)
+        return sign_ins.new_token(session, key.id, "link") if key and not key.revoked_at else None
 
 
 def _make_first_key(session: Session, path: Path) -> str:

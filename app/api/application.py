@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
-from app.api import bounds, datasets, jobs, lookup, operations, results, uploads
+from app.api import bounds, datasets, jobs, lookup, operations, pages, results, sessions, uploads
 from app.api.dependencies import current_key, known_parameters_only
 from app.api.middleware import BodyLimit, RequestLog
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
@@ -58,6 +58,7 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         title="Itemsmith",
         version=__version__,
         description=_DESCRIPTION,
+        docs_url=None,  # pages.py serves it, with no outside host
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -75,6 +76,8 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
             expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
         )
     app.include_router(operations.probes)
+    app.include_router(sessions.router, dependencies=[Depends(known_parameters_only)])
+    pages.add_pages(app)
     for router in ROUTERS:
         app.include_router(
             router, prefix="/v1", dependencies=[Depends(current_key), Depends(known_parameters_only)]

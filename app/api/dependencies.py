@@ -7,6 +7,7 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
+from app.api.cookie import cookie_token
 from app.broker import Broker
 from app.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
 from app.settings import Settings
@@ -14,6 +15,7 @@ from app.store.database import Database
 from app.store.jobs import require_result
 from app.store.keys import find_key
 from app.store.models import Dataset, Job, Key
+from app.store.sign_ins import key_of
 from app.store.workspaces import owned
 
 Row = TypeVar("Row")
@@ -67,9 +69,20 @@ async def known_parameters_only(request: Request) -> None:
             raise InvalidRequestError(f"This route has no parameter {name[:100]!r}. {choices}")
 
 
-def current_key(
-    database: Db, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> Key:
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+
+
+def cookie_key(request: Request, database: Db) -> Key | None:
+    """The key with which this browser signed in."""
+    if not (token := cookie_token(request)):
+        return None
+    with database.read() as session:
+        return key_of(session, token, "cookie")
+
+
+def current_key(request: Request, database: Db, credentials: Credentials) -> Key:
+    if credentials is None and (signed_in := cookie_key(request, database)):
+        return signed_in
     if credentials is None:
         raise UnauthorizedError("Send an API key in the header `Authorization: Bearer KEY`.")
     with database.read() as session:

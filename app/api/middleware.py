@@ -23,7 +23,7 @@ _REQUEST_SECONDS = Histogram(
 )
 _REQUEST_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 _FILE_ROUTES = ("/v1/datasets", "/v1/datasets/preview", "/v1/uploads")  # these count against their own limit
-_PROBES = ("/healthz", "/readyz")
+_ROUTINE = ("/healthz", "/readyz", "/assets/")
 
 
 class RequestLog:
@@ -69,7 +69,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
         "status": status,
         "seconds": round(seconds, 4),
     }
-    logger.log(logging.DEBUG if scope["path"] in _PROBES else logging.INFO, "request", extra=fields)
+    logger.log(logging.DEBUG if scope["path"].startswith(_ROUTINE) else logging.INFO, "request", extra=fields)
 
 
 class BodyLimit:

@@ -32,7 +32,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None)
         with WorkerProcess():
             from app.api.server import run_server
 
-            _greet(settings, url_of(listener))
+            _greet(settings, database, url_of(listener))
             threading.Thread(target=_tell_when_ready, args=[database], daemon=True).start()
             run_server(settings, database, listener)
 
@@ -101,10 +101,12 @@ def _set_up(settings: Settings, database: "Database") -> None:
         print(f"Your API key is {secret}\nIt is kept in {key_file(settings)}", flush=True)
 
 
-def _greet(settings: Settings, url: str) -> None:
+def _greet(settings: Settings, database: "Database", url: str) -> None:
     from app.sample import ORDERS
-    from app.setup import key_file
+    from app.setup import key_file, link_token
 
+    if token := link_token(settings, database):
+        print(f"Open the dashboard (this link signs you in once):\n\n  {url}/#/sign-in/{token}\n")
     kept = key_file(settings)
     key = f"$(cat {_quoted(kept)})" if settings.api_key is None and kept.exists() else "$ITEMSMITH_API_KEY"
     print(

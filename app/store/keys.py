@@ -16,7 +16,7 @@ def new_secret() -> str:
     return f"ism_{secrets.token_hex(24)}"
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # Keys are random and long, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
 
@@ -28,7 +28,7 @@ def add_key(session: Session, secret: str, workspace: str, role: Role, name: str
     if session.get(Workspace, workspace) is None:
         session.add(Workspace(name=workspace))
         session.flush()
-    key = Key(workspace=workspace, digest=_digest(secret), role=role, name=name)
+    key = Key(workspace=workspace, digest=digest_of(secret), role=role, name=name)
     session.add(key)
     session.flush()
     return key
@@ -36,7 +36,7 @@ def add_key(session: Session, secret: str, workspace: str, role: Role, name: str
 
 def find_key(session: Session, secret: str) -> Key | None:
     """The key with this secret, revoked or not."""
-    return session.scalar(select(Key).where(Key.digest == _digest(secret)))
+    return session.scalar(select(Key).where(Key.digest == digest_of(secret)))
 
 
 def all_keys(session: Session) -> Sequence[Key]:

@@ -25,6 +25,7 @@ from app.store.database import Clock
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Role = Literal["read", "write"]
+Purpose = Literal["link", "cookie"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
@@ -97,6 +98,17 @@ class Key(Owned):
     role: Mapped[Role]
     name: Mapped[str]  # who or what it is for
     revoked_at: Mapped[datetime | None]
+
+
+class SignIn(Base):
+    """A token that stands for a key: in a link, to be used once, or in a browser's cookie."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str] = mapped_column(ForeignKey("keys.id", ondelete="CASCADE"))
+    purpose: Mapped[Purpose]
+    expires_at: Mapped[datetime]
 
 
 class Upload(Owned):

@@ -125,6 +125,15 @@ def upgrade() -> None:
     op.create_index("jobs_workspace_ix", "jobs", ["workspace"])
 
     op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Enum("link", "cookie", native_enum=False), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="sign_ins_key_id_fk", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("digest", name="sign_ins_pk"),
+    )
+    op.create_table(
         "upload_blocks",
         sa.Column("upload_id", sa.Text(), nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),

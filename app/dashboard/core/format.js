@@ -1,0 +1,43 @@
+// Numbers and times as people read them.
+
+const formatter = (options) => {
+  const format = new Intl.NumberFormat("en-US", options);
+  return (value) => (value == null ? "–" : format.format(value));
+};
+
+export const whole = formatter({ maximumFractionDigits: 0 });
+export const percent = formatter({
+  style: "percent",
+  minimumSignificantDigits: 3,
+  maximumSignificantDigits: 3,
+});
+export const roundPercent = formatter({ style: "percent", maximumSignificantDigits: 3 });
+export const brief = formatter({ maximumSignificantDigits: 3 });
+const threeDigits = formatter({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+
+export function measure(value) {
+  if (value && Math.abs(value) < 1e-4) return value.toExponential(1);
+  return Math.abs(value) >= 100 ? whole(value) : threeDigits(value);
+}
+
+export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function bytes(count) {
+  const power = Math.min(Math.floor(Math.log10(count || 1) / 3), 4);
+  return `${brief(count / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export function duration(seconds) {
+  if (seconds < 1) return `${whole(Math.max(seconds * 1000, 1))} ms`;
+  if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 5400 ? `${whole(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export const moment = (time) =>
+  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+/** `zhangs_metric` gives "Zhangs metric". */
+export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const shortened = (text, most) =>
+  [...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text;

@@ -1,0 +1,92 @@
+// What the kinds of job are called, and how to start one.
+
+import { go, link } from "./address.js";
+import { post } from "./api.js";
+import { plural, roundPercent, whole, words } from "./format.js";
+
+export const PATTERN_KINDS = {
+  frequent: ["Frequent", "Every itemset that reaches the threshold. Complete, and often huge."],
+  closed: ["Closed", "Only those that lose transactions with any item added. Fewer rows, nothing lost."],
+  maximal: [
+    "Maximal",
+    "Only the largest frequent itemsets. The shortest list, without their subsets' counts.",
+  ],
+  generators: [
+    "Generators",
+    "The smallest itemsets for their transactions: dropping any item raises the count.",
+  ],
+  non_derivable: ["Non-derivable", "Only those whose count cannot be deduced from their subsets' counts."],
+  disjunction_free: ["Disjunction-free", "Those in which the other items imply no item, nor one of two."],
+};
+
+const TITLES = {
+  generators: "Generators",
+  rules: "Association rules",
+  significance: "Significance test",
+  summarize: "Summary",
+  threshold_scan: "Threshold scan",
+  recount: "Recount",
+  expand: "Expanded itemsets",
+};
+
+export const titleOf = (kind) =>
+  TITLES[kind] ?? (kind in PATTERN_KINDS ? `${PATTERN_KINDS[kind][0]} itemsets` : words(kind));
+
+const named = (items) => (items.length > 3 ? plural(items.length, "item") : items.join(", "));
+
+const PHRASES = {
+  patterns: (kind, spec) => !spec.itemsets && !spec.source_job_id && titleOf(kind).toLowerCase(),
+  method: (method) => (method === "compression" ? "by compression" : "by surprise"),
+  itemsets: (sets) => plural(sets.length, "named itemset"),
+  min_support: (support) => `support ≥ ${roundPercent(support)}`,
+  min_count: (count) => `count ≥ ${whole(count)}`,
+  top_k: (count) => `top ${whole(count)}`,
+  min_confidence: (confidence) => `confidence ≥ ${roundPercent(confidence)}`,
+  min_lift: (lift) => `lift ≥ ${lift}`,
+  basis: (basis) => basis !== "all" && basis,
+  min_length: (length) => `${length} or more items`,
+  max_length: (length) => `at most ${plural(length, "item")}`,
+  include_items: (items) => `with ${named(items)}`,
+  exclude_items: (items) => `without ${named(items)}`,
+  antecedent_items: (items) => `if only ${named(items)}`,
+  consequent_items: (items) => `then only ${named(items)}`,
+  known_itemsets: (sets) => plural(sets.length, "known itemset"),
+  known_tiles: (tiles) => plural(tiles.length, "known tile"),
+  samples: (count) => plural(count, "sample"),
+  algorithm: (algorithm) => algorithm !== "auto" && algorithm,
+};
+
+/** A spec in a few words. */
+export const describe = (spec) =>
+  Object.entries(PHRASES)
+    .map(([name, phrase]) => spec[name] != null && spec[name].length !== 0 && phrase(spec[name], spec))
+    .filter(Boolean)
+    .join(" · ");
+
+export const pick = (spec, names) =>
+  Object.fromEntries(names.filter((name) => spec[name] != null).map((name) => [name, spec[name]]));
+
+/** What narrows a search, apart from its threshold. */
+export const SEARCH_LIMITS = ["min_length", "max_length", "include_items", "exclude_items"];
+
+/** Offered at first, and used by one-click rules: the "then" side follows at least half the time. */
+export const FIRST_CONFIDENCE = 0.5;
+
+const firstView = (job) => (job.kind === "rules" ? { sort: "-lift" } : {});
+
+export const jobLink = (job) => link(`jobs/${job.id}`, firstView(job));
+
+export const formLink = ({ dataset_id, ...spec }) =>
+  link(`datasets/${dataset_id}/new`, { spec: JSON.stringify(spec) });
+
+/** The short wait takes a quick job straight to its result. */
+export async function start(spec) {
+  const job = await post("jobs", spec, { wait: 0.5 });
+  go(`jobs/${job.id}`, firstView(job));
+}
+
+const UNCHOSEN = { time_limit: 86_400, max_results: 10_000_000 };
+
+/** A job's spec without the server's defaults, which would only clutter the form. */
+export const chosenSpec = ({ spec }) =>
+  Object.fromEntries(Object.entries(spec).filter(([name, value]) => UNCHOSEN[name] !== value));

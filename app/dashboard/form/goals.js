@@ -1,0 +1,87 @@
+// What a job can be for, and which fields of a spec each goal takes.
+
+import { PATTERN_KINDS, SEARCH_LIMITS } from "../core/jobs.js";
+import { algorithmsFor } from "./options.js";
+
+export const GOALS = {
+  itemsets: ["Itemsets", "Items that often occur together."],
+  rules: ["Rules", "If these items, then those."],
+  significance: ["Significance", "Which itemsets are beyond chance."],
+  summarize: ["Summary", "The few itemsets that say the most."],
+  recount: ["Recount", "Whether known patterns hold here."],
+};
+
+const BASES = {
+  all: ["All rules", "Every rule that passes the thresholds."],
+  productive: ["Productive", "Only those more confident than any simpler rule with the same outcome."],
+  minimal: ["Minimal", "The shortest “if” with the longest “then”. The others follow from these."],
+};
+const METHODS = {
+  max_entropy: ["By surprise", "Each itemset is the one least expected from those before it."],
+  compression: ["By compression", "The itemsets that let the data be written most briefly."],
+};
+const patterns = { name: "patterns", title: "Kind of itemset", choices: PATTERN_KINDS };
+const RUN_LIMITS = ["time_limit", "max_results"];
+const findsItemsets = (job) => !["rules", "recount", "threshold_scan"].includes(job.kind);
+
+export const DEFAULTS = { goal: "itemsets", patterns: "closed", basis: "all", method: "max_entropy" };
+
+// For each goal, from the values so far: a `variant` to pick, whether it `searches` (and so needs a threshold),
+// the `main` fields and `more` of them, and which jobs it can read.
+const PLANS = {
+  itemsets: (values) => ({
+    variant: patterns,
+    searches: values.patterns,
+    takesTop: values.patterns !== "maximal",
+    more: [...SEARCH_LIMITS, algorithmsFor(values.patterns).length > 0 && "algorithm"],
+  }),
+  rules: (values) => ({
+    variant: { name: "basis", title: "Kind of rule", choices: BASES },
+    searches: !values.source_job_id && "frequent",
+    takesTop: true,
+    main: ["min_confidence", "min_lift"],
+    more: [
+      "max_antecedent_length",
+      "max_consequent_length",
+      ...SEARCH_LIMITS,
+      "antecedent_items",
+      "consequent_items",
+      "source_job_id",
+    ],
+    reads: (job, isHere) => isHere && findsItemsets(job),
+  }),
+  significance(values) {
+    const searches = !values.source_job_id && !values.itemsets && values.patterns;
+    return {
+      variant: searches && patterns,
+      searches,
+      main: ["samples", "alpha"],
+      more: [
+        ...(searches ? SEARCH_LIMITS : ["exclude_items"]),
+        "known_itemsets",
+        "known_tiles",
+        "itemsets",
+        "source_job_id",
+        "null_model",
+        "seed",
+      ],
+      reads: (job, isHere) => !isHere && job.kind !== "threshold_scan",
+    };
+  },
+  summarize: (values) => ({
+    variant: { name: "method", title: "Method", choices: METHODS },
+    main: ["max_patterns", values.method === "max_entropy" && "known_itemsets"],
+    more: ["min_support", "min_count", "max_length", "exclude_items"],
+  }),
+  recount: () => ({ main: ["source_job_id", "itemsets"], reads: (job) => job.kind !== "threshold_scan" }),
+  // Offered on a result, and seen here only to edit such a job.
+  expand: () => ({
+    main: ["source_job_id"],
+    reads: (job, isHere) => isHere && ["closed", "maximal", "non_derivable"].includes(job.kind),
+  }),
+};
+
+export function planFor(values) {
+  const { main = [], more = [], reads = () => false, ...plan } = PLANS[values.goal](values);
+  return { ...plan, reads, main: main.filter(Boolean), more: [...more.filter(Boolean), ...RUN_LIMITS] };
+}

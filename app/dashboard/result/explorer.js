@@ -1,0 +1,115 @@
+// A result's plots, filters and table. The server does all paging, sorting and filtering.
+
+import { remember } from "../core/address.js";
+import { get } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { plural } from "../core/format.js";
+import { formLink, pick, SEARCH_LIMITS } from "../core/jobs.js";
+import { checkboxes } from "../widgets/fields.js";
+import { card } from "../widgets/layout.js";
+import { menu } from "../widgets/overlays.js";
+import { empty, failure, region } from "../widgets/states.js";
+import { columnNamed, firstShown, itemsOf, measuresOf, patternColumn } from "./columns.js";
+import { filterBar } from "./filters.js";
+import { MOST_POINTS, plotsOf } from "./plots.js";
+import { showLookUp, showRecommendations, showRow } from "./questions.js";
+import { FIRST_SIZE, pager, resultTable } from "./table.js";
+import { exportMenu } from "./take-away.js";
+
+function nothingFound({ summary }) {
+  const commonest =
+    summary.highest_item_count < summary.min_count &&
+    ` The commonest item is in ${plural(summary.highest_item_count, "transaction")}.`;
+  return card(
+    null,
+    empty("Nothing was found", h("p", "Try a lower threshold, or fewer conditions.", commonest)),
+  );
+}
+
+/** `datasetId` names the dataset whose items the rows are in. */
+export async function explorer(job, query, datasetId) {
+  if (!job.summary.result_count) return nothingFound(job);
+  const path = `jobs/${job.id}/results`;
+  const [sample] = (await get(path, { limit: 1 })).data;
+  let { offset, limit, sort, show: shown, ...filters } = query;
+  let position = { offset: Number(offset) || 0, limit: Number(limit) || FIRST_SIZE };
+  let total = null;
+  const selection = () => ({ ...filters, sort });
+  const measures = () => (shown ?? firstShown(job.kind, sample)).filter((name) => name in sample);
+
+  function move(to) {
+    position = to;
+    remember({
+      ...selection(),
+      show: shown,
+      offset: to.offset || null,
+      limit: to.limit === FIRST_SIZE ? null : to.limit,
+    });
+    return rows.refresh();
+  }
+
+  /** The table goes first, so that on a large result the plots find its selection worked out. */
+  function reselect(newFilters, newSort) {
+    [filters, sort] = [newFilters, newSort];
+    plots.ariaBusy = "true";
+    move({ ...position, offset: 0 }).then(plots.refresh);
+  }
+
+  function filterBy(newFilters) {
+    bar.show(newFilters);
+    reselect(newFilters, sort);
+  }
+
+  function onRow(row) {
+    if (itemsOf(row)) showRow(job, row, (contains) => filterBy({ ...filters, contains }));
+    else
+      location.hash = formLink({
+        dataset_id: job.dataset_id,
+        kind: job.spec.patterns,
+        min_support: row.threshold_support,
+        ...pick(job.spec, SEARCH_LIMITS),
+      });
+  }
+
+  const clear = () => h("button", { onclick: () => filterBy({}) }, "Clear the filters");
+  const rows = region(
+    async (isLatest) => {
+      const page = await get(path, { ...selection(), ...position });
+      if (isLatest()) total = page.total;
+      if (!page.data.length) return empty("No row passes the filters", clear());
+      const columns = [patternColumn(sample), ...measures().map(columnNamed)].filter(Boolean);
+      return [
+        resultTable(columns, page.data, sort, (order) => reselect(filters, order), onRow),
+        pager(page, position, move),
+      ];
+    },
+    { onFailure: (error, retry) => failure(error, error.status === 422 ? clear() : retry) },
+  );
+  const picks = { onRow, onItem: (item) => filterBy({ ...filters, contains: [item] }) };
+  // The table reports a failure of the same request.
+  const plots = region(
+    async () => plotsOf(job, await get(path, { ...selection(), limit: MOST_POINTS }), picks),
+    { onFailure: () => null },
+  );
+  plots.classList.add("plots");
+  const bar = filterBar(sample, datasetId, (changed) => reselect(changed, sort));
+  bar.show(filters);
+
+  function showColumns(names) {
+    shown = names;
+    move(position);
+  }
+  const columnChoices = () =>
+    checkboxes(measuresOf(sample).map((name) => [name, columnNamed(name).label]))({
+      value: measures(),
+      set: showColumns,
+    });
+  const tools = [
+    sample.antecedent &&
+      h("button.quiet", { onclick: () => showRecommendations(job, datasetId) }, "Recommend"),
+    itemsOf(sample) && h("button.quiet", { onclick: () => showLookUp(job, datasetId) }, "Look up"),
+    menu("Columns", columnChoices, "button.quiet"),
+    exportMenu(job, () => ({ selection: selection(), position, total })),
+  ];
+  return [plots, h("section.card.results", h(".spread", h("h2", "Results"), h(".row", tools)), bar, rows)];
+}

@@ -1,0 +1,44 @@
+// Which plots a result gets, and the words that say which rows they show.
+
+import { h } from "../core/dom.js";
+import { plural, whole } from "../core/format.js";
+import { nullHistogram } from "../plots/histograms.js";
+import { itemGraph } from "../plots/item-graph.js";
+import { figure } from "../plots/plot.js";
+import { scanCurve } from "../plots/scan.js";
+import {
+  liftThenAndNow,
+  observedAgainstExpected,
+  supportAgainstConfidence,
+  supportByLength,
+} from "../plots/scatter.js";
+
+export const MOST_POINTS = 2000; // more would only hide each other, and slow the page
+
+function figuresFor({ kind, summary }, rows, caption, { onRow, onItem }) {
+  switch (kind) {
+    case "rules":
+      return [supportAgainstConfidence(rows, caption, onRow), itemGraph(rows, onItem)];
+    case "significance":
+      return [
+        observedAgainstExpected(rows, caption, onRow),
+        summary.pattern_count && nullHistogram(summary.pattern_count, summary.samples),
+      ];
+    case "recount":
+      return rows.some((row) => row.source_lift && row.lift) && liftThenAndNow(rows, caption, onRow);
+    case "threshold_scan":
+      return figure("Itemsets by threshold", scanCurve(rows), caption);
+    default:
+      return rows[0].support != null && supportByLength(rows, caption, onRow);
+  }
+}
+
+export function plotsOf(job, { data: rows, total, next_cursor }, picks) {
+  if (!rows.length) return null;
+  const isFiltered = total !== job.summary.result_count;
+  const some = `The first ${whole(rows.length)} ${total == null ? "rows" : `of the ${whole(total)} rows`} of the table, in its order.`;
+  const caption = next_cursor
+    ? some
+    : `All ${plural(total, "row")}${isFiltered ? " that pass the filters" : ""}.`;
+  return h(".columns", figuresFor(job, rows, caption, picks));
+}

@@ -1,0 +1,81 @@
+// A job without a result: under way, failed or cancelled.
+
+import { reload } from "../core/address.js";
+import { follow, get, post } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { duration, plural, whole } from "../core/format.js";
+import { chosenSpec, formLink, start } from "../core/jobs.js";
+import { mayWrite } from "../core/session.js";
+import { action, failure } from "../widgets/states.js";
+
+async function whyQueued() {
+  const workers = (await get("workers")).data;
+  if (!workers.length) return "No worker is running yet. The job starts when one does.";
+  return workers.some((worker) => worker.ready)
+    ? "Waiting for a free worker."
+    : "The worker is compiling, which takes up to a minute on a first start.";
+}
+
+export function progressOf(job) {
+  const [title, bar, note] = [h("h2"), h("progress", { "aria-label": "Progress" }), h("p.muted")];
+  const cancel = action("button", "Cancel", () => post(`jobs/${job.id}/cancel`));
+  const element = h(
+    "section.card.progress",
+    title,
+    bar,
+    note,
+    h("small", "You can leave this page. The job goes on."),
+    mayWrite() && cancel,
+  );
+  function show(latest) {
+    job = latest;
+    const { status, progress, estimated_seconds_left: left } = job;
+    fill(title, status === "queued" ? "Queued" : `Running, ${Math.floor(progress * 100)}%`);
+    if (progress) bar.value = progress;
+    fill(note, left != null && `About ${duration(Math.max(left, 1))} left`);
+    if (status === "queued")
+      whyQueued().then(
+        (why) => job.status === "queued" && fill(note, why),
+        () => {},
+      );
+  }
+  show(job);
+  follow(job, show).then(reload, (error) => fill(element, failure(error)));
+  return element;
+}
+
+const ADVICE = {
+  result_limit: [
+    "Too many rows",
+    "Raise the threshold, limit the length, or ask for closed or maximal itemsets or a summary.",
+  ],
+  time_limit: [
+    "Out of time",
+    "Raise the threshold or the time limit. For a significance test, fewer samples help too.",
+  ],
+  memory_limit: ["Out of memory", "Raise the threshold or limit the length."],
+};
+
+export function setbackOf(job) {
+  const { error } = job;
+  const spec = chosenSpec(job);
+  const isCancelled = job.status === "cancelled";
+  const [title, advice] = isCancelled
+    ? ["Cancelled", "Nothing was kept."]
+    : (ADVICE[error.code] ?? ["The job failed", "Change what the message names, or run it again."]);
+  const suggested = error?.suggested_min_count;
+  const retry = suggested
+    ? action(
+        "button.primary",
+        `Run with a count of ${whole(suggested)} (${plural(error.suggested_result_count, "row")})`,
+        () => start({ ...spec, min_support: null, top_k: null, min_count: suggested }),
+      )
+    : !ADVICE[error?.code] && action("button.primary", "Run again", () => start(spec));
+  return h(
+    isCancelled ? "section.card" : "section.card.failed",
+    h("h2", title),
+    !isCancelled && h("p", error.detail),
+    h("p.muted", advice),
+    mayWrite() && h(".row", retry, h("a.button", { href: formLink(spec) }, "Change the settings")),
+  );
+}

@@ -1,0 +1,64 @@
+// Dialogs and menus, on the browser's own elements, which bring focus handling and Escape.
+
+import { leaving } from "../core/api.js";
+import { fill, h, newId } from "../core/dom.js";
+import { action, region } from "./states.js";
+
+export function dialog(selector, title, ...contents) {
+  const id = newId();
+  const close = () => element.close();
+  const element = h(
+    selector,
+    {
+      "aria-labelledby": id,
+      onclose: () => element.remove(),
+      onmousedown: (event) => event.target === element && close(),
+    },
+    h(
+      ".stack",
+      h(
+        "header.spread",
+        h("h2", { id }, title),
+        h("button.quiet", { onclick: close, "aria-label": "Close" }, "✕"),
+      ),
+      ...contents,
+    ),
+  );
+  leaving().addEventListener("abort", close);
+  document.body.append(element);
+  element.showModal();
+  element.querySelector("input")?.focus();
+  return element;
+}
+
+export function confirmDelete(what, consequence, work) {
+  const keep = h("button", { onclick: () => element.close() }, "Keep it");
+  const element = dialog(
+    "dialog",
+    `Delete ${what}?`,
+    h("p", consequence),
+    h(".row", action("button.danger", "Delete", work), keep),
+  );
+}
+
+/** `entries` gives the links and buttons, or a promise of them, each time the menu opens. */
+export function menu(label, entries, selector = "button") {
+  const panel = h(".menu", { popover: "auto", id: newId() });
+  const button = h(`${selector}.opens`, { type: "button", popovertarget: panel.id }, label);
+  panel.addEventListener("beforetoggle", (event) => {
+    if (event.newState !== "open") return;
+    fill(
+      panel,
+      region(async () => entries()),
+    );
+    const { left, right, bottom } = button.getBoundingClientRect();
+    const width = document.documentElement.clientWidth;
+    const [fromLeft, fromRight] =
+      left > width / 2 ? ["auto", `${width - right}px`] : [`${Math.min(left, width - 330)}px`, "auto"];
+    panel.style.inset = `${bottom + scrollY + 4}px ${fromRight} auto ${fromLeft}`;
+  });
+  panel.addEventListener("click", (event) => event.target.closest("a, .closes") && panel.hidePopover());
+  return [button, panel];
+}
+
+export const entry = (title, hint) => [h("span", title), hint && h("small", hint)];

@@ -1,0 +1,37 @@
+"""Tokens that stand for a key in a browser, so that the key itself is in no link and no cookie."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from app.store.keys import digest_of
+from app.store.models import Key, Purpose, SignIn, now
+
+LIFE: dict[Purpose, timedelta] = {"link": timedelta(days=1), "cookie": timedelta(days=30)}
+
+
+def new_token(session: Session, key_id: str, purpose: Purpose) -> str:
+    session.execute(delete(SignIn).where(SignIn.expires_at < now()))
+    token = secrets.token_hex(20)
+    session.add(
+        SignIn(digest=digest_of(token), key_id=key_id, purpose=purpose, expires_at=now() + LIFE[purpose])
+    )
+    return token
+
+
+def key_of(session: Session, token: str, purpose: Purpose) -> Key | None:
+    """The key that a token stands for, while both are valid."""
+    return session.scalar(
+        select(Key)
+        .join(SignIn)
+        .where(SignIn.digest == digest_of(token), SignIn.purpose == purpose)
+        .where(SignIn.expires_at > now(), Key.revoked_at.is_(None))
+    )
+
+
+def end_token(session: Session, token: str) -> bool:
+    """Of several callers at once, only one is told that it ended the token."""
+    ended = delete(SignIn).where(SignIn.digest == digest_of(token)).returning(SignIn.key_id)
+    return session.scalar(ended) is not None
