@@ -257,6 +257,8 @@ def _has_known_names(first: Row, body: list[Row], values: set[str]) -> bool:
         ):
             return True
     known = sum(role_of(name) is not None or name.casefold() == "values" for name in names)
+    if not body and role_of(names[0]) in ("id", "transaction"):
+        return True
     fits = bool(body) and all(len(row) <= len(first) for row in body)
     return known == len(names) or known >= 2 or (known == 1 and fits and _is_even(first, body))
 

@@ -57,7 +57,7 @@ class Delimited(Source):
                 else:
                     line += len(batch.lines)
                 yield batch
-                size = _PIECE
+                size = _PIECE if wanted is None else 2 * _PIECE  # a few columns take less memory
 
     def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)

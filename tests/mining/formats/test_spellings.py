@@ -137,6 +137,7 @@ def test_two_sheets_of_data_are_asked_about():
     [
         ("", "no data"),
         ("order,item\n", "header .* and no data"),
+        ("id,milk,tea\n", "header .* and no data"),
         ("Item 1,Item 2,Item 3\n", "header .* and no data"),
         ("order,item,price\n" + "1,tea,2\n" * 20 + "2,nuts, salted,3\n", "Line 22 has '3' in column 4"),
         ('a,b\n"9 pan,b\nc,d\n', "Line 2 opens a quote"),
