@@ -15,9 +15,10 @@ from mining.arrays import Int64s, Sets
 from mining.control import Control
 from mining.itemsets.search import find
 from mining.kernels.jit import kernel
+from mining.kernels.lookahead import prefetch_subsets
 from mining.kernels.machine import operation, pointer
 from mining.kernels.set_index import SetIndex, build_index, find_set, item_hash
-from mining.listings import hash_of, in_default_order, rows_of
+from mining.listings import in_default_order, rows_of
 from mining.patterns import Patterns
 from mining.query import Query
 from mining.transactions import Transactions
@@ -34,14 +35,18 @@ def _raise_to(builder: Any, shared: Any, value: Any) -> Any:
 def _hand_down(longer: Sets, counts: Int64s, shorter: SetIndex, theirs: Int64s, start: int) -> None:
     """Raise the count of each set that is one item short of a longer one to at least that one's."""
     length = longer.offsets[1]
-    subset = np.empty(length, np.int32)
+    subset, hashes = np.empty(length, np.int32), np.empty(length, np.int64)
     for row in range(start, min(start + _SETS_A_TASK, len(counts))):
         items = pointer(longer.items, row * length)
-        hashed = hash_of(items, length)
+        whole = 0
+        for position in range(length):
+            hashes[position] = item_hash(items[position])
+            whole ^= hashes[position]
+        prefetch_subsets(shorter, pointer(theirs, 0), whole, pointer(hashes, 0), length)
         for position in range(1, length):
             subset[position - 1] = items[position]
         for position in range(length):
-            below = find_set(shorter, pointer(subset, 0), length - 1, hashed ^ item_hash(items[position]))
+            below = find_set(shorter, pointer(subset, 0), length - 1, whole ^ hashes[position])
             if theirs[below] < counts[row]:
                 _raise_to(pointer(theirs, below), counts[row])
             subset[position] = items[position]

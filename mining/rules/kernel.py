@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from mining.arrays import Int32s, Int64s, Sets
 from mining.kernels.borrowing import borrowing
 from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.lookahead import prefetch_subsets
 from mining.kernels.machine import Pointer, pointer, stopped
 from mining.kernels.set_index import SetIndex, find_set, item_hash
 
@@ -82,14 +83,21 @@ def _request(work: _Work, out: Output, length: int, key: int) -> None:
 
 @borrowing
 @inline
-def _row_of(work: _Work, table: Table, out: Output, roles: int, end: int, request: bool) -> int:
-    """The row of the items before position `end` that have one of these roles."""
+def _gather(work: _Work, roles: int, end: int) -> tuple[int, int]:
+    """Copy to `subset` the items before `end` that have one of these roles. Returns its length and hash."""
     length = key = 0
     for i in range(end):
         chosen = (work.roles[i] & roles) != 0
         work.subset[length] = work.items[i]
         key ^= work.hashes[i] * chosen
         length += chosen
+    return length, key
+
+
+@borrowing
+@inline
+def _row_of(work: _Work, table: Table, out: Output, roles: int, end: int, request: bool) -> int:
+    length, key = _gather(work, roles, end)
     if length == 0:
         return len(table.counts) - 1
     row: int = find_set(table.rows, work.subset, length, key)
@@ -161,12 +169,32 @@ def _is_productive(work: _Work, table: Table, out: Output, count: int, left_coun
 
 @borrowing
 @inline
-def _antecedent(work: _Work, table: Table, out: Output, basis: int, max_count: int) -> int:
-    """Its row; _ABSENT if the search must go on without it; _TOO_COMMON if it need not."""
-    row = _row_of(work, table, out, LEFT, work.size, basis == ALL or not table.lists_generators)
-    if row < 0:
-        return _TOO_COMMON if basis == ALL else _ABSENT
-    return row if table.counts[row] <= max_count else _TOO_COMMON
+def _judge(work: _Work, table: Table, out: Output, basis: int, max_count: int, length: int, key: int) -> int:
+    """The row of the antecedent in `subset`; _ABSENT if the search must go on without it; or _TOO_COMMON."""
+    row: int = find_set(table.rows, work.subset, length, key)
+    if row >= 0:
+        return row if table.counts[row] <= max_count else _TOO_COMMON
+    if basis == ALL or not table.lists_generators:
+        _request(work, out, length, key)
+    return _TOO_COMMON if basis == ALL else _ABSENT
+
+
+@borrowing
+@inline
+def _find_rests(work: _Work, table: Table, out: Output, limits: Limits, max_count: int) -> None:
+    """Judge each item as a consequent on its own. One that cannot move alone cannot move with others."""
+    whole = 0
+    for i in range(work.size):
+        whole ^= work.hashes[i]
+    prefetch_subsets(table.rows, pointer(table.counts, 0), whole, work.hashes, work.size)
+    for i in range(1, work.size):
+        work.subset[i - 1] = work.items[i]
+    for i in range(work.size):
+        work.rest[i] = _TOO_COMMON
+        if limits.sides[work.items[i]] & RIGHT:
+            key = whole ^ work.hashes[i]
+            work.rest[i] = _judge(work, table, out, limits.basis, max_count, work.size - 1, key)
+        work.subset[i] = work.items[i]
 
 
 @borrowing
@@ -211,13 +239,7 @@ def _split(
         work.hashes[i], work.roles[i] = item_hash(work.items[i]), LEFT
         if not limits.sides[work.items[i]] & LEFT:
             last_forced = i
-    # An item that cannot move alone cannot move with others.
-    for i in range(size):
-        work.rest[i] = _TOO_COMMON
-        if limits.sides[work.items[i]] & RIGHT:
-            work.roles[i] = RIGHT
-            work.rest[i] = _antecedent(work, table, out, basis, max_count)
-            work.roles[i] = LEFT
+    _find_rests(work, table, out, limits, max_count)
 
     moved = i = 0
     while not (out.used[FULL] or stopped(flag)):
@@ -225,7 +247,8 @@ def _split(
             left = work.rest[i]
             work.roles[i] = RIGHT
             if moved and left != _TOO_COMMON:
-                left = _antecedent(work, table, out, basis, max_count)
+                length, key = _gather(work, LEFT, size)
+                left = _judge(work, table, out, basis, max_count, length, key)
             if left != _TOO_COMMON:
                 moved += 1
                 if left >= 0 and i >= last_forced and size - moved <= limits.max_left:
@@ -271,6 +294,8 @@ def split_itemsets(
     offsets = itemsets.sets.offsets
     for number in range(start, end):
         items, size = pointer(itemsets.sets.items, offsets[number]), offsets[number + 1] - offsets[number]
+        if size < 2:
+            continue
         work = _Work(items, hashes, roles, rest, pointer(subset, 0), size)
         _split(work, table, out, itemsets, number, limits, flag)
         if out.used[FULL] or stopped(flag):

@@ -89,7 +89,9 @@ class _Search:
     def too_many_rules(self, splits: Splits) -> ResultLimitError:
         count = splits.count_of_rule(-1)
         detail = f"There are more than max_results ({self.control.max_results:,}) rules. "
-        remedy = "raise min_confidence, set max_consequent_length or max_length, or use basis productive."
+        remedy = "raise min_confidence, or limit max_consequent_length or max_length."
+        if self.rules.basis == "all":
+            remedy += " The bases minimal and productive also give far fewer."
         if count == splits.count_of_rule(0):
             return ResultLimitError(f"{detail}No threshold gives fewer, so {remedy}")
         return ResultLimitError(

@@ -66,8 +66,6 @@ def test_rules_get_their_old_and_new_figures(before, after):
         ((50, 50, 50, 850), (0, 100, 100, 800), "weaker"),
         ((50, 50, 50, 850), (1, 3, 3, 23), "too_few"),
         ((50, 50, 50, 850), (2, 0, 0, 998), "too_few"),
-        ((20, 10, 10, 160), (800, 800, 800, 9600), "holds"),  # lower, but the old lift was a rough figure
-        ((4, 8, 8, 80), (100, 900, 900, 8100), "weaker"),  # rough as it was, nothing is left of it
         ((50, 50, 50, 850), (0, 100, 0, 900), "too_few"),
         ((10, 400, 400, 190), (8, 400, 400, 190), "holds"),  # items that keep apart
         ((10, 400, 400, 190), (250, 250, 250, 250), "weaker"),

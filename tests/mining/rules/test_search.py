@@ -7,9 +7,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from mining import Control, MiningError, Patterns, Transactions, mine, mine_rules
+from mining import MiningError, Patterns, Transactions, mine, mine_rules
 from mining.arrays import Sets
-from mining.errors import CancelledError, ResultLimitError
+from mining.errors import ResultLimitError, TimeLimitError
 from tests import naive, naive_rules
 from tests.data import fimi, public_file, small_rows, spelled
 
@@ -243,11 +243,13 @@ def test_one_itemset_may_give_more_rules_than_a_buffer_holds():
     assert rules.height == rules["antecedent"].n_unique() == 2**19 - 2
 
 
-def test_a_cancelled_search_raises():
-    control = Control()
-    control.cancel()
-    with pytest.raises(CancelledError):
-        mine_rules(spelled("ab ab"), min_count=1, control=control)
+def test_the_time_limit_ends_a_search_that_finds_nothing_to_list():
+    # Every split of the long itemset is confident, and none has the lift.
+    data = Transactions.from_rows([FORTY])
+    with pytest.raises(TimeLimitError):
+        mine_rules(
+            data, source=mine(data, "closed", min_count=1), min_lift=2, time_limit=0.3, max_results=10**9
+        )
 
 
 @pytest.mark.parametrize(
