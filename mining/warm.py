@@ -1,8 +1,10 @@
 """Compiling kernels before they are needed. `python -m mining.warm` compiles them all."""
 
+from contextlib import suppress
 from typing import get_args
 
-from numba.core.event import install_recorder
+from numba.core.event import Listener, install_listener
+from numba.core.registry import cpu_target
 
 import mining
 from mining.query import Algorithm, Kind
@@ -15,11 +17,34 @@ def _sample() -> Transactions:
     return Transactions.from_rows([row, row + 1, row + 2, 100 + row % 3] for row in range(80))
 
 
-def warm_main_search() -> bool:
-    """Get ready for the commonest jobs. True if that took compiling, and not just reading the cache."""
-    with install_recorder("numba:compile") as compiled:
-        mining.mine(_sample(), kind="frequent", min_count=2)
-    return bool(compiled.buffer)
+class _NotCachedError(Exception):
+    pass
+
+
+class _RefuseToCompile(Listener):  # type: ignore[misc]
+    def on_start(self, event: object) -> None:
+        raise _NotCachedError
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+def load_compiler() -> None:
+    """The slowest step in loading a first kernel. It starts no thread, so it may come before a fork."""
+    cpu_target.target_context.refresh()
+
+
+def warm_main_search() -> None:
+    """Get ready for the commonest jobs."""
+    mining.mine(_sample(), kind="frequent", min_count=2)
+
+
+def warm_from_cache() -> bool:
+    """The same, but give up, with False, if that would take compiling."""
+    with suppress(_NotCachedError), install_listener("numba:compile", _RefuseToCompile()):
+        warm_main_search()
+        return True
+    return False
 
 
 def warm_the_rest() -> None:

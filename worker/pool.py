@@ -1,5 +1,6 @@
 """The Celery prefork worker. It runs in a child of the supervisor, and never opens the main database."""
 
+import gc
 import logging
 import os
 import signal
@@ -11,13 +12,14 @@ from functools import cache
 from typing import Any
 
 from celery import signals
+from sqlalchemy.orm import configure_mappers
 
 from app.broker import TASK, make_celery
 from app.file_lock import file_lock
 from app.logs import configure_logs
 from app.settings import Settings
 from mining.kernels.cache import cache_folder
-from mining.warm import warm_main_search
+from mining.warm import load_compiler, warm_from_cache, warm_main_search
 from worker.memory import bloated_bytes
 from worker.slot import Slot
 
@@ -31,6 +33,11 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)  # the supervisor decides when we stop
     _exit_with(lifeline)
+
+    # Done here once, so that each pool process starts, or is replaced, in a moment.
+    load_compiler()
+    configure_mappers()
+    gc.freeze()
 
     celery = make_celery(settings)
     celery.conf.update(
@@ -47,6 +54,7 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -
     def start_process(**_: Any) -> None:
         _exit_with(lifeline)
         _warm_up()
+        slot()
         ready.value = True
 
     signals.setup_logging.connect(lambda **_: configure_logs(settings), weak=False)
@@ -70,9 +78,12 @@ def _exit_with(lifeline: int) -> None:
 
 
 def _warm_up() -> None:
-    with file_lock(cache_folder() / "lock"):  # one process compiles, and the others read its cache
-        compiled = warm_main_search()
-    if compiled:
-        logger.info("The main search is compiled. Rarer kernels follow in the background.")
-        command = ["nice", sys.executable, "-P", "-m", "mining.warm"]
-        threading.Thread(target=subprocess.run, args=[command], daemon=True).start()
+    if warm_from_cache():
+        return
+    with file_lock(cache_folder() / "lock"):  # one process compiles, and the others then read its cache
+        if warm_from_cache():
+            return
+        logger.info("Compiling the main search. Rarer kernels will follow in the background.")
+        warm_main_search()
+    command = ["nice", sys.executable, "-P", "-m", "mining.warm"]
+    threading.Thread(target=subprocess.run, args=[command], daemon=True).start()

@@ -92,7 +92,7 @@ class Slot:
         runner = runner_for(spec.kind)
         is_planning = runner is not None and claim.number == 0  # how much work lies ahead is not yet known
         watch.timed = timed = control.child(
-            span=(0, 0.01 if is_planning else _MINING_SHARE),
+            span=(0, 0 if is_planning else _MINING_SHARE),
             time_limit=max(claim.seconds_left, 1e-9),
             max_results=spec.max_results,
         )

@@ -83,7 +83,7 @@ class JobView(BaseModel):
     @computed_field(description="While the job runs, a guess from its progress so far.")  # type: ignore[prop-decorator]
     @property
     def estimated_seconds_left(self) -> float | None:
-        if self.status != "running" or self.started_at is None or self.progress <= 0.01:
+        if self.status != "running" or self.started_at is None or self.progress <= 0:
             return None
         return round(max((now() - self.started_at).total_seconds(), 0) * (1 / self.progress - 1), 1)
 

@@ -59,7 +59,7 @@ def worker(data_dir: DataDir = None) -> None:
 
     with open_database(load_settings(data_dir)) as database:
         require_current(database)
-        database.engine.dispose()
+        database.close()
     os.execv(sys.executable, WORKER_COMMAND)
 
 

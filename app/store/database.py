@@ -1,13 +1,15 @@
 """Connections to PostgreSQL or SQLite, and the database's clock."""
 
+import select
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import Double, Engine, create_engine, event, make_url
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy import URL, Double, Engine, create_engine, event, make_url
+from sqlalchemy.exc import DisconnectionError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
@@ -36,31 +38,10 @@ class Database:
         """A worker need not be `durable`: if a power cut loses its last commits, the part runs again."""
         url = make_url(settings.database_url or f"sqlite:///{settings.folder() / 'itemsmith.db'}")
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        if self.is_sqlite:
-            self.engine = create_engine(
-                url,
-                pool_size=10,
-                max_overflow=-1,
-                hide_parameters=True,
-                json_serializer=_as_json,
-                connect_args={"timeout": _LOCK_SECONDS},
-            )
-            setup = [*_SQLITE_SETUP, f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}"]
-        else:
-            self.engine = create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                pool_size=10,
-                max_overflow=10,
-                pool_pre_ping=True,
-                hide_parameters=True,
-                json_serializer=_as_json,
-                connect_args={"connect_timeout": _CONNECT_SECONDS, "tcp_user_timeout": _LOCK_SECONDS * 1000},
-            )
-            # A process that freezes in a transaction must not keep its locks for ever.
-            setup = [f"SET idle_in_transaction_session_timeout = '{_LOCK_SECONDS}s'"]
-            setup += [] if durable else ["SET synchronous_commit = off"]
-        run_on_connect(self.engine, setup)
-        self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        connect = partial(_sqlite_engine if self.is_sqlite else _postgresql_engine, url, durable)
+        self.engine = connect()
+        # A pool of its own, so that reads never queue behind writers, and need no BEGIN or ROLLBACK.
+        self._reader = connect(isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
         # SQLite's own wait is a sleep with back-off; a lock hands over at once.
         self._one_writer = threading.Lock()
 
@@ -81,6 +62,10 @@ class Database:
                 with session.begin():
                     yield session
 
+    def close(self) -> None:
+        self.engine.dispose()
+        self._reader.dispose()
+
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
         if not self._one_writer.acquire(timeout=_LOCK_SECONDS):
@@ -89,6 +74,43 @@ class Database:
             yield
         finally:
             self._one_writer.release()
+
+
+def _engine(url: URL, setup: Sequence[str], **options: Any) -> Engine:
+    engine = create_engine(url, hide_parameters=True, json_serializer=_as_json, pool_use_lifo=True, **options)
+    run_on_connect(engine, setup)
+    return engine
+
+
+def _sqlite_engine(url: URL, durable: bool, **options: Any) -> Engine:
+    setup = [*_SQLITE_SETUP, f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}"]
+    # Connections are cheap to keep and slow to open, so there is one for each of the API's threads.
+    return _engine(
+        url, setup, pool_size=40, max_overflow=-1, connect_args={"timeout": _LOCK_SECONDS}, **options
+    )
+
+
+def _postgresql_engine(url: URL, durable: bool, **options: Any) -> Engine:
+    # A process that freezes in a transaction must not keep its locks for ever.
+    setup = [f"SET idle_in_transaction_session_timeout = '{_LOCK_SECONDS}s'"]
+    setup += [] if durable else ["SET synchronous_commit = off"]
+    network = {
+        "connect_timeout": _CONNECT_SECONDS,
+        "tcp_user_timeout": _LOCK_SECONDS * 1000,
+        "keepalives_idle": 60,
+    }
+    url = url.set(drivername="postgresql+psycopg")
+    engine = _engine(url, setup, pool_size=10, max_overflow=0, connect_args=network, **options)
+
+    @event.listens_for(engine, "checkout")
+    def replace_if_closed(connection: Any, *_: object) -> None:
+        """An idle connection has something to read only if the server ended it. This spares a ping."""
+        poller = select.poll()
+        poller.register(connection.fileno(), select.POLLIN)
+        if poller.poll(0):
+            raise DisconnectionError
+
+    return engine
 
 
 def cause_of(outage: Exception) -> str:

@@ -5,11 +5,13 @@ import re
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidRequestError, NotFoundError
 from app.store.models import Key, Role, Workspace, now
+
+_BY_DIGEST = select(Key).where(Key.digest == bindparam("digest"))  # built once: every request runs it
 
 
 def new_secret() -> str:
@@ -36,7 +38,7 @@ def add_key(session: Session, secret: str, workspace: str, role: Role, name: str
 
 def find_key(session: Session, secret: str) -> Key | None:
     """The key with this secret, revoked or not."""
-    return session.scalar(select(Key).where(Key.digest == digest_of(secret)))
+    return session.scalar(_BY_DIGEST, {"digest": digest_of(secret)})
 
 
 def all_keys(session: Session) -> Sequence[Key]:

@@ -157,7 +157,7 @@ class Deployment:
         database = Database(
             Settings(data_dir=self.settings["data_dir"], database_url=self.settings.get("database_url"))
         )
-        self._cleanup.callback(database.engine.dispose)
+        self._cleanup.callback(database.close)
         return database
 
     @cached_property
