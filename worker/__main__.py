@@ -21,6 +21,9 @@ from app.logs import configure_logs
 from app.settings import Settings
 from app.store.database import OUTAGES, Database
 from app.store.models import new_id
+from app.store.retention import delete_expired
+from worker.supervisor import Supervisor
+from worker.sweeper import repeat, requeue_expired
 
 logger = logging.getLogger("worker")
 
@@ -32,7 +35,7 @@ _RETENTION_SECONDS = 60
 
 def _run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: tuple[int, int]) -> None:
     os.close(lifeline[1])
-    from worker.pool import run_pool  # the supervisor has no use for Numba or Polars
+    from worker.pool import run_pool  # the supervisor has no use for Numba
 
     run_pool(settings, worker_id, ready, lifeline[0])
 
@@ -61,26 +64,22 @@ def main(launcher_pid: int | None) -> int:
     pool = forking.Process(target=_run_pool, args=(settings, worker_id, ready, lifeline))
     pool.start()
 
-    from app.store.retention import delete_expired
-    from worker.supervisor import Supervisor
-    from worker.sweeper import repeat, requeue_expired
-
     database = Database(settings, durable=False)
     supervisor = Supervisor(settings, database, worker_id, ready)
     stop = threading.Event()
-    duties = [
+    own_duties = [
         repeat(supervisor.announce, _GLANCE_SECONDS, stop),
         repeat(supervisor.guard_memory, _GLANCE_SECONDS, stop),
         repeat(supervisor.look_after_parts, _LOOK_SECONDS, stop),
-        repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop),
-        repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop),
     ]
+    repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop)
+    repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop)
     logger.info("worker started", extra={"worker_id": worker_id})
     while not is_stopping() and pool.is_alive():
         time.sleep(_GLANCE_SECONDS)
 
     stop.set()
-    for duty in duties[:3]:  # these would take the pool's death for a crash, or list the worker again
+    for duty in own_duties:  # these would take the pool's death for a crash, or list the worker again
         duty.join(1)
     _kill_descendants()
     os.close(lifeline[1])

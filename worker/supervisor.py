@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import c_bool
@@ -59,8 +60,9 @@ class Supervisor:
                 self._bury(part)
         if idle > 0 and self._ready.value:
             with self._database.read() as session:
-                waiting = workers.waiting_parts(session, limit=idle)
-            self._broker.wake(waiting)
+                waiting = workers.waiting_jobs(session, limit=self._settings.slots)
+            held = Counter(part.job_id for part in self._running)
+            self._broker.wake(min(idle, sum(held[job_id] < self._settings.slots - 1 for job_id in waiting)))
 
     def guard_memory(self) -> None:
         """Over budget, kill the largest part. It is over its slot's share, so a modest one is safe."""

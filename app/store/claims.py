@@ -9,15 +9,15 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import Select, bindparam, exists, func, insert, select, update
+from sqlalchemy import Select, bindparam, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.settings import Settings
 from app.store import counters
 from app.store.database import Clock
 from app.store.jobs import drop_blocks, end_job
-from app.store.models import UNFINISHED, Document, Job, JobState, Part, Workspace, now
-from app.store.workers import IS_CLAIMED
+from app.store.models import Document, Job, JobState, Part, Workspace, now
+from app.store.workers import HAS_WAITING_PART, IS_CLAIMED
 from app.store.workspaces import require_room
 from mining.errors import CancelledError
 
@@ -52,7 +52,7 @@ def _fairest_job() -> Select[str]:
     return (
         select(Job.id)
         .join(Workspace)
-        .where(Job.status.in_(UNFINISHED), exists().where(Part.job_id == Job.id, Part.token.is_(None)))
+        .where(HAS_WAITING_PART)
         .where(here.scalar_subquery() < bindparam("slots_a_job"))
         .order_by(
             count.where(running.c.workspace == Job.workspace).scalar_subquery(),
@@ -66,14 +66,28 @@ def _fairest_job() -> Select[str]:
     )
 
 
+# Built once, since building takes longer than running.
 _FAIREST_JOB = _fairest_job()
+_NEXT_PART = (
+    select(Part, Clock())
+    .where(Part.job_id == bindparam("job_id"), Part.token.is_(None))
+    .order_by(Part.number)
+    .limit(1)
+)
+_PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
+# This skips a workspace that an upload has locked: fairness can spare one turn.
+_UNLOCKED = (
+    select(Workspace.name)
+    .filter_by(name=bindparam("served"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_MARK_SERVED = update(Workspace).where(Workspace.name.in_(_UNLOCKED)).values(served_at=bindparam("clock"))
 
 
 def claim_part(session: Session, worker_id: str, settings: Settings) -> Claim | None:
     """No job gets all of a worker's slots, so that a short one need not wait for a part to end."""
     job_id = session.scalar(_FAIREST_JOB, {"worker_id": worker_id, "slots_a_job": settings.slots - 1})
-    waiting = select(Part, Clock()).where(Part.job_id == job_id, Part.token.is_(None)).order_by(Part.number)
-    found = None if job_id is None else session.execute(waiting.limit(1)).first()
+    found = None if job_id is None else session.execute(_NEXT_PART, {"job_id": job_id}).first()
     if found is None:
         return None
     part, clock = found
@@ -84,12 +98,7 @@ def claim_part(session: Session, worker_id: str, settings: Settings) -> Claim | 
     job.status, job.served_at, job.attempts = "running", clock, max(job.attempts, part.attempts)
     if part.number == 0 or job.deadline is None:
         job.started_at, job.deadline = now(), clock + job.spec["time_limit"]
-    # Skipped while an upload holds the workspace's lock: fairness can spare one turn.
-    unlocked = select(Workspace.name).filter_by(name=job.workspace)
-    unlocked = unlocked.with_for_update(key_share=True, skip_locked=True)
-    session.connection().execute(
-        update(Workspace).where(Workspace.name.in_(unlocked)).values(served_at=clock)
-    )
+    session.connection().execute(_MARK_SERVED, {"served": job.workspace, "clock": clock})
     return Claim(
         job.id,
         part.number,
@@ -103,7 +112,7 @@ def claim_part(session: Session, worker_id: str, settings: Settings) -> Claim | 
 
 
 def held_part(session: Session, token: str) -> Part:
-    part = session.scalar(select(Part).where(Part.token == token))
+    part = session.scalar(_PART_BY_TOKEN, {"token": token})
     if part is None:
         raise LostClaimError("This worker no longer holds the job.")
     return part

@@ -153,7 +153,13 @@ class DatasetBlock(Base):
 
 class Job(Owned):
     __tablename__ = "jobs"
-    __table_args__ = (UniqueConstraint("workspace", "idempotency_key"), Index(None, "status", "workspace"))
+    __table_args__ = (
+        UniqueConstraint("workspace", "idempotency_key"),
+        Index(None, "status", "workspace"),
+        Index(
+            None, "workspace", "id", "size_bytes"
+        ),  # lists and sums a long history without reading its rows
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "job"))
     dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from app.store.database import OUTAGES, Clock, Database
@@ -13,6 +13,7 @@ from app.store.models import UNFINISHED, Job, Part, Status, Worker
 
 # Written as a range so that it reads the index, not every waiting part.
 IS_CLAIMED = Part.worker_id > ""
+HAS_WAITING_PART = Job.status.in_(UNFINISHED) & exists().where(Part.job_id == Job.id, Part.token.is_(None))
 
 
 def announce(session: Session, worker: Worker, lease_seconds: float) -> None:
@@ -63,9 +64,13 @@ def _held_parts(session: Session, which: ColumnElement[bool]) -> list[HeldPart]:
     return list(map(HeldPart._make, rows))
 
 
-def waiting_parts(session: Session, limit: int | None = None) -> int:
-    waiting = select(Part.number).where(Part.worker_id.is_(None)).limit(limit).subquery()
-    return session.execute(select(func.count()).select_from(waiting)).scalar_one()
+def waiting_jobs(session: Session, limit: int) -> Sequence[str]:
+    """Some of the jobs that have a part waiting."""
+    return session.scalars(select(Job.id).where(HAS_WAITING_PART).limit(limit)).all()
+
+
+def waiting_parts(session: Session) -> int:
+    return session.execute(select(func.count()).where(Part.worker_id.is_(None))).scalar_one()
 
 
 def unfinished_jobs(session: Session) -> dict[Status, int]:

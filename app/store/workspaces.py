@@ -3,7 +3,7 @@
 import re
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidRequestError, NotFoundError, TooLargeError
@@ -12,6 +12,14 @@ from app.store.models import Dataset, Job, Owned, Upload, Workspace
 Row = TypeVar("Row", bound=Owned)
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{24}")
+# Built once, since building takes longer than running and every job runs them twice.
+_LOCK = select(Workspace.name).where(Workspace.name == bindparam("workspace")).with_for_update(key_share=True)
+_SIZES = select(
+    *(
+        select(func.sum(model.size_bytes)).where(model.workspace == bindparam("workspace")).scalar_subquery()
+        for model in (Upload, Dataset, Job)
+    )
+)
 
 
 def owned(
@@ -51,17 +59,11 @@ def lock(session: Session, workspace: str) -> None:
 
     Locks are taken in one order: workspace, job, part.
     """
-    session.execute(select(Workspace.name).where(Workspace.name == workspace).with_for_update(key_share=True))
+    session.execute(_LOCK, {"workspace": workspace})
 
 
 def stored_bytes(session: Session, workspace: str) -> int:
-    uploads, datasets, results = (
-        select(func.coalesce(func.sum(model.size_bytes), 0))
-        .where(model.workspace == workspace)
-        .scalar_subquery()
-        for model in (Upload, Dataset, Job)
-    )
-    return int(session.execute(select(uploads + datasets + results)).scalar_one())
+    return int(sum(size or 0 for size in session.execute(_SIZES, {"workspace": workspace}).one()))
 
 
 def require_room(session: Session, workspace: str, size_bytes: int, limit: int) -> None:

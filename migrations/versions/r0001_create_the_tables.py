@@ -122,6 +122,7 @@ def upgrade() -> None:
     op.create_index("jobs_dataset_id_ix", "jobs", ["dataset_id"])
     op.create_index("jobs_source_job_id_ix", "jobs", ["source_job_id"])
     op.create_index("jobs_status_workspace_ix", "jobs", ["status", "workspace"])
+    op.create_index("jobs_workspace_id_size_bytes_ix", "jobs", ["workspace", "id", "size_bytes"])
     op.create_index("jobs_workspace_ix", "jobs", ["workspace"])
 
     op.create_table(
