@@ -11,6 +11,7 @@ from contextlib import suppress
 from ctypes import c_bool
 
 from app.broker import Broker
+from app.memory import resident_bytes
 from app.settings import Settings
 from app.store import claims, workers
 from app.store.claims import LostClaimError
@@ -18,7 +19,7 @@ from app.store.database import Database
 from app.store.models import Worker, now
 from app.store.workers import HeldPart
 from mining.control import available_cores
-from worker.memory import ADVICE, budget_bytes, resident_bytes
+from worker.memory import ADVICE, budget_bytes
 
 logger = logging.getLogger(__name__)
 
