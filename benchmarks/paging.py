@@ -111,7 +111,7 @@ def _questions(connection: Connection, large: str, rules: str, patterns: Pattern
         yield _compared(what, ours, _median(partial(connection.read, f"{path}/results")), 3)
 
 
-def _crowd(client: Client, dataset_id: str, path: str, size: int, busy: bool) -> list[str]:
+def _crowd(client: Client, dataset_id: str, path: str, size: int, job: dict[str, Any] | None) -> list[str]:
     """Half of the clients page in the default order and half in another, each from a place of its own."""
 
     def browse(number: int) -> list[float]:
@@ -123,31 +123,29 @@ def _crowd(client: Client, dataset_id: str, path: str, size: int, busy: bool) ->
         return times
 
     Connection(client).read(f"{path}/results", sort="-length")
-    if busy:
-        job_id = client.submit(dataset_id, "significance", min_support=0.7, samples=1_000_000)
+    if job:
+        job_id = client.submit(dataset_id, **job)
         until(lambda: client.job(job_id)["progress"] > 0)
     end = time.perf_counter() + _LOAD_SECONDS
     with ThreadPoolExecutor(CLIENTS) as pool:
         times = np.concatenate(list(pool.map(browse, range(CLIENTS))))
-    if busy:
+    if job:
         client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()  # a 409 would mean that it had ended
     return [f"{len(times) / _LOAD_SECONDS:,.0f}", *map(duration, np.percentile(times, [50, 99]))]
 
 
 def main() -> None:
-    name, large_spec, rules_spec = "chess", {"min_count": 1279}, {"min_count": 2397, "min_confidence": 0.8}
-    if not is_available(name):
-        name, large_spec, rules_spec = "long dense rows", {"top_k": 6_400_000}, {"min_count": 500}
-    patterns = mine(load(name), "frequent", **large_spec)
+    name, low, high = ("chess", 1279, 2397) if is_available("chess") else ("long dense rows", 350, 450)
+    patterns = mine(load(name), "frequent", min_count=low)
     size, crowds = len(patterns), []
     for setup in ["sqlite"] if missing_servers() else ["sqlite", "postgres"]:
         with Deployment(setup) as service:
             client = service.start().admin
             connection, dataset_id = Connection(client), upload(client, as_file(load(name)))
-            large, _ = connection.first_page(dataset_id, "frequent", **large_spec)
+            large, _ = connection.first_page(dataset_id, "frequent", min_count=low)
             if setup == "sqlite":
                 small, _ = connection.first_page(dataset_id, "frequent", top_k=1000)
-                rules, _ = connection.first_page(dataset_id, "rules", **rules_spec)
+                rules, _ = connection.first_page(dataset_id, "rules", min_count=high, min_confidence=0.8)
                 table(
                     f"A new filter or sort on {size:,} rows (target: at most 3x)",
                     ["Request", "First page", "Polars in memory", "Ratio", "Later pages"],
@@ -168,9 +166,9 @@ def main() -> None:
                     ["Format", "Over HTTP", "Polars", "Ratio"],
                     _exports(connection, large, patterns),
                 )
-            for busy in False, True:
-                worker = "on every core" if busy else "idle"
-                crowds.append([setup, worker, *_crowd(client, dataset_id, large, size, busy)])
+            endless = {"kind": "significance", "min_count": high, "samples": 1_000_000}
+            for worker, job in ("idle", None), ("on every core", endless):
+                crowds.append([setup, worker, *_crowd(client, dataset_id, large, size, job)])
     header = ["Database", "Worker", "Requests a second", "Median", "p99"]
     table(f"{CLIENTS} clients paging {size:,} rows, on the server's own cores", header, crowds)
 

@@ -52,7 +52,7 @@ class Mask:
         used = np.flatnonzero(bits)
         ones = np.flatnonzero(np.unpackbits(bits[used], bitorder="little").view(np.bool_))
         ones = ones[start - self._before[first] : stop - self._before[first]]
-        return ((used[ones >> 3] + first * _STRETCH_BYTES) * 8 + (ones & 7)).astype(np.uint32)
+        return np.asarray((used[ones >> 3] + first * _STRETCH_BYTES) * 8 + (ones & 7), np.uint32)
 
 
 def mask_rows(patterns: Patterns, selection: Selection) -> tuple[NDArray[np.uint8], Int64s]:

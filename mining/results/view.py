@@ -64,10 +64,9 @@ class View:
             span = range(self._stored.count)[start:stop]
             return Rows(self.empty, len(span), partial(self._read, span)), self._stored.count
         positions, complete = self._positions(selection, stop)
-        wanted = positions[start:stop]
-        return Rows(self.empty, len(wanted), partial(self._gather, wanted)), len(
-            positions
-        ) if complete else None
+        span = range(len(positions))[start:stop]
+        rows = Rows(self.empty, len(span), partial(self._gather, positions, span))
+        return rows, len(positions) if complete else None
 
     def find(self, items: Sequence[int]) -> pl.DataFrame:
         """The stored rows of exactly these sorted items: one itemset, or the rules that split it."""
@@ -110,9 +109,11 @@ class View:
         )
 
     def _read(self, span: range) -> Iterator[pl.DataFrame]:
-        for start in span[::PART_ROWS]:
-            yield pl.concat(self._stored.read(start, min(start + PART_ROWS, span.stop)))
+        return (pl.concat(self._stored.read(start, stop)) for start, stop in _parts(span))
 
-    def _gather(self, positions: Positions) -> Iterator[pl.DataFrame]:
-        for start in range(0, len(positions), PART_ROWS):
-            yield self.patterns.frame[positions[start : start + PART_ROWS]]
+    def _gather(self, positions: Positions | Mask, span: range) -> Iterator[pl.DataFrame]:
+        return (self.patterns.frame[positions[start:stop]] for start, stop in _parts(span))
+
+
+def _parts(span: range) -> Iterator[tuple[int, int]]:
+    return ((start, min(start + PART_ROWS, span.stop)) for start in span[::PART_ROWS])

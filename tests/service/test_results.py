@@ -89,6 +89,32 @@ def test_paging_by_an_infinite_or_undefined_measure_loses_no_row(embedded_client
     ]
 
 
+@pytest.mark.parametrize(
+    ("kind", "spec", "column", "value"),
+    [
+        ("non_derivable", {"min_count": 1}, "upper_bound", None),
+        ("significance", {"min_count": 1, "samples": 19, "seed": 1}, "z_score", ("significant", False)),
+        ("threshold_scan", {}, "result_count", None),
+        ("recount", {"source_job_id": "maximal"}, "source_lift", ("verdict", "too_few")),
+        ("expand", {"source_job_id": "maximal"}, "support", None),
+    ],
+)
+def test_other_kinds_are_sorted_filtered_and_exported_alike(embedded_client, kind, spec, column, value):
+    client = embedded_client
+    dataset_id = client.upload(SHOP)
+    if "source_job_id" in spec:
+        spec = {"source_job_id": client.run(dataset_id, spec["source_job_id"], min_count=1)["id"]}
+    job = client.run(dataset_id, kind, **spec)
+    rows = [row for row in client.rows(job) if value is None or row[value[0]] == value[1]]
+    expected = sorted(rows, key=lambda row: (row[column] is None, row[column] or 0))
+    query = {"sort": column, **dict([value] if value else [])}
+    assert expected
+    assert client.rows(job, **query) == expected
+    for format in "csv", "jsonl", "parquet", "xlsx":
+        export = client.get(f"/v1/jobs/{job['id']}/export", params={"format": format, **query})
+        assert read_export(export.content, format) == expected
+
+
 def test_max_overlap_gives_different_bundles(shop):
     client, _, rules = shop
     rows = client.all_of(f"{rules}/results", sort="-lift", max_overlap=0, limit=1)
