@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from app.specs.base import Source
 from app.specs.significance import SignificanceSpec
+from mining.arrays import Int64s
 from mining.control import Control
 from mining.patterns import Patterns
 from mining.significance.archive import read_arrays, write_arrays
@@ -16,10 +17,10 @@ from mining.significance.sums import Sums
 from mining.transactions import Transactions
 from worker.runners import Plan
 
-_PART_SECONDS = 2.0  # what a crash may lose, and what the last worker may be left to do alone
+_LONGEST_PART_SECONDS = 2.0  # what a crash may lose
+_SHORTEST_PART_SECONDS = 0.2  # claiming and merging a part takes some hundredths
 _PART_SECONDS_AN_ITEMSET = 5e-6  # with millions of itemsets, parts grow so that merging stays a small cost
-_SHORTEST_PART_SECONDS = 0.25  # claiming and merging a part takes some hundredths
-_PARTS_A_WORKER = 8  # so that workers of unequal speed finish together
+_SHARE_OF_THE_REST = 1 / 3  # parts shrink towards the end, so that all workers finish together
 _MOST_PARTS = 50_000
 
 
@@ -29,18 +30,22 @@ def plan(
     study = Study.begin(data, spec.options(source), control)
     sampler = study.sampler(control)
     seconds = time_sample(study, sampler, fleet_threads, control)
-    target = min(_PART_SECONDS, seconds * spec.samples / fleet_threads / _PARTS_A_WORKER)
-    target = max(target, _SHORTEST_PART_SECONDS, _PART_SECONDS_AN_ITEMSET * study.family.height)
-    size = max(control.threads * math.ceil(target / seconds), math.ceil(spec.samples / _MOST_PARTS))
-    if size >= spec.samples:
+    shortest = max(_SHORTEST_PART_SECONDS, _PART_SECONDS_AN_ITEMSET * study.family.height)
+    starts = [0]
+    while left := spec.samples - starts[-1]:
+        wanted = max(
+            shortest, min(_LONGEST_PART_SECONDS, _SHARE_OF_THE_REST * left * seconds / fleet_threads)
+        )
+        size = max(control.threads * math.ceil(wanted / seconds), spec.samples // _MOST_PARTS + 1)
+        starts.append(starts[-1] + min(size, left))
+    if len(starts) == 2:
         return report(study, study.run(sampler, range(spec.samples), control))
-    return Plan(write_arrays({"size": size, **study.to_arrays()}), math.ceil(spec.samples / size))
+    return Plan(write_arrays({"starts": starts, **study.to_arrays()}), len(starts) - 1)
 
 
 def run_part(spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, index: int) -> bytes:
     job = _open(spec, data, control, plan)
-    numbers = range(spec.samples)[index * job.size : (index + 1) * job.size]
-    return job.study.run(job.sampler, numbers, control).to_bytes()
+    return job.study.run(job.sampler, range(job.starts[index], job.starts[index + 1]), control).to_bytes()
 
 
 def merge(old: bytes, new: bytes) -> bytes:
@@ -60,7 +65,7 @@ class _OpenJob:
     spec: SignificanceSpec
     study: Study
     sampler: Sampler
-    size: int  # samples in a part
+    starts: Int64s  # the first sample of each part, then the number of samples
 
 
 _latest: list[_OpenJob] = []  # a process mostly runs many parts of one job, and the hub costs a sample
@@ -71,5 +76,5 @@ def _open(spec: SignificanceSpec, data: Transactions, control: Control, plan: by
         _latest.clear()
         stored = read_arrays(plan)
         study = Study.from_arrays(stored, data, spec.options())
-        _latest.append(_OpenJob(plan, spec, study, study.sampler(control), stored["size"]))
+        _latest.append(_OpenJob(plan, spec, study, study.sampler(control), stored["starts"]))
     return _latest[0]

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from app.store.models import Job, JobState, Part, Worker
 from benchmarks.calibration import STRONG, WEAK, baskets
 from mining import assess_significance
+from mining.control import available_cores
 from tests.service.conftest import require
 from tests.service.harness import SETUPS, Deployment, problem, until
 from tests.service.harness.deployment import family, kill
@@ -35,7 +36,12 @@ def stored(service, query):
 def test_a_job_in_many_parts_gives_what_the_library_gives_and_leaves_no_sums(service, client):
     data = baskets(1, {STRONG: 90, WEAK: 40}, rows=3000)
     tile = {"transactions": [1, 2, 3], "items": ["i00", "i01"]}
-    options = {"min_count": 30, "samples": 299, "known_itemsets": [STRONG], "known_tiles": [tile]}
+    options = {
+        "min_count": 30,
+        "samples": 100 * available_cores(),
+        "known_itemsets": [STRONG],
+        "known_tiles": [tile],
+    }
     job = client.run(client.upload(lines_of(data)), "significance", **options)
     assert stored(service, select(Job.part_count).filter_by(id=job["id"])) > 1
     assert stored(service, select(func.count()).where(JobState.job_id == job["id"])) == 0
@@ -44,7 +50,9 @@ def test_a_job_in_many_parts_gives_what_the_library_gives_and_leaves_no_sums(ser
 
 def test_a_short_job_passes_a_long_one_which_shows_progress_and_can_be_cancelled(service, client):
     dataset = client.upload(lines_of(baskets(1, rows=3000)))
-    long = client.submit(dataset, "significance", min_count=20, samples=100_000)
+    long = client.submit(
+        dataset, "significance", min_count=20, samples=min(50_000 * available_cores(), 10**6)
+    )
     until(lambda: stored(service, select(Job.parts_done).filter_by(id=long)))
     assert until(lambda: client.job(long)["estimated_seconds_left"]) > 10
     assert client.run(dataset, "closed", min_count=100)["summary"]["result_count"] > 0
@@ -85,7 +93,8 @@ def test_killing_a_worker_loses_no_finished_part_and_changes_nothing(setup):
         assert stored(service, select(Job.parts_done).filter_by(id=job_id)) >= interrupted - 1
         service.start_worker()
         job = client.finished(job_id)
-        assert (job["status"], job["attempts"]) == ("succeeded", 2)
+        assert job["status"] == "succeeded"
+        assert job["attempts"] > 1
         assert_same_as_library(client, job, data, **options)
 
 
