@@ -32,7 +32,7 @@ CASES = [
     Case("chess", 1918, 0.8, "PyFIM"),
     Case("mushroom", 850, 0.8, "PyFIM"),
     Case("retail", 5, 0.5, "PyFIM"),
-    Case("Groceries", 3, 0.05, "PyFIM"),
+    Case("Groceries", 2, 0.9, "PyFIM"),
     Case("heavy tail", 12, 0.3, "PyFIM"),
     Case("chess", 2490, 0.8, "rusket"),
     Case("Groceries", 4, 0.01, "rusket"),

@@ -140,6 +140,12 @@ def test_rules_from_maximal_sets_count_their_sides_in_the_data():
     assert (rules["b => ac"]["confidence"], rules["b => ac"]["lift"]) == (1, 5 / 2)
 
 
+@pytest.mark.parametrize("basis", BASES)
+def test_with_nothing_frequent_the_summary_gives_the_highest_item_count(basis):
+    summary = mine_rules(spelled("a b c"), min_count=2, basis=basis).summary
+    assert (summary["result_count"], summary["highest_item_count"]) == (0, 1)
+
+
 def test_only_the_significant_itemsets_of_a_test_give_rules():
     data = spelled("ab ab cd cd")
     tested = listing(data, ["ab", "cd"], significant=pl.Series([False, True]))
