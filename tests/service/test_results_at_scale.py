@@ -1,9 +1,9 @@
 """Millions of rows, from upload to the last page."""
 
+import json
 import sys
 
 import numpy as np
-import polars as pl
 import psutil
 import pytest
 
@@ -18,18 +18,20 @@ CHESS = {"frequent": 6_439_702, "closed": 1_361_157, "maximal": 38_050}
 
 
 def pages(client, job):
+    """Each page's rows as JSON text, which is far quicker to compare than to parse."""
     parameters = {"limit": 10_000}
     while parameters.get("cursor", "first") is not None:
-        page = pl.read_json(client.get(f"/v1/jobs/{job['id']}/results", params=parameters).content)
-        parameters["cursor"] = page["next_cursor"].item()
-        yield page["data"].item().struct.unnest()
+        text = client.get(f"/v1/jobs/{job['id']}/results", params=parameters).text
+        rows, _, rest = text.removeprefix('{"data":').rpartition(',"total"')
+        parameters["cursor"] = json.loads('{"total"' + rest)["next_cursor"]
+        yield rows
 
 
 def are_distinct(column):
     """Equal sets have equal sums of random weights."""
     sets = Sets.from_column(column)
     weights = np.random.default_rng(0).integers(2**63, size=sets.items.max() + 1)
-    return pl.Series(np.add.reduceat(weights[sets.items], sets.offsets[:-1])).is_unique().all()
+    return np.diff(np.sort(np.add.reduceat(weights[sets.items], sets.offsets[:-1]))).all()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
@@ -48,4 +50,5 @@ def test_chess_pages_once_and_in_order_from_a_worker_under_a_gigabyte():
             on_one_thread = mine(fimi("chess"), kind, min_support=0.4, threads=1)
             assert are_distinct(on_one_thread.frame["items"])
             for page, rows in zip(pages(client, job), on_one_thread.frame.iter_slices(10_000), strict=True):
-                assert page.equals(on_one_thread.present(rows))
+                same = page == on_one_thread.present(rows).write_json()
+                assert same, f"{kind}: the page that starts {page[:200]} differs"
