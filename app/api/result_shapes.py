@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.specs.base import Items
 
-_ITEMSET = {"items": ["bread", "butter"], "count": 412, "support": 0.0824}
+_ITEMSET: dict[str, Any] = {"items": ["bread", "butter"], "count": 412, "support": 0.0824}
 
 
 class ResultRow(BaseModel):

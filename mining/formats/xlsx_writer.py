@@ -9,8 +9,10 @@ import zipfile
 from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
+import numpy as np
 import polars as pl
 
+from mining.arrays import Sets, offsets_of
 from mining.errors import MiningError
 from mining.formats.writing import Piece, Pipe, joined, json_labels, lines, texts
 from mining.results.rows import Rows
@@ -20,6 +22,7 @@ MAX_CELL_CHARACTERS = 32_767  # Excel's limit, in UTF-16 units
 
 # Excel reads _x000D_ as an escape, and XML has no U+FFFE or U+FFFF. JSON can spell them another way.
 _UNSAFE = re.compile("_(?=x[0-9A-Fa-f]{4}_)|[\ufffe\uffff]")
+_MOST_CELL_BYTES = 64  # of a number or a word, with its markup
 _ITEM_COLUMN_WIDTH, _VALUE_COLUMN_WIDTH = 60, 18
 
 _XML = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
@@ -46,24 +49,30 @@ def write_xlsx(rows: Rows) -> Iterator[bytes]:
         _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", label)
         for label in json_labels(rows.empty.catalogue)
     ]
-    if _has_too_long_a_cell(rows, labels):
+    longest, characters = _list_widths(rows, labels)
+    if longest > MAX_CELL_CHARACTERS:
         raise TooLargeForFormatError(
             f"A cell holds {MAX_CELL_CHARACTERS:,} characters, and an item list here is longer. {advice}"
         )
-    return _workbook(rows, labels)
+    most_bytes = characters * len("&amp;") + rows.count * rows.header.width * _MOST_CELL_BYTES
+    return _workbook(rows, labels, zip64=most_bytes > zipfile.ZIP64_LIMIT)
 
 
-def _has_too_long_a_cell(rows: Rows, labels: list[str]) -> bool:
+def _list_widths(rows: Rows, labels: list[str]) -> tuple[int, int]:
+    """The characters in the longest item list, and in all of them."""
     # Each label brings a comma and a space, or for the last one the two brackets.
-    widths = pl.Series([len(label.encode("utf-16-le")) // 2 + 2 for label in labels], dtype=pl.Int64)
-    if widths.sum() <= MAX_CELL_CHARACTERS:
-        return False
-    width = pl.lit(widths).gather(pl.element())
-    too_long = pl.col(rows.item_columns).list.eval(width).list.sum() > MAX_CELL_CHARACTERS
-    return any(column.any() for part in rows.stored() for column in part.select(too_long))
+    widths = np.array([len(label.encode("utf-16-le")) // 2 + 2 for label in labels], np.int64)
+    longest = total = 0
+    for part in rows.stored():
+        for name in rows.item_columns:
+            sets = Sets.from_column(part[name])
+            cells = np.diff(offsets_of(widths[sets.items])[sets.offsets])
+            longest, total = max(longest, int(cells.max(initial=0))), total + int(cells.sum())
+    return longest, total
 
 
-def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
+def _workbook(rows: Rows, labels: list[str], zip64: bool) -> Iterator[bytes]:
+    """Not every spreadsheet program reads ZIP64, so only a sheet that may need it gets it."""
     spellings = texts(map(escape, labels))
 
     def text_of(part: pl.DataFrame) -> bytes:
@@ -79,7 +88,7 @@ def _workbook(rows: Rows, labels: list[str]) -> Iterator[bytes]:
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in _PACKAGE.items():
             archive.writestr(name, _XML + content)
-        with archive.open(_SHEET_FILE, "w", force_zip64=True) as sheet:
+        with archive.open(_SHEET_FILE, "w", force_zip64=zip64) as sheet:
             sheet.write(_sheet_start(rows).encode())
             for text in rows.map(text_of):
                 sheet.write(text)
