@@ -3,10 +3,12 @@
 It stops with an error if a request fails, a job is lost, or a result is not the library's.
 """
 
+import math
 import random
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -123,19 +125,26 @@ def _soak(
     ]
 
 
-def main() -> None:
+def _expected(data: Transactions, spec: dict[str, Any]) -> pl.DataFrame:
+    """The service sends an infinite measure as null."""
+    frame = parse_spec({"dataset_id": "", **spec}).run(data, Control(), None).to_polars()
+    return frame.with_columns(pl.col(pl.Float64).replace([math.inf, -math.inf], None))
+
+
+def _runs() -> Iterator[list[object]]:
     # Items that pass through a file are numbered by their text, and that order breaks ties.
     generated = baskets(3000, 200, 5, 30)
     data = Transactions.from_rows(line.split(",") for line in as_file(generated).decode().splitlines())
-    expected = [
-        parse_spec({"dataset_id": "", **spec}).run(data, Control(), None).to_polars() for spec in _SPECS
-    ]
-    rows = []
+    expected = [_expected(data, spec) for spec in _SPECS]
     for setup in SETUPS[:1] if missing_servers() else SETUPS:
         with Deployment(setup, lease_seconds=3) as service:
             workers = [service.start(separately=True).worker]
             workers += [service.start_worker() for _ in range(WORKERS - 1)]
-            rows += [_soak(service, workers, data, expected, killing) for killing in (False, True)]
+            for killing in False, True:
+                yield _soak(service, workers, data, expected, killing)
+
+
+def main() -> None:
     table(
         f"{JOBS} mixed jobs from {CLIENTS} clients on {WORKERS} workers: none lost, no request failed",
         [
@@ -147,7 +156,7 @@ def main() -> None:
             "Time",
             "MB at each quarter",
         ],
-        rows,
+        _runs(),
     )
 
 
