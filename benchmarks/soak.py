@@ -82,7 +82,7 @@ def _megabytes(*parents: psutil.Process) -> int:
     total = 0
     for process in (member for parent in parents for member in family(parent)):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            total += process.memory_full_info().pss  # shared pages count once
     return round(total / 1e6)
 
 
@@ -137,7 +137,7 @@ def _runs() -> Iterator[list[object]]:
     data = Transactions.from_rows(line.split(",") for line in as_file(generated).decode().splitlines())
     expected = [_expected(data, spec) for spec in _SPECS]
     for setup in SETUPS[:1] if missing_servers() else SETUPS:
-        with Deployment(setup, lease_seconds=3) as service:
+        with Deployment(setup, lease_seconds=5) as service:
             workers = [service.start(separately=True).worker]
             workers += [service.start_worker() for _ in range(WORKERS - 1)]
             for killing in False, True:

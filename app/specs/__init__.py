@@ -13,22 +13,12 @@ from app.specs.significance import SignificanceSpec
 from app.specs.summarize import SummarizeSpec
 from app.specs.threshold_scan import ThresholdScanSpec
 
-# fmt: off
 AnySpec = (
-    ItemsetSpec
-    | SignificanceSpec
-    | SummarizeSpec
-    | RulesSpec
-    | ThresholdScanSpec
-    | RecountSpec
-    | ExpandSpec
+    ItemsetSpec | SignificanceSpec | SummarizeSpec | RulesSpec | ThresholdScanSpec | RecountSpec | ExpandSpec
 )
-# fmt: on
 JobSpec = Annotated[AnySpec, Field(discriminator="kind")]
 
 parse_spec = TypeAdapter[AnySpec](JobSpec).validate_python
 SPECS: dict[str, type[Spec]] = {
-    kind: spec
-    for spec in get_args(AnySpec) or [AnySpec]
-    for kind in get_args(spec.model_fields["kind"].annotation)
+    kind: spec for spec in get_args(AnySpec) for kind in get_args(spec.model_fields["kind"].annotation)
 }

@@ -1,4 +1,4 @@
-"""Real processes are killed, frozen and starved. An accepted job still ends, with its whole result or none."""
+"""Real processes are killed, frozen and starved. A job still ends, with its whole result or none."""
 
 import signal
 import socket
@@ -82,7 +82,7 @@ def freeze(site, client, dataset, spec, *, writing=False):
         while not client.job(job_id)["finished_at"]:
             if (process := process_of(site, job_id)) and bool(site.block_tokens(job_id)) == writing:
                 process.suspend()
-                until(lambda: process.status() == psutil.STATUS_STOPPED)  # noqa: B023
+                until(lambda: process.status() == psutil.STATUS_STOPPED)
                 if process_of(site, job_id) and can_write(site):
                     return job_id, process
                 process.resume()
@@ -90,7 +90,7 @@ def freeze(site, client, dataset, spec, *, writing=False):
 
 
 def can_write(site):
-    """A process frozen inside a transaction keeps its locks: on PostgreSQL for 30 s, on SQLite until it wakes."""
+    """A process frozen in a transaction keeps its locks: on PostgreSQL for 30 s, on SQLite for good."""
     if site.setup == "postgres":
         with site.database.read() as session:
             return not session.scalar(

@@ -39,7 +39,7 @@ def test_every_kind_gives_the_worked_example(client):
 
 
 def test_a_job_with_no_rows_succeeds_and_says_how_low_to_go(embedded_client):
-    job = embedded_client.run(embedded_client.upload("a,b,c".split(",")), "closed", min_count=2)
+    job = embedded_client.run(embedded_client.upload(["a", "b", "c"]), "closed", min_count=2)
     assert (job["summary"]["highest_item_count"], embedded_client.rows(job)) == (1, [])
 
 

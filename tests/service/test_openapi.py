@@ -27,7 +27,10 @@ def test_schemathesis_finds_no_crash_and_nothing_outside_the_schema(service, cli
         f"""
         [[operations]]
         exclude-method = "DELETE"
-        parameters = {{ "path.dataset_id" = "{dataset}", "path.job_id" = "{job}", "body.dataset_id" = "{dataset}" }}
+        [operations.parameters]
+        "path.dataset_id" = "{dataset}"
+        "path.job_id" = "{job}"
+        "body.dataset_id" = "{dataset}"
         """
     )
     options = {
