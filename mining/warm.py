@@ -54,8 +54,8 @@ def warm_the_rest() -> None:
         mining.mine(data, kind=kind, min_count=2)
     mining.recount(data, mining.mine_rules(data, min_count=2))
     mining.recount(data, itemsets=[["0", "1"]])
-    for kind in "closed", "non_derivable":
-        mining.expand(mining.mine(data, kind=kind, min_count=1))
+    mining.expand(mining.mine(data, kind="closed", min_count=1))
+    mining.expand(mining.mine(data, kind="non_derivable", min_count=1))
     mining.assess_significance(data, min_count=2, samples=19)
     mining.assess_significance(data, min_count=2, samples=19, null_model="columns")
     mining.assess_significance(data, min_count=2, samples=19, known_itemsets=[["0", "1"]])

@@ -8,7 +8,6 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import from_json, to_json
 
@@ -61,15 +60,14 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
 
 def _options() -> Iterator[inspect.Parameter]:
     seen = set(_SERVER_ONLY)
-    models: dict[type[BaseModel], str] = {SPECS[_KINDS[0]]: "Searching"}
-    for kind in _KINDS:
-        models.setdefault(SPECS[kind], f"With --kind {kind}")
-    models[formats.ReadOptions] = "Reading the file"
-    for model, panel in models.items():
-        for name, field in model.model_fields.items():
+    for first in _KINDS:
+        for name, field in SPECS[first].model_fields.items():
             if name not in seen:
                 seen.add(name)
-                yield _option(name, field, panel)
+                kinds = " or ".join(kind for kind in _KINDS if name in SPECS[kind].model_fields)
+                yield _option(name, field, "Searching" if first == _KINDS[0] else f"With --kind {kinds}")
+    for name, field in formats.ReadOptions.model_fields.items():
+        yield _option(name, field, "Reading the file")
 
 
 def mine(

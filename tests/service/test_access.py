@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.service.harness import Client, problem, until
 
-READING_POSTS = ("/lookup", "/recommend", "/bounds", "/session")
+READING_POSTS = ("/lookup", "/recommend", "/bounds")
 
 
 def operations(client):
@@ -67,6 +67,8 @@ def test_a_read_key_reads_everything_and_changes_nothing(embedded):
     writer = embedded.client()
     ids, reader = owned_things(writer), embedded.client(writer.workspace, "read")
     for method, path in operations(reader):
+        if path == "/v1/session":  # signing in changes no data, and has tests of its own
+            continue
         response = call(reader, method, path, ids)
         if method == "GET" or path.endswith(READING_POSTS):
             assert response.status_code not in (401, 403, 404), path
