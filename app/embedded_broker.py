@@ -31,6 +31,11 @@ def _doorbell(url: str) -> int:
     return os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
 
+def _ring(bell: int) -> None:
+    with suppress(BlockingIOError):  # a full pipe is ringing already
+        os.write(bell, b"!")
+
+
 class Channel(sqlalchemy.Channel):  # type: ignore[misc]
     @property
     def _url(self) -> str:
@@ -48,8 +53,7 @@ class Channel(sqlalchemy.Channel):  # type: ignore[misc]
     def _put(self, queue: str, payload: Any, **options: Any) -> None:
         self._query_all(queue).filter_by(visible=False).delete()  # Kombu keeps delivered messages
         super()._put(queue, payload, **options)
-        with suppress(BlockingIOError):  # a full pipe is ringing already
-            os.write(_doorbell(self._url), b"!")
+        _ring(_doorbell(self._url))
 
 
 class Transport(sqlalchemy.Transport):  # type: ignore[misc]
@@ -58,22 +62,26 @@ class Transport(sqlalchemy.Transport):  # type: ignore[misc]
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
         bell = _doorbell(self.client.hostname)
-        rung = True
+        may_have_mail = True
 
-        def answer() -> None:
-            nonlocal rung
-            rung = True
-            with suppress(BlockingIOError):  # another worker was quicker
-                os.read(bell, 65536)
+        def takers() -> list[Channel]:
+            return [channel for channel in self.channels if channel._consumers and channel.qos.can_consume()]
 
         def fetch() -> None:
-            nonlocal rung
-            for channel in self.channels:
-                while rung and channel._consumers and channel.qos.can_consume():
-                    try:
-                        channel.drain_events()
-                    except Empty:
-                        rung = False
+            nonlocal may_have_mail
+            with suppress(BlockingIOError):  # another worker was quicker
+                os.read(bell, 65536)
+            may_have_mail = True
+            try:
+                while channels := takers():
+                    channels[0].drain_events()
+            except Empty:
+                may_have_mail = False
 
-        loop.add_reader(bell, answer)
-        loop.on_tick.add(fetch)
+        def ring_if_a_slot_came_free() -> None:
+            # Fetching here could come after the pool's own tick, and leave the task unsent until the next.
+            if may_have_mail and takers():
+                _ring(bell)
+
+        loop.add_reader(bell, fetch)
+        loop.on_tick.add(ring_if_a_slot_came_free)
