@@ -1,6 +1,7 @@
 """Array types, and lists of items as flat arrays or as a Polars column."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,8 @@ class Sets(NamedTuple):
 
     @classmethod
     def from_lists(cls, sets: Iterable[Sequence[int]]) -> Self:
-        return cls.from_column(pl.Series([sorted(set(items)) for items in sets], dtype=pl.List(pl.Int32)))
+        lists = [sorted(set(items)) for items in sets]
+        return cls(offsets_of(np.fromiter(map(len, lists), np.int64)), np.fromiter(chain(*lists), np.int32))
 
     def to_column(self, item_count: int, name: str = "items") -> pl.Series:
         return list_column(self.offsets, self.items.astype(item_dtype(item_count)), name)

@@ -7,17 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.arrays import Int32s, Int64s, Sets
-from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer
-from mining.kernels.set_index import SetIndex, find_set, item_hash
-
-
-@inline
-def hash_of(items: Pointer, length: int) -> int:
-    hashed = 0
-    for position in range(length):
-        hashed ^= item_hash(items[position])
-    return hashed
+from mining.kernels.jit import kernel
+from mining.kernels.machine import pointer
+from mining.kernels.set_index import SetIndex, find_set, hash_of
 
 
 @kernel

@@ -45,15 +45,15 @@ def mask_of(itemset: Iterable[Item], group: Sequence[Item]) -> int:
 
 
 def superset_sums(table: Floats) -> Floats:
-    """For each mask, the sum of the cells of its supersets."""
-    width = len(table).bit_length() - 1
+    """For each mask, the sum of the cells of its supersets. Masks run along the last axis."""
+    shape, width = table.shape, table.shape[-1].bit_length() - 1
     # Each half of the bits is summed while it is on top, where NumPy works on long runs.
     for half in width // 2, width - width // 2:
-        table = table.reshape(-1, 1 << half).T.flatten()
+        table = table.reshape(-1, 1 << (width - half), 1 << half).transpose(0, 2, 1).copy()
         for bit in range(half):
-            pairs = table.reshape(1 << bit, 2, -1)
+            pairs = table.reshape(len(table) << bit, 2, -1)
             pairs[:, 0] += pairs[:, 1]
-    return table
+    return table.reshape(shape)
 
 
 def row_totals(width: int, masks: Int64s, weights: Floats) -> Floats:

@@ -111,16 +111,22 @@ def check_search(kind: str, options: SearchOptions) -> None:
         )
 
 
+def resolve_items(catalogue: Catalogue, options: SearchOptions) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The numbers of the included and of the excluded items."""
+    include = catalogue.resolve(options.get("include_items") or (), "include_items")
+    exclude = catalogue.resolve(options.get("exclude_items") or (), "exclude_items")
+    if both := set(include) & set(exclude):
+        raise InvalidParameterError(
+            f"{catalogue.labels[min(both)]!r} is in include_items and in exclude_items."
+        )
+    return include, exclude
+
+
 def query_from(data: Transactions, kind: Kind, options: SearchOptions) -> Query:
     check_search(kind, options)
     support = options.get("min_support")
     min_count = options.get("min_count") or (math.ceil(exact(support) * len(data)) if support else 1)
-    include = data.catalogue.resolve(options.get("include_items") or (), "include_items")
-    exclude = data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items")
-    if both := set(include) & set(exclude):
-        raise InvalidParameterError(
-            f"{data.catalogue.labels[min(both)]!r} is in include_items and in exclude_items."
-        )
+    include, exclude = resolve_items(data.catalogue, options)
     return Query(
         kind,
         max(int(min_count), 1),

@@ -13,7 +13,7 @@ from mining.catalogue import Catalogue
 from mining.control import DEFAULT_MAX_RESULTS, Control
 from mining.errors import InvalidParameterError
 from mining.patterns import Patterns
-from mining.query import SearchOptions
+from mining.query import SearchOptions, resolve_items
 from mining.transactions import Transactions
 
 Count = Annotated[int, Field(ge=1, le=2**53)]  # any more would not survive a JSON client
@@ -116,7 +116,4 @@ class SearchSpec(Spec):
         return cast(SearchOptions, self.model_dump(include=names, exclude_none=True))
 
     def check(self, catalogue: Catalogue, source: Source | None) -> None:
-        include = catalogue.resolve(self.include_items or (), "include_items")
-        exclude = catalogue.resolve(self.exclude_items or (), "exclude_items")
-        if both := set(include) & set(exclude):
-            raise InvalidParameterError(f"{catalogue.labels[min(both)]!r} is both included and excluded.")
+        resolve_items(catalogue, self.search_options)

@@ -16,12 +16,11 @@ import polars as pl
 
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.control import Control
-from mining.kernels.borrowing import borrowing
 from mining.kernels.deduction import bounds
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, popcount, stopped
-from mining.kernels.set_index import SetIndex, build_index, find_set
-from mining.listings import hash_of, in_default_order
+from mining.kernels.set_index import SetIndex, build_index, find_set, hash_of
+from mining.listings import in_default_order
 from mining.patterns import Patterns
 
 _CANDIDATES_A_TASK = 1 << 17

@@ -15,9 +15,8 @@ from mining.arrays import Int64s, Sets
 from mining.control import Control
 from mining.itemsets.search import find
 from mining.kernels.jit import kernel
-from mining.kernels.lookahead import prefetch_subsets
 from mining.kernels.machine import operation, pointer
-from mining.kernels.set_index import SetIndex, build_index, find_set, item_hash
+from mining.kernels.set_index import SetIndex, build_index, find_set, item_hash, prefetch_subsets
 from mining.listings import in_default_order, rows_of
 from mining.patterns import Patterns
 from mining.query import Query

@@ -31,7 +31,8 @@ from mining.kernels.matrix import (
     whole_vectors,
 )
 from mining.kernels.sink import claim, emit, push, should_stop
-from mining.kernels.vectors import WORDS, aligned_words, intersect, is_subset, meets, subtract
+from mining.kernels.stacks import Records, with_aligned_room
+from mining.kernels.vectors import WORDS, intersect, is_subset, meets, subtract
 
 # What repacking costs, in vector operations.
 _COST_PER_BLOCK = 200  # to transpose 64 rows of 64 columns
@@ -237,7 +238,7 @@ def _repack(stack: Pointer, goal: Record, node: Record) -> None:
 
 @routine
 def _descend(
-    words: Int64s, nodes: Record, depth: int, goal: Record, sink: Record, witnesses: Record
+    words: Int64s, nodes: Records, depth: int, goal: Record, sink: Record, witnesses: Record
 ) -> tuple[int, int]:
     """Search on from this depth. Returns -1 when done, or the depth reached and the words that it needs."""
     stack = pointer(words, 0)
@@ -268,22 +269,11 @@ def _descend(
     return -1, 0
 
 
-@inline
-def with_room(words: Int64s, needed: int, keep: int) -> Int64s:
-    """The stack, or a larger one that starts with the same `keep` words."""
-    if needed <= len(words):
-        return words
-    larger = aligned_words(2 * needed)
-    for word in range(keep):
-        larger[word] = words[word]
-    return larger
-
-
 @routine
-def search_matrix(words: Int64s, nodes: Record, goal: Record, sink: Record, witnesses: Record) -> Int64s:
+def search_matrix(words: Int64s, nodes: Records, goal: Record, sink: Record, witnesses: Record) -> Int64s:
     """Search below `nodes[0]`. Returns the stack, which may have grown."""
     depth = 0
     while depth >= 0:
         depth, needed = _descend(words, nodes, depth, goal, sink, witnesses)
-        words = with_room(words, needed, nodes[depth].top)
+        words = with_aligned_room(words, needed, nodes[depth].top)
     return words

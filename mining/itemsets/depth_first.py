@@ -8,7 +8,7 @@ matrix would be cheaper, at the very top for dense data, `dense` takes the branc
 import numpy as np
 
 from mining.arrays import Int32s, Int64s
-from mining.itemsets.dense import insert_candidate, search_matrix, with_room
+from mining.itemsets.dense import insert_candidate, search_matrix
 from mining.itemsets.kinds import (
     CODES,
     GENERATORS,
@@ -20,9 +20,8 @@ from mining.itemsets.kinds import (
     watches,
 )
 from mining.itemsets.start import Start
-from mining.kernels.borrowing import borrowing
 from mining.kernels.encoding import Census, Encoding
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.lists import (
     Lists,
     Projection,
@@ -40,6 +39,7 @@ from mining.kernels.machine import Pointer, Record, pointer, shift_right, wide
 from mining.kernels.matrix import NODE, entry_of, lay_out, matrix_size
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, should_stop
+from mining.kernels.stacks import Records, with_aligned_room
 from mining.kernels.vectors import BITS, aligned_words, clear, span_for
 from mining.kernels.witnesses import Witnesses
 
@@ -147,7 +147,7 @@ def _search(
     top: Lists,
     columns: Int64s,
     work: Projection,
-    nodes: Record,
+    nodes: Records,
     goal: Record,
     sink: Record,
     witnesses: Record,
@@ -156,7 +156,7 @@ def _search(
     words = aligned_words(wide(_FIRST_STACK))
     if len(columns):
         size, root = len(top.items), nodes[0]
-        words = with_room(words, matrix_size(size, len(columns) // size), wide(0))
+        words = with_aligned_room(words, matrix_size(size, len(columns) // size), wide(0))
         _start_matrix(pointer(words, 0), root, root.count, top.items, work, size, size)
         for word in range(len(columns)):
             words[root.columns + word] = columns[word]
@@ -189,7 +189,7 @@ def _search(
         for slot in range(candidates):
             occurrences += work.counts[slot]
         if _matrix_over_lists(row_count, candidates, occurrences, kept, size, watches(goal)) <= 1:
-            words = with_room(words, matrix_size(kept, span_for(row_count)), wide(0))
+            words = with_aligned_room(words, matrix_size(kept, span_for(row_count)), wide(0))
             _start_matrix(pointer(words, 0), node, row_count, lists.items, work, candidates, kept)
             write_columns(work, size, pointer(words, node.columns), kept, node.span)
             node.work = goal.work

@@ -21,6 +21,7 @@ from mining.kernels.lists import Projection, find_frequent, gather, projection_f
 from mining.kernels.machine import Pointer, Record, pointer, trailing_zeros, wide
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, note, push, should_stop
+from mining.kernels.stacks import with_room
 
 _OPERATIONS_PER_PAIR = 3  # of items; a rough count of the bit set operations in all levels
 _RANK, _COUNT, _LINKS = range(3)  # a new node is these, with a link for each of its items
@@ -116,16 +117,6 @@ def _judge(tree: Tree, level: Level, sink: Record, new: Pointer, is_wanted: bool
 
 
 @inline
-def _with_room(found: Int32s, needed: int) -> Int32s:
-    if needed <= len(found):
-        return found
-    larger = np.empty(2 * needed, np.int32)
-    for cell in range(len(found)):
-        larger[cell] = found[cell]
-    return larger
-
-
-@inline
 def _partners(source: Source, tree: Tree, level: Level, pivot: int, work: Projection) -> int:
     """Put the ranks that may share a set with the pivot in `work.ranks`."""
     if level.length == 2 and source.span == 0:
@@ -163,7 +154,7 @@ def _extend(source: Source, work: Projection, tree: Tree, level: Level, sink: Re
             ranks, options = pointer(tree.ranks, first), node - first
             if length == 2:
                 ranks, options = pointer(work.ranks, 0), partners
-            found = _with_room(found, used + options * (_LINKS + length))
+            found = with_room(found, used + options * (_LINKS + length))
             rows = rows_with(branch, places, pointer(path, 1), length - 2)
             for option in range(options):
                 rank = ranks[option]

@@ -1,4 +1,4 @@
-"""The three ways in which we compile a function.
+"""The ways in which we compile a function.
 
 No compiled function may recurse: a cached one that does can crash the next process that loads it.
 """
@@ -32,3 +32,13 @@ def routine(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Called only from compiled code, and small or hot enough to be merged into its caller."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def borrowing(helper: Function) -> Function:
+    """Goes above `inline` or `routine`, on a helper that neither allocates nor returns an array.
+
+    Numba otherwise counts references, atomically, to every array of every tuple that is passed. For small
+    helpers with many branches it cannot prune that, and it costs several times their own work.
+    """
+    cast(Any, helper).targetoptions["_nrt"] = False
+    return helper

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets
-from mining.kernels.borrowing import borrowing
 from mining.kernels.encoding import Encoding
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, prefetch, shift_right
 from mining.kernels.vectors import CELLS, clear, copy_cells, fill_cells, sort_into
 

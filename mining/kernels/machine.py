@@ -60,18 +60,28 @@ def shift_right(builder: Any, word: Any, bits: Any) -> Any:
 
 
 @operation(types.int64, types.int64, types.int64)
-def extract_bits(builder: Any, word: Any, mask: Any) -> Any:
-    """The bits of `word` that `mask` selects, moved down next to each other."""
+def deposit_bits(builder: Any, word: Any, mask: Any) -> Any:
+    """The low bits of `word`, moved up to the places that `mask` selects."""
     _, _, features = cpu_target.target_context.codegen().magic_tuple()
     if "+bmi2" in features:
-        return call_llvm(builder, "llvm.x86.bmi.pext.64", I64, word, mask)
-    left, packed = cgutils.alloca_once_value(builder, mask), cgutils.alloca_once_value(builder, I64(0))
+        return call_llvm(builder, "llvm.x86.bmi.pdep.64", I64, word, mask)
+    places, spread = cgutils.alloca_once_value(builder, mask), cgutils.alloca_once_value(builder, I64(0))
     with cgutils.for_range(builder, builder.ctpop(mask)) as loop:
-        bits = builder.load(left)
-        bit = builder.and_(builder.lshr(word, builder.cttz(bits, I1(0))), I64(1))
-        builder.store(builder.or_(builder.load(packed), builder.shl(bit, loop.index)), packed)
-        builder.store(builder.and_(bits, builder.sub(bits, I64(1))), left)
-    return builder.load(packed)
+        lowest = builder.shl(I64(1), builder.cttz(builder.load(places), I1(0)))
+        wanted = builder.trunc(builder.lshr(word, loop.index), I1)
+        builder.store(builder.or_(builder.load(spread), builder.select(wanted, lowest, I64(0))), spread)
+        builder.store(builder.xor(builder.load(places), lowest), places)
+    return builder.load(spread)
+
+
+@operation(types.int64, types.int64)
+def step(builder: Any, index: Any) -> Any:
+    """`index + 1`, hidden from the compiler, for short loops of unpredictable length.
+
+    It would unroll the loop and add others for the remainder, and each of their exits is a branch that the
+    processor guesses wrong.
+    """
+    return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [builder.add(index, I64(1))], False)
 
 
 @operation(types.int64, types.CPointer(types.int64), types.int64)
@@ -100,12 +110,6 @@ int32s_at = _elements_at(types.int32, 32)
 int64s_at = _elements_at(types.int64, 64)
 
 
-@operation(types.void, types.CPointer(types.int32))
-def prefetch(builder: Any, cell: Any) -> Any:
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), cell, I32(0), I32(3), I32(1))
-    return NOTHING
-
-
 def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return (
         value if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, value).data
@@ -131,5 +135,15 @@ def _stopped(typing: Any, flag: Any) -> Any:
     return types.boolean(flag), build
 
 
+def _prefetch(typing: Any, address: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        byte = builder.bitcast(values[0], NOTHING.type)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(0), I32(3), I32(1))
+        return NOTHING
+
+    return types.void(address), build
+
+
 pointer = intrinsic(_pointer)
+prefetch = intrinsic(_prefetch)
 stopped = intrinsic(_stopped)

@@ -149,7 +149,9 @@ def _merge_rows(
         keys[group] = -1 if width >= 64 else (1 << width) - 1
     distinct = 0
     for word in range(node.words):
-        live = _live_rows(stack, node, word)
+        live = 0
+        for own in range(1 + node.critical):
+            live |= stack[node.rows + own * node.span + word]
         if live == 0:
             continue
         for source in range(source_count):
@@ -182,14 +184,6 @@ def _merge_rows(
                     break
                 place = (place + 1) & (1 << bits) - 1
     return int(distinct)
-
-
-@inline
-def _live_rows(stack: Pointer, node: Record, word: int) -> int:
-    live = 0
-    for own in range(1 + node.critical):
-        live |= stack[node.rows + own * node.span + word]
-    return live
 
 
 @routine

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Int64s, Sets
-from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, shift_right
+from mining.kernels.jit import borrowing, inline, kernel
+from mining.kernels.machine import Pointer, pointer, prefetch, shift_right
 
+_BATCH = 32  # sets whose cache misses overlap
 _ROW_BITS = 32
 _ROW_MASK = 2**_ROW_BITS - 1
 
@@ -29,17 +30,28 @@ def item_hash(item: int) -> int:
     return int(mixed ^ shift_right(mixed, 31))
 
 
+@inline
+def hash_of(items: Pointer, length: int) -> int:
+    hashed = 0
+    for position in range(length):
+        hashed ^= item_hash(items[position])
+    return hashed
+
+
 @kernel
 def _fill(sets: Sets, table: Int64s) -> None:
-    items = pointer(sets.items, 0)
-    for row in range(len(sets.offsets) - 1):
-        hashed = 0
-        for cell in range(sets.offsets[row], sets.offsets[row + 1]):
-            hashed ^= item_hash(items[cell])
-        place = hashed & len(table) - 1
-        while table[place]:
-            place = (place + 1) & len(table) - 1
-        table[place] = hashed & ~_ROW_MASK | row + 1
+    offsets, row_count, mask = pointer(sets.offsets, 0), len(sets.offsets) - 1, len(table) - 1
+    hashes = np.empty(_BATCH, np.int64)
+    for first in range(0, row_count, _BATCH):
+        rows = range(first, min(first + _BATCH, row_count))
+        for row in rows:
+            hashes[row - first] = hash_of(pointer(sets.items, offsets[row]), offsets[row + 1] - offsets[row])
+            prefetch(pointer(table, hashes[row - first] & mask))
+        for row in rows:
+            place = hashes[row - first] & mask
+            while table[place]:
+                place = (place + 1) & mask
+            table[place] = hashes[row - first] & ~_ROW_MASK | row + 1
 
 
 def build_index(sets: Sets) -> SetIndex:
@@ -63,3 +75,27 @@ def find_set(index: SetIndex, items: Pointer, length: int, hashed: int) -> int:
                 return int(row)
         place = (place + 1) & mask
     return -1
+
+
+@borrowing
+@inline
+def _likely_row(index: SetIndex, hashed: int) -> int:
+    return max(int(pointer(index.table, 0)[hashed & len(index.table) - 1] & _ROW_MASK) - 1, 0)
+
+
+@borrowing
+@inline
+def prefetch_subsets(index: SetIndex, values: Pointer, whole: int, hashes: Pointer, length: int) -> None:
+    """Get ready to find a set without each of its items in turn, and to read those rows' `values`.
+
+    A look-up is a chain of cache misses. Fetching a link at a time for several sets lets the chains overlap.
+    """
+    offsets = pointer(index.sets.offsets, 0)
+    for i in range(length):
+        prefetch(pointer(index.table, (whole ^ hashes[i]) & len(index.table) - 1))
+    for i in range(length):
+        row = _likely_row(index, whole ^ hashes[i])
+        prefetch(pointer(offsets, row))
+        prefetch(pointer(values, row))
+    for i in range(length):
+        prefetch(pointer(index.sets.items, offsets[_likely_row(index, whole ^ hashes[i])]))

@@ -156,8 +156,10 @@ def emit(sink: Record, length: int, optional: int, count: int) -> None:
         return
     if sink.rows > sink.rows_allowed:
         call_back(sink.drain)
-    if sink.capacity:
+    if sink.capacity and optional:
         _write_family(sink, length, optional, count)
+    elif sink.capacity:
+        _write_row(sink, length, count)
 
 
 @inline

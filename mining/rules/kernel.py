@@ -14,11 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.arrays import Int32s, Int64s, Sets
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import inline, kernel, routine
-from mining.kernels.lookahead import prefetch_subsets
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, stopped
-from mining.kernels.set_index import SetIndex, find_set, item_hash
+from mining.kernels.set_index import SetIndex, find_set, item_hash, prefetch_subsets
 
 LEFT, RIGHT, DROPPED = 1, 2, 4  # where an item stands; DROPPED is out of the antecedent for one comparison
 UNKNOWN, YES, NO = 0, 1, 2

@@ -4,31 +4,23 @@ The items to deal are the XOR of two rows. Floyd's method draws which of them th
 of neighbouring bits, and a deposit spreads that hand over their places.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
 
 from mining.arrays import Int32s, Int64s, Sets
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import (
-    I1,
-    I64,
     Pointer,
-    call_llvm,
-    operation,
+    deposit_bits,
     pointer,
     popcount,
     shift_right,
+    step,
     stopped,
     trailing_zeros,
     wide,
 )
 from mining.significance.chance import below
 from mining.significance.curveball import BATCH, draw_pairs
-from mining.significance.loops import step
 from mining.significance.matrix import owners_of
 
 MOST_ITEMS = 256  # with more words a row, lists are faster
@@ -50,21 +42,6 @@ def unpack(bits: Int64s, kept: Int64s, cells: int) -> Sets:
 
 def trade_bits(bits: Int64s, owners: Int32s, trades: int, state: int, flag: Int64s) -> None:
     _trade_bits(bits, owners, np.zeros(2 * BATCH + bits.shape[1] + 1, np.int64), trades, state, flag)
-
-
-@operation(types.int64, types.int64, types.int64)
-def _deposit_bits(builder: Any, word: Any, mask: Any) -> Any:
-    """The low bits of `word`, moved up to the places that `mask` selects."""
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+bmi2" in features:
-        return call_llvm(builder, "llvm.x86.bmi.pdep.64", I64, word, mask)
-    places, spread = cgutils.alloca_once_value(builder, mask), cgutils.alloca_once_value(builder, I64(0))
-    with cgutils.for_range(builder, builder.ctpop(mask)) as loop:
-        lowest = builder.shl(I64(1), builder.cttz(builder.load(places), I1(0)))
-        wanted = builder.trunc(builder.lshr(word, loop.index), I1)
-        builder.store(builder.or_(builder.load(spread), builder.select(wanted, lowest, I64(0))), spread)
-        builder.store(builder.xor(builder.load(places), lowest), places)
-    return builder.load(spread)
 
 
 @inline
@@ -100,7 +77,7 @@ def _trade_batch(bits: Pointer, width: int, pairs: Pointer, count: int, hand: Po
         for word in range(width):
             differing, low = a[word] ^ b[word], dealt & 63
             cards = shift_right(hand[dealt >> 6], low) | hand[(dealt >> 6) + 1] << 1 << (63 - low)
-            a[word] = a[word] & b[word] | _deposit_bits(cards ^ rest, differing)
+            a[word] = a[word] & b[word] | deposit_bits(cards ^ rest, differing)
             b[word] = a[word] ^ differing
             dealt += popcount(differing)
     return state

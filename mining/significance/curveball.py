@@ -11,10 +11,9 @@ import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, prefetch, stopped
+from mining.kernels.machine import Pointer, pointer, prefetch, step, stopped
 from mining.significance.chance import below
 from mining.significance.knowledge import Knowledge, enter_row, ledger_room, open_ledger, settle
-from mining.significance.loops import step
 
 BATCH = 256  # pairs drawn at once, so that the memory reads of their rows overlap
 _AHEAD = 4  # how many trades early a row is asked into the cache

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from mining.arrays import Int32s, Int64s, Sets, list_column, offsets_of
 from mining.kernels.jit import kernel
-from mining.kernels.machine import pointer
-from mining.significance.loops import step
+from mining.kernels.machine import pointer, step
 
 Mask = NDArray[np.bool_]
 

@@ -17,6 +17,7 @@ from scipy.special import expit, softmax
 from mining.arrays import Floats, Int64s
 from mining.control import Control
 from mining.errors import InvalidParameterError
+from mining.max_entropy import overlapping_groups, superset_sums
 from mining.significance.knowledge import Knowledge
 from mining.significance.matrix import Mask, owners_of
 from mining.transactions import Transactions
@@ -61,29 +62,12 @@ def margin_model(data: Transactions, knowledge: Knowledge, supports: Int64s, con
     blocks = [fit.rows[None, :], expit(fit.log_odds).T]
     for group in fit.groups:
         lines[group.items], bits[group.items] = sum(map(len, blocks)), 1 << np.arange(len(group.items))
-        blocks.append(_superset_sums(group.chances(fit.log_odds).T))
+        blocks.append(superset_sums(group.chances(fit.log_odds)).T)
     return Model(_padded(np.concatenate(blocks)), lines, bits, data.item_counts / len(data), len(data))
 
 
 def _padded(table: Floats) -> Floats:
     return np.ascontiguousarray(np.pad(table, [(0, 0), (0, -table.shape[1] % LANES)]))
-
-
-def _superset_sums(states: Floats) -> Floats:
-    sums = states.copy()
-    for bit in range(len(states).bit_length() - 1):
-        halves = sums.reshape(-1, 2, 1 << bit, states.shape[1])
-        halves[:, 0] += halves[:, 1]
-    return sums
-
-
-def _overlapping(itemsets: list[list[int]]) -> list[list[int]]:
-    """The items of each connected group of itemsets."""
-    groups: list[set[int]] = []
-    for itemset in map(set, itemsets):
-        joined = itemset.union(*(group for group in groups if group & itemset))
-        groups = [group for group in groups if not group & itemset] + [joined]
-    return [sorted(group) for group in groups]
 
 
 @dataclass
@@ -127,7 +111,7 @@ class _Fit:
     def __init__(self, data: Transactions, knowledge: Knowledge, supports: Int64s) -> None:
         facts = [part.tolist() for part in np.split(knowledge.items_of.items, knowledge.items_of.offsets[1:])]
         tiles, itemsets = facts[: knowledge.tile_count], facts[knowledge.tile_count : -1]
-        groups = _overlapping(itemsets)
+        groups = [sorted(group) for group in overlapping_groups(itemsets)]
         item_tiles, alone = np.zeros((2, data.item_count), np.int64)
         for number, items in enumerate(tiles):
             item_tiles[items] |= 1 << number

@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Floats, Int32s, Int64s, Sets
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, prefetch, wide
 from mining.summaries.columns import ROWS_AHEAD, Columns, find_rows
 from mining.summaries.task import Itemset

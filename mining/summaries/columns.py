@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import pointer, popcount, prefetch, trailing_zeros
 from mining.transactions import Transactions
 

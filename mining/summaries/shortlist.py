@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mining.arrays import Floats, Int64s
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import routine
+from mining.kernels.jit import borrowing, routine
 
 
 class Shortlist(NamedTuple):

@@ -12,8 +12,7 @@ import numpy as np
 from mining.arrays import Floats, Int64s, Sets
 from mining.control import Control
 from mining.errors import TimeLimitError
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import stopped
 from mining.max_entropy import overlapping_groups
 from mining.summaries.columns import Columns, count_items, count_rows, find_rows

@@ -17,8 +17,7 @@ import numpy as np
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.errors import MemoryLimitError
 from mining.itemsets.start import Start
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import inline, kernel, routine
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Record, pointer, wide
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, push_optional, should_stop

@@ -6,20 +6,16 @@ item is one thread's task; it is read from the rows that hold the item, which ar
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mining.itemsets.start import Start
-from mining.kernels.borrowing import borrowing
-from mining.kernels.jit import inline, routine
+from mining.kernels.jit import borrowing, inline, routine
 from mining.kernels.lists import Lists, Projection, find_frequent, gather, lists_of, projection_for
 from mining.kernels.machine import Record
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, push, push_optional, should_stop
-
-Records = NDArray[Any]
+from mining.kernels.stacks import Records
 
 # `start` and `size` say where a member's transactions are on the stack of cells.
 MEMBER = np.dtype([(name, np.int64) for name in ("item", "count", "start", "size")])
@@ -48,17 +44,6 @@ def run(search: Callable[..., None], start: Start, output: Output, whole_rows: b
     start.run(
         output, lambda sink: search(lists, projection_for(lists), np.zeros(depth, CLASS), min_count, sink)
     )
-
-
-@routine
-def with_room(stack: Records, needed: int) -> Records:
-    """The stack, or a longer copy."""
-    if needed <= len(stack):
-        return stack
-    longer = np.empty(2 * needed, stack.dtype)
-    for position in range(len(stack)):
-        longer[position] = stack[position]
-    return longer
 
 
 @borrowing

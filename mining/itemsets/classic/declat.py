@@ -4,14 +4,12 @@ import numpy as np
 
 from mining.itemsets.classic.classes import (
     MEMBER,
-    Records,
     add_member,
     add_optional,
     read_root,
     run,
     step_down,
     take_root,
-    with_room,
 )
 from mining.itemsets.classic.diffsets import fill_root, join, room_to_join
 from mining.itemsets.kinds import is_worth_extending
@@ -21,6 +19,7 @@ from mining.kernels.lists import Lists, Projection
 from mining.kernels.machine import Record, pointer
 from mining.kernels.output import Output
 from mining.kernels.sink import emit, should_stop
+from mining.kernels.stacks import Records, with_room
 
 
 @kernel

@@ -7,10 +7,11 @@ s(PXY) = s(PX) - |d(PXY)|. A top class holds tid-sets where those are smaller; a
 import numpy as np
 
 from mining.arrays import Int32s
-from mining.itemsets.classic.classes import Records, add_member, with_room
+from mining.itemsets.classic.classes import add_member
 from mining.kernels.jit import inline, routine
 from mining.kernels.lists import Lists, Projection, keep_ranks
 from mining.kernels.machine import Pointer, Record, pointer
+from mining.kernels.stacks import Records, with_room
 
 
 @routine

@@ -10,13 +10,14 @@ list of the item in slot s, and holds that item and its count. The nodes follow.
 import numpy as np
 
 from mining.arrays import Int32s, Int64s, Sets
-from mining.itemsets.classic.classes import Records, add_optional, with_room
+from mining.itemsets.classic.classes import add_optional
 from mining.itemsets.kinds import is_worth_extending
 from mining.itemsets.start import Start
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import Pointer, Record, pointer, wide
 from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, should_stop
+from mining.kernels.stacks import Records, with_room
 from mining.kernels.vectors import clear
 
 _PARENT, _SLOT, _COUNT, _LINK, _WIDTH = range(5)
