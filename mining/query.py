@@ -101,7 +101,7 @@ def check_search(kind: str, options: SearchOptions) -> None:
         raise InvalidParameterError("min_length is above max_length, so nothing could be found.")
     if kind == "maximal" and options.get("top_k") is not None:
         raise InvalidParameterError(
-            "Maximal itemsets change with the threshold, so top_k does not apply. Use min_support or min_count."
+            "Maximal itemsets change with the threshold, so top_k does not apply. Use min_count instead."
         )
     algorithm = options.get("algorithm", "auto")
     if algorithm != "auto" and _KIND_OF_ALGORITHM.get(algorithm) != kind:

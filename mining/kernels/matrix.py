@@ -119,7 +119,8 @@ def lay_out(node: Record, start: int, columns: int, words: int) -> None:
 def repack_size(node: Record) -> int:
     """Words that `repack` may use: the new matrix, then the merged rows, their weights and a hash table."""
     sources = node.end + node.critical + 1
-    return matrix_size(sources, node.span) + 64 * node.words * (sources // 64 + 6) + 65 * (sources + 128)
+    merging: int = 64 * node.words * (sources // 64 + 6) + 65 * (sources + 128)
+    return matrix_size(sources, node.span) + merging
 
 
 @inline
