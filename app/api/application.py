@@ -76,10 +76,10 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
             expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
         )
     app.include_router(operations.probes)
-    app.include_router(sessions.router, dependencies=[Depends(known_parameters_only)])
-    pages.add_pages(app)
     for router in ROUTERS:
         app.include_router(
             router, prefix="/v1", dependencies=[Depends(current_key), Depends(known_parameters_only)]
         )
+    app.include_router(sessions.router, dependencies=[Depends(known_parameters_only)])
+    pages.add_pages(app)
     return app

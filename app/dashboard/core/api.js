@@ -47,8 +47,8 @@ export const get = (path, query) => request("GET", path, { query });
 export const post = (path, body, query) => request("POST", path, { body, query });
 export const remove = (path, query) => request("DELETE", path, { query });
 
-/** The newest thousand of a list, which is as many as a menu can offer. */
-export const newest = async (path, query) => (await get(path, { limit: 1000, ...query })).data;
+/** The first thousand of a list, which is as many as a menu can offer. */
+export const listOf = async (path, query) => (await get(path, { limit: 1000, ...query })).data;
 
 /** Sends a file by XMLHttpRequest, since fetch does not tell how far an upload has got. */
 export async function upload(file, onProgress, signal) {

@@ -6,10 +6,11 @@ function build(element, classes, contents) {
   const attributes = contents[0]?.constructor === Object ? contents.shift() : {};
   if (classes.length) element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
+    if (value == null) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.assign(element.style, value);
-    else if (name.startsWith("aria-")) value == null || element.setAttribute(name, value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (name.startsWith("aria-")) element.setAttribute(name, value);
+    else if (value !== false) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...present(contents));
   return element;
@@ -33,3 +34,11 @@ export function fill(element, ...children) {
 
 let ids = 0;
 export const newId = () => `id-${++ids}`;
+
+/** As `fill`, but the focus goes back to the new element with the same `data-focus`. */
+export function refill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
+  fill(element, ...children);
+  if (focused) element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  return element;
+}

@@ -6,7 +6,7 @@ const formatter = (options) => {
 };
 
 export const whole = formatter({ maximumFractionDigits: 0 });
-export const percent = formatter({
+const threeDigitPercent = formatter({
   style: "percent",
   minimumSignificantDigits: 3,
   maximumSignificantDigits: 3,
@@ -14,6 +14,12 @@ export const percent = formatter({
 export const roundPercent = formatter({ style: "percent", maximumSignificantDigits: 3 });
 export const brief = formatter({ maximumSignificantDigits: 3 });
 const threeDigits = formatter({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+
+export const exactPercent = formatter({ style: "percent", maximumSignificantDigits: 12 });
+const justShort = formatter({ style: "percent", maximumFractionDigits: 2, roundingMode: "floor" });
+
+/** "100%" means every one, so nothing is rounded up to it. */
+export const percent = (share) => (share > 0.999 ? justShort(share) : threeDigitPercent(share));
 
 export function measure(value) {
   if (value && Math.abs(value) < 1e-4) return value.toExponential(1);
@@ -39,5 +45,8 @@ export const moment = (time) =>
 /** `zhangs_metric` gives "Zhangs metric". */
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
-export const shortened = (text, most) =>
-  [...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text;
+/** Cuts the middle, since related products differ as often at the end of their names as at the start. */
+export function shortened(text, most) {
+  const [letters, half] = [[...text], Math.floor((most - 1) / 2)];
+  return letters.length > most ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : text;
+}

@@ -2,7 +2,7 @@
 
 import { go, link } from "./address.js";
 import { post } from "./api.js";
-import { plural, roundPercent, whole, words } from "./format.js";
+import { exactPercent, plural, whole, words } from "./format.js";
 
 export const PATTERN_KINDS = {
   frequent: ["Frequent", "Every itemset that reaches the threshold. Complete, and often huge."],
@@ -38,12 +38,12 @@ const PHRASES = {
   patterns: (kind, spec) => !spec.itemsets && !spec.source_job_id && titleOf(kind).toLowerCase(),
   method: (method) => (method === "compression" ? "by compression" : "by surprise"),
   itemsets: (sets) => plural(sets.length, "named itemset"),
-  min_support: (support) => `support ≥ ${roundPercent(support)}`,
+  min_support: (support) => `support ≥ ${exactPercent(support)}`,
   min_count: (count) => `count ≥ ${whole(count)}`,
   top_k: (count) => `top ${whole(count)}`,
-  min_confidence: (confidence) => `confidence ≥ ${roundPercent(confidence)}`,
+  min_confidence: (confidence) => `confidence ≥ ${exactPercent(confidence)}`,
   min_lift: (lift) => `lift ≥ ${lift}`,
-  basis: (basis) => basis !== "all" && basis,
+  basis: (basis) => basis !== "all" && `${basis} rules only`,
   min_length: (length) => `${length} or more items`,
   max_length: (length) => `at most ${plural(length, "item")}`,
   include_items: (items) => `with ${named(items)}`,

@@ -12,7 +12,7 @@ export const datasetFigures = ({ transaction_count, item_count, report }) =>
       report.lengths.empty > 0 && `${whole(report.lengths.empty)} of them empty`,
     ],
     ["Distinct items", whole(item_count)],
-    ["Items a transaction", brief(report.lengths.mean), "on average"],
+    ["Mean length", brief(report.lengths.mean), "items in a transaction"],
     ["Lines kept", whole(report.lines.kept), `of ${whole(report.lines.read)}`],
   ]);
 

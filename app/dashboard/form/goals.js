@@ -27,7 +27,7 @@ const findsItemsets = (job) => !["rules", "recount", "threshold_scan"].includes(
 export const DEFAULTS = { goal: "itemsets", patterns: "closed", basis: "all", method: "max_entropy" };
 
 // For each goal, from the values so far: a `variant` to pick, whether it `searches` (and so needs a threshold),
-// the `main` fields and `more` of them, and which jobs it can read.
+// the `main` fields and `more` of them, those that are `idle` for now, and which jobs it `reads`.
 const PLANS = {
   itemsets: (values) => ({
     variant: patterns,
@@ -55,9 +55,10 @@ const PLANS = {
     return {
       variant: searches && patterns,
       searches,
+      idle: searches ? [] : ["min_length", "max_length", "include_items"],
       main: ["samples", "alpha"],
       more: [
-        ...(searches ? SEARCH_LIMITS : ["exclude_items"]),
+        ...SEARCH_LIMITS,
         "known_itemsets",
         "known_tiles",
         "itemsets",
@@ -83,5 +84,11 @@ const PLANS = {
 
 export function planFor(values) {
   const { main = [], more = [], reads = () => false, ...plan } = PLANS[values.goal](values);
-  return { ...plan, reads, main: main.filter(Boolean), more: [...more.filter(Boolean), ...RUN_LIMITS] };
+  return {
+    idle: [],
+    ...plan,
+    reads,
+    main: main.filter(Boolean),
+    more: [...more.filter(Boolean), ...RUN_LIMITS],
+  };
 }

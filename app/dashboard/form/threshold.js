@@ -1,6 +1,6 @@
 // Choosing a threshold: by a click on the scan's curve, or by typing it.
 
-import { follow, newest, post } from "../core/api.js";
+import { follow, listOf, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plural, roundPercent, whole } from "../core/format.js";
 import { pick, titleOf } from "../core/jobs.js";
@@ -33,7 +33,7 @@ async function scan(wanted, seconds) {
     !["failed", "cancelled"].includes(status) &&
     spec.time_limit >= seconds &&
     JSON.stringify(pick(spec, fields)) === JSON.stringify(pick(wanted, fields));
-  const earlier = (await newest("jobs", { dataset_id: wanted.dataset_id, kind: "threshold_scan" })).find(
+  const earlier = (await listOf("jobs", { dataset_id: wanted.dataset_id, kind: "threshold_scan" })).find(
     serves,
   );
   const job = await follow(
@@ -41,7 +41,7 @@ async function scan(wanted, seconds) {
     () => {},
   );
   if (job.status !== "succeeded") throw new Error(job.error?.detail ?? "The scan was cancelled.");
-  return { job, rungs: (await newest(`jobs/${job.id}/results`)).filter((rung) => rung.result_count > 0) };
+  return { job, rungs: (await listOf(`jobs/${job.id}/results`)).filter((rung) => rung.result_count > 0) };
 }
 
 /** Keeps one of THRESHOLDS in `values`. `search()` gives the spec to scan; call `update` when that may have changed. */
@@ -134,7 +134,8 @@ export function thresholdChooser(values, dataset, search, onChange) {
     }
     curve = rungs.length ? scanCurve(rungs, onPick, support) : null;
     const tooMany = rungs.findIndex((rung) => rung.result_count > COMFORTABLE_COUNT);
-    if (!isChosen && rungs.length) use(rungs.at(tooMany < 0 ? -1 : Math.max(tooMany - 1, 0)));
+    const isInUse = isChosen || inputs.contains(document.activeElement);
+    if (!isInUse && rungs.length) use(rungs.at(tooMany < 0 ? -1 : Math.max(tooMany - 1, 0)));
     showOutlook();
     function deepen() {
       seconds = DEEP_SECONDS;

@@ -29,7 +29,11 @@ export function readingOptions(options, { columns, report }, datasets, onChange)
       columns.length && columns.length <= MOST_CHECKBOXES
         ? checkboxes(pairs(columns))
         : items(null, "Type a column, then Enter");
-    return field(options, name, label, control, { onChange, wide: true });
+    return field(options, name, label, control, {
+      onChange,
+      wide: true,
+      hint: !options[name] && used[name]?.length > 0 && `Auto: ${used[name].join(", ")}`,
+    });
   };
   const yesOrNo = [
     ["true", "Yes"],

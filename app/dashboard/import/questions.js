@@ -17,9 +17,13 @@ const WORDING = {
   missing: { "": "It is an item", other: (value) => `“${value}” means no item` },
   ignore_column: { "": "Keep it", other: (column) => `Leave out ${column}` },
   transaction_column: { "": "No column" },
-  label_column: { "": "As they are" },
+  label_column: { other: (column) => `Show the ${column}` },
   skip_lines: { 0: "A transaction", other: () => "A title" },
 };
+
+// A question also tells callers of the API what to send, which here the buttons do.
+const HOW_TO_ANSWER =
+  / \((an empty value|name it|name the column|true|false|merge|keep)\)| Name the column .*|, and give the names as label_column/g;
 
 function wording(parameter, choice) {
   const { other = String, ...fixed } = WORDING[parameter] ?? {};
@@ -52,7 +56,7 @@ function ask(question, isOpen, options, onChange) {
     "section.card.question",
     { role: "group", "aria-label": words(parameter) },
     h(".spread", h("h3", words(parameter)), state),
-    h("p", detail),
+    h("p", detail.replace(HOW_TO_ANSWER, "")),
     h(".row", choices.map(button)),
     multiple && choices.filter(Boolean).length > 1 && h("small", "You may choose several."),
   );
@@ -70,13 +74,13 @@ function namesQuestion(itemQuestion, options) {
 }
 
 /** `asked` keeps the questions from one preview to the next. */
-export function questionsOf(asked, preview, options, onChange) {
-  for (const question of preview.questions) asked.set(question.parameter, question);
-  const isOpen = ({ parameter }) => preview.questions.some((question) => question.parameter === parameter);
+export function questionsOf(asked, open, options, onChange) {
+  for (const question of open) asked.set(question.parameter, question);
+  const isOpen = ({ parameter }) => open.some((question) => question.parameter === parameter);
   return [...asked.values()]
     .filter((question) => isOpen(question) || options[question.parameter]?.length)
     .flatMap((question) =>
-      question.parameter === "item_column" && !isOpen(question)
+      question.parameter === "item_column" && options.item_column?.length
         ? [question, namesQuestion(question, options)]
         : question,
     )

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { bytes, moment, percent, whole } from "../core/format.js";
 import { mayWrite } from "../core/session.js";
 import { factsAbout } from "../dataset/facts.js";
-import { comparableEntries } from "../dataset/parts.js";
+import { comparableEntries, conditionsOf } from "../dataset/parts.js";
 import { datasetFigures, reportOf } from "../dataset/report.js";
 import { transactionLengths } from "../plots/histograms.js";
 import { askAbout } from "../widgets/ask.js";
@@ -39,13 +39,16 @@ export async function datasetPage(_, id) {
     heading(dataset.name, {
       trail: [["Datasets", link("")]],
       subtitle: [
-        ...report.options.where,
+        ...conditionsOf(dataset),
         `Added ${moment(dataset.created_at)}`,
         bytes(dataset.size_bytes),
       ].join(" · "),
       actions: mayWrite() && [
         h("button.quiet", { onclick: drop }, "Delete"),
-        menu("Add one to compare", () => comparableEntries(dataset)),
+        menu("Compare", async () => [
+          h("p.muted", "Add a dataset to compare with, from:"),
+          await comparableEntries(dataset),
+        ]),
         find,
       ],
     }),

@@ -1,7 +1,7 @@
 // Every job of the workspace.
 
 import { link, reload, remember } from "../core/address.js";
-import { newest } from "../core/api.js";
+import { listOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { words } from "../core/format.js";
 import { PATTERN_KINDS, titleOf } from "../core/jobs.js";
@@ -23,7 +23,7 @@ const KINDS = [
 
 export async function jobsPage({ status, kind }) {
   const query = { status, kind };
-  const names = new Map((await newest("datasets")).map((dataset) => [dataset.id, dataset.name]));
+  const names = new Map((await listOf("datasets")).map((dataset) => [dataset.id, dataset.name]));
   function filter(name, values, titled) {
     const choices = [[null, `Any ${name}`], ...values.map((value) => [value, titled(value)])];
     function set(value) {

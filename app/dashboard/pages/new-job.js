@@ -1,7 +1,7 @@
 // The job form. The address holds its spec, so other pages can fill it in.
 
 import { link, remember } from "../core/address.js";
-import { get, newest } from "../core/api.js";
+import { get, listOf } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plural } from "../core/format.js";
 import { FIRST_CONFIDENCE, PATTERN_KINDS, pick, SEARCH_LIMITS, start } from "../core/jobs.js";
@@ -24,8 +24,8 @@ export async function newJobPage(query, datasetId) {
   if (!mayWrite()) return empty("This key is read-only", "It can read results, but not start jobs.");
   const [dataset, datasets, jobs] = await Promise.all([
     get(`datasets/${datasetId}`),
-    newest("datasets"),
-    newest("jobs", { status: "succeeded" }),
+    listOf("datasets"),
+    listOf("jobs", { status: "succeeded" }),
   ]);
   const values = valuesOf(JSON.parse(query.spec ?? "{}"));
   // A search's threshold is kept apart, so that a summary does not inherit it.
@@ -33,8 +33,14 @@ export async function newJobPage(query, datasetId) {
   for (const name in threshold) delete values[name];
 
   function spec() {
-    const { variant, searches, main, more } = planFor(values);
-    const given = { ...(searches && threshold), ...pick(values, [...main, ...more]) };
+    const { variant, searches, main, more, idle } = planFor(values);
+    const given = {
+      ...(searches && threshold),
+      ...pick(
+        values,
+        [...main, ...more].filter((name) => !idle.includes(name)),
+      ),
+    };
     if (values.goal === "itemsets") return { kind: values.patterns, ...given };
     return { kind: values.goal, ...(variant && pick(values, [variant.name])), ...given };
   }
@@ -52,10 +58,12 @@ export async function newJobPage(query, datasetId) {
     h("fieldset.card", h("h2", "Threshold"), chooser),
     h("section.card"),
   ];
+  const fields = new Map();
   let typing;
 
   function showSearch() {
-    const { variant, searches, takesTop } = planFor(values);
+    const { variant, searches, takesTop, idle } = planFor(values);
+    for (const [name, element] of fields) element.hidden = idle.includes(name);
     function choose(choice) {
       values[variant.name] = choice;
       delete values.algorithm;
@@ -85,7 +93,8 @@ export async function newJobPage(query, datasetId) {
     }
     const draw = (name) => {
       const [label, control, hint, wide] = options[name];
-      return field(values, name, label, control, { hint, wide, onChange });
+      fields.set(name, field(values, name, label, control, { hint, wide, onChange }));
+      return fields.get(name);
     };
     const isOpen = Boolean(settings.querySelector("[open]")) || more.some((name) => values[name] != null);
     fill(
@@ -107,8 +116,8 @@ export async function newJobPage(query, datasetId) {
     changed();
   }
 
-  showSearch();
   showSettings();
+  showSearch();
   const curl = h(
     "button.quiet",
     {

@@ -3,10 +3,11 @@
 import { plural, whole } from "../core/format.js";
 import { figure, hover, plot } from "./plot.js";
 
-const range = ({ low, high }) => (low === high ? whole(low) : `${whole(low)} to ${whole(high)}`);
+const range = ({ low, high }) => (low === high ? whole(low) : `${whole(low)}–${whole(high)}`);
 
 /** Bars are drawn side by side and equally wide, since the last may hold a long tail. */
 export function transactionLengths({ histogram, min, median, max }) {
+  const isTail = (bar) => bar.high - bar.low > histogram[0].high - histogram[0].low;
   const describe = (colours) => ({
     traces: [
       {
@@ -16,15 +17,16 @@ export function transactionLengths({ histogram, min, median, max }) {
         hovertext: histogram.map((bar) =>
           hover(`${range(bar)} items`, plural(bar.transactions, "transaction")),
         ),
-        marker: { color: colours.cool },
+        marker: { color: histogram.map((bar) => (isTail(bar) ? colours.faint : colours.cool)) },
       },
     ],
-    x: { title: "Items in a transaction", type: "category", nticks: 8, tickangle: 0 },
+    x: { title: "Items in a transaction", type: "category", nticks: 8, showgrid: false, tickangle: 0 },
     y: { title: "Transactions", tickformat: ",~r" },
     bargap: 0.15,
   });
   const caption = `All transactions: from ${whole(min)} to ${plural(max, "item")}, with a median of ${median}.`;
-  return figure("Transaction lengths", plot("Transaction lengths", describe), caption);
+  const tail = isTail(histogram.at(-1)) && ` The grey bar holds ${range(histogram.at(-1))}.`;
+  return figure("Transaction lengths", plot("Transaction lengths", describe), [caption, tail]);
 }
 
 export function nullHistogram({ histogram, observed }, samples) {

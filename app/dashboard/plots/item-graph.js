@@ -4,8 +4,10 @@ import { newId, svg } from "../core/dom.js";
 import { plural, shortened } from "../core/format.js";
 import { figure } from "./plot.js";
 
+const MOST_ARROWS = 80; // more would make a hairball
 const MOST_ITEMS = 26; // thirteen labels a side stay legible
-const [WIDTH, HEIGHT, RING, LABEL_LENGTH] = [560, 260, 105, 26];
+const [HEIGHT, RING, LETTER_WIDTH] = [260, 96, 7.4]; // in units of the drawing
+const LABEL_LENGTH = 24;
 
 /** Takes rules from the top while their items fit. `edges` maps an item to those it points to. */
 function leadingRules(rules) {
@@ -13,7 +15,8 @@ function leadingRules(rules) {
   let taken = 0;
   for (const { antecedent, consequent } of rules) {
     const added = [...antecedent, ...consequent].filter((item) => !edges.has(item));
-    if (edges.size + added.length > MOST_ITEMS) break;
+    const arrows = [...edges.values()].reduce((sum, targets) => sum + targets.size, 0);
+    if (edges.size + added.length > MOST_ITEMS || arrows >= MOST_ARROWS) break;
     for (const item of added) edges.set(item, new Set());
     for (const from of antecedent) for (const to of consequent) edges.get(from).add(to);
     taken += 1;
@@ -21,13 +24,13 @@ function leadingRules(rules) {
   return { edges, taken };
 }
 
-/** Depth first, so that connected items sit side by side. */
+/** Depth first along arrows that go both ways, so that the items of a bundle sit side by side. */
 function ringOrder(edges) {
   const order = new Set();
   function visit(item) {
     if (order.has(item)) return;
     order.add(item);
-    for (const [other, targets] of edges) if (targets.has(item) || edges.get(item).has(other)) visit(other);
+    for (const [other, targets] of edges) if (targets.has(item) && edges.get(item).has(other)) visit(other);
   }
   for (const item of edges.keys()) visit(item);
   return [...order];
@@ -42,7 +45,7 @@ function place(at, count) {
 }
 
 function arrow(from, to, marker) {
-  const pull = Math.max(0.72 - Math.hypot(from.x - to.x, from.y - to.y) / 300, 0) / 2;
+  const pull = Math.max(0.66 - Math.hypot(from.x - to.x, from.y - to.y) / 300, 0) / 2;
   const [x, y] = [(from.x + to.x) * pull, (from.y + to.y) * pull];
   return svg("path.edge", {
     d: `M${from.x} ${from.y}Q${x} ${y} ${to.x} ${to.y}`,
@@ -75,9 +78,11 @@ export function itemGraph(rules, onPick) {
       ),
     );
   }
+  const longest = Math.min(Math.max(...[...edges.keys()].map((item) => item.length)), LABEL_LENGTH);
+  const reach = RING + 10 + longest * LETTER_WIDTH;
   const drawing = svg(
     "svg.graph",
-    { viewBox: `${-WIDTH / 2} ${-HEIGHT / 2} ${WIDTH} ${HEIGHT}`, "aria-label": "Item graph" },
+    { viewBox: `${-reach} ${-HEIGHT / 2} ${2 * reach} ${HEIGHT}`, "aria-label": "Item graph" },
     head,
     [...places].map(node),
   );

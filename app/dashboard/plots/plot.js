@@ -29,7 +29,7 @@ export const nameOf = (row) =>
 
 function palette() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["ink", "muted", "faint", "line", "surface", "accent", "cool"];
+  const names = ["ink", "muted", "faint", "line", "surface", "accent", "pale", "cool"];
   return {
     font: style.fontFamily,
     ...Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)])),
@@ -38,8 +38,9 @@ function palette() {
 
 function dressed({ x, y, ...layout }, colours) {
   const axis = ({ title, ...rest }) => ({
-    title: { text: title, standoff: 8 },
+    title: { text: title, standoff: 10, font: { size: 12 } },
     gridcolor: colours.line,
+    ticklabelstandoff: 4,
     zeroline: false,
     automargin: true,
     fixedrange: true,

@@ -14,21 +14,24 @@ function points(rows, x, y, facts, marker, keep = () => true) {
     y: kept.map((at) => y(rows[at])),
     hovertext: kept.map((at) => hover(...nameOf(rows[at]), facts(rows[at]))),
     customdata: kept,
-    marker: { size: rows.length > 300 ? 5 : 7, opacity: 0.7, ...marker },
+    marker: { size: rows.length > 300 ? 5 : 7, opacity: 0.8, ...marker },
   };
 }
 
 function diagonal(values, colours) {
   const positive = values.filter((value) => value > 0);
-  const ends = [Math.min(...positive), Math.max(...positive)];
+  const [low, high] = [Math.min(...positive), Math.max(...positive)];
+  // It is a curve where only one axis is logarithmic.
+  const steps = Array.from({ length: 33 }, (_, step) => low * (high / low) ** (step / 32));
   return {
     type: "scatter",
     mode: "lines",
-    x: ends,
-    y: ends,
+    x: steps,
+    y: steps,
     hoverinfo: "skip",
     showlegend: false,
-    line: { color: colours.faint, dash: "dot", width: 1.5 },
+    zorder: 1,
+    line: { color: colours.ink, dash: "dot", width: 1 },
   };
 }
 
@@ -62,7 +65,7 @@ export function supportByLength(rows, caption, onPick) {
 export function supportAgainstConfidence(rows, caption, onPick) {
   const facts = (row) =>
     `Support ${percent(row.support)}, confidence ${percent(row.confidence)}, lift ${measure(row.lift)}`;
-  const colorbar = { title: { text: "Lift" }, thickness: 8, outlinewidth: 0, xpad: 4 };
+  const colorbar = { title: { text: "Lift", font: { size: 12 } }, thickness: 8, outlinewidth: 0, xpad: 4 };
   const describe = (colours) => ({
     traces: [
       points(
@@ -73,7 +76,7 @@ export function supportAgainstConfidence(rows, caption, onPick) {
         {
           color: column(rows, "lift"),
           colorscale: [
-            [0, colours.cool],
+            [0, colours.pale],
             [1, colours.accent],
           ],
           colorbar,

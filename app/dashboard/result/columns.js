@@ -20,7 +20,7 @@ const COLUMNS = {
   leverage: [measure, "Support beyond what independent sides would give"],
   conviction: [measure, "How many times more often the rule would fail if its sides were independent"],
   zhangs_metric: [measure, "From -1 (the sides avoid each other) to 1 (they attract)", "Zhang's metric"],
-  expected_count: [measure, "The count that chance would give", "Expected"],
+  expected_count: [measure, "The count that chance would give, with what is known", "Expected"],
   ratio: [measure, "Observed over expected"],
   z_score: [measure, "Standard deviations above the samples' mean", "z-score"],
   score: [measure, "How surprising it is; it ranks the rows"],
@@ -49,6 +49,7 @@ const COLUMNS = {
 const FIRST_SHOWN = {
   rules: ["count", "support", "confidence", "lift"],
   significance: ["count", "expected_count", "ratio", "adjusted_p_value", "significant"],
+  summarize: ["count", "support", "expected_count", "usage", "gain_bits"],
   recount: ["count", "source_confidence", "confidence", "source_lift", "lift", "verdict"],
 };
 

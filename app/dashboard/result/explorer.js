@@ -8,7 +8,7 @@ import { formLink, pick, SEARCH_LIMITS } from "../core/jobs.js";
 import { checkboxes } from "../widgets/fields.js";
 import { card } from "../widgets/layout.js";
 import { menu } from "../widgets/overlays.js";
-import { empty, failure, region } from "../widgets/states.js";
+import { empty, failure, notice, region } from "../widgets/states.js";
 import { columnNamed, firstShown, itemsOf, measuresOf, patternColumn } from "./columns.js";
 import { filterBar } from "./filters.js";
 import { MOST_POINTS, plotsOf } from "./plots.js";
@@ -61,7 +61,7 @@ export async function explorer(job, query, datasetId) {
   }
 
   function onRow(row) {
-    if (itemsOf(row)) showRow(job, row, (contains) => filterBy({ ...filters, contains }));
+    if (itemsOf(row)) showRow(job, datasetId, row, (contains) => filterBy({ ...filters, contains }));
     else
       location.hash = formLink({
         dataset_id: job.dataset_id,
@@ -92,7 +92,7 @@ export async function explorer(job, query, datasetId) {
     { onFailure: () => null },
   );
   plots.classList.add("plots");
-  const bar = filterBar(sample, datasetId, (changed) => reselect(changed, sort));
+  const bar = filterBar(sample, { datasetId, shown: measures }, (changed) => reselect(changed, sort));
   bar.show(filters);
 
   function showColumns(names) {
@@ -111,5 +111,12 @@ export async function explorer(job, query, datasetId) {
     menu("Columns", columnChoices, "button.quiet"),
     exportMenu(job, () => ({ selection: selection(), position, total })),
   ];
-  return [plots, h("section.card.results", h(".spread", h("h2", "Results"), h(".row", tools)), bar, rows)];
+  const lacksCounts =
+    sample.count === null &&
+    notice("info", "Maximal itemsets do not keep their subsets' counts. Click a row for its count.");
+  return [
+    plots,
+    lacksCounts,
+    h("section.card.results", h(".spread", h("h2", "Results"), h(".row", tools)), bar, rows),
+  ];
 }

@@ -1,7 +1,7 @@
 // The controls above a result's table. Each edits the query that goes to the API.
 
 import { fill, h } from "../core/dom.js";
-import { words } from "../core/format.js";
+import { exactPercent, words } from "../core/format.js";
 import { field, items, number, percentage, select } from "../widgets/fields.js";
 import { itemPicker } from "../widgets/item-picker.js";
 import { dialog } from "../widgets/overlays.js";
@@ -40,10 +40,10 @@ function inWords(name, value) {
   const [, bound, columnName] = name.match(/^(min|max)_(\w+)$/) ?? [];
   if (!bound) return `${words(name)}: ${value}`;
   const { label, isShare } = columnNamed(columnName);
-  return `${label} ${bound === "min" ? "≥" : "≤"} ${isShare ? `${Number((value * 100).toPrecision(14))}%` : value}`;
+  return `${label} ${bound === "min" ? "≥" : "≤"} ${isShare ? exactPercent(Number(value)) : value}`;
 }
 
-function moreFilters(filters, sample, datasetId, apply) {
+function moreFilters(filters, sample, { datasetId, shown }, apply) {
   const draft = { ...filters };
   function range(name) {
     const { label, isShare } = columnNamed(name);
@@ -57,7 +57,9 @@ function moreFilters(filters, sample, datasetId, apply) {
     return h(".range", h("span", label), end("min", "at least"), end("max", "at most"));
   }
   const lists = Object.keys(ITEM_FILTERS).filter((name) => name === "excludes" || sample.antecedent);
-  const numbers = measuresOf(sample).filter((name) => columnNamed(name).numeric);
+  const numbers = [...new Set([...shown(), ...measuresOf(sample)])].filter(
+    (name) => columnNamed(name).numeric,
+  );
   const layOut = (button) => [
     lists.map((name) => field(draft, name, ITEM_FILTERS[name], items(datasetId))),
     h(".stack.tight", ["length", ...numbers].map(range)),
@@ -70,13 +72,21 @@ function moreFilters(filters, sample, datasetId, apply) {
   const element = dialog("dialog.drawer", "Filters", form("Apply", submit, layOut));
 }
 
-/** `sample` is any row of the result. `onChange` gets the new filters; the element's `show` draws given ones. */
-export function filterBar(sample, datasetId, onChange) {
+/**
+ * `sample` is any row of the result, and `shown()` names the table's columns.
+ * `onChange` gets the new filters; the element's `show` draws given ones.
+ */
+export function filterBar(sample, { datasetId, shown }, onChange) {
   const element = h(".stack.tight");
   if (!itemsOf(sample)) return Object.assign(element, { show() {} });
 
   function show(filters) {
-    const set = (name) => (value) => onChange((filters = { ...filters, [name]: value }));
+    const pills = h(".row");
+    const set = (name) => (value) => {
+      filters = { ...filters, [name]: value };
+      fill(pills, others().map(pill));
+      onChange(filters);
+    };
     function apply(changed) {
       show(changed);
       onChange(changed);
@@ -93,9 +103,10 @@ export function filterBar(sample, datasetId, onChange) {
         ([each, choices]) =>
           each === name && choices.some(([value]) => String(value) === String(filters[name])),
       );
-    const others = Object.entries(filters).filter(
-      ([name, value]) => value != null && name !== "contains" && !isInMenu(name),
-    );
+    const others = () =>
+      Object.entries(filters).filter(
+        ([name, value]) => value != null && name !== "contains" && !isInMenu(name),
+      );
     const pill = ([name, value]) =>
       h(
         "button.pill",
@@ -117,9 +128,9 @@ export function filterBar(sample, datasetId, onChange) {
         menus.map(([name, choices, label, title]) =>
           select(choices, { "aria-label": label, title })({ value: filters[name], set: set(name) }),
         ),
-        h("button", { onclick: () => moreFilters(filters, sample, datasetId, apply) }, "Filters"),
+        h("button", { onclick: () => moreFilters(filters, sample, { datasetId, shown }, apply) }, "Filters"),
       ),
-      others.length > 0 && h(".row", others.map(pill)),
+      fill(pills, others().map(pill)),
     );
   }
   return Object.assign(element, { show });

@@ -1,6 +1,6 @@
 // The jobs that can follow from a result, each a click away.
 
-import { newest } from "../core/api.js";
+import { listOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { plural } from "../core/format.js";
 import {
@@ -12,7 +12,7 @@ import {
   SEARCH_LIMITS,
   start,
 } from "../core/jobs.js";
-import { comparableEntries } from "../dataset/parts.js";
+import { comparableEntries, conditionsOf } from "../dataset/parts.js";
 import { entry, menu } from "../widgets/overlays.js";
 import { action } from "../widgets/states.js";
 
@@ -43,9 +43,9 @@ export function nextSteps(job, dataset) {
   const isWhole = ["min_length", "max_length", "include_items"].every((name) => !(name in summary));
 
   async function elsewhere(next) {
-    const others = (await newest("datasets")).filter(({ id }) => id !== dataset_id).slice(0, MOST_DATASETS);
+    const others = (await listOf("datasets")).filter(({ id }) => id !== dataset_id).slice(0, MOST_DATASETS);
     const note = (other) =>
-      [...other.report.options.where, plural(other.transaction_count, "transaction")].join(" · ");
+      [...conditionsOf(other), plural(other.transaction_count, "transaction")].join(" · ");
     return others.map((other) =>
       step("button", entry(other.name, note(other)), { ...fromThis, kind: next, dataset_id: other.id }),
     );
@@ -82,6 +82,7 @@ export function nextSteps(job, dataset) {
       step(isSearch ? "button" : "button.primary", "Make rules", {
         ...fromThis,
         kind: "rules",
+        basis: "productive",
         min_confidence: FIRST_CONFIDENCE,
       }),
     isSearch &&

@@ -26,6 +26,8 @@ function figuresFor({ kind, summary }, rows, caption, { onRow, onItem }) {
       ];
     case "recount":
       return rows.some((row) => row.source_lift && row.lift) && liftThenAndNow(rows, caption, onRow);
+    case "summarize":
+      return null; // its few rows are the finding
     case "threshold_scan":
       return figure("Itemsets by threshold", scanCurve(rows), caption);
     default:
@@ -36,9 +38,11 @@ function figuresFor({ kind, summary }, rows, caption, { onRow, onItem }) {
 export function plotsOf(job, { data: rows, total, next_cursor }, picks) {
   if (!rows.length) return null;
   const isFiltered = total !== job.summary.result_count;
-  const some = `The first ${whole(rows.length)} ${total == null ? "rows" : `of the ${whole(total)} rows`} of the table, in its order.`;
+  const outOf = total == null ? "" : ` of the ${whole(total)}`;
+  const some = `The first ${whole(rows.length)}${outOf} rows of the table, in its order.`;
   const caption = next_cursor
     ? some
     : `All ${plural(total, "row")}${isFiltered ? " that pass the filters" : ""}.`;
-  return h(".columns", figuresFor(job, rows, caption, picks));
+  const figures = figuresFor(job, rows, caption, picks);
+  return figures && h(".columns", figures);
 }

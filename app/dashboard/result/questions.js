@@ -1,8 +1,10 @@
 // Side panels that answer a question about a result.
 
-import { post } from "../core/api.js";
+import { listOf, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { measure, percent, whole } from "../core/format.js";
+import { chosenSpec, formLink } from "../core/jobs.js";
+import { mayWrite } from "../core/session.js";
 import { factsAbout } from "../dataset/facts.js";
 import { askAbout } from "../widgets/ask.js";
 import { select } from "../widgets/fields.js";
@@ -22,15 +24,41 @@ function measures(row) {
   return figures(measuresOf(row).map(columnNamed).map(line), "dl.facts");
 }
 
-function ruleInWords({ count, confidence, consequent_support }) {
-  return h(
-    "p",
-    `${percent(confidence)} of the transactions with the “if” side (${whole(count)} of them) hold the “then” side too, against ${percent(consequent_support)} of all transactions.`,
+/** A recount shows the labels of its source. Its own dataset may name the same items differently, so ask by key. */
+async function factsFor(job, datasetId, labels) {
+  async function keyOf(label) {
+    const matches = await listOf(`datasets/${datasetId}/items`, { search: label.slice(0, 200) });
+    return matches.find(({ item }) => item === label)?.key ?? label;
+  }
+  return factsAbout(
+    job.dataset_id,
+    datasetId === job.dataset_id ? labels : await Promise.all(labels.map(keyOf)),
   );
 }
 
+function ruleInWords({ count, antecedent_count, confidence, consequent_support }) {
+  return h(
+    "p",
+    `Of the ${whole(antecedent_count)} transactions with the left side, ${whole(count)} hold the right side too. `,
+    `That is ${percent(confidence)}, against ${percent(consequent_support)} of all transactions.`,
+  );
+}
+
+/** To the same job with this itemset taken as known, so that what it explains is no longer reported. */
+function knowingLink(job, { items }) {
+  const spec = chosenSpec(job);
+  if (
+    !mayWrite() ||
+    !(job.summary.null_model === "swap" || spec.method === "max_entropy") ||
+    items.length < 2
+  )
+    return null;
+  const href = formLink({ ...spec, known_itemsets: [...(spec.known_itemsets ?? []), items] });
+  return h("a.button", { href, title: "Run again without what it explains" }, "I know this already");
+}
+
 /** `keep(items)` narrows the table to the rows that hold them. */
-export function showRow(job, row, keep) {
+export function showRow(job, datasetId, row, keep) {
   function narrow() {
     panel.close();
     keep(itemsOf(row));
@@ -40,11 +68,11 @@ export function showRow(job, row, keep) {
     row.items ? "Itemset" : "Rule",
     pattern(row),
     row.confidence != null && ruleInWords(row),
-    h(".row", h("button", { onclick: narrow }, "Show rows with these items")),
+    h(".row", h("button", { onclick: narrow }, "Show rows with these items"), knowingLink(job, row)),
     h("h3", "In the dataset"),
     row.count === 0
       ? h("p.muted", "No transaction holds these items.")
-      : region(() => factsAbout(job.dataset_id, itemsOf(row))),
+      : region(() => factsFor(job, datasetId, itemsOf(row))),
     h("h3", "In this result"),
     measures(row),
   );
@@ -56,7 +84,7 @@ export function showLookUp(job, datasetId) {
     if (!found)
       return [
         notice("info", h("strong", "Not in this result. "), detail),
-        await factsAbout(job.dataset_id, items),
+        await factsFor(job, datasetId, items),
       ];
     const columns = [{ label: "Rule", cell: pattern }, ...["confidence", "lift"].map(columnNamed)];
     const rest =

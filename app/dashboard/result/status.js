@@ -47,7 +47,7 @@ export function progressOf(job) {
 const ADVICE = {
   result_limit: [
     "Too many rows",
-    "Raise the threshold, limit the length, or ask for closed or maximal itemsets or a summary.",
+    "Closed or maximal itemsets, or a summary, say much the same in fewer rows.",
   ],
   time_limit: [
     "Out of time",

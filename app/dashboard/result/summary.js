@@ -1,6 +1,6 @@
 // A result in a few figures.
 
-import { duration, percent, plural, roundPercent, whole, brief } from "../core/format.js";
+import { brief, duration, plural, roundPercent, whole } from "../core/format.js";
 import { chips, figures } from "../widgets/layout.js";
 import { notice } from "../widgets/states.js";
 
@@ -16,16 +16,12 @@ const threshold = ({ min_count, transaction_count }) =>
   min_count != null && [
     "Minimum count",
     whole(min_count),
-    `${percent(min_count / transaction_count)} of ${plural(transaction_count, "transaction")}`,
+    `${roundPercent(min_count / transaction_count)} of ${plural(transaction_count, "transaction")}`,
   ];
 
 function againstChance({ observed, expected, p_value_more, p_value_fewer }) {
   const [side, p] = observed >= expected ? ["more", p_value_more] : ["fewer", p_value_fewer];
-  return [
-    "Itemsets expected by chance",
-    whole(expected),
-    `${whole(observed)} observed; p = ${brief(p)} for ${side}`,
-  ];
+  return ["Itemsets by chance", whole(expected), `the data has ${side} (p = ${brief(p)})`];
 }
 
 const FIGURES = {

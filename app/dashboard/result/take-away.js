@@ -17,6 +17,7 @@ export function exportMenu(job, current) {
   function entries() {
     const { selection, position, total } = current();
     const list = h("");
+    // With no `download` attribute a refusal is shown, where it would be a failed download without a reason.
     const files = () =>
       Object.entries(FORMATS)
         .filter(([format]) => format !== "spmf" || job.kind !== "threshold_scan")
@@ -25,7 +26,7 @@ export function exportMenu(job, current) {
             ? h("button", { disabled: true }, entry(name, "Too many rows for a worksheet"))
             : h(
                 "a",
-                { href: apiUrl(path, { format, ...selection, ...(isPageOnly && position) }), download: true },
+                { href: apiUrl(path, { format, ...selection, ...(isPageOnly && position) }) },
                 entry(name),
               ),
         );

@@ -65,7 +65,7 @@ export function dropZone({ query, offersSample } = {}) {
     }
     try {
       const sent = await upload(file, onProgress, AbortSignal.any([mine.signal, leaving()]));
-      go("import", { ...query, upload_id: sent.id, name: sent.name });
+      go("import", { ...query, upload_id: sent.id });
     } catch (error) {
       if (sending === mine) invite(error);
     }

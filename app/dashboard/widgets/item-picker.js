@@ -103,6 +103,7 @@ export function itemPicker({ datasetId, items = [], onChange, label, id, placeho
 
   /** Text left in the box would look chosen and not be. */
   function leave() {
+    if (!document.hasFocus()) return; // only gone to another window
     const text = input.value.trim();
     const exact = found.find(({ item }) => item.toLowerCase() === text.toLowerCase());
     choose(exact?.item ?? text);

@@ -51,7 +51,7 @@ export const pattern = (row) =>
     ? chips(row.items)
     : h("span.chips", chips(row.antecedent), h("span.arrow", "→"), chips(row.consequent));
 
-/** A column is { label, cell(row), numeric }. */
+/** A column is { label, cell(row), numeric, minor }. A narrow screen leaves out the minor ones. */
 export function table(
   columns,
   rows,
@@ -66,4 +66,5 @@ export function table(
   return h(".scroller", h("table", h("thead", h("tr", columns.map(header))), h("tbody", rows.map(line))));
 }
 
-export const cellTag = (tag, column) => (column.numeric ? `${tag}.number` : tag);
+export const cellTag = (tag, column) =>
+  `${tag}${column.numeric ? ".number" : ""}${column.minor ? ".minor" : ""}`;

@@ -5,10 +5,11 @@ import { get, isFinished } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { moment, roundPercent, whole, words } from "../core/format.js";
 import { describe, jobLink, titleOf } from "../core/jobs.js";
+import { conditionsOf } from "../dataset/parts.js";
 import { badge, table } from "./layout.js";
 import { action, region } from "./states.js";
 
-const STEP = 25;
+const STEP = 50;
 const REFRESH_MILLISECONDS = 2000;
 const TONES = { queued: "plain", running: "info", succeeded: "good", failed: "bad", cancelled: "plain" };
 
@@ -46,10 +47,10 @@ function growing(path, query, draw, isChanging = () => false) {
 export function jobList(query, whenEmpty, datasetNames) {
   const columns = [
     { label: "Job", cell: (job) => titled(jobLink(job), titleOf(job.kind), describe(job.spec)) },
-    datasetNames && { label: "Dataset", cell: (job) => datasetNames.get(job.dataset_id) },
+    datasetNames && { label: "Dataset", minor: true, cell: (job) => datasetNames.get(job.dataset_id) },
     { label: "Status", cell: statusBadge },
-    { label: "Rows", numeric: true, cell: (job) => whole(job.summary?.result_count) },
-    { label: "Submitted", numeric: true, cell: (job) => moment(job.created_at) },
+    { label: "Rows", minor: true, numeric: true, cell: (job) => whole(job.summary?.result_count) },
+    { label: "Submitted", minor: true, numeric: true, cell: (job) => moment(job.created_at) },
   ].filter(Boolean);
   function draw(jobs) {
     const shown = jobs.filter((job) => query.kind || job.kind !== "threshold_scan");
@@ -63,11 +64,11 @@ export function datasetList() {
     {
       label: "Name",
       cell: (dataset) =>
-        titled(link(`datasets/${dataset.id}`), dataset.name, dataset.report.options.where.join(" · ")),
+        titled(link(`datasets/${dataset.id}`), dataset.name, conditionsOf(dataset).join(" · ")),
     },
     { label: "Transactions", numeric: true, cell: (dataset) => whole(dataset.transaction_count) },
-    { label: "Items", numeric: true, cell: (dataset) => whole(dataset.item_count) },
-    { label: "Added", numeric: true, cell: (dataset) => moment(dataset.created_at) },
+    { label: "Items", minor: true, numeric: true, cell: (dataset) => whole(dataset.item_count) },
+    { label: "Added", minor: true, numeric: true, cell: (dataset) => moment(dataset.created_at) },
   ];
   return growing("datasets", {}, (datasets) => table(columns, datasets));
 }

@@ -4,6 +4,8 @@ import { leaving } from "../core/api.js";
 import { fill, h, newId } from "../core/dom.js";
 import { action, region } from "./states.js";
 
+const ROOM_FOR_A_MENU = 330; // pixels, in either direction
+
 export function dialog(selector, title, ...contents) {
   const id = newId();
   const close = () => element.close();
@@ -51,11 +53,16 @@ export function menu(label, entries, selector = "button") {
       panel,
       region(async () => entries()),
     );
-    const { left, right, bottom } = button.getBoundingClientRect();
+    const { left, right, top, bottom } = button.getBoundingClientRect();
     const width = document.documentElement.clientWidth;
     const [fromLeft, fromRight] =
-      left > width / 2 ? ["auto", `${width - right}px`] : [`${Math.min(left, width - 330)}px`, "auto"];
-    panel.style.inset = `${bottom + scrollY + 4}px ${fromRight} auto ${fromLeft}`;
+      left > width / 2
+        ? ["auto", `${width - right}px`]
+        : [`${Math.max(Math.min(left, width - ROOM_FOR_A_MENU), 0)}px`, "auto"];
+    const opensUp = innerHeight - bottom < ROOM_FOR_A_MENU && top > innerHeight - bottom;
+    panel.style.inset = `${scrollY + (opensUp ? top - 4 : bottom + 4)}px ${fromRight} auto ${fromLeft}`;
+    panel.style.translate = opensUp ? "0 -100%" : "none";
+    panel.style.maxHeight = `${(opensUp ? top : innerHeight - bottom) - 16}px`;
   });
   panel.addEventListener("click", (event) => event.target.closest("a, .closes") && panel.hidePopover());
   return [button, panel];

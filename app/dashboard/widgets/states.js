@@ -1,6 +1,6 @@
 // Loading, empty and error states, and buttons that wait for the server.
 
-import { fill, h } from "../core/dom.js";
+import { fill, h, refill } from "../core/dom.js";
 
 const wasLeft = (error) => error.name === "AbortError";
 
@@ -24,10 +24,7 @@ export function region(load, { waiting, onFailure = (error, retry) => failure(er
     const isLatest = () => turn === latest;
     const content = await load(isLatest).catch((error) => !wasLeft(error) && onFailure(error, retry));
     if (!isLatest()) return;
-    const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
-    fill(element, content).ariaBusy = "false";
-    if (focused)
-      element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+    refill(element, content).ariaBusy = "false";
   };
   element.refresh();
   return element;

@@ -1,0 +1,249 @@
+import csv
+import json
+import os
+import re
+import subprocess
+from urllib.parse import quote
+
+from playwright.sync_api import expect
+
+from app.sample import ORDERS
+from tests.service.harness import until
+from tests.service.harness.workloads import ENDLESS, NOISE
+
+MARKUP = "<img src=x onerror=alert(1)>"
+PLOTLY_MARKUP = '<a href="x"><b>y</b></a> &amp;'  # tags that Plotly itself would obey
+SHELL = "it's $(echo run) `echo run` \\ !"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def choose(scope, label, *items):
+    for item in items:
+        scope.get_by_role("combobox", name=label).fill(item)
+        scope.get_by_role("option", name=item).first.click()
+
+
+def shown_rows(page):
+    """The items of each row of the result's table, once it has caught up."""
+    expect(page.locator(".results > .region")).to_have_attribute("aria-busy", "false")
+    return [row.locator(".chip").all_inner_texts() for row in page.locator("tr.pickable").all()]
+
+
+def job_shown(page, client, title):
+    """The succeeded job whose page is open."""
+    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    expect(page.locator("tr.pickable").first).to_be_visible()
+    return client.job(re.search(r"job_\w+", page.url)[0])
+
+
+def point_at(page, point):
+    """Plotly takes the mouse on a layer above its points. Returns the label that appears."""
+    point.scroll_into_view_if_needed()
+    box = point.bounding_box()
+    label = page.locator(".hovertext")
+
+    def is_labelled():
+        for nudge in 1, 0:
+            page.mouse.move(box["x"] + box["width"] / 2 + nudge, box["y"] + box["height"] / 2)
+        return label.count()
+
+    until(is_labelled)
+    return label
+
+
+def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, embedded_client, tmp_path):
+    page, client, requests = visitor, embedded_client, []
+    page.on("request", lambda sent: requests.append((sent.method, sent.url)))
+    page.goto("/")
+    page.get_by_label("API key").fill(client.key)
+    page.keyboard.press("Enter")
+
+    file = tmp_path / "with returns.csv"
+    file.write_text(f"{ORDERS.read_text()}99999,2026-06-30,Station,milk,-1\n")
+    page.locator("input[type=file]").set_input_files(file)
+    press(page, "Leave out quantity ≤ 0")
+    expect(page.get_by_text("Answered")).to_be_visible()
+    press(page, "Create dataset")
+    expect(page.get_by_role("heading", level=1)).to_have_text("with returns.csv")
+    expect(page.locator(".figures dd").first).to_have_text("3,000")
+    expect(page.locator(".bars li").first).to_contain_text("milk")
+    assert sum(method == "POST" and "/uploads" in url for method, url in requests) == 1
+
+    page.get_by_role("link", name="Find patterns").click()
+    expect(page.locator(".outlook")).to_contain_text("closed itemsets")
+    expect(point_at(page, page.locator(".point").nth(7))).to_contain_text("Support 2%")
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_label("Minimum support")).to_have_value("2")
+    promised = page.locator(".outlook strong").inner_text()
+    press(page, "Run")
+    job = job_shown(page, client, "Closed itemsets")
+    assert (job["spec"]["min_support"], promised) == (0.02, f"{len(client.rows(job))} closed itemsets")
+
+    choose(page, "Rows with these items", "gin")
+    page.get_by_label("Length", exact=True).select_option("2 or more items")
+    for direction in "descending", "ascending":
+        shown_rows(page)
+        press(page, "Count")
+        expect(page.locator(f"th[aria-sort={direction}]")).to_have_text("Count")
+    wanted = [row["items"] for row in client.rows(job, contains="gin", min_length=2, sort="count")]
+    assert shown_rows(page) == wanted
+    assert wanted[0] == ["gin", "limes", "tonic water"]
+    page.reload()
+    assert shown_rows(page) == wanted
+
+    press(page, "Test significance")
+    test = job_shown(page, client, "Significance test")
+    expect(page.get_by_text(f"Observed: {test['summary']['pattern_count']['observed']}")).to_be_visible()
+    page.get_by_label("Verdict").select_option("Significant")
+    page.get_by_label("Overlap").select_option("No item shared")
+    press(page, "Export")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV", exact=True).click()
+    with download.value.path().open(encoding="utf-8-sig") as saved:
+        bundles = [json.loads(row["items"]) for row in csv.DictReader(saved)]
+    assert bundles == shown_rows(page)
+    assert bundles[0] == ["parmesan", "spaghetti", "tomato sauce"]
+    assert ["baby wipes", "nappies"] in bundles
+    assert client.key not in str(requests) + str(page.context.storage_state()) + embedded.log()
+    assert page.evaluate("document.cookie") == ""
+
+
+def test_rules_are_made_asked_and_recounted_on_another_part_of_the_file(page, embedded_client):
+    page.goto("/")
+    press(page, "Try the sample data")
+    press(page, "Create dataset")
+    page.get_by_role("link", name="Find patterns").click()
+    page.get_by_role("radio", name="Rules If these").check()
+    page.get_by_label("Minimum support").fill("1.1")
+    press(page, "Run")
+    rules = job_shown(page, embedded_client, "Association rules")
+    assert (rules["spec"]["min_support"], rules["spec"]["min_confidence"]) == (0.011, 0.5)
+    by_lift = [row["antecedent"] + row["consequent"] for row in embedded_client.rows(rules, sort="-lift")]
+    press(page, "Next")
+    assert shown_rows(page) == by_lift[25:50]
+
+    press(page, "Recommend")
+    choose(page.get_by_role("dialog"), "Items in the basket", "nappies")
+    expect(page.locator("dialog td .chip").first).to_have_text("baby wipes")
+    page.keyboard.press("Escape")
+    press(page, "Look up")
+    choose(page.get_by_role("dialog"), "Items to look up", "gin", "nappies")
+    expect(page.get_by_role("dialog")).to_contain_text("min_count is 33")
+    page.keyboard.press("Escape")
+
+    press(page, "Recount")
+    page.get_by_role("link", name="Another part of the same file").click()
+    page.get_by_label("Column", exact=True).select_option("date")
+    page.get_by_label("Comparison").select_option("≥")
+    page.get_by_label("Value", exact=True).fill("2026-01-01")
+    press(page, "Create and recount")
+    recount = job_shown(page, embedded_client, "Recount")
+    later = embedded_client.get(f"/v1/datasets/{recount['dataset_id']}").json()
+    assert later["report"]["options"]["where"] == ["date>=2026-01-01"]
+    page.get_by_label("Verdict").select_option("Holds")
+    choose(page, "Rows with these items", "nappies")
+    assert ["nappies", "baby wipes"] in shown_rows(page)
+
+
+def test_labels_stay_text_in_pages_plots_and_commands(page, embedded_client):
+    labels = sorted([MARKUP, PLOTLY_MARKUP, SHELL])
+    lines = "\n".join(map(json.dumps, [labels] * 3 + [["other"]]))
+    dataset = embedded_client.upload(lines, name=MARKUP)
+    spec = {"min_count": 2, "include_items": labels, "antecedent_items": [SHELL]}
+    job = embedded_client.run(dataset, "rules", **spec)
+
+    page.goto(f"/#/datasets/{dataset}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    assert sorted(page.locator(".bars bdi").all_inner_texts()) == sorted([*labels, "other"])
+    page.goto(f"/#/jobs/{job['id']}?contains={quote(SHELL)}")
+    assert shown_rows(page) == [[SHELL, PLOTLY_MARKUP, MARKUP]]
+    assert sorted(page.locator(".graph title").all_text_contents()) == labels
+    hover = point_at(page, page.locator(".point"))
+    expect(hover).to_contain_text(f"{PLOTLY_MARKUP}, {MARKUP}")
+    page.locator("tr.pickable").press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("1, 2, 3")  # the transactions that hold it
+    assert page.locator("main img, dialog img, svg a").count() == 0
+    page.keyboard.press("Escape")
+
+    press(page, "Export")
+    press(page, "Copy as curl")
+    answers = []
+    for position in 0, 2:
+        page.get_by_role("button", name=re.compile("^Cop(y|ied)$")).nth(position).click()
+        command = page.evaluate("navigator.clipboard.readText()")
+        assert embedded_client.key not in command
+        environment = {"PATH": os.environ["PATH"], "ITEMSMITH_API_KEY": embedded_client.key}
+        answers.append(json.loads(subprocess.check_output(["sh", "-c", command], env=environment)))
+    assert answers[0]["data"] == embedded_client.rows(job)
+    assert answers[1]["spec"] == job["spec"]
+
+
+def test_a_job_can_be_cancelled_and_a_failure_offers_a_threshold_that_fits(page, embedded_client):
+    dataset = embedded_client.upload(NOISE)
+    page.goto(f"/#/jobs/{embedded_client.submit(dataset, **ENDLESS)}")
+    expect(page.get_by_role("heading", name="Running")).to_be_visible()
+    press(page, "Cancel")
+    expect(page.get_by_role("heading", name="Cancelled")).to_be_visible()
+
+    sample = embedded_client.upload(ORDERS)
+    page.goto(f"/#/jobs/{embedded_client.submit(sample, 'frequent', min_count=5, max_results=100)}")
+    page.get_by_role("button", name="Run with a count of").click()
+    assert 90 < job_shown(page, embedded_client, "Frequent itemsets")["summary"]["result_count"] <= 100
+
+
+def test_the_form_reaches_algorithms_summaries_and_knowledge(page, embedded_client):
+    dataset = embedded_client.upload(["abc"] * 30 + ["de"] * 30 + ["a", "b", "c", "d", "e"])
+
+    page.goto(f"/#/datasets/{dataset}/new")
+    page.get_by_text("More options").click()
+    page.get_by_label("Threshold by").select_option("Number of transactions")
+    page.get_by_label("Minimum count").fill("2")
+    page.get_by_label("Algorithm").select_option("CHARM")
+    press(page, "Run")
+    assert job_shown(page, embedded_client, "Closed itemsets")["spec"]["algorithm"] == "charm"
+    press(page, "More")
+    page.get_by_role("button", name="Expand").click()
+    assert job_shown(page, embedded_client, "Expanded itemsets")["summary"]["result_count"] == 7 + 3
+
+    page.goto(f"/#/datasets/{dataset}/new")
+    page.get_by_role("radio", name="Summary").check()
+    choose(page, "Itemsets that you know already", "d", "e")
+    press(page, "Run")
+    assert job_shown(page, embedded_client, "Summary")["spec"]["known_itemsets"] == [["d", "e"]]
+    assert shown_rows(page)[0] == ["a", "b", "c"]
+
+    page.get_by_role("link", name="Bounds").click()
+    press(page, "Deduce")
+    expect(page.locator(".figures dd:not(.note)")).to_contain_text(["20%", "50%"])
+
+
+def test_a_file_in_another_encoding_is_mended_with_a_click(page, faults):
+    page.goto("/")
+    file = {"name": "excel.csv", "mimeType": "text/csv", "buffer": "crème,a\na,b\na\n".encode("cp1252")}
+    page.locator("input[type=file]").set_input_files(file)
+    press(page, "Read as cp1252")
+    expect(page.locator(".chip", has_text="crème")).to_be_visible()
+    assert "422" in faults.pop()
+
+
+def test_the_link_of_serve_signs_in_once_and_leaves_the_address(visitor, embedded, faults):
+    link = re.search(r"http\S+#/sign-in/(\w+)", (embedded.folder / "output").read_text())
+    visitor.goto(link[0])
+    press(visitor, "default")
+    assert visitor.url == f"{embedded.url}/#/"
+    press(visitor, "Sign out")
+    expect(visitor.get_by_label("API key")).to_be_visible()
+    visitor.goto(link[0])
+    expect(visitor.get_by_text("That link has been used")).to_be_visible()
+    assert "401" in faults.pop()
+    assert link[1] not in embedded.log()
+
+
+def test_the_api_reference_needs_no_other_host(visitor):
+    visitor.goto("/docs")
+    visitor.get_by_text("/v1/bounds", exact=True).click()
+    expect(visitor.get_by_text("Bound and estimate")).to_be_visible()
