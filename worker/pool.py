@@ -26,6 +26,7 @@ from worker.slot import Slot
 logger = logging.getLogger(__name__)
 
 _WARM_UP_SECONDS = 3600  # Celery kills a pool process that takes longer to start, and ours may compile
+_NICENESS = 5  # mining takes every core, and should give way to requests and to the database
 
 
 def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -> None:
@@ -52,6 +53,7 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -
     celery.task(name=TASK)(run_parts)
 
     def start_process(**_: Any) -> None:
+        os.nice(_NICENESS)
         _exit_with(lifeline)
         _warm_up()
         slot()
