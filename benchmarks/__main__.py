@@ -8,7 +8,18 @@ import sys
 
 from benchmarks.harness import hardware
 
-TOPICS = ("kernels", "service", "paging", "ingest", "rules", "significance", "calibration", "classic", "soak")
+TOPICS = (
+    "kernels",
+    "service",
+    "paging",
+    "ingest",
+    "rules",
+    "significance",
+    "calibration",
+    "classic",
+    "soak",
+    "tour",
+)
 
 
 def main(arguments: list[str]) -> None:
