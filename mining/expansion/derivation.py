@@ -9,6 +9,7 @@ transaction lacks exactly the items Y of it. The same Y is then empty for every 
 Each set hands its smallest such Y, its witness, on to its supersets.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ import polars as pl
 from mining.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.control import Control
 from mining.kernels.deduction import bounds
+from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, popcount, stopped
 from mining.kernels.set_index import SetIndex, build_index, find_set, hash_of
@@ -171,8 +173,26 @@ def _pairs(listed: pl.DataFrame, singles: pl.DataFrame, n: int, control: Control
     return pl.concat(pairs).sort("a", "b")
 
 
+def _renumbered(frame: pl.DataFrame, order: Int32s, control: Control) -> pl.DataFrame:
+    """With each item replaced by its place in `order`."""
+    census = Census.take(Sets.from_column(frame["items"]), len(order), control)
+    offsets, items = Encoding(census, order).ranked_rows()
+    return frame.with_columns(Sets(offsets, items[: offsets[-1]]).to_column(len(order)))
+
+
 def from_non_derivable(source: Patterns, control: Control) -> pl.DataFrame:
-    n, frame = source.transaction_count, source.frame.select("items", "count")
+    """Families are joined pair by pair, and are smallest when the rarest items come first."""
+    frame = source.frame.select("items", "count")
+    singles = frame.filter(pl.col("items").list.len() == 1)
+    counts = np.zeros(len(source.catalogue), np.int64)
+    counts[singles["items"].list.first().to_numpy()] = singles["count"]
+    order = np.argsort(counts, kind="stable").astype(np.int32)
+    found = _derive(replace(source, frame=_renumbered(frame, order, control)), control)
+    return in_default_order(_renumbered(found, np.argsort(order).astype(np.int32), control))
+
+
+def _derive(source: Patterns, control: Control) -> pl.DataFrame:
+    n, frame = source.transaction_count, source.frame
     singles, listed_pairs = (frame.filter(pl.col("items").list.len() == length) for length in (1, 2))
     pairs = _pairs(listed_pairs, singles, n, control)
     items, counts = pairs.select("a", "b").to_numpy().astype(np.int32, order="C"), pairs["count"].to_numpy()
@@ -188,4 +208,4 @@ def from_non_derivable(source: Patterns, control: Control) -> pl.DataFrame:
         level = _Level(items, witnesses, np.searchsorted(families, families, side="right"))
         families, seconds, counts, witnesses = _unions(known, level, total, control).T.copy()
         items = np.column_stack([items[families], items[seconds, -1]])
-    return in_default_order(pl.concat(found))
+    return pl.concat(found)

@@ -4,9 +4,10 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
-from mining.arrays import item_dtype, list_column
+from mining.arrays import Int64s, item_dtype, list_column
 from mining.control import Control
 from mining.itemsets import depth_first, levelwise
 from mining.itemsets.start import start_from
@@ -36,13 +37,17 @@ def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
     if query.top_k is None:
         return query
     plain = replace(query, top_k=None)
-    threshold = threshold_for_top(
-        lambda min_count, limit, control: tally(data, replace(plain, min_count=min_count), control, limit),
-        query.top_k,
-        _highest_count(data, query),
-        control,
-    )
-    return replace(plain, min_count=threshold)
+
+    def counts_at(min_count: int, limit: int) -> Int64s | None:
+        found = [np.empty(0, np.int64)]
+        guess = replace(plain, min_count=min_count)
+        output = Output(
+            data, guess, control.child(), limit=limit, consume=lambda _, counts: found.append(counts)
+        )
+        _search(output)
+        return None if output.is_past_limit else np.concatenate(found)
+
+    return replace(plain, min_count=threshold_for_top(counts_at, query.top_k, _highest_count(data, query)))
 
 
 def find(data: Transactions, query: Query, control: Control) -> Patterns:

@@ -4,12 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from math import isqrt
 
+import numpy as np
+
+from mining.arrays import Int64s
 from mining.control import Control
 from mining.errors import ResultLimitError, TimeLimitError
 
 # The number of rows at a `min_count`, or some number above the limit if there are more than that.
 Tally = Callable[[int, int, Control], int]
+# The count of each row at a `min_count`, or None if there are more rows than the limit.
+Counts = Callable[[int, int], Int64s | None]
 
+_SPARE_ROWS = 200_000  # listing this many too many is cheaper than another guess
 _ADVICE_SECONDS = 2.0  # a failed job should say so soon, even if its advice is then coarse
 _ADVICE_PRECISION = 1.03  # nobody needs the very lowest threshold that fits
 
@@ -19,14 +25,17 @@ def _between(low: int, high: int) -> int:
     return max(isqrt(low * high), low + 1)
 
 
-def threshold_for_top(tally: Tally, rows: int, highest: int, control: Control) -> int:
+def threshold_for_top(counts_at: Counts, rows: int, highest: int) -> int:
     """The highest `min_count` that gives at least this many rows, or 1 if none does."""
     enough, too_high = 1, highest + 1
     while too_high - enough > 1:
         # Low thresholds cost most to prepare, so come down by steps until one gives enough.
         guess = max(_between(enough, too_high), too_high // 4)
-        if tally(guess, rows - 1, control.child()) >= rows:
+        counts = counts_at(guess, 2 * rows + _SPARE_ROWS)
+        if counts is None:
             enough = guess
+        elif len(counts) >= rows:
+            return int(np.partition(counts, -rows)[-rows])
         else:
             too_high = guess
     return enough

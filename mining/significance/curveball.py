@@ -16,7 +16,7 @@ from mining.significance.chance import below
 from mining.significance.knowledge import Knowledge, enter_row, ledger_room, open_ledger, settle
 
 BATCH = 256  # pairs drawn at once, so that the memory reads of their rows overlap
-_AHEAD = 4  # how many trades early a row is asked into the cache
+_AHEAD = 6  # how many trades early a row is asked into the cache
 
 
 class Room(NamedTuple):
@@ -105,9 +105,12 @@ def _trade_lists(
         batch = min(trades, BATCH)
         trades -= batch
         state = draw_pairs(owners, pairs, batch, state)
+        for place in range(2 * batch):
+            prefetch(pointer(offsets, pairs[place]))
         for pair in range(0, 2 * batch, 2):
-            prefetch(pointer(cells, offsets[pairs[pair + 2 * _AHEAD]]))
-            prefetch(pointer(cells, offsets[pairs[pair + 2 * _AHEAD + 1]]))
+            for row in pairs[pair + 2 * _AHEAD], pairs[pair + 2 * _AHEAD + 1]:
+                prefetch(pointer(cells, offsets[row]))
+                prefetch(pointer(cells, offsets[row + 1] - 1))
             a, b = pairs[pair], pairs[pair + 1]
             flip = (a ^ b) * (offsets[a + 1] - offsets[a] > offsets[b + 1] - offsets[b])
             a, b = a ^ flip, b ^ flip
