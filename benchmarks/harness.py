@@ -93,5 +93,5 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 
 def hardware() -> str:
-    memory = psutil.virtual_memory().total / 2**30
-    return f"{available_cores()} {platform.machine()} cores, {memory:.0f} GiB, Python {platform.python_version()}"
+    cores, memory = f"{available_cores()} {platform.machine()} cores", psutil.virtual_memory().total / 2**30
+    return f"{cores}, {memory:.0f} GiB, Python {platform.python_version()}"

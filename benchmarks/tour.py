@@ -1,4 +1,4 @@
-"""Every kind of job and the main routes over HTTP, on the sample and on large data that nothing was tuned to."""
+"""Every kind of job and the main routes over HTTP, on the sample and on large generated data."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

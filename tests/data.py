@@ -1,4 +1,4 @@
-"""Test data: short spellings of tiny datasets, generated rows, and the public data sets if they are at hand."""
+"""Test data: tiny spelled datasets, generated rows, and the public data sets if they are at hand."""
 
 import gzip
 import os

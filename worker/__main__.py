@@ -71,6 +71,7 @@ def main(launcher_pid: int | None) -> int:
         repeat(supervisor.announce, _GLANCE_SECONDS, stop),
         repeat(supervisor.guard_memory, _GLANCE_SECONDS, stop),
         repeat(supervisor.look_after_parts, _LOOK_SECONDS, stop),
+        repeat(supervisor.give_way, _SWEEP_SECONDS, stop),
     ]
     repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop)
     repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop)

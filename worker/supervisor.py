@@ -65,6 +65,17 @@ class Supervisor:
             held = Counter(part.job_id for part in self._running)
             self._broker.wake(min(idle, sum(held[job_id] < self._settings.slots - 1 for job_id in waiting)))
 
+    def give_way(self) -> None:
+        """Free a slot when one workspace's long jobs keep another from starting any."""
+        if len(self._running) < self._settings.slots:
+            return
+        with self._database.read() as session:
+            part = workers.part_to_give_way(session, self._worker.id, self._settings.lease_seconds)
+        if part is not None:
+            with suppress(LostClaimError), self._database.write() as session:
+                claims.release(session, part.job_id, part.token, None)
+                logger.info("part gave way to another workspace", extra={"job_id": part.job_id})
+
     def guard_memory(self) -> None:
         """Over budget, kill the largest part. It is over its slot's share, so a modest one is safe."""
         sizes = [(resident_bytes(part.pid), part) for part in self._running if part.token not in self._killed]

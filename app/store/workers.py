@@ -1,6 +1,7 @@
 """The live workers, and the work that they hold or could take."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -57,6 +58,21 @@ def parts_held_by(session: Session, worker_id: str) -> list[HeldPart]:
 
 def expired_parts(session: Session) -> list[HeldPart]:
     return _held_parts(session, IS_CLAIMED & (Part.lease_ends < Clock()))
+
+
+def part_to_give_way(session: Session, worker_id: str, patience_seconds: float) -> HeldPart | None:
+    """If a workspace with nothing running has waited this long, the newest part of one that has several here.
+
+    A workspace's oldest part is never chosen, so each of its jobs still gets to finish in turn.
+    """
+    running = select(Job.workspace).join(Part).where(IS_CLAIMED)
+    starved = HAS_WAITING_PART & (Job.served_at < Clock() - patience_seconds) & Job.workspace.not_in(running)
+    if session.scalar(select(Job.id).where(starved).limit(1)) is None:
+        return None
+    held = select(Job.workspace, Part.job_id, Part.token, Part.pid).join(Part).filter_by(worker_id=worker_id)
+    rows = session.execute(held.order_by(Job.served_at.desc())).all()
+    slots = Counter(row.workspace for row in rows)
+    return next((HeldPart._make(row[1:]) for row in rows if slots[row.workspace] > 1), None)
 
 
 def _held_parts(session: Session, which: ColumnElement[bool]) -> list[HeldPart]:

@@ -312,3 +312,21 @@ def test_a_full_disk_refuses_work_and_loses_nothing(setup):
         assert_right(client, client.job(kept["id"]), QUICK)
         subprocess.run(["mount", "-o", "remount,size=200m", disk], check=True)
         assert_right(client, client.run(dataset, **LARGE), LARGE)
+
+
+@both
+def test_endless_jobs_in_every_slot_give_way_to_another_workspace(site, client, dataset):
+    endless = []
+    for _ in range(2):
+        endless.append(client.submit(dataset, **ENDLESS))
+        until(lambda: client.job(endless[-1])["status"] == "running")
+    before = [client.job(job_id)["started_at"] for job_id in endless]
+
+    other = site.client()
+    assert_right(other, other.run(other.upload(NOISE), **QUICK), QUICK)
+
+    until(lambda: client.job(endless[1])["status"] == "running")
+    older, newer = map(client.job, endless)
+    assert older["started_at"] == before[0]
+    assert newer["started_at"] > before[1]
+    assert older["attempts"] == newer["attempts"] == 1

@@ -1,5 +1,6 @@
 """The pages' own code runs, and prints what the pages say it does."""
 
+import json
 import os
 import re
 import shutil
@@ -51,7 +52,22 @@ def test_the_tutorial(embedded, embedded_client, tmp_path, part, language, comma
     assert sheet.max_row == 1 + 5
 
 
-def test_the_library_example_in_the_page_on_rules():
-    example = blocks(page("rules.md"), "python")
+def test_the_readme_example(embedded, embedded_client):
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    done = subprocess.run(
+        ["bash", "-eu", "-c", blocks(text, "sh").replace("http://127.0.0.1:8000", embedded.url)],
+        cwd=ROOT,
+        env=os.environ | {"KEY": embedded_client.key, "no_proxy": "127.0.0.1"},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert done.stderr == ""
+    assert json.loads(done.stdout)["data"] == json.loads(blocks(text, "text"))["data"]
+
+
+@pytest.mark.parametrize("name", ["patterns.md", "rules.md"])
+def test_the_library_examples(name):
+    example = blocks(page(name), "python")
     assert "assert " in example
     exec(example, {})
