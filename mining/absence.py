@@ -69,8 +69,6 @@ def _not_of_the_kind(
 
 def _not_chosen(length: int, result: Patterns) -> Reason:
     columns = result.frame.columns
-    if "verdict" in columns:
-        return _reason("not_listed", "It is not among the patterns that this job was given to recount.")
     if "antecedent" in columns and length == 1:
         return _reason("too_short", "A rule has at least two items. Give both of its sides together.")
     if "antecedent" in columns:
@@ -84,12 +82,31 @@ def _not_chosen(length: int, result: Patterns) -> Reason:
     return _reason("not_listed", "The job did not choose it.")
 
 
+def _not_recounted(data: Transactions, result: Patterns, items: Sequence[str]) -> dict[str, Any]:
+    """A recount has its source's items, which `data` may lack or label otherwise. Both sets of names do."""
+    theirs, labels, lacking = result.catalogue, set(), set()
+    for name, label in zip(items, data.catalogue.translate(theirs, items), strict=True):
+        if label is None and (item := theirs.find(name)) is not None:
+            lacking.add(theirs.labels[item])
+        else:
+            labels.add(label or data.catalogue.labels[data.catalogue.resolve([name])[0]])
+    detail = "It is not among the patterns that this job was given to recount."
+    if lacking:
+        detail += f" The dataset lacks {_quoted(sorted(lacking))}."
+        figures = {"count": 0, "support": 0.0, "closure": None, "lower_bound": 0, "upper_bound": 0}
+        return _reason("not_listed", detail, items=sorted(labels | lacking), **figures)
+    numbers = resolve_itemset(data, sorted(labels))
+    return describe(data, numbers, facts_about(data, numbers)) | _reason("not_listed", detail)
+
+
 def why_absent(data: Transactions, result: Patterns, items: Sequence[str]) -> dict[str, Any]:
     """For an itemset that `result` lacks: a `reason`, a `detail` in words, and its figures in `data`."""
     if "count" not in result.frame.columns:
         raise InvalidParameterError(
             "This result lists no itemsets or rules. Look the items up in the dataset."
         )
+    if "verdict" in result.frame.columns and not isinstance(items, str):
+        return _not_recounted(data, result, items)
     numbers = resolve_itemset(data, items)
     facts = facts_about(data, numbers)
     figures = describe(data, numbers, facts)

@@ -77,6 +77,14 @@ class Catalogue:
                 matches[position] = item
         return matches
 
+    def translate(self, other: "Catalogue", names: Iterable[str]) -> list[str | None]:
+        """For each name of an item of `other`, its label here; None where either lacks the item."""
+        matches = self.match(other)
+        return [
+            None if item is None or matches[item] < 0 else self.labels[int(matches[item])]
+            for item in map(other.find, names)
+        ]
+
     def label(self, column: pl.Series) -> pl.Series:
         """Turn a column of item lists into lists of labels."""
         lists = column.rechunk().to_arrow()

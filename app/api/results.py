@@ -11,8 +11,9 @@ from pydantic_core import to_json
 from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
 from app.api.turns import take_turn
-from app.api.warm import Kept, keep_warm
+from app.api.warm import Kept, Warm, keep_warm
 from app.errors import InvalidRequestError
+from app.store.models import Job
 from mining.formats.writers import Format, export
 from mining.results.columns import item_columns
 from mining.results.parameters import selection_from
@@ -36,6 +37,7 @@ _MEDIA_TYPES: dict[Format, str] = {
     "spmf": "text/plain",
 }
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
+_ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "excludes"}
 _MOST_RULES_LOOKED_UP = 10_000  # an itemset of 14 items can be split in more ways than a page holds
 
 
@@ -50,7 +52,7 @@ def list_results(
 ) -> Response:
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
     view = kept.view(job)
-    selection = _selection(view, request, "limit", "cursor", "offset")
+    selection = _selection(job, kept, view, request, "limit", "cursor", "offset")
     seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
     start = offset if cursor is None else _position(cursor, seal)
     rows, total = view.rows(selection, start, start + limit)
@@ -73,7 +75,7 @@ def export_results(
 ) -> StreamingResponse:
     """The result as a streamed file, with the filters and orders of its pages."""
     view = kept.view(job)
-    selection = _selection(view, request, "format", "limit", "offset")
+    selection = _selection(job, kept, view, request, "format", "limit", "offset")
     rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
     headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
     return StreamingResponse(export(rows, format), media_type=_MEDIA_TYPES[format], headers=headers)
@@ -86,8 +88,13 @@ def look_up_in_result(job: SucceededJob, kept: Kept, itemset: Itemset) -> Respon
     sides, catalogue = item_columns(view.empty.frame), view.empty.catalogue
     if not sides:
         raise InvalidRequestError(f"A {job.kind} result holds no itemsets. Look them up in the dataset.")
-    items = catalogue.resolve(itemset.items)
-    rows = view.empty.present(view.find(items).head(_MOST_RULES_LOOKED_UP)).to_dicts()
+    names = _as_in_result(job, kept, view, itemset.items)
+    items: tuple[int, ...] = ()
+    rows = []
+    # An item that a recount's source never had is in no row, though the dataset may have it.
+    if job.kind != "recount" or None not in map(catalogue.find, names):
+        items = catalogue.resolve(names)
+        rows = view.empty.present(view.find(items).head(_MOST_RULES_LOOKED_UP)).to_dicts()
     answer: dict[str, Any] = {"items": [catalogue.labels[item] for item in items], "found": bool(rows)}
     answer |= {"row": rows[0] if rows else None, "reason": None, "detail": None}
     if len(sides) > 1:
@@ -106,13 +113,29 @@ def recommend_items(job: SucceededJob, kept: Kept, basket: Basket) -> Response:
 
     view = kept.view(job)
     index = RuleIndex(*view.arrays(f"rules by {basket.by}", lambda rules: index_rules(rules, basket.by)))
-    answer = recommend(view.patterns, basket.items, basket.limit, basket.by, index)
+    items = _as_in_result(job, kept, view, basket.items)
+    answer = recommend(view.patterns, items, basket.limit, basket.by, index)
     return _json(to_json(answer | {"total": len(answer["data"]), "next_cursor": None}, inf_nan_mode="null"))
 
 
-def _selection(view: View, request: Request, *declared: str) -> Selection:
+def _as_in_result(job: Job, kept: Warm, view: View, names: list[str]) -> list[str]:
+    """A recount shows the labels of its source. Those of its own dataset name the same items."""
+    catalogue = view.empty.catalogue
+    if job.kind != "recount" or None not in map(catalogue.find, names):
+        return names
+    labels = catalogue.translate(kept.transactions(job.dataset_id).catalogue, names)
+    return [
+        label if label is not None and catalogue.find(name) is None else name
+        for name, label in zip(names, labels, strict=True)
+    ]
+
+
+def _selection(job: Job, kept: Warm, view: View, request: Request, *declared: str) -> Selection:
     query = request.query_params
-    return selection_from(view.empty, {name: query.getlist(name) for name in query if name not in declared})
+    parameters = {name: query.getlist(name) for name in query if name not in declared}
+    for name in parameters.keys() & _ITEM_FILTERS:
+        parameters[name] = _as_in_result(job, kept, view, parameters[name])
+    return selection_from(view.empty, parameters)
 
 
 def _position(cursor: str, seal: str) -> int:

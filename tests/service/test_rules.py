@@ -73,6 +73,31 @@ def test_a_recount_matches_items_by_name_and_reports_the_rest(client):
         assert job["summary"]["unmatched_items"] == ["g"]
 
 
+def test_a_recount_takes_the_labels_of_either_dataset(embedded_client):
+    client = embedded_client
+    reading = {"layout": "long", "item_column": "sku", "label_column": "name"}
+    before, after = (
+        client.post("/v1/datasets", content=f"order_id,sku,name\n{lines}", params=reading).json()["id"]
+        for lines in (
+            "1,T,tea\n1,J,jam\n2,B,bun\n3,E,egg\n",
+            "4,T,green tea\n4,J,jam\n5,B,bun\n5,T,green tea\n5,F,fig\n",
+        )
+    )
+    job = client.run(after, "recount", source_job_id=client.run(before, "rules", min_count=1)["id"])
+
+    def ask(route, *items):
+        return client.post(f"/v1/jobs/{job['id']}/{route}", json={"items": items})
+
+    for tea in "tea", "green tea", "T":
+        assert ask("lookup", tea, "jam").json()["row"]["count"] == 1
+        for other, count in ("bun", 1), ("fig", 1), ("egg", 0):
+            answer = ask("lookup", tea, other).json()
+            assert (answer["found"], answer["reason"], answer["count"]) == (False, "not_listed", count)
+        assert [offer["item"] for offer in ask("recommend", tea).json()["data"]] == ["jam"]
+        assert list(named(client.rows(job, antecedent_contains=tea))) == ["tea => jam"]
+    assert problem(ask("lookup", "egg", "oats"), 422)["code"] == "unknown_item"
+
+
 def test_a_scan_succeeds_even_when_its_time_is_up(embedded_client):
     client = embedded_client
     whole = client.run(client.upload(ROWS), "threshold_scan", patterns="closed", time_limit=200)
