@@ -20,7 +20,7 @@ _OUTAGES = (OperationalError, DBAPIError, OSError)
 
 
 def make_celery(settings: Settings) -> Celery:
-    url = settings.broker_url or f"sqlite:///{settings.folder() / 'broker.db'}"
+    url = settings.broker_url or f"sqlite:///{settings.file('broker.db')}"
     transport: dict[str, Any]
     if url.startswith("sqlite:"):
         # A late acknowledgement is the only way here to take no more messages than there are slots.

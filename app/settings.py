@@ -1,6 +1,7 @@
 """Settings, read from `ITEMSMITH_*` variables."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -74,3 +75,12 @@ class Settings(BaseSettings):
         for path in data_dir, data_dir / name:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
         return data_dir / name
+
+    def file(self, name: str) -> Path:
+        """A file in the data folder. If it was put there open to others, it and its journals are closed."""
+        folder = self.folder()
+        for path in folder.glob(f"{name}*"):
+            with suppress(FileNotFoundError, PermissionError):  # journals come and go; only an owner may
+                if (mode := path.stat().st_mode) & 0o077:
+                    path.chmod(mode & 0o700)
+        return folder / name

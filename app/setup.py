@@ -16,7 +16,7 @@ _FROM_SETTING = "ITEMSMITH_API_KEY"
 
 
 def key_file(settings: Settings) -> Path:
-    return settings.folder() / "api-key"
+    return settings.file("api-key")
 
 
 def set_up(settings: Settings, database: Database) -> str | None:

@@ -36,7 +36,7 @@ class Database:
 
     def __init__(self, settings: Settings, *, durable: bool = True) -> None:
         """A worker need not be `durable`: if a power cut loses its last commits, the part runs again."""
-        url = make_url(settings.database_url or f"sqlite:///{settings.folder() / 'itemsmith.db'}")
+        url = make_url(settings.database_url or f"sqlite:///{settings.file('itemsmith.db')}")
         self.is_sqlite = url.get_backend_name() == "sqlite"
         connect = partial(_sqlite_engine if self.is_sqlite else _postgresql_engine, url, durable)
         self.engine = connect()

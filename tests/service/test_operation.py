@@ -50,6 +50,20 @@ def test_serve_makes_a_key_stops_on_ctrl_c_and_starts_again_where_it_was():
         until(lambda: not any(map(is_alive, processes)))
 
 
+def test_an_open_data_folder_keeps_its_files_private():
+    with Deployment("sqlite", api_key=None) as site:
+        folder = site.settings["data_dir"]
+        folder.mkdir()
+        folder.chmod(0o755)
+        for name in "itemsmith.db", "api-key":  # as `cp` restores them
+            (folder / name).touch()
+            (folder / name).chmod(0o644)
+        site.start()
+        modes = {path.name: path.stat().st_mode & 0o077 for path in folder.iterdir()}
+        assert modes.keys() >= {"itemsmith.db", "itemsmith.db-wal", "api-key"}
+        assert not any(modes.values())
+
+
 def test_a_command_that_cannot_start_says_why():
     with Deployment("sqlite") as site:
         for command, settings, said in (
