@@ -97,11 +97,13 @@ def _check_family(options: SignificanceOptions) -> None:
                 "Mined itemsets are tested on other data. Pass the data they came from as source_data."
             )
         return
-    if options.get("top_k") is not None or options.get("min_support") is options.get("min_count") is None:
+    advice = "Give min_support or min_count, or name the itemsets in advance."
+    if options.get("top_k") is not None:
         raise InvalidParameterError(
-            "Every sample is mined at one fixed threshold, so top_k does not apply. Give min_support or "
-            "min_count, or name the itemsets in advance."
+            f"Every sample is mined at one fixed threshold, so top_k does not apply. {advice}"
         )
+    if options.get("min_support") is options.get("min_count") is None:
+        raise InvalidParameterError(f"A search needs a threshold. {advice}")
     check_search(options.get("patterns") or "frequent", search)
     if options.get("max_length") == 1:
         raise InvalidParameterError(

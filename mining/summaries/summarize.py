@@ -68,4 +68,6 @@ def summarize(
         "bits_before": summary.bits_before,
         "bits_after": max(summary.bits_before - sum(summary.gains.values()), 0.0),
     }
+    if not summary.gains:
+        details["highest_item_count"] = int(data.item_counts.max())
     return Patterns(frame, data.catalogue, len(data), details | summary.details)

@@ -209,7 +209,7 @@ def test_cancelling_stops_the_sampling():
     ("options", "message"),
     [
         ({"top_k": 5}, "top_k does not apply"),
-        ({}, "Give min_support or min_count"),
+        ({}, "needs a threshold. Give min_support or min_count"),
         ({"min_count": 1, "samples": 18}, "at least 19 samples"),
         ({"min_count": 1, "samples": 98, "alpha": 0.01}, "at least 99 samples"),
         ({"min_count": 1, "alpha": float("nan")}, "alpha must lie"),

@@ -37,6 +37,11 @@ def test_room_for_three_is_spent_on_the_planted_three(method):
     assert (len(two), two.details["stopped_because"]) == (2, "max_patterns")
 
 
+def test_an_empty_summary_gives_the_highest_item_count():
+    summary = summarize(Transactions.from_rows([["a"], ["b"], ["c"]]), min_count=2).summary
+    assert (summary["result_count"], summary["highest_item_count"]) == (0, 1)
+
+
 def test_noise_holds_no_surprise():
     found = summarize(Transactions.from_rows(noise({})))
     assert (len(found), found.details["stopped_because"]) == (0, "no_improvement")
