@@ -26,7 +26,7 @@ CASES = {
     "million rows": 50,
 }
 PYFIM_TARGETS: dict[Kind, str] = {"frequent": "s", "closed": "c", "maximal": "m", "generators": "g"}
-# Whole-process seconds on one core, recorded once; the program is not on PyPI, so it does not run here.
+# Whole-process seconds on one core, recorded once: the program is no Python package, so it is not rerun.
 NDI_SECONDS = {
     "chess": 0.26,
     "mushroom": 0.82,

@@ -31,13 +31,13 @@ CASES = [
     ("BMS-WebView-1", "frequent", 35),
     ("heavy tail", "frequent", 8),
 ]
+# mlxtend needs minutes for these, so it runs only on the small case.
 PEERS = {
-    "frequent": ["pyfim fpgrowth", "pyfim eclat", "rusket fpgrowth", "rusket eclat", "mlxtend fpgrowth"],
+    "frequent": ["pyfim fpgrowth", "pyfim eclat", "rusket fpgrowth", "rusket eclat"],
     "closed": ["pyfim fpgrowth", "pyfim eclat"],
 }
 TARGETS = {"sqlite": 2.0, "postgres": 1.5}
-_FIRST_PEER_SECONDS = 12
-_PEER_START_SECONDS = 3  # a later peer gets this to start and report, on top of the best time so far
+_PEER_SECONDS = 25
 
 
 def _peer_call(peer: str, rows: Sets, kind: str, min_count: int) -> Callable[[], Any]:
@@ -69,7 +69,7 @@ def _fingerprint(counts: np.ndarray, transaction_count: int) -> tuple[int, int]:
 def _run_peer(peer: str, rows: Sets, kind: str, min_count: int) -> tuple[Timing, float]:
     size = len(rows.offsets) - 1
     _peer_call(peer, Sets.from_lists([[0, 1], [1]]), kind, 1)()  # imports whatever it loads on first use
-    seconds, found = best_of(_peer_call(peer, rows, kind, min_count), runs=3, enough_seconds=1)
+    seconds, found = best_of(_peer_call(peer, rows, kind, min_count), runs=4, enough_seconds=6)
     peak = peak_megabytes()
     counts = [count for _, count in found] if isinstance(found, list) else np.rint(found["support"] * size)
     return Timing(seconds, _fingerprint(np.asarray(counts, np.int64), size)), peak
@@ -78,11 +78,10 @@ def _run_peer(peer: str, rows: Sets, kind: str, min_count: int) -> tuple[Timing,
 def _fastest_peer(peers: list[str], name: str, kind: str, min_count: int) -> tuple[Timing, float, str]:
     finished: list[tuple[Timing, float, str]] = []
     for peer in peers:
-        cap = _PEER_START_SECONDS + min(finished)[0].seconds if finished else _FIRST_PEER_SECONDS
-        if answer := capped(_run_peer, peer, load(name).rows, kind, min_count, seconds=cap).answer:
+        if answer := capped(_run_peer, peer, load(name).rows, kind, min_count, seconds=_PEER_SECONDS).answer:
             finished.append((*answer, peer))
     if not finished:
-        raise SystemExit(f"{name}: no peer finished within {_FIRST_PEER_SECONDS} s")
+        raise SystemExit(f"{name}: no peer finished within {_PEER_SECONDS} s")
     return min(finished)
 
 

@@ -27,7 +27,7 @@ from app.api.dependencies import (
     Writer,
 )
 from app.api.examples import JOB_REQUESTS
-from app.api.warm import Kept
+from app.api.kept import Kept
 from app.errors import NotFoundError
 from app.specs import SPECS, JobSpec
 from app.store import deletion, jobs
@@ -51,7 +51,7 @@ KindFilter = Annotated[str | None, Query(pattern=f"^({'|'.join(SPECS)})$")]
 DatasetFilter = Annotated[str | None, Query(pattern=r"^\w{1,100}$")]
 
 # A waiting request looks again after an eighth of the time so far: promptly at first, and cheaply later.
-_PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 / 8, 0.004, 0.25
+_PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 / 20, 0.004, 0.25
 
 
 class JobError(BaseModel):

@@ -14,7 +14,9 @@ from mining.control import Control
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import Pointer, int32s_at, pointer, uint8s_at, uint16s_at
 from mining.kernels.sink import ENTRY, NOTE
-from mining.kernels.vectors import CELLS, count_less
+from mining.kernels.vectors import CELLS, count_less, insert_cell, store_narrow
+
+_PREFIX_CELLS = (CELLS + 1) * CELLS
 
 
 class Journal(NamedTuple):
@@ -39,6 +41,7 @@ class _Buckets(NamedTuple):
     sizes: Int64s
     rows: Int64s
     cells: Int64s
+    ends: Int64s  # of the cells
 
 
 @kernel
@@ -78,26 +81,34 @@ def _store_sorted(address: int, width: int, stack: Pointer, length: int) -> None
 
 @kernel
 def _place_rows(
-    segments: Int64s, buckets: _Buckets, items: int, width: int, stack_cells: Int32s, notes: Int64s
+    segments: Int64s, buckets: _Buckets, items: int, width: int, space: Int32s, notes: Int64s
 ) -> None:
+    """Beside the stack, each short prefix of it is kept sorted in one vector, so most rows take one store."""
     first, rows, cells = pointer(buckets.first, 0), pointer(buckets.rows, 0), pointer(buckets.cells, 0)
-    stack = pointer(stack_cells, 0)
+    ends, prefixes, stack = pointer(buckets.ends, 0), pointer(space, 0), pointer(space, _PREFIX_CELLS)
     for segment in range(len(segments)):
         entries = int32s_at(segments[segment, 0])
         noted = 0
         for at in range(0, ENTRY * segments[segment, 1], ENTRY):
-            depth, count = entries[at], entries[at + 2]
+            depth, item, count = entries[at], entries[at + 1], entries[at + 2]
             if depth == NOTE:
                 noted = at
                 continue
-            stack[depth] = entries[at + 1]
-            if count:
-                bucket = first[count] + depth
-                _store_sorted(items + width * cells[bucket], width, stack, depth + 1)
-                cells[bucket] += depth + 1
-                if notes.size:
-                    notes[0, rows[bucket]], notes[1, rows[bucket]] = entries[noted + 1], entries[noted + 2]
-                    rows[bucket] += 1
+            stack[depth] = item
+            if depth < CELLS:
+                insert_cell(pointer(prefixes, (depth + 1) * CELLS), pointer(prefixes, depth * CELLS), item)
+            if count == 0:
+                continue
+            bucket = first[count] + depth
+            start = cells[bucket]
+            cells[bucket] = start + depth + 1
+            if depth < CELLS and start + CELLS <= ends[bucket]:  # the next rows overwrite the excess
+                store_narrow(items + width * start, width, pointer(prefixes, (depth + 1) * CELLS))
+            else:
+                _store_sorted(items + width * start, width, stack, depth + 1)
+            if notes.size:
+                notes[0, rows[bucket]], notes[1, rows[bucket]] = entries[noted + 1], entries[noted + 2]
+                rows[bucket] += 1
 
 
 @kernel
@@ -156,12 +167,12 @@ def arrange(
 
     def fill(thread: int) -> None:
         ours = slice(thread, -1, len(shares))
-        buckets = _Buckets(
-            first, counts, lengths, sizes[thread], row_starts[ours].copy(), cell_starts[ours].copy()
-        )
+        cells = cell_starts[ours].copy()
+        ends = cells + sizes[thread] * lengths
+        buckets = _Buckets(first, counts, lengths, sizes[thread], row_starts[ours].copy(), cells, ends)
         _fill_columns(buckets, rows.offsets, rows.counts)
-        stack = np.empty(by_count.max() + CELLS, np.int32)
-        _place_rows(shares[thread], buckets, rows.items.ctypes.data, dtype.itemsize, stack, rows.notes)
+        space = np.full(_PREFIX_CELLS + by_count.max() + CELLS, np.iinfo(np.int32).max, np.int32)
+        _place_rows(shares[thread], buckets, rows.items.ctypes.data, dtype.itemsize, space, rows.notes)
 
     control.each(fill, threads)
     return rows

@@ -116,6 +116,28 @@ def fill_cells(builder: Any, out: Any, value: Any) -> Any:
     return _store(builder, _broadcast(builder, value, _CELL_VECTOR), out)
 
 
+@operation(types.void, _Cells, _Cells, types.int32)
+def insert_cell(builder: Any, out: Any, cells: Any, value: Any) -> Any:
+    """Put a value in its place among `CELLS` sorted cells. The last one drops out."""
+    before, new = _load(builder, cells, _CELL_VECTOR), _broadcast(builder, value, _CELL_VECTOR)
+    moved_up = builder.shuffle_vector(before, new, _CELL_VECTOR([CELLS, *range(CELLS - 1)]))
+    larger = call_llvm(builder, f"llvm.smax.v{CELLS}i32", _CELL_VECTOR, moved_up, new)
+    return _store(builder, call_llvm(builder, f"llvm.smin.v{CELLS}i32", _CELL_VECTOR, before, larger), out)
+
+
+@operation(types.void, types.int64, types.int64, _Cells)
+def store_narrow(builder: Any, address: Any, width: Any, cells: Any) -> Any:
+    """Write `CELLS` cells at an address, as integers of 1, 2 or 4 bytes."""
+    values = _load(builder, cells, _CELL_VECTOR)
+    for size in 1, 2, 4:
+        with builder.if_then(builder.icmp_signed("==", width, I64(size))):
+            narrow = ir.VectorType(ir.IntType(8 * size), CELLS)
+            builder.store(
+                builder.trunc(values, narrow), builder.inttoptr(address, narrow.as_pointer()), align=1
+            )
+    return NOTHING
+
+
 def _count_cells(comparison: str) -> Any:
     @operation(types.int64, _Cells, types.int64, types.int32)
     def count_cells(builder: Any, cells: Any, length: Any, value: Any) -> Any:
