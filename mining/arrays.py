@@ -31,6 +31,14 @@ def list_column(offsets: Int64s, values: NDArray[Any], name: str = "items") -> p
     return pl.Series(name, pa.LargeListArray.from_arrays(offsets, values))
 
 
+def spelled(column: pl.Series, spellings: pa.Array) -> pa.Array:
+    """Lists of item numbers as lists of their spellings."""
+    lists = column.rechunk().to_arrow()
+    offsets = lists.offsets.to_numpy()
+    words = spellings.take(lists.flatten())
+    return pa.LargeListArray.from_arrays(offsets - offsets[0], words, mask=lists.is_null())
+
+
 class Sets(NamedTuple):
     """Sets of item numbers: set i is `items[offsets[i] : offsets[i + 1]]`, in rising order.
 

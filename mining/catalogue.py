@@ -1,5 +1,6 @@
 """The names behind item numbers."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,18 +12,30 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from mining.arrays import Int32s
+from mining.arrays import Int32s, spelled
 from mining.errors import UnknownItemError
 
 _SPELLINGS_COMPARED = 20_000  # keeps a "did you mean" under a tenth of a second
+_PLAIN_MARKS = dict(
+    zip("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\uff08\uff09", "''\"\"----()", strict=True)
+)
+_TO_PLAIN_MARKS = str.maketrans(_PLAIN_MARKS)
+_LAST_STOP = r"([^\W\d_]{3})\.$"
+
+
+def as_typed_loosely(text: pl.Expr) -> pl.Expr:
+    """Without what typists and word processors vary: case, curly quotes, dashes, a last full stop."""
+    return text.str.to_lowercase().str.replace_many(_PLAIN_MARKS).str.replace(_LAST_STOP, "$1")
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+    """`as_typed_loosely` for one name, which may not have been tidied by a reader."""
+    tidy = unicodedata.normalize("NFC", " ".join(name.split()))
+    return re.sub(_LAST_STOP, r"\1", tidy.casefold().translate(_TO_PLAIN_MARKS))
 
 
 def _by_folded_name(names: Iterable[tuple[str, int]]) -> dict[str, int | None]:
-    """Items by name without regard to case; None where that would name two."""
+    """Items by name as typed loosely; None where that would name two."""
     found: dict[str, int | None] = {}
     for name, item in names:
         folded = _fold(name)
@@ -42,7 +55,7 @@ class Catalogue:
         return len(self.labels)
 
     def find(self, name: str) -> int | None:
-        """The item with this label or key; failing that, the only one that differs in case or spacing."""
+        """The item with this label or key; failing that, the only one that is typed much like it."""
         item = self._by_name.get(name)
         return self._by_loose_name.get(_fold(name)) if item is None else item
 
@@ -61,7 +74,7 @@ class Catalogue:
     def match(self, other: "Catalogue") -> Int32s:
         """For each item of `other`, the item here with the same key, or -1.
 
-        Case is ignored only for keys that neither dataset holds in two spellings.
+        Case and punctuation are ignored only for keys that neither dataset holds in two spellings.
         """
         ours = {key: item for item, key in enumerate(self.keys)}
         loose, theirs = (
@@ -87,11 +100,7 @@ class Catalogue:
 
     def label(self, column: pl.Series) -> pl.Series:
         """Turn a column of item lists into lists of labels."""
-        lists = column.rechunk().to_arrow()
-        offsets, labels = lists.offsets.to_numpy(), self._arrow_labels.take(lists.flatten())
-        return pl.Series(
-            column.name, pa.LargeListArray.from_arrays(offsets - offsets[0], labels, mask=lists.is_null())
-        )
+        return pl.Series(column.name, spelled(column, self._arrow_labels))
 
     @cached_property
     def _arrow_labels(self) -> pa.Array:

@@ -1,7 +1,7 @@
 """A dataset in memory."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -52,3 +52,13 @@ class Transactions:
     def item_counts(self) -> Int64s:
         """How many transactions hold each item."""
         return np.bincount(self.rows.items, minlength=self.item_count)
+
+    def highest_count(self, excluded: Sequence[int] = ()) -> int:
+        return int(np.delete(self.item_counts, list(excluded)).max(initial=0))
+
+    def without(self, items: Sequence[int]) -> Self:
+        """The same transactions and catalogue, with these items taken out of every row."""
+        if not items:
+            return self
+        stays = ~np.isin(self.rows.items, items)
+        return replace(self, rows=Sets(offsets_of(stays)[self.rows.offsets], self.rows.items[stays]))

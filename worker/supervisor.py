@@ -14,7 +14,7 @@ from app.broker import Broker
 from app.memory import resident_bytes
 from app.settings import Settings
 from app.store import claims, workers
-from app.store.claims import LostClaimError
+from app.store.claims import RENEWALS_A_LEASE, LostClaimError
 from app.store.database import Database
 from app.store.models import Worker, now
 from app.store.workers import HeldPart
@@ -22,8 +22,6 @@ from mining.control import available_cores
 from worker.memory import ADVICE, budget_bytes
 
 logger = logging.getLogger(__name__)
-
-_RENEWALS_A_LEASE = 5
 
 
 class Supervisor:
@@ -51,7 +49,7 @@ class Supervisor:
             self._worker.ready, self._announce_at = self._ready.value, 0.0
             with self._database.write() as session:
                 workers.announce(session, self._worker, self._settings.lease_seconds)
-            self._announce_at = time.monotonic() + self._settings.lease_seconds / _RENEWALS_A_LEASE
+            self._announce_at = time.monotonic() + self._settings.lease_seconds / RENEWALS_A_LEASE
 
     def look_after_parts(self) -> None:
         """Requeue the parts of processes that died, without waiting for their leases; fill idle slots."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from app.errors import ServiceError
 from app.store import claims
-from app.store.claims import Claim, LostClaimError
+from app.store.claims import RENEWALS_A_LEASE, Claim, LostClaimError
 from app.store.database import OUTAGES, Database
 from mining.control import Control
 from mining.errors import MiningError
@@ -17,7 +17,6 @@ from mining.errors import MiningError
 logger = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.2  # how late a cancel or progress may be seen
-_RENEWALS_A_LEASE = 5  # so that a few can fail
 _CANCEL_GRACE_SECONDS = 1.2  # kernels stop at once; code that cannot is ended with its process
 _DEADLINE_GRACE_SECONDS = 10  # the same, but some kinds still wrap up a result when their time is over
 
@@ -60,7 +59,7 @@ class Watch:
 
     def _keep_claim(self) -> None:
         progress = round(self._control.progress, 3)
-        due = time.monotonic() - self._renewed_at > self._lease_seconds / _RENEWALS_A_LEASE
+        due = time.monotonic() - self._renewed_at > self._lease_seconds / RENEWALS_A_LEASE
         if due or progress != self._reported:
             with self._database.write() as session:
                 claims.renew(session, self._claim, self._lease_seconds, progress)

@@ -10,7 +10,7 @@ import mining
 from app.errors import TooManyError
 from app.specs.base import ItemName
 
-router = APIRouter(tags=["bounds"])
+router = APIRouter(tags=["Bounds"])
 
 _SECONDS = 20  # hundreds of supports in one group take a few; a handful takes milliseconds
 _MOST_WAITING = 32

@@ -25,9 +25,9 @@ from app.api.dependencies import (
     Writer,
 )
 from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, sha256_of
+from app.api.kept import Kept
 from app.api.parser_pool import ParserPool
 from app.api.uploads import Name
-from app.api.warm import Kept
 from app.errors import InvalidRequestError
 from app.parser import Parsed, Task
 from app.store import datasets, deletion
@@ -135,7 +135,6 @@ async def create_dataset(
             name=file.name,
             sha256=digest,
             size_bytes=blocks_path.stat().st_size,
-            options=parsed.report.options.model_dump(mode="json"),
             **parsed.model_dump(mode="json", exclude={"blocks"}),
         )
         with blocks_path.open("rb") as written, database.write() as session:

@@ -22,10 +22,10 @@ from mining.transactions import Transactions
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 30  # how long a copy outlives a deletion by retention or by another API process
-_DATASET_BYTES = 256 * 2**20  # of the datasets kept for look-ups
+_DATASET_BYTES = 512 * 2**20  # of the datasets kept for look-ups
 
 
-class Warm:
+class Keeper:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
         self._cache = Cache(settings.folder("cache"), settings.result_cache_bytes)
@@ -63,17 +63,18 @@ class Warm:
 
 def _charge(data: Transactions) -> int:
     """A dataset of any size can stay, if need be alone."""
-    return min(max(data.rows.items.nbytes, 2**20), _DATASET_BYTES)
+    size = 3 * sum(array.nbytes for array in data.rows)  # with its ids and the look-up's index
+    return min(max(size, 2**20), _DATASET_BYTES)
 
 
 @asynccontextmanager
-async def keep_warm(app: FastAPI) -> AsyncIterator[None]:
-    warm = app.state.warm = Warm(app.state.settings, app.state.database)
+async def start_keeper(app: FastAPI) -> AsyncIterator[None]:
+    keeper = app.state.keeper = Keeper(app.state.settings, app.state.database)
 
     async def sweep_for_ever() -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            await asyncio.to_thread(warm.sweep)
+            await asyncio.to_thread(keeper.sweep)
 
     sweeper = asyncio.create_task(sweep_for_ever())
     try:
@@ -82,8 +83,8 @@ async def keep_warm(app: FastAPI) -> AsyncIterator[None]:
         sweeper.cancel()
 
 
-async def _warm(request: Request) -> Warm:
-    return cast(Warm, request.app.state.warm)
+async def _keeper(request: Request) -> Keeper:
+    return cast(Keeper, request.app.state.keeper)
 
 
-Kept = Annotated[Warm, Depends(_warm)]
+Kept = Annotated[Keeper, Depends(_keeper)]

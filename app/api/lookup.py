@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 import mining
 from app.api.dependencies import OwnDataset
+from app.api.kept import Kept
 from app.api.result_shapes import Itemset
-from app.api.warm import Kept
 
-router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
 
 class ItemsetQuestion(Itemset):

@@ -9,9 +9,9 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
+from app.api.kept import Keeper, Kept, start_keeper
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
 from app.api.turns import take_turn
-from app.api.warm import Kept, Warm, keep_warm
 from app.errors import InvalidRequestError
 from app.store.models import Job
 from mining.formats.writers import Format, export
@@ -24,7 +24,7 @@ router = APIRouter(
     prefix="/jobs/{job_id}",
     tags=["Results"],
     dependencies=[Depends(take_turn, scope="function")],
-    lifespan=keep_warm,
+    lifespan=start_keeper,
 )
 
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many rows to skip.")]
@@ -38,7 +38,6 @@ _MEDIA_TYPES: dict[Format, str] = {
 }
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "excludes"}
-_MOST_RULES_LOOKED_UP = 10_000  # an itemset of 14 items can be split in more ways than a page holds
 
 
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
@@ -94,7 +93,7 @@ def look_up_in_result(job: SucceededJob, kept: Kept, itemset: Itemset) -> Respon
     # An item that a recount's source never had is in no row, though the dataset may have it.
     if job.kind != "recount" or None not in map(catalogue.find, names):
         items = catalogue.resolve(names)
-        rows = view.empty.present(view.find(items).head(_MOST_RULES_LOOKED_UP)).to_dicts()
+        rows = view.empty.present(view.find(items)).to_dicts()
     answer: dict[str, Any] = {"items": [catalogue.labels[item] for item in items], "found": bool(rows)}
     answer |= {"row": rows[0] if rows else None, "reason": None, "detail": None}
     if len(sides) > 1:
@@ -118,7 +117,7 @@ def recommend_items(job: SucceededJob, kept: Kept, basket: Basket) -> Response:
     return _json(to_json(answer | {"total": len(answer["data"]), "next_cursor": None}, inf_nan_mode="null"))
 
 
-def _as_in_result(job: Job, kept: Warm, view: View, names: list[str]) -> list[str]:
+def _as_in_result(job: Job, kept: Keeper, view: View, names: list[str]) -> list[str]:
     """A recount shows the labels of its source. Those of its own dataset name the same items."""
     catalogue = view.empty.catalogue
     if job.kind != "recount" or None not in map(catalogue.find, names):
@@ -130,7 +129,7 @@ def _as_in_result(job: Job, kept: Warm, view: View, names: list[str]) -> list[st
     ]
 
 
-def _selection(job: Job, kept: Warm, view: View, request: Request, *declared: str) -> Selection:
+def _selection(job: Job, kept: Keeper, view: View, request: Request, *declared: str) -> Selection:
     query = request.query_params
     parameters = {name: query.getlist(name) for name in query if name not in declared}
     for name in parameters.keys() & _ITEM_FILTERS:

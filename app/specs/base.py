@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self, cast
+from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -15,6 +15,8 @@ from mining.errors import InvalidParameterError
 from mining.patterns import Patterns
 from mining.query import SearchOptions, resolve_items
 from mining.transactions import Transactions
+
+Options = TypeVar("Options")
 
 Count = Annotated[int, Field(ge=1, le=2**53)]  # any more would not survive a JSON client
 ItemName = Annotated[str, Field(max_length=10_000)]
@@ -68,6 +70,11 @@ class Spec(BaseModel):
     def source_id(self) -> str | None:
         return getattr(self, "source_job_id", None)
 
+    def fields_as(self, shape: type[Options]) -> Options:
+        """The given fields that this typed dictionary of the library has. `Control` carries the limits."""
+        names = set(shape.__annotations__) - set(Spec.model_fields)
+        return cast(Options, self.model_dump(include=names, exclude_none=True))
+
     def within_limits(self, settings: Settings) -> Self:
         """Raise if the job asks for more than the server allows. A default above a limit is lowered to it."""
         limited = {"time_limit": "max_time_limit", "max_results": "max_results", "samples": "max_samples"}
@@ -109,11 +116,5 @@ class SearchSpec(Spec):
     include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
     exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
 
-    @property
-    def search_options(self) -> SearchOptions:
-        """The search fields that were given, as the library takes them."""
-        names = set(SearchOptions.__annotations__) - set(Spec.model_fields)
-        return cast(SearchOptions, self.model_dump(include=names, exclude_none=True))
-
     def check(self, catalogue: Catalogue, source: Source | None) -> None:
-        resolve_items(catalogue, self.search_options)
+        resolve_items(catalogue, self.fields_as(SearchOptions))

@@ -8,7 +8,7 @@ import mining
 from app.specs.base import SearchSpec, Source
 from mining.control import Control
 from mining.patterns import Patterns
-from mining.query import Algorithm, Kind, check_search
+from mining.query import Algorithm, Kind, SearchOptions, check_search
 from mining.transactions import Transactions
 
 
@@ -20,10 +20,10 @@ class ItemsetSpec(SearchSpec):
 
     @model_validator(mode="after")
     def _is_a_valid_search(self) -> Self:
-        check_search(self.kind, self.search_options)
+        check_search(self.kind, self.fields_as(SearchOptions))
         return self
 
     def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
-        options = self.search_options
+        options = self.fields_as(SearchOptions)
         options["control"] = control
         return mining.mine(data, kind=self.kind, **options)

@@ -1,6 +1,6 @@
 """Jobs that list association rules."""
 
-from typing import Literal, Self, cast
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -44,18 +44,14 @@ class RulesSpec(SearchSpec):
         description="Use only the itemsets of this job on the same dataset; of a test, the significant ones.",
     )
 
-    @property
-    def _options(self) -> RuleOptions:
-        return cast(RuleOptions, self.model_dump(include=set(RuleOptions.__annotations__), exclude_none=True))
-
     @model_validator(mode="after")
     def _is_a_valid_search(self) -> Self:
-        check_rules(self._options, self.source_job_id is not None)
+        check_rules(self.fields_as(RuleOptions), self.source_job_id is not None)
         return self
 
     def check(self, catalogue: Catalogue, source: Source | None) -> None:
         super().check(catalogue, source)
-        rule_query_from(catalogue, self._options)
+        rule_query_from(catalogue, self.fields_as(RuleOptions))
         if source is None:
             return
         if source.spec.kind in ("rules", "threshold_scan", "recount"):
@@ -69,6 +65,6 @@ class RulesSpec(SearchSpec):
             )
 
     def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
-        options = self._options
+        options = self.fields_as(RuleOptions)
         options["control"] = control
         return mining.mine_rules(data, source=source.patterns if source else None, **options)

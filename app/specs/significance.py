@@ -1,6 +1,7 @@
 """Jobs that tell real patterns from chance."""
 
-from typing import Annotated, Literal, Self, cast
+import threading
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -25,6 +26,8 @@ from mining.significance.options import (
     null_model_for,
 )
 from mining.transactions import Transactions
+
+_ONE_COMPARISON = threading.Lock()  # each loads two whole datasets into the API process
 
 
 class KnownTile(BaseModel):
@@ -68,8 +71,7 @@ class SignificanceSpec(SearchSpec):
 
     def options(self, source: Source | None = None) -> SignificanceOptions:
         """The fields as the library takes them."""
-        names = set(SignificanceOptions.__annotations__) - set(Spec.model_fields)
-        options = cast(SignificanceOptions, self.model_dump(include=names, exclude_none=True))
+        options = self.fields_as(SignificanceOptions)
         if source is not None:
             options["itemsets"], options["source_data"] = source.patterns, source.data
         return options
@@ -99,7 +101,8 @@ class SignificanceSpec(SearchSpec):
                     "The source took its itemsets from another job, which may have mined this data. "
                     f"Name that one as source_job_id: {source.spec.source_id}."
                 )
-            check_other_data(source.data, source.target)
+            with _ONE_COMPARISON:
+                check_other_data(source.data, source.target)
 
     def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
         options = self.options(source)

@@ -1,6 +1,6 @@
 """Jobs that describe a dataset in a few itemsets."""
 
-from typing import Literal, Self, cast
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -33,20 +33,15 @@ class SummarizeSpec(Spec):
     max_length: Count | None = Field(None, description="Try no itemset with more items.")
     exclude_items: Items | None = Field(None, description="Describe the data without these items.")
 
-    @property
-    def _options(self) -> SummaryOptions:
-        names = set(SummaryOptions.__annotations__) - set(Spec.model_fields)
-        return cast(SummaryOptions, self.model_dump(include=names))
-
     @model_validator(mode="after")
     def _is_a_valid_summary(self) -> Self:
-        check_summary(self.method, self._options)
+        check_summary(self.method, self.fields_as(SummaryOptions))
         return self
 
     def check(self, catalogue: Catalogue, source: Source | None) -> None:
-        resolve_known(catalogue, self._options)
+        resolve_known(catalogue, self.fields_as(SummaryOptions))
 
     def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
-        options = self._options
+        options = self.fields_as(SummaryOptions)
         options["control"] = control
         return mining.summarize(data, self.method, **options)

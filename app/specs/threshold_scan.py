@@ -8,7 +8,7 @@ import mining
 from app.specs.base import SearchSpec, Source
 from mining.control import Control
 from mining.patterns import Patterns
-from mining.query import Kind
+from mining.query import Kind, SearchOptions
 from mining.scan import DEFAULT_SECONDS, check_scan
 from mining.transactions import Transactions
 
@@ -24,10 +24,10 @@ class ThresholdScanSpec(SearchSpec):
 
     @model_validator(mode="after")
     def _is_a_valid_scan(self) -> Self:
-        check_scan(self.patterns, self.search_options)
+        check_scan(self.patterns, self.fields_as(SearchOptions))
         return self
 
     def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
-        options = self.search_options
+        options = self.fields_as(SearchOptions)
         options["control"] = control
         return mining.threshold_scan(data, self.patterns, **options)

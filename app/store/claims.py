@@ -22,6 +22,7 @@ from app.store.workspaces import require_room
 from mining.errors import CancelledError
 
 MAX_ATTEMPTS = 3
+RENEWALS_A_LEASE = 5  # so that a few can fail
 
 
 class LostClaimError(CancelledError):

@@ -1,7 +1,6 @@
 """Datasets as blocks: one section for the items, and one for the transactions."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
@@ -10,14 +9,13 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFoundError
 from app.store.blocks import decode_blocks, encode_blocks
+from app.store.caches import cached_by_items
 from app.store.database import Database
 from app.store.models import Dataset, DatasetBlock
 from app.store.workspaces import require_room
 from mining.arrays import Sets
 from mining.catalogue import Catalogue
 from mining.transactions import Transactions
-
-_DATASETS_CACHED = 16  # datasets never change and ids are never reused, so nothing cached goes stale
 
 
 class Block(NamedTuple):
@@ -51,13 +49,13 @@ def add_dataset(session: Session, dataset: Dataset, blocks: Iterable[Block], max
         session.execute(insert(DatasetBlock), {"dataset_id": dataset.id, **block._asdict()})
 
 
-@lru_cache(_DATASETS_CACHED)
+@cached_by_items(len)
 def load_items(database: Database, dataset_id: str) -> pl.DataFrame:
     """A row an item, in the order of their numbers: label, key, count and, for tables, attribute."""
     return _load(database, dataset_id, "items").rechunk()
 
 
-@lru_cache(_DATASETS_CACHED)
+@cached_by_items(len)
 def load_catalogue(database: Database, dataset_id: str) -> Catalogue:
     items = load_items(database, dataset_id)
     return Catalogue(items["label"], items["key"], items.get_column("attribute", default=None))

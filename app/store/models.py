@@ -138,7 +138,6 @@ class Dataset(Owned):
     item_count: Mapped[int]
     sha256: Mapped[str]
     report: Mapped[Document]
-    options: Mapped[Document]  # how the file was read, for `like`
     size_bytes: Mapped[int]  # of its blocks
 
 

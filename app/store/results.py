@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from itertools import chain
 
 import polars as pl
@@ -12,6 +11,7 @@ from sqlalchemy import bindparam, insert, select
 
 from app.errors import NotFoundError
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
+from app.store.caches import cached_by_items
 from app.store.claims import Claim, hold
 from app.store.database import Database
 from app.store.models import Job, Owned, ResultBlock
@@ -110,7 +110,7 @@ def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
     return decode(next(_blocks(database, token, position, position + 1)))
 
 
-@lru_cache(maxsize=32)
+@cached_by_items(lambda outline: len(outline[1]))
 def _outline(database: Database, token: str) -> tuple[pl.DataFrame, Catalogue]:
     """A result's columns and labels, which every request for it needs."""
     names, rows = map(decode, _blocks(database, token, _CATALOGUE_POSITION, 1))

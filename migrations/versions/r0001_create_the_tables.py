@@ -43,7 +43,6 @@ def upgrade() -> None:
         sa.Column("item_count", sa.BigInteger(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("size_bytes", sa.BigInteger(), nullable=False),
         sa.Column("workspace", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from mining.arrays import Int32s
-from mining.catalogue import Catalogue
+from mining.catalogue import Catalogue, as_typed_loosely
 from mining.formats.cells import Coded
 from mining.formats.errors import InputLimitError
 from mining.formats.findings import Findings, quoted
@@ -15,10 +15,6 @@ from mining.formats.report import MergedLabel
 
 _MERGES_LISTED = 100
 _CODE = r"^\S*\d\S*$|^.$"  # one word with a digit in it, or one letter
-
-_PLAIN_MARKS = dict(
-    zip("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\uff08\uff09", "''\"\"----()", strict=True)
-)
 
 
 class Items(NamedTuple):
@@ -66,7 +62,7 @@ def make_items(
         )
     text = pl.col("text") if attributes is None else pl.format("{}={}", "attribute", "text")
     spellings = spellings.with_columns(text=text)
-    group = pl.col("text") if options.case == "keep" else _as_typed_loosely(pl.col("text"))
+    group = pl.col("text") if options.case == "keep" else as_typed_loosely(pl.col("text"))
     spellings = spellings.with_columns(group=group, count=pl.col("count").sum().over("text"))
     items = (
         spellings.sort("count", "text", descending=[True, False])
@@ -98,11 +94,6 @@ def make_items(
         for key, others in merges.sort("key").head(_MERGES_LISTED).iter_rows()
     ]
     return Items(catalogue, rank[item_of_value][names.codes], len(merges), merged)
-
-
-def _as_typed_loosely(text: pl.Expr) -> pl.Expr:
-    """Without what typists and word processors vary: case, curly quotes, dashes, a last full stop."""
-    return text.str.to_lowercase().str.replace_many(_PLAIN_MARKS).str.replace(r"(\p{L}{3})\.$", "$1")
 
 
 def _labels(keys: pl.Series, items: Int32s, shown_as: Coded) -> pl.Series:

@@ -18,7 +18,7 @@ UNKNOWN = frozenset(
 )
 
 _NUMBER = (
-    r"^(?P<open>\()?(?P<sign>[-+\u2212])?(?:[$€£¥₹] ?)?(?P<late_sign>-)?"
+    r"^(?P<open>\()?(?P<sign>[-+\u2212])?(?:(?P<currency>[$€£¥₹]) ?)?(?P<late_sign>-)?"
     r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)(?P<exponent>[eE][-+]?\d+)?"
     r"(?P<end_sign>-)?(?: ?(?P<unit>[$€£¥₹%]|°?[a-zA-Z]{1,6}\.?))?\)?$"
 )
@@ -46,6 +46,13 @@ def _parts(texts: pl.Series) -> pl.DataFrame:
             sign=1 - 2 * negative.fill_null(False).cast(pl.Int8),
         )
     )
+
+
+def units(texts: pl.Series) -> set[str]:
+    """The units and currency signs that these numbers carry."""
+    parts = texts.str.extract_groups(_NUMBER).struct.unnest()
+    unit = pl.coalesce("unit", "currency").str.to_lowercase().str.strip_suffix(".")
+    return set(parts.select(unit.drop_nulls().unique()).to_series())
 
 
 def signs(texts: pl.Series) -> pl.Series:

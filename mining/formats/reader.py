@@ -111,6 +111,8 @@ class Reader:
         mentions = find_mentions(Context(grid, head, options, findings), plan, ledger.kept, edges)
         if plan.layout in ("baskets", "long"):
             itemless = ~_rows_among(grid, mentions.rows, mentions.empty_rows)
+            if plan.layout == "long":
+                itemless &= ~np.isin(grid.lines, source.lines_listing_nothing(plan.items[0].name))
             ledger.strike(itemless, "left_out", "The line names no item, or only values listed in `missing`.")
         if not len(mentions.rows):
             reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)

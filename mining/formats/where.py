@@ -13,7 +13,7 @@ from mining.formats.errors import UnreadableInputError
 from mining.formats.findings import Findings, quoted
 from mining.formats.head import Head
 from mining.formats.ledger import Ledger
-from mining.formats.numbers import is_unknown, parse_numbers
+from mining.formats.numbers import is_unknown, parse_numbers, units
 from mining.formats.options import ReadOptions
 from mining.formats.profile import Profile, is_number
 
@@ -83,11 +83,11 @@ def _passing(
     elif is_date(value) or re.fullmatch(r"\d{4}-\d\d?", value) or (profile.dates and value[:1].isdigit()):
         kind, cells = "date", parse_dates(texts, profile.name, options.date_order, findings)
         low, high = _span(condition, options, findings)
-    elif is_number(value) and (
-        is_ordering or (profile.numbers and not re.match(rf"0\d|\d{{{_EXACT_DIGITS}}}", value))
-    ):
+    elif is_number(value) and _compares_numbers(condition, texts):
         kind, cells = "number", parse_numbers(texts, profile.name, options.decimal, findings)
-        mark = "point" if re.fullmatch(r"[^,]*", value) else options.decimal
+        # People type 2.5 whatever the file's mark is, but 1.000 is as they said.
+        may_be_thousands = options.decimal and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", value)
+        mark = options.decimal if "," in value or may_be_thousands else "point"
         low = high = parse_numbers(pl.Series([value]), profile.name, mark, findings).item()
     elif is_ordering:
         raise InvalidParameterError(
@@ -111,6 +111,20 @@ def _passing(
     if is_ordering:
         return pl.Series(_ORDERINGS[sign](cells, low if sign in ("<", ">=") else high))
     return cells.is_between(low, high).fill_null(False) == (sign == "=")
+
+
+def _compares_numbers(condition: Condition, texts: pl.Series) -> bool:
+    """Codes, and amounts in different units, can only be equal as text."""
+    _, profile, sign, value = condition
+    found = sorted(units(texts) | units(pl.Series([value])))
+    if sign not in _ORDERINGS:
+        return bool(profile.numbers) and len(found) < 2 and not re.match(rf"0\d|\d{{{_EXACT_DIGITS}}}", value)
+    if len(found) > 1:
+        raise InvalidParameterError(
+            f"where={condition.text} would compare amounts in {quoted(found[0])} with amounts in "
+            f"{quoted(found[1])}. Put the column {quoted(profile.name)} and the value in one unit."
+        )
+    return True
 
 
 def _span(condition: Condition, options: ReadOptions, findings: Findings) -> tuple[int | None, int | None]:

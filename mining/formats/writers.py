@@ -11,8 +11,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mining.arrays import spelled
 from mining.errors import InvalidParameterError
-from mining.formats.writing import Piece, Pipe, end_to_end, joined, json_labels, lines, spelled, texts
+from mining.formats.writing import Piece, Pipe, end_to_end, joined, json_labels, lines, texts
 from mining.formats.xlsx_writer import write_xlsx
 from mining.patterns import Patterns
 from mining.results.rows import PART_ROWS, Rows

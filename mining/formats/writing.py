@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mining.arrays import spelled
 from mining.catalogue import Catalogue
 
 Piece: TypeAlias = str | pl.Series | pa.Array  # the same text for every row, or a text for each
@@ -17,14 +18,6 @@ Piece: TypeAlias = str | pl.Series | pa.Array  # the same text for every row, or
 
 def json_labels(catalogue: Catalogue) -> list[str]:
     return [json.dumps(label, ensure_ascii=False) for label in catalogue.labels]
-
-
-def spelled(column: pl.Series, spellings: pa.Array) -> pa.Array:
-    """Lists of item numbers as lists of their spellings."""
-    lists = column.rechunk().to_arrow()
-    offsets = lists.offsets.to_numpy()
-    words = spellings.take(lists.flatten())
-    return pa.LargeListArray.from_arrays(offsets - offsets[0], words, mask=lists.is_null())
 
 
 def joined(column: pl.Series, spellings: pa.Array, separator: str) -> pa.Array:

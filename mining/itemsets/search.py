@@ -72,7 +72,7 @@ def find(data: Transactions, query: Query, control: Control) -> Patterns:
         columns["lower_bound"], columns["upper_bound"] = rows.notes
     details = query.details(data.catalogue)
     if output.rows == 0:
-        details["highest_item_count"] = _highest_count(data, replace(query, include=()))
+        details["highest_item_count"] = data.highest_count(query.exclude)
     control.report(1)
     return Patterns(pl.DataFrame(columns), data.catalogue, len(data), details)
 
@@ -104,6 +104,4 @@ def _highest_count(data: Transactions, query: Query) -> int:
     """No result has a higher count."""
     if query.include:
         return int(data.item_counts[list(query.include)].min())
-    counts = data.item_counts.copy()
-    counts[list(query.exclude)] = 0
-    return int(counts.max(initial=0))
+    return data.highest_count(query.exclude)

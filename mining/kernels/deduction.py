@@ -4,9 +4,8 @@ With the itemset's own count taken as 0, a Moebius transform gives, for each sub
 hold exactly that part of the itemset, give or take the unknown count. None of those numbers can be negative.
 """
 
-from mining.arrays import Int64s
-from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, popcount, trailing_zeros
+from mining.kernels.jit import inline
+from mining.kernels.machine import Pointer, popcount
 
 
 @inline
@@ -26,9 +25,3 @@ def bounds(counts: Pointer, length: int) -> tuple[int, int]:
         else:
             lower = max(lower, -counts[removed])
     return lower, upper
-
-
-@kernel
-def bounds_of(counts: Int64s) -> tuple[int, int]:
-    """`bounds`, for Python."""
-    return bounds(pointer(counts, 0), trailing_zeros(len(counts)))

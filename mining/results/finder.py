@@ -42,11 +42,16 @@ def index_rows(patterns: Patterns) -> Index:
     return index
 
 
-def find_rows(patterns: Patterns, index: Index, items: Sequence[int]) -> pl.DataFrame:
-    """The stored rows of exactly these sorted items, in their default order."""
+def find_rows(patterns: Patterns, index: Index, items: Sequence[int], limit: int) -> pl.DataFrame:
+    """The first stored rows of exactly these sorted items, in their default order."""
     lowest = _hashes(np.array(items)).sum()
     entries = index[index.searchsorted(lowest) : index.searchsorted(lowest | _POSITION_MASK, "right")]
-    rows = patterns.frame[(entries & _POSITION_MASK).astype(np.uint32)]
-    sides = zip(*(rows[name].to_list() for name in item_columns(rows)), strict=True)
-    exact = [sorted(item for side in row for item in side) == list(items) for row in sides]
-    return rows if all(exact) else rows.filter(exact)
+    found = patterns.frame.clear()
+    for start in range(0, len(entries), limit):
+        rows = patterns.frame[(entries[start : start + limit] & _POSITION_MASK).astype(np.uint32)]
+        sides = zip(*(rows[name].to_list() for name in item_columns(rows)), strict=True)
+        exact = [sorted(item for side in row for item in side) == list(items) for row in sides]
+        found = found.vstack(rows if all(exact) else rows.filter(exact))
+        if len(found) >= limit:
+            break
+    return found.head(limit)

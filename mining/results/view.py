@@ -4,7 +4,9 @@ Rows in their default order come straight from the store. Anything else works on
 columns, with positions and indexes that are built on first use.
 """
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -22,6 +24,8 @@ from mining.results.selection import Mask, Positions, Selection, mask_rows, sort
 
 # The budgets of `max_overlap`, at roughly a billion steps a second. The first that gives enough rows is used.
 _OVERLAP_STEPS = (2 * 10**8, 2 * 10**9, 2 * 10**10)
+_LONG_THINNINGS = threading.Semaphore(2)  # so that they cannot take all of the cache's builders
+_MOST_ROWS_FOUND = 10_000  # by one look-up; an itemset of k items can split into 2^k rules
 
 
 class OverlapLimitError(MiningError):
@@ -68,10 +72,10 @@ class View:
         rows = Rows(self.empty, len(span), partial(self._gather, positions, span))
         return rows, len(positions) if complete else None
 
-    def find(self, items: Sequence[int]) -> pl.DataFrame:
+    def find(self, items: Sequence[int], limit: int = _MOST_ROWS_FOUND) -> pl.DataFrame:
         """The stored rows of exactly these sorted items: one itemset, or the rules that split it."""
         (index,) = self.arrays("finder", lambda patterns: [index_rows(patterns)])
-        return find_rows(self.patterns, index, items)
+        return find_rows(self.patterns, index, items, limit)
 
     def arrays(self, key: str, build: Callable[[Patterns], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
         """Flat arrays that are worked out from the result once, and then mapped from the cache."""
@@ -100,7 +104,8 @@ class View:
             return [kept, np.array([complete], np.uint8)]
 
         for steps in _OVERLAP_STEPS:
-            kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps))
+            with nullcontext() if steps == _OVERLAP_STEPS[0] else _LONG_THINNINGS:
+                kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps))
             if complete or (needed is not None and len(kept) > needed):
                 return kept, bool(complete)
         raise OverlapLimitError(

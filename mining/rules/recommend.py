@@ -42,6 +42,7 @@ def index_rules(rules: Patterns, by: str = "confidence") -> RuleIndex:
     order = [measures[name] for name in dict.fromkeys((by, "confidence", "lift"))]
     ranking = pl.arg_sort_by(order, descending=True, nulls_last=True, maintain_order=True)
     rows = rules.frame.select(ranking).to_series().to_numpy().astype(np.int32)
+    rows = rows[rules.frame["count"].to_numpy()[rows] > 0]  # a recount keeps rules that no longer occur
 
     item_count = len(rules.catalogue)
     left = Sets.from_column(rules.frame["antecedent"])

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from mining.control import DEFAULT_MAX_RESULTS, Control
@@ -132,7 +131,7 @@ def mine_rules(
     if source is not None:
         details["min_count"] = max(query.min_count, source.details.get("min_count") or 1)
     if not len(splits.rules):
-        details["highest_item_count"] = int(np.delete(data.item_counts, list(query.exclude)).max(initial=0))
+        details["highest_item_count"] = data.highest_count(query.exclude)
     frame = splits.to_frame(control)
     control.report(1)
     return Patterns(frame, data.catalogue, len(data), details)

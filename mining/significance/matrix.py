@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mining.arrays import Int32s, Int64s, Sets, list_column, offsets_of
+from mining.arrays import Int32s, Int64s, Sets, list_column
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer, step
 
@@ -17,12 +17,6 @@ Mask = NDArray[np.bool_]
 def owners_of(sets: Sets) -> Int32s:
     """For each entry of `sets.items`, the set that it belongs to."""
     return np.repeat(np.arange(len(sets.offsets) - 1, dtype=np.int32), np.diff(sets.offsets))
-
-
-def keep_items(sets: Sets, kept: Mask) -> Sets:
-    """The same sets without the items that `kept` does not mark."""
-    stays = kept[sets.items]
-    return Sets(offsets_of(stays)[sets.offsets], sets.items[stays])
 
 
 def select(sets: Sets, numbers: NDArray[Any]) -> Sets:

@@ -24,7 +24,6 @@ from mining.itemsets.search import find, stream
 from mining.kernels.counting import count_itemsets
 from mining.query import Query, query_from
 from mining.significance.knowledge import Knowledge, resolve_knowledge
-from mining.significance.matrix import keep_items
 from mining.significance.model import Model, independence_model, margin_model
 from mining.significance.named import named_family
 from mining.significance.options import (
@@ -62,8 +61,8 @@ class Design:
         knowledge = resolve_knowledge(
             data, options.get("known_itemsets") or (), options.get("known_tiles") or ()
         )
-        if excluded := data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items"):
-            data = replace(data, rows=keep_items(data.rows, ~np.isin(np.arange(data.item_count), excluded)))
+        excluded = data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items")
+        data = data.without(excluded)
         query = None
         if options.get("min_support") or options.get("min_count"):
             query = query_from(data, options.get("patterns") or "frequent", search_options(options))

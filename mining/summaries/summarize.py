@@ -1,12 +1,11 @@
 """Choose a few itemsets that together describe a dataset."""
 
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from mining.arrays import Sets, offsets_of
+from mining.arrays import Sets
 from mining.errors import InvalidParameterError
 from mining.patterns import Patterns
 from mining.query import control_from, query_from
@@ -26,11 +25,6 @@ from mining.transactions import Transactions
 _METHODS = {"max_entropy": summarize_by_surprise, "compression": summarize_by_compression}
 
 
-def _without(data: Transactions, items: tuple[int, ...]) -> Transactions:
-    kept = ~np.isin(data.rows.items, items)
-    return replace(data, rows=Sets(offsets_of(kept)[data.rows.offsets], data.rows.items[kept]))
-
-
 def summarize(
     data: Transactions, method: Method = "max_entropy", **options: Unpack[SummaryOptions]
 ) -> Patterns:
@@ -42,7 +36,7 @@ def summarize(
     control = control_from(options)
     known = resolve_known(data.catalogue, options)
     if query.exclude:
-        data = _without(data, query.exclude)
+        data = data.without(query.exclude)
     if not len(data.rows.items):
         raise InvalidParameterError("No transaction holds an item, so there is nothing to summarize.")
 
@@ -69,5 +63,5 @@ def summarize(
         "bits_after": max(summary.bits_before - sum(summary.gains.values()), 0.0),
     }
     if not summary.gains:
-        details["highest_item_count"] = int(data.item_counts.max())
+        details["highest_item_count"] = data.highest_count()
     return Patterns(frame, data.catalogue, len(data), details | summary.details)

@@ -61,6 +61,9 @@ def test_another_workspaces_id_is_not_found_on_any_route(service):
         if method == "GET" and "{" not in path:
             text = other.get(path).text
             assert not any(name in text for name in (*ids.values(), owner.workspace)), path
+    deletable = ["/v1/uploads/{upload_id}", "/v1/jobs/{job_id}", "/v1/datasets/{dataset_id}"]
+    assert {path for method, path in with_ids if method == "DELETE"} == set(deletable)
+    assert [call(owner, "DELETE", path, ids).status_code for path in deletable] == [204] * 3
 
 
 def test_a_read_key_reads_everything_and_changes_nothing(embedded):

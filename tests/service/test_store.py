@@ -33,9 +33,7 @@ def submit(database, workspace):
     with database.write() as session:
         keys.add_key(session, keys.new_secret(), workspace, "write")
         numbers = dict.fromkeys(["transaction_count", "item_count", "size_bytes"], 1)
-        dataset = Dataset(
-            workspace=workspace, name="", layout="", sha256="", report={}, options={}, **numbers
-        )
+        dataset = Dataset(workspace=workspace, name="", layout="", sha256="", report={}, **numbers)
         session.add(dataset)
         session.flush()
         spec = {"dataset_id": dataset.id, "kind": "closed", "time_limit": 60}

@@ -31,6 +31,7 @@ class Json(Source):
     def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:
         self._limits = limits
         self._columns: dict[str, int] = {}
+        self._empty_lists: dict[str, list[int]] = {}  # lines, by field
         size = file.seek(0, io.SEEK_END)
         # Any record may bring a new field, so the columns are known only once all are read.
         with decoded(file, encoding) as text, refusing("JSON", *_ERRORS):
@@ -39,6 +40,14 @@ class Json(Source):
 
     def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
         return iter(self._batches)
+
+    def lines_listing_nothing(self, column: str) -> list[int]:
+        return [
+            line
+            for name, lines in self._empty_lists.items()
+            if column.startswith(f"{name}.")
+            for line in lines
+        ]
 
     def _records(self, text: TextIO, size: int) -> Iterator[tuple[int, Any]]:
         lines = (
@@ -85,6 +94,9 @@ class Json(Source):
                 columns += [self._columns.setdefault(name, len(self._columns)) for name in row]
                 texts += row.values()
                 lines.append(line)
+                if "[]" in row.values():
+                    for name in (name for name, text in row.items() if text == "[]"):
+                        self._empty_lists.setdefault(name, []).append(line)
             if len(self._columns) > self._limits.max_columns:
                 raise InputLimitError(
                     f"The records have over {self._limits.max_columns:,} fields, the limit."

@@ -24,6 +24,10 @@ class Source(ABC):
     def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
         """The rows from the top. Cells in the first `width` columns may be omitted unless `wanted`."""
 
+    def lines_listing_nothing(self, column: str) -> list[int]:
+        """The lines that have `[]` where the records with this column would be."""
+        return []
+
 
 @contextmanager
 def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:

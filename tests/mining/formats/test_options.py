@@ -207,3 +207,25 @@ def test_the_sample_is_what_its_generator_writes_and_needs_no_options():
     assert ORDERS.read_text(encoding="utf-8") == orders_csv()
     data, layout, _ = formats.read(ORDERS)
     assert (layout, len(data), data.item_count) == ("long", 3000, 64)
+
+
+def test_amounts_in_different_units_are_not_compared_as_numbers():
+    content = lines_with("500 g", "500 ml", "50 g")
+    assert kept(content, "x=500 g") == "a"
+    with pytest.raises(InvalidParameterError, match="one unit"):
+        kept(content, "x>=100")
+    with pytest.raises(InvalidParameterError, match="'g' with amounts in 'kg'"):
+        kept(lines_with("500 g", "50 g"), "x>=1 kg")
+    assert kept(lines_with("500 g", "50 g"), "x>=100") == "a"
+
+
+def test_a_condition_follows_the_decimal_mark_that_was_given():
+    content = lines_with("2,50", "1.200,00", "0,75")
+    assert kept(content, "x>1.000", decimal="comma") == "b"
+    assert kept(content, "x>1.5", decimal="comma") == "ab"
+
+
+def test_an_order_with_an_empty_list_of_lines_is_an_empty_transaction():
+    orders = '[{"order": 1, "lines": [{"item": "a"}]}, {"order": 2, "lines": []}, '
+    orders += '{"order": 3, "lines": [{"item": "a"}, {"item": "b"}]}]'
+    assert [list(row) for row in rows(orders)] == [["a"], [], ["a", "b"]]

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.calibration import WEAK, baskets
 from mining import Control, MiningError, Transactions, assess_significance, mine
-from mining.errors import CancelledError, ResultLimitError, TimeLimitError
+from mining.errors import CancelledError, InvalidParameterError, ResultLimitError, TimeLimitError
 from mining.query import Kind
 from mining.significance.archive import read_arrays, write_arrays
 from mining.significance.report import report
@@ -235,3 +235,8 @@ def test_tiles_name_transactions_by_their_ids():
     tile = {"transactions": ["o1", "o2"], "items": ["a", "b"]}
     [row] = assess_significance(data, itemsets=[["a", "b"]], known_tiles=[tile], samples=19)
     assert (row["expected_count"], row["p_value"]) == (2, 1)
+
+
+def test_a_named_itemset_cannot_hold_an_excluded_item():
+    with pytest.raises(InvalidParameterError, match="'b' is in itemsets and in exclude_items"):
+        assess_significance(spelled("ab ab ac"), itemsets=[["a", "b"]], exclude_items=["b"])
