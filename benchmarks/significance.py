@@ -13,7 +13,7 @@ import fim
 import numpy as np
 
 from benchmarks.datasets import FILES, as_lists, is_available, load
-from benchmarks.harness import best_of, duration, hardware, mean_ratio, ratio, table
+from benchmarks.harness import best_of, duration, mean_ratio, ratio, table
 from mining import Control, Transactions, assess_significance, count
 from mining.significance.samplers import trade_count
 from mining.significance.study import Study
@@ -123,7 +123,6 @@ def main() -> None:
     if not all(is_available(name) for name, _ in _JOBS):
         print("Significance: skipped. Set PUBLIC_DATA to a folder that holds the public data sets.")
         return
-    print(hardware())
     assess_significance(load("Groceries"), min_count=10, samples=19)  # compiles
     if shutil.which("Rscript"):
         header = ["Data", "Trades", "Itemsmith", "vegan curveball", "Ratio", "Target"]

@@ -7,11 +7,11 @@ so every subset's count is a step from another's. Counting comes first, as most 
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s
+from mining.arrays import Int32s, Int64s, offsets_of
 from mining.itemsets.start import frequent_extensions
 from mining.kernels.counting import Source, count_with, open_branch, rows_with, source_for
 from mining.kernels.deduction import bounds
@@ -181,19 +181,44 @@ def _list_items(items: Int32s, counts: Int64s, total: int, by_bounds: bool, sink
             emit(sink, 1, 0, counts[position])
 
 
-def _grown(tree: Tree, new: Int32s) -> Tree:
-    """The tree with one more level, from new nodes that are in order within each parent."""
-    new = new[np.argsort(new[:, -1], kind="stable")]
-    size, length = len(tree.ranks), new.shape[1] - _LINKS
-    first_child = np.append(tree.first_child, np.full(len(new), size))
-    first_child[1:] += np.bincount(new[:, -1], minlength=size + len(new)).cumsum()
-    return Tree(
-        np.append(tree.ranks, new[:, _RANK]),
-        np.append(tree.counts, new[:, _COUNT]),
-        np.append(tree.first_link, len(tree.links) + length * np.arange(len(new))),
-        np.append(tree.links, new[:, _LINKS:]),
-        first_child,
-    )
+@kernel
+def _count_children(new: Int32s, width: int, children: Int64s) -> None:
+    for parent in range(width - 1, len(new), width):  # a node's last link is its parent
+        children[new[parent]] += 1
+
+
+@kernel
+def _add_nodes(new: Int32s, length: int, tree: Tree, free: Int64s) -> None:
+    for start in range(0, len(new), _LINKS + length):
+        fields = pointer(new, start)
+        parent = fields[_LINKS + length - 1]
+        node = free[parent]
+        free[parent] += 1
+        tree.ranks[node], tree.counts[node] = fields[_RANK], fields[_COUNT]
+        tree.first_link[node] = first = len(tree.links) - (len(tree.ranks) - node) * length
+        for position in range(length):
+            pointer(tree.links, first)[position] = fields[_LINKS + position]
+
+
+def _longer(array: Any, extra: int) -> Any:
+    longer = np.empty(len(array) + extra, array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def _grown(tree: Tree, found: list[Int32s], length: int, control: Control) -> Tree:
+    """The tree with one more level. Each parent's children are in one of the arrays, in order."""
+    size, width = len(tree.ranks), _LINKS + length
+    added = sum(map(len, found)) // width
+    children = np.zeros(size, np.int64)
+    control.each(lambda new: _count_children(new, width, children), found)
+    first_child = np.full(size + added + 1, size + added)
+    first_child[: size + 1] = tree.first_child + offsets_of(children)
+    ranks, counts, first_link = (_longer(array, added) for array in tree[:3])
+    grown = Tree(ranks, counts, first_link, _longer(tree.links, added * length), first_child)
+    free = first_child[:size].copy()
+    control.each(lambda new: _add_nodes(new, length, grown, free), found)
+    return grown
 
 
 def search(output: Output) -> None:
@@ -217,12 +242,11 @@ def search(output: Output) -> None:
     rank, count, links = np.array([-1], np.int32), np.array([len(data)], np.int32), np.empty(0, np.int32)
     root = Tree(rank, count, np.zeros(1, np.int64), links, np.ones(2, np.int64))
     new = np.column_stack([np.arange(size), encoding.counts, np.zeros(size)]).astype(np.int32)
-    tree, branches, length = _grown(root, new), np.arange(1, size + 2), 2
-    while len(new) and length <= query.max_length and not output.is_past_limit:
+    tree, branches, length = _grown(root, [new.ravel()], 1, control), np.arange(1, size + 2), 2
+    while branches[0] < branches[-1] and length <= query.max_length and not output.is_past_limit:
         level = Level(length, query.min_count, by_bounds, branches, included, len(query.include))
         found = output.run(partial(_extend_on_thread, source, tree, level))
-        new = np.concatenate(found).reshape(-1, _LINKS + length)
-        tree = _grown(tree, new)
+        tree = _grown(tree, found, length, control)
         control.report(1 - 2 / (length + 1))
         branches, length = tree.first_child[branches], length + 1
 
