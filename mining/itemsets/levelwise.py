@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mining.arrays import Int32s, Int64s, offsets_of
+from mining.control import Control
 from mining.itemsets.start import frequent_extensions
 from mining.kernels.counting import Source, count_with, open_branch, rows_with, source_for
 from mining.kernels.deduction import bounds
