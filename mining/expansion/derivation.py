@@ -176,7 +176,7 @@ def _pairs(listed: pl.DataFrame, singles: pl.DataFrame, n: int, control: Control
 def _renumbered(frame: pl.DataFrame, order: Int32s, control: Control) -> pl.DataFrame:
     """With each item replaced by its place in `order`."""
     census = Census.take(Sets.from_column(frame["items"]), len(order), control)
-    offsets, items = Encoding(census, order).ranked_rows()
+    offsets, items = Encoding(census, order).ranked_rows
     return frame.with_columns(Sets(offsets, items[: offsets[-1]]).to_column(len(order)))
 
 

@@ -148,7 +148,7 @@ def count_itemsets(data: Transactions, sets: Sets, control: Control) -> Int64s:
     counts = np.full(mentions.row_count, len(data), np.int64)
     single = np.flatnonzero(np.diff(sets.offsets) == 1)
     counts[single] = census.counts[sets.items[sets.offsets[single]]]
-    ranked = Encoding(mentions, items).ranked_rows()
+    ranked = Encoding(mentions, items).ranked_rows
     order, cuts = _group(ranked, len(items))
     if len(order):
         source = source_for(Encoding(census, items), len(sets.items))

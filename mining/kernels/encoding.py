@@ -55,11 +55,6 @@ def _set_bits(
             words[column * span + word] = block[column]
 
 
-@kernel
-def _allocate(length: int) -> Int64s:
-    return aligned_words(length)
-
-
 @dataclass(frozen=True, eq=False)
 class Census:
     """Rows, cut into one share a thread, with each share's item counts."""
@@ -96,12 +91,9 @@ class Encoding:
         self.ranks[items] = np.arange(len(items))
         self.span = max(-(-self.row_count // BITS), 1) * WORDS  # words in a bit set of all rows
 
+    @cached_property
     def ranked_rows(self) -> Sets:
         """Each row as rising ranks. Its `items` has spare cells at the end."""
-        return self._ranked_rows
-
-    @cached_property
-    def _ranked_rows(self) -> Sets:
         census = self.census
         starts = offsets_of(census.share_counts[:, self.items].sum(axis=1))
         out = Sets(np.zeros(self.row_count + 1, np.int64), np.empty(starts[-1] + CELLS, np.int32))
@@ -115,7 +107,7 @@ class Encoding:
 
     def bit_columns(self) -> Int64s:
         """For each rank in turn, `span` words with a bit for each row that holds it."""
-        columns = _allocate(len(self.items) * self.span)
+        columns = aligned_words(len(self.items) * self.span)
 
         def fill(share: tuple[int, int]) -> None:
             spare = np.empty(len(self.items) + 1, np.int64)

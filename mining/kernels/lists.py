@@ -61,7 +61,7 @@ def deliver(
 
 
 def lists_of(encoding: Encoding, whole: bool = False) -> Lists:
-    rows, shares = encoding.ranked_rows(), encoding.census.shares
+    rows, shares = encoding.ranked_rows, encoding.census.shares
     first, starts = encoding.share_starts()
     occurrences = np.empty(first[-1], np.int64)
     encoding.census.control.each(

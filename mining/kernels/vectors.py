@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from mining.arrays import Int64s
-from mining.kernels.jit import inline, routine
+from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import I32, I64, NOTHING, Pointer, call_llvm, operation, pointer
 
 WORDS = 8  # int64 lanes in a vector
@@ -199,7 +199,7 @@ def sort_into(out: Pointer, cells: Pointer, length: int) -> None:
         out[count_less(cells, length, cells[position])] = cells[position]
 
 
-@routine
+@kernel
 def aligned_words(length: int) -> Int64s:
     """Unset words that start on a cache line, where vector loads are twice as fast."""
     words = np.empty(length + WORDS, np.int64)

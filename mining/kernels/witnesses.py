@@ -44,7 +44,7 @@ class Witnesses:
         self.index = np.zeros(1, _INDEX)[0]
         if encoding is None:
             return
-        census, rank, ranked = encoding.census, np.arange(len(encoding.items)), encoding.ranked_rows()
+        census, rank, ranked = encoding.census, np.arange(len(encoding.items)), encoding.ranked_rows
         bits = 1 << np.where(rank < _OWN_BITS, rank, _OWN_BITS + rank % (64 - _OWN_BITS))
         first, free = encoding.share_starts()
         listed = np.empty((2, first[-1] + _BLOCK), np.int64)

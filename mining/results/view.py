@@ -72,10 +72,10 @@ class View:
         rows = Rows(self.empty, len(span), partial(self._gather, positions, span))
         return rows, len(positions) if complete else None
 
-    def find(self, items: Sequence[int], limit: int = _MOST_ROWS_FOUND) -> pl.DataFrame:
+    def find(self, items: Sequence[int]) -> pl.DataFrame:
         """The stored rows of exactly these sorted items: one itemset, or the rules that split it."""
         (index,) = self.arrays("finder", lambda patterns: [index_rows(patterns)])
-        return find_rows(self.patterns, index, items, limit)
+        return find_rows(self.patterns, index, items, _MOST_ROWS_FOUND)
 
     def arrays(self, key: str, build: Callable[[Patterns], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
         """Flat arrays that are worked out from the result once, and then mapped from the cache."""

@@ -263,7 +263,7 @@ def search(start: Start, output: Output) -> None:
     tree = _grown(
         root, 0, np.array([size]), np.arange(size, dtype=np.int32), encoding.counts.astype(np.int32)
     )
-    rows, first, length = encoding.ranked_rows(), 1, 1
+    rows, first, length = encoding.ranked_rows, 1, 1
     while first < len(tree.ranks) and len(start.required) + length < output.query.max_length:
         first, tree = len(tree.ranks), _next_level(start, output, rows, tree, first, length)
         length += 1

@@ -182,7 +182,7 @@ def _grow(top: Int32s, trees: Records, spare: Int32s, min_count: int, sink: Reco
 
 def search(start: Start, output: Output) -> None:
     encoding = start.encoding
-    rows, trees = encoding.ranked_rows(), np.zeros(len(encoding.items) + 2, _TREE)
+    rows, trees = encoding.ranked_rows, np.zeros(len(encoding.items) + 2, _TREE)
     top = np.empty(_WIDTH * (len(trees) + len(rows.items)), np.int32)
     _plant(rows, encoding.items, encoding.counts, trees[0], top)
     trees[0]["length"], trees[0]["optional"] = len(start.required), len(start.optional)
