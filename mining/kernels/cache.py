@@ -1,15 +1,17 @@
 """Where compiled kernels are kept.
 
 Numba's own cache misses edits to a callee in another file, and needs a writable folder beside the source.
-Ours is one folder a module, named by a hash of that module and of all that it imports from `mining`.
+Ours is one folder a module, named by a hash of that module and of all that it imports from `mining`,
+directly or through others.
 """
 
+import ast
 import hashlib
 import os
-import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +20,6 @@ import platformdirs
 from numba.core.caching import _CacheLocator
 
 _SOURCES = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (mining[\w.]*) import", re.MULTILINE)
 
 
 @cache
@@ -35,12 +36,43 @@ def cache_folder() -> Path:
     return folder
 
 
+def _files_of(module: str) -> list[Path]:
+    """None for a name that is not one of our modules. A package's stub lists what it loads lazily."""
+    base = _SOURCES.joinpath(*module.split("."))
+    candidates = base.with_name(f"{base.name}.py"), base / "__init__.py", base / "__init__.pyi"
+    return [path for path in candidates if path.is_file()]
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[Path]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield from _files_of(alias.name)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                yield from _files_of(f"{module}.{alias.name}") or _files_of(module)
+
+
+@cache
+def _parsed(path: Path) -> tuple[bytes, set[Path]]:
+    """A hash of the module, and the files of ours that it imports."""
+    source, package = path.read_bytes(), ".".join(path.relative_to(_SOURCES).parts[:-1])
+    imported = {
+        file for file in _imports(ast.parse(source), package) if file.is_relative_to(_SOURCES / "mining")
+    }
+    return hashlib.sha256(source).digest(), imported
+
+
 @cache
 def _fingerprint(path: Path) -> str:
-    source = path.read_text(encoding="utf-8")
-    imported = (_SOURCES / f"{module.replace('.', '/')}.py" for module in _IMPORT.findall(source))
-    parts = [numba.__version__, source, *(_fingerprint(file) for file in imported if file.exists())]
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+    reached, waiting = {path}, [path]
+    while waiting:
+        new = _parsed(waiting.pop())[1] - reached
+        reached |= new
+        waiting += new
+    digests = (_parsed(file)[0] for file in sorted(reached))
+    return hashlib.sha256(b"".join([numba.__version__.encode(), *digests])).hexdigest()[:16]
 
 
 class Locator(_CacheLocator):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """Kernels on another processor, and from the cache."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from mining import Transactions, count
-from mining.kernels import cache
 
 ROWS = [np.flatnonzero(row).tolist() for row in np.random.default_rng(5).random((3000, 18)) < 0.7]
 KINDS = ("frequent", "closed", "maximal", "generators")
@@ -48,14 +48,36 @@ def test_a_processor_without_wide_vectors_gives_the_same_counts():
     assert in_a_new_process(NUMBA_CPU_NAME="generic")[0] == counts_here()
 
 
-def test_editing_a_callee_changes_its_callers_cache_key(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "_SOURCES", tmp_path)
-    (tmp_path / "mining").mkdir()
-    caller, callee = tmp_path / "mining" / "caller.py", tmp_path / "mining" / "callee.py"
-    caller.write_text("from mining.callee import step\n")
-    keys = set()
-    for source in "step = 1", "step = 2":
-        callee.write_text(source)
-        cache._fingerprint.cache_clear()
-        keys.add(cache._fingerprint(caller))
-    assert len(keys) == 2
+IMPORTS = {
+    "from mining.trial.by_name import STEP": "STEP",
+    "from mining.trial import as_module": "as_module.STEP",
+    "import mining.trial.dotted as dotted": "dotted.STEP",
+    "from .relative import STEP as RELATIVE": "RELATIVE",
+    "from . import sibling": "sibling.STEP",
+    "from mining.trial import PASSED_ON": "PASSED_ON",
+    "if True:\n    from mining.trial.nested import (\n        STEP as NESTED,\n    )": "NESTED",
+}
+CALLEES = ("by_name", "as_module", "dotted", "relative", "sibling", "passed_on", "nested")
+
+
+def test_editing_a_module_recompiles_the_kernels_that_use_it_however_they_import_it(tmp_path):
+    shutil.copytree(Path(__file__).parents[3] / "mining", tmp_path / "mining")
+    trial = tmp_path / "mining" / "trial"
+    trial.mkdir()
+    (trial / "__init__.py").write_text("from mining.trial.passed_on import STEP as PASSED_ON")
+    for number, (statement, value) in enumerate(IMPORTS.items()):
+        (trial / f"caller{number}.py").write_text(
+            f"{statement}\nfrom mining.kernels.jit import kernel\n@kernel\ndef step():\n    return {value}\n"
+        )
+    callers = ", ".join(f"caller{number}" for number in range(len(IMPORTS)))
+    program = f"from mining.trial import {callers}; print(*(each.step() for each in ({callers})))"
+    for value in "1", "22":
+        for callee in CALLEES:
+            (trial / f"{callee}.py").write_text(f"STEP = {value}")
+        output = subprocess.check_output(
+            [sys.executable, "-c", program],
+            cwd=tmp_path,
+            env=os.environ | {"ITEMSMITH_KERNEL_CACHE": str(tmp_path / "cache"), "PYTHONPATH": ""},
+            text=True,
+        )
+        assert output.split() == [value] * len(IMPORTS)
