@@ -3,10 +3,12 @@
 import json
 import lzma
 
+import psycopg
 import pytest
 
-from tests.service.harness import Client, Deployment
-from tests.service.released import FOLDER, KEY, answers
+from tests.service.conftest import require
+from tests.service.harness import SETUPS, Client, Deployment
+from tests.service.released import KEY, answers, files_of
 
 RELEASES = ["0.1.0"]
 
@@ -20,13 +22,22 @@ def within(now, then):
     return now
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_a_released_database_upgrades_and_reads_the_same(release):
-    then = json.loads(lzma.decompress((FOLDER / f"{release}.json.xz").read_bytes()))
-    with Deployment("sqlite", api_key=None) as service, Client(service.url, KEY) as client:
+def restore(service, dump):
+    if service.setup == "postgres":
+        with psycopg.connect(service.postgres.url()) as connection:
+            connection.execute(dump)
+    else:
         (service.folder / "data").mkdir(mode=0o700)
-        stored = lzma.decompress((FOLDER / f"{release}.db.xz").read_bytes())
-        (service.folder / "data" / "itemsmith.db").write_bytes(stored)
+        (service.folder / "data" / "itemsmith.db").write_bytes(dump)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_database_upgrades_and_reads_the_same(release, setup):
+    dump, answered = (lzma.decompress(file.read_bytes()) for file in files_of(release, setup))
+    then = json.loads(answered)
+    with Deployment(require(setup), api_key=None) as service, Client(service.url, KEY) as client:
+        restore(service, dump)
         service.start()
         assert within(answers(client), then) == then
 

@@ -9,6 +9,12 @@ FOLDER = Path(__file__).parent
 KEY = "key-of-the-released-databases"
 
 
+def files_of(release, setup):
+    """The database, and the answers."""
+    names = {"sqlite": ("db", "json"), "postgres": ("postgres.sql", "postgres.json")}[setup]
+    return [FOLDER / f"{release}.{name}.xz" for name in names]
+
+
 def answers(client):
     """All that is stored, as the API shows it."""
     datasets, jobs = client.all_of("/v1/datasets"), client.all_of("/v1/jobs")

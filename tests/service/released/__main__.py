@@ -1,15 +1,18 @@
-"""Stores a dataset of each layout and a job of each kind with this version, and keeps the database."""
+"""Stores a dataset of each layout and a job of each kind with this version, and keeps each database."""
 
 import json
 import lzma
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 from app import __version__
 from app.sample import ORDERS
 from app.specs import SPECS
-from tests.service.harness import Deployment
-from tests.service.released import FOLDER, KEY, answers
+from tests.service.harness import SETUPS, Deployment
+from tests.service.harness.servers import find_program
+from tests.service.released import KEY, answers, files_of
 
 ORDER_LINES = b"".join(ORDERS.read_bytes().splitlines(keepends=True)[:800])
 CODES = "order_id,sku,name\n" + "".join(f"o{n // 3},00{n % 7},Crème {n % 7} 茶\n" for n in range(60))
@@ -34,18 +37,26 @@ def fill(client):
     client.finished(client.submit(orders, "frequent", min_count=2, max_results=10))
 
 
-path = FOLDER / f"{__version__}.db.xz"
-if path.exists():
-    raise SystemExit(f"{path.name} exists, and a released database never changes.")
-with Deployment("sqlite") as service:
-    service.key = service.settings["api_key"] = KEY
-    fill(service.start().admin)
-    (FOLDER / f"{__version__}.json.xz").write_bytes(
-        lzma.compress(json.dumps(answers(service.admin)).encode())
-    )
-    service.stop(service.api)
+def dump(service):
+    if service.setup == "postgres":
+        options = ["--inserts", "--no-owner", "--no-privileges", "--exclude-table-data=workers"]
+        lines = subprocess.check_output([find_program("pg_dump"), *options, service.postgres.url()])
+        # Only psql knows the commands that start with a backslash, and only its newer versions these.
+        return b"".join(line for line in lines.splitlines(keepends=True) if not line.startswith(b"\\"))
     with closing(sqlite3.connect(service.folder / "data" / "itemsmith.db")) as database:
         database.execute("DELETE FROM workers")  # they name the machine
         database.commit()
         database.execute("VACUUM INTO ?", [str(service.folder / "copy.db")])
-    path.write_bytes(lzma.compress((service.folder / "copy.db").read_bytes()))
+    return (service.folder / "copy.db").read_bytes()
+
+
+for setup in sys.argv[1:] or SETUPS:
+    database_file, answers_file = files_of(__version__, setup)
+    if database_file.exists():
+        raise SystemExit(f"{database_file.name} exists, and a released database never changes.")
+    with Deployment(setup) as service:
+        service.key = service.settings["api_key"] = KEY
+        fill(service.start().admin)
+        answers_file.write_bytes(lzma.compress(json.dumps(answers(service.admin)).encode()))
+        service.stop(*service.processes)
+        database_file.write_bytes(lzma.compress(dump(service)))
