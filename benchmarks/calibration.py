@@ -11,7 +11,7 @@ import numpy as np
 import mining
 from benchmarks.harness import table
 from mining import Transactions
-from mining.control import available_cores
+from mining.core.control import available_cores
 
 ALPHA = 0.05
 SAMPLES = 19  # the fewest that reach alpha, at which a calibrated test errs on exactly 1 dataset in 20

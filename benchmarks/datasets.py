@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from mining import Transactions
-from mining.arrays import Int64s, Sets, offsets_of
-from mining.catalogue import Catalogue
+from mining.core.arrays import Int64s, Sets, offsets_of
+from mining.core.catalogue import Catalogue
 from mining.formats import ReadOptions, read
 from tests.data import PUBLIC
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from mining.control import available_cores
+from mining.core.control import available_cores
 
 _WATCH_SECONDS = 0.05
 

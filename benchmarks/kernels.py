@@ -10,7 +10,7 @@ from functools import partial
 from benchmarks.datasets import as_lists, is_available, load
 from benchmarks.harness import Timing, best_of, capped, duration, mean_ratio, ratio, table
 from mining import count
-from mining.query import Kind
+from mining.core.query import Kind
 
 CASES = {
     "chess": 1279,

@@ -17,7 +17,7 @@ from app.sample import ORDERS
 from benchmarks.datasets import baskets, is_available, load
 from benchmarks.harness import Timing, best_of, capped, duration, peak_megabytes, ratio, table
 from benchmarks.serving import Connection, as_file, upload
-from mining.arrays import Sets
+from mining.core.arrays import Sets
 from tests.service.harness import Client, Deployment
 from tests.service.harness.deployment import family
 from tests.service.harness.servers import missing_servers

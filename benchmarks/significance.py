@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.datasets import FILES, as_lists, is_available, load
 from benchmarks.harness import best_of, duration, mean_ratio, ratio, table
 from mining import Control, Transactions, assess_significance, count
-from mining.significance.samplers import trade_count
+from mining.significance.samplers.models import trade_count
 from mining.significance.study import Study
 from tests.data import PUBLIC
 from tests.service.harness import Deployment

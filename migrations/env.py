@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from app.settings import Settings
+from app.core.settings import Settings
 from app.store.database import Database
 from app.store.models import Base
 

@@ -7,9 +7,9 @@ from numba.core.event import Listener, install_listener
 from numba.core.registry import cpu_target
 
 import mining
-from mining.query import Algorithm, Kind
+from mining.core.query import Algorithm, Kind
+from mining.core.transactions import Transactions
 from mining.summaries.options import Method
-from mining.transactions import Transactions
 
 
 def _sample() -> Transactions:

@@ -17,8 +17,8 @@ from functools import partial
 
 import psutil
 
-from app.logs import configure_logs
-from app.settings import Settings
+from app.core.logs import configure_logs
+from app.core.settings import Settings
 from app.store.database import OUTAGES, Database
 from app.store.models import new_id
 from app.store.retention import delete_expired

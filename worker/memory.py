@@ -1,7 +1,7 @@
 """The worker's memory budget."""
 
-from app.memory import machine_bytes, resident_bytes
-from app.settings import Settings
+from app.core.memory import machine_bytes, resident_bytes
+from app.core.settings import Settings
 
 ADVICE = "Raise the threshold, set max_length, or raise ITEMSMITH_WORKER_MEMORY_BYTES."
 

@@ -14,10 +14,10 @@ from typing import Any
 from celery import signals
 from sqlalchemy.orm import configure_mappers
 
-from app.broker import TASK, make_celery
+from app.core.logs import configure_logs
+from app.core.settings import Settings
 from app.file_lock import file_lock
-from app.logs import configure_logs
-from app.settings import Settings
+from app.queue.broker import TASK, make_celery
 from mining.kernels.cache import cache_folder
 from mining.warm import load_compiler, warm_from_cache, warm_main_search
 from worker.memory import bloated_bytes

@@ -9,9 +9,9 @@ from functools import lru_cache, partial
 
 from sqlalchemy.orm import Session
 
-from app.errors import ServiceError
-from app.logs import log_context
-from app.settings import Settings
+from app.core.errors import ServiceError
+from app.core.logs import log_context
+from app.core.settings import Settings
 from app.specs import parse_spec
 from app.store import claims, workers
 from app.store.claims import Claim, LostClaimError
@@ -19,13 +19,13 @@ from app.store.database import OUTAGES, Database, cause_of
 from app.store.datasets import load_transactions
 from app.store.results import write_result
 from app.store.sources import load_source
-from mining.control import Control, available_cores
-from mining.errors import MemoryLimitError, MiningError
-from mining.patterns import Patterns
-from mining.transactions import Transactions
+from mining.core.control import Control, available_cores
+from mining.core.errors import MemoryLimitError, MiningError
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
+from worker.heartbeat import Heartbeat, error_of
 from worker.memory import ADVICE, is_bloated
-from worker.runners import Plan, runner_for
-from worker.watch import Watch, error_of
+from worker.runners import Split, runner_for
 
 logger = logging.getLogger(__name__)
 
@@ -62,9 +62,9 @@ class Slot:
         logger.debug("part started")
         try:
             control = Control(self._threads())
-            watch = Watch(self._database, claim, self._settings.lease_seconds, control)
-            with watch.running():
-                ending = self._work(claim, control, watch)
+            heartbeat = Heartbeat(self._database, claim, self._settings.lease_seconds, control)
+            with heartbeat.running():
+                ending = self._work(claim, control, heartbeat)
                 with self._database.write() as session:
                     ending(session)
             logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
@@ -73,7 +73,7 @@ class Slot:
         except OUTAGES as error:
             logger.warning("part interrupted by the database", extra={"cause": cause_of(error)})
             reason = "the database was unavailable or its disk was full"
-            self._insist(
+            self._retry(
                 lambda session: claims.release(session, claim.job_id, claim.token, reason, "unavailable")
             )
         except (MiningError, ServiceError) as error:
@@ -87,11 +87,11 @@ class Slot:
             detail = f"The job hit a fault in Itemsmith. The worker's log has it under {claim.job_id}."
             self._fail(claim, ServiceError(detail, code="internal_error"))
 
-    def _work(self, claim: Claim, control: Control, watch: Watch) -> Ending:
+    def _work(self, claim: Claim, control: Control, heartbeat: Heartbeat) -> Ending:
         spec = parse_spec(claim.spec)
         runner = runner_for(spec.kind)
         is_planning = runner is not None and claim.number == 0  # how much work lies ahead is not yet known
-        watch.timed = timed = control.child(
+        heartbeat.timed = timed = control.child(
             span=(0, 0 if is_planning else _MINING_SHARE),
             time_limit=max(claim.seconds_left, 1e-9),
             max_results=spec.max_results,
@@ -99,7 +99,7 @@ class Slot:
         timed.time_limit = spec.time_limit  # an error quotes the job's limit, not what was left of it
         data = self._load_data(claim.dataset_id) if spec.reads_data else Transactions.from_rows([])
 
-        outcome: Plan | Patterns
+        outcome: Split | Patterns
         if runner is None:
             outcome = spec.run(data, timed, load_source(self._database, claim.workspace, spec))
         elif is_planning:
@@ -111,9 +111,9 @@ class Slot:
         else:
             plan, sums = self._load_plan(claim.job_id), self._load_state("sums", claim.job_id)
             outcome = runner.publish(spec, data, timed, plan, sums)
-        watch.timed = None
+        heartbeat.timed = None
 
-        if isinstance(outcome, Plan):
+        if isinstance(outcome, Split):
             return partial(claims.add_parts, claim=claim, plan=outcome.state, part_count=outcome.part_count)
         size = write_result(self._database, claim, outcome, control.child(span=(_MINING_SHARE, 1)))
         summary, room = outcome.summary, self._settings.max_stored_bytes
@@ -137,9 +137,9 @@ class Slot:
 
     def _fail(self, claim: Claim, error: MiningError | ServiceError) -> None:
         logger.info("part failed", extra={"code": error.code})
-        self._insist(lambda session: claims.fail(session, claim.job_id, claim.token, error_of(error)))
+        self._retry(lambda session: claims.fail(session, claim.job_id, claim.token, error_of(error)))
 
-    def _insist(self, ending: Ending) -> None:
+    def _retry(self, ending: Ending) -> None:
         """Wait out an outage, since nothing else can be done in one."""
         while True:
             with suppress(*OUTAGES):

@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import c_bool
 
-from app.broker import Broker
-from app.memory import resident_bytes
-from app.settings import Settings
+from app.core.memory import resident_bytes
+from app.core.settings import Settings
+from app.queue.broker import Broker
 from app.store import claims, workers
 from app.store.claims import RENEWALS_A_LEASE, LostClaimError
 from app.store.database import Database
 from app.store.models import Worker, now
 from app.store.workers import HeldPart
-from mining.control import available_cores
+from mining.core.control import available_cores
 from worker.memory import ADVICE, budget_bytes
 
 logger = logging.getLogger(__name__)

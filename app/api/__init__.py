@@ -1,1 +1,1 @@
-"""The HTTP API: one thin router a resource."""
+"""The HTTP API."""

@@ -7,12 +7,12 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
-from app.api import bounds, datasets, jobs, lookup, operations, pages, results, sessions, uploads
 from app.api.dependencies import current_key, known_parameters_only
 from app.api.middleware import BodyLimit, RequestLog
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
-from app.broker import Broker
-from app.settings import Settings
+from app.api.routes import bounds, datasets, jobs, lookup, operations, pages, results, sessions, uploads
+from app.core.settings import Settings
+from app.queue.broker import Broker
 from app.store.database import Database
 
 # Served under /v1, behind a key.

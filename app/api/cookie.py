@@ -4,7 +4,7 @@ from zlib import crc32
 
 from fastapi import Request, Response
 
-from app.errors import ForbiddenError
+from app.core.errors import ForbiddenError
 from app.store.sign_ins import LIFE
 
 

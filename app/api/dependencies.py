@@ -8,9 +8,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
 from app.api.cookie import cookie_token
-from app.broker import Broker
-from app.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
-from app.settings import Settings
+from app.core.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
+from app.core.settings import Settings
+from app.queue.broker import Broker
 from app.store.database import Database
 from app.store.jobs import require_result
 from app.store.keys import find_key

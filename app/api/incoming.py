@@ -14,8 +14,8 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
 from app.api.dependencies import Config
-from app.errors import InvalidRequestError, TooLargeError
-from app.settings import Settings
+from app.core.errors import InvalidRequestError, TooLargeError
+from app.core.settings import Settings
 
 NAME_LENGTH = 200
 FILE_BODY: dict[str, Any] = {

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import problem
-from app.logs import log_context
+from app.core.logs import log_context
 
 logger = logging.getLogger(__name__)
 

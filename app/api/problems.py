@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
-from app.errors import ServiceError
+from app.core.errors import ServiceError
+from app.specs.validation import explain
 from app.store.database import OUTAGES, cause_of
-from app.validation import explain
-from mining.errors import MiningError
+from mining.core.errors import MiningError
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import socket
 import uvicorn
 
 from app.api.application import create_app
-from app.settings import Settings
+from app.core.settings import Settings
 from app.store.database import Database
 
 _SHUTDOWN_SECONDS = 5  # for uploads and exports under way

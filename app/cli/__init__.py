@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from app import __version__
 from app.cli import bounds, keys, service
-from app.errors import ServiceError
-from mining.errors import MiningError
+from app.core.errors import ServiceError
+from mining.core.errors import MiningError
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _SERVICE_COMMANDS = (service.serve, service.api, service.worker, service.workers, service.migrate)
@@ -46,7 +46,7 @@ def main() -> None:
     except (MiningError, ServiceError) as error:
         sys.exit(f"Error: {error.detail}")
     except ValidationError as error:
-        from app.validation import explain
+        from app.specs.validation import explain
 
         sys.exit(f"Error: {explain(error.errors())}")
     except OSError as error:

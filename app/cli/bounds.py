@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import mining
-from app.errors import InvalidRequestError
+from app.core.errors import InvalidRequestError
 
 
 def _items(text: str) -> list[str]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from pydantic import ValidationError
 
-from app.errors import InvalidRequestError, UnavailableError
-from app.settings import Settings
+from app.core.errors import InvalidRequestError, UnavailableError
+from app.core.settings import Settings
 
 if TYPE_CHECKING:
     from app.store.database import Database

@@ -12,13 +12,13 @@ from pydantic.fields import FieldInfo
 from pydantic_core import from_json, to_json
 
 from app.cli.table import print_table, printable
-from app.errors import InvalidRequestError
+from app.core.errors import InvalidRequestError
 from app.specs import SPECS, parse_spec
 from mining import formats
-from mining.control import Control
+from mining.core.control import Control
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
 from mining.formats.writers import Format, format_of, write
-from mining.patterns import Patterns
-from mining.transactions import Transactions
 
 _KINDS = [kind for kind in SPECS if kind != "expand"]  # that one only reads a stored result
 _SERVER_ONLY = ("dataset_id", "kind", "source_job_id")

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.context import DataDir, load_settings, open_database
-from app.errors import UnavailableError
-from app.launcher import WORKER_COMMAND, WorkerProcess, listen, url_of
-from app.logs import configure_logs
-from app.settings import Settings
+from app.cli.launcher import WORKER_COMMAND, WorkerProcess, listen, url_of
+from app.core.errors import UnavailableError
+from app.core.logs import configure_logs
+from app.core.settings import Settings
 
 if TYPE_CHECKING:
     from app.store.database import Database
@@ -40,8 +40,8 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None)
 def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Run the API alone."""
     from app.api.server import run_server
-    from app.setup import adopt_configured_key
     from app.store.schema import require_current
+    from app.store.setup import adopt_configured_key
 
     settings = load_settings(data_dir)
     configure_logs(settings)
@@ -95,7 +95,7 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 def _set_up(settings: Settings, database: "Database") -> None:
-    from app.setup import key_file, set_up
+    from app.store.setup import key_file, set_up
 
     if secret := set_up(settings, database):
         print(f"Your API key is {secret}\nIt is kept in {key_file(settings)}", flush=True)
@@ -103,7 +103,7 @@ def _set_up(settings: Settings, database: "Database") -> None:
 
 def _greet(settings: Settings, database: "Database", url: str) -> None:
     from app.sample import ORDERS
-    from app.setup import key_file, link_token
+    from app.store.setup import key_file, link_token
 
     if token := link_token(settings, database):
         print(f"Open the dashboard (this link signs you in once):\n\n  {url}/#/sign-in/{token}\n")

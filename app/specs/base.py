@@ -8,13 +8,13 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.settings import Settings
-from mining.catalogue import Catalogue
-from mining.control import DEFAULT_MAX_RESULTS, Control
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
-from mining.query import SearchOptions, resolve_items
-from mining.transactions import Transactions
+from app.core.settings import Settings
+from mining.core.catalogue import Catalogue
+from mining.core.control import DEFAULT_MAX_RESULTS, Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.query import SearchOptions, resolve_items
+from mining.core.transactions import Transactions
 
 Options = TypeVar("Options")
 
@@ -24,7 +24,7 @@ Items = Annotated[list[ItemName], Field(max_length=100_000)]
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceJob:
     """The succeeded job that `source_job_id` names. Its result and its dataset load on first use."""
 
     spec: "Spec"
@@ -88,14 +88,14 @@ class Spec(BaseModel):
                 lowered[field] = limit
         return self.model_copy(update=lowered)
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued.
 
         This runs in the API, so it is quick and uses no kernel.
         """
 
     @abstractmethod
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         """Do the whole job. `control` carries `time_limit` and `max_results`. Import kernels in here."""
 
 
@@ -116,5 +116,5 @@ class SearchSpec(Spec):
     include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
     exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         resolve_items(catalogue, self.fields_as(SearchOptions))

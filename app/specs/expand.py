@@ -5,13 +5,13 @@ from typing import Literal
 from pydantic import Field
 
 import mining
-from app.specs.base import Source, Spec
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.errors import InvalidParameterError
-from mining.expansion.sources import check_expandable
-from mining.patterns import Patterns
-from mining.transactions import Transactions
+from app.specs.base import SourceJob, Spec
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
+from mining.itemsets.expansion.sources import check_expandable
 
 
 class ExpandSpec(Spec):
@@ -24,7 +24,7 @@ class ExpandSpec(Spec):
         max_length=100, description="A closed, non_derivable or maximal job on the same dataset."
     )
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         assert source is not None
         check_expandable(source.summary | {"kind": source.spec.kind})
         if source.spec.dataset_id != self.dataset_id:
@@ -32,6 +32,6 @@ class ExpandSpec(Spec):
                 f"dataset_id must be that of the source job, {source.spec.dataset_id}."
             )
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         assert source is not None
         return mining.expand(source.patterns, control=control)

@@ -5,11 +5,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 import mining
-from app.specs.base import SearchSpec, Source
-from mining.control import Control
-from mining.patterns import Patterns
-from mining.query import Algorithm, Kind, SearchOptions, check_search
-from mining.transactions import Transactions
+from app.specs.base import SearchSpec, SourceJob
+from mining.core.control import Control
+from mining.core.patterns import Patterns
+from mining.core.query import Algorithm, Kind, SearchOptions, check_search
+from mining.core.transactions import Transactions
 
 
 class ItemsetSpec(SearchSpec):
@@ -23,7 +23,7 @@ class ItemsetSpec(SearchSpec):
         check_search(self.kind, self.fields_as(SearchOptions))
         return self
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         options = self.fields_as(SearchOptions)
         options["control"] = control
         return mining.mine(data, kind=self.kind, **options)

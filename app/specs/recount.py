@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 import mining
-from app.specs.base import Items, Source, Spec
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
-from mining.transactions import Transactions
+from app.specs.base import Items, SourceJob, Spec
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
 
 
 class RecountSpec(Spec):
@@ -30,13 +30,13 @@ class RecountSpec(Spec):
             raise InvalidParameterError("Give exactly one of source_job_id and itemsets.")
         return self
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         if source is not None and source.spec.kind == "threshold_scan":
             raise InvalidParameterError(
                 "source_job_id must name a job that lists itemsets or rules, not a scan."
             )
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         if source is None:
             return mining.recount(data, itemsets=self.itemsets, control=control)
         source_data = None if source.spec.kind in ("rules", "recount") else source.data

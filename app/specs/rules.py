@@ -5,13 +5,13 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 import mining
-from app.specs.base import Count, Items, SearchSpec, Source
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
+from app.specs.base import Count, Items, SearchSpec, SourceJob
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
 from mining.rules.options import Basis, RuleOptions, check_rules, rule_query_from
-from mining.transactions import Transactions
 
 
 class RulesSpec(SearchSpec):
@@ -49,7 +49,7 @@ class RulesSpec(SearchSpec):
         check_rules(self.fields_as(RuleOptions), self.source_job_id is not None)
         return self
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         super().check(catalogue, source)
         rule_query_from(catalogue, self.fields_as(RuleOptions))
         if source is None:
@@ -64,7 +64,7 @@ class RulesSpec(SearchSpec):
                 "Make the rules there, then recount them on this one."
             )
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         options = self.fields_as(RuleOptions)
         options["control"] = control
         return mining.mine_rules(data, source=source.patterns if source else None, **options)

@@ -6,12 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 import mining
-from app.specs.base import ItemName, Items, SearchSpec, Source, Spec
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
-from mining.query import Kind
+from app.specs.base import ItemName, Items, SearchSpec, SourceJob, Spec
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.query import Kind
+from mining.core.transactions import Transactions
 from mining.significance.holdout import SameDataError, check_other_data
 from mining.significance.options import (
     DEFAULT_ALPHA,
@@ -25,7 +26,6 @@ from mining.significance.options import (
     check_significance,
     null_model_for,
 )
-from mining.transactions import Transactions
 
 _ONE_COMPARISON = threading.Lock()  # each loads two whole datasets into the API process
 
@@ -69,7 +69,7 @@ class SignificanceSpec(SearchSpec):
         None, description="Every copy keeps the number of ones in these blocks of transactions by items."
     )
 
-    def options(self, source: Source | None = None) -> SignificanceOptions:
+    def options(self, source: SourceJob | None = None) -> SignificanceOptions:
         """The fields as the library takes them."""
         options = self.fields_as(SignificanceOptions)
         if source is not None:
@@ -86,7 +86,7 @@ class SignificanceSpec(SearchSpec):
         check_significance(options)
         return self
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         super().check(catalogue, source)
         null_model_for(catalogue, self.options())
         tiles = [tile.items for tile in self.known_tiles or ()]
@@ -104,7 +104,7 @@ class SignificanceSpec(SearchSpec):
             with _ONE_COMPARISON:
                 check_other_data(source.data, source.target)
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         options = self.options(source)
         options["control"] = control
         return mining.assess_significance(data, **options)

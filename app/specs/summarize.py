@@ -5,12 +5,12 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 import mining
-from app.specs.base import Count, Items, Source, Spec
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.patterns import Patterns
+from app.specs.base import Count, Items, SourceJob, Spec
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
 from mining.summaries.options import Method, SummaryOptions, check_summary, resolve_known
-from mining.transactions import Transactions
 
 
 class SummarizeSpec(Spec):
@@ -38,10 +38,10 @@ class SummarizeSpec(Spec):
         check_summary(self.method, self.fields_as(SummaryOptions))
         return self
 
-    def check(self, catalogue: Catalogue, source: Source | None) -> None:
+    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
         resolve_known(catalogue, self.fields_as(SummaryOptions))
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         options = self.fields_as(SummaryOptions)
         options["control"] = control
         return mining.summarize(data, self.method, **options)

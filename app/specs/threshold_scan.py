@@ -5,12 +5,12 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 import mining
-from app.specs.base import SearchSpec, Source
-from mining.control import Control
-from mining.patterns import Patterns
-from mining.query import Kind, SearchOptions
-from mining.scan import DEFAULT_SECONDS, check_scan
-from mining.transactions import Transactions
+from app.specs.base import SearchSpec, SourceJob
+from mining.core.control import Control
+from mining.core.patterns import Patterns
+from mining.core.query import Kind, SearchOptions
+from mining.core.transactions import Transactions
+from mining.itemsets.scan import DEFAULT_SECONDS, check_scan
 
 
 class ThresholdScanSpec(SearchSpec):
@@ -27,7 +27,7 @@ class ThresholdScanSpec(SearchSpec):
         check_scan(self.patterns, self.fields_as(SearchOptions))
         return self
 
-    def run(self, data: Transactions, control: Control, source: Source | None) -> Patterns:
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         options = self.fields_as(SearchOptions)
         options["control"] = control
         return mining.threshold_scan(data, self.patterns, **options)

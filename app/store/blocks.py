@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from mining.arrays import offsets_of
-from mining.pipeline import map_ahead
+from mining.core.arrays import offsets_of
+from mining.core.pipeline import map_ahead
 
 BLOCK_ROWS = 16_384  # part of the format: row r of a frame is in block r // BLOCK_ROWS
 

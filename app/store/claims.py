@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from sqlalchemy import Select, bindparam, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from app.settings import Settings
+from app.core.settings import Settings
 from app.store import counters
 from app.store.database import Clock
 from app.store.jobs import drop_blocks, end_job
 from app.store.models import Document, Job, JobState, Part, Workspace, now
 from app.store.workers import HAS_WAITING_PART, IS_CLAIMED
 from app.store.workspaces import require_room
-from mining.errors import CancelledError
+from mining.core.errors import CancelledError
 
 MAX_ATTEMPTS = 3
 RENEWALS_A_LEASE = 5  # so that a few can fail

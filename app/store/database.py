@@ -15,7 +15,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
 
-from app.settings import Settings
+from app.core.settings import Settings
 
 # The database is down, locked or full: the same call may succeed later.
 OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)

@@ -7,15 +7,15 @@ import polars as pl
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from app.errors import NotFoundError
+from app.core.errors import NotFoundError
 from app.store.blocks import decode_blocks, encode_blocks
 from app.store.caches import cached_by_items
 from app.store.database import Database
 from app.store.models import Dataset, DatasetBlock
 from app.store.workspaces import require_room
-from mining.arrays import Sets
-from mining.catalogue import Catalogue
-from mining.transactions import Transactions
+from mining.core.arrays import Sets
+from mining.core.catalogue import Catalogue
+from mining.core.transactions import Transactions
 
 
 class Block(NamedTuple):

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError
+from app.core.errors import ConflictError
 from app.store.models import UNFINISHED, Dataset, Job
 from app.store.workspaces import lock, owned
 

@@ -3,8 +3,8 @@
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, TooManyError
-from app.settings import Settings
+from app.core.errors import ConflictError, TooManyError
+from app.core.settings import Settings
 from app.store import counters
 from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part, ResultBlock, Status, now
 from app.store.workspaces import owned, require_room

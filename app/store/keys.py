@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidRequestError, NotFoundError
+from app.core.errors import InvalidRequestError, NotFoundError
 from app.store.models import Key, Role, Workspace, now
 
 _BY_DIGEST = select(Key).where(Key.digest == bindparam("digest"))  # built once: every request runs it

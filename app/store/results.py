@@ -9,15 +9,15 @@ import polars as pl
 from cachetools import LRUCache, cached
 from sqlalchemy import bindparam, insert, select
 
-from app.errors import NotFoundError
+from app.core.errors import NotFoundError
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
 from app.store.caches import cached_by_items
 from app.store.claims import Claim, hold
 from app.store.database import Database
 from app.store.models import Job, Owned, ResultBlock
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.patterns import Patterns
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.patterns import Patterns
 
 # A result has its own labels, since some kinds (recount) do not speak of their dataset's items.
 _CATALOGUE_POSITION = -1

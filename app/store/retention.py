@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete, exists, select
 
-from app.errors import ConflictError, NotFoundError
+from app.core.errors import ConflictError, NotFoundError
 from app.store.database import Database
 from app.store.deletion import delete_dataset, delete_job
 from app.store.models import Dataset, Job, Upload, now

@@ -5,7 +5,7 @@ import pkgutil
 from sqlalchemy import func, inspect, select, text
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError
+from app.core.errors import ConflictError
 from app.store.database import Database
 from migrations import versions
 

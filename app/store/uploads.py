@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 from sqlalchemy import delete, insert, select
 
-from app.errors import NotFoundError
+from app.core.errors import NotFoundError
 from app.store.blocks import decode, encode
 from app.store.database import Database
 from app.store.models import Upload, UploadBlock

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidRequestError, NotFoundError, TooLargeError
+from app.core.errors import InvalidRequestError, NotFoundError, TooLargeError
 from app.store.models import Dataset, Job, Owned, Upload, Workspace
 
 Row = TypeVar("Row", bound=Owned)

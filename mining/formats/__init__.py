@@ -12,7 +12,7 @@ from mining.formats.options import Layout, Limits, ReadOptions
 from mining.formats.report import Preview, Question, Report
 
 if TYPE_CHECKING:
-    from mining.transactions import Transactions
+    from mining.core.transactions import Transactions
 
 __all__ = [
     "AmbiguousInputError",

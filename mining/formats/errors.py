@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mining.errors import MiningError
+from mining.core.errors import MiningError
 
 
 class UnreadableInputError(MiningError, ValueError):

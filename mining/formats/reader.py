@@ -12,28 +12,28 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mining.arrays import Int32s, Sets
-from mining.errors import InvalidParameterError
+from mining.core.arrays import Int32s, Sets
+from mining.core.errors import InvalidParameterError
+from mining.core.transactions import Transactions
 from mining.formats import Reading
-from mining.formats.cells import Coded, Mask, clean_all
-from mining.formats.containers import open_source
-from mining.formats.containers.source import Source
+from mining.formats.build.grid import Grid, scan
+from mining.formats.build.grouping import group
+from mining.formats.build.keys import Keys
+from mining.formats.build.labels import Items, make_items
+from mining.formats.build.ledger import Ledger
+from mining.formats.build.mentions import Mentions, Sheet, find_mentions
+from mining.formats.build.orders import settle_item_column, strike_returns
+from mining.formats.build.where import apply_conditions, parse_conditions
+from mining.formats.containers import open_container
+from mining.formats.containers.base import Container
+from mining.formats.detect.head import Head, read_head
+from mining.formats.detect.plan import Plan, make_plan
+from mining.formats.doubts import Doubts
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
-from mining.formats.findings import Findings
-from mining.formats.grid import Grid, scan
-from mining.formats.grouping import group
-from mining.formats.head import Head, read_head
-from mining.formats.keys import Keys
-from mining.formats.labels import Items, make_items
-from mining.formats.ledger import Ledger
-from mining.formats.mentions import Context, Mentions, find_mentions
-from mining.formats.names import names_a_code
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.orders import settle_item_column, strike_returns
-from mining.formats.plan import Plan, make_plan
 from mining.formats.report import Bar, FileFacts, ItemCount, Lengths, Preview, PreviewTransaction, Report
-from mining.formats.where import apply_conditions, parse_conditions
-from mining.transactions import Transactions
+from mining.formats.values.cells import Coded, Mask, clean_all
+from mining.formats.values.names import names_a_code
 
 _TOP_ITEMS = 20
 _BARS = 40
@@ -49,7 +49,7 @@ class Reader:
     options: ReadOptions
     limits: Limits
     like: Report | None
-    _findings: Findings = field(default_factory=Findings, init=False)
+    _doubts: Doubts = field(default_factory=Doubts, init=False)
     _head: Head | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -60,8 +60,8 @@ class Reader:
 
     def read(self) -> Reading:
         reading = self._attempt()
-        if reading is None or self._findings.questions:
-            questions = self._findings.questions
+        if reading is None or self._doubts.questions:
+            questions = self._doubts.questions
             asked = " ".join(f"{question.parameter}: {question.detail}" for question in questions)
             raise AmbiguousInputError(
                 f"The file can be read in more than one way, so set these options. {asked}",
@@ -79,40 +79,40 @@ class Reader:
             transactions=_first_transactions(data) if data else [],
             transaction_count=len(data) if data else None,
             item_count=data.item_count if data else None,
-            questions=self._findings.questions,
+            questions=self._doubts.questions,
             report=report,
         )
 
     def _attempt(self) -> Reading | None:
         """None if the likeliest answers lead nowhere: the fault may be theirs, so the questions stand."""
         try:
-            with open_source(self.path, self.options, self.limits, self._findings) as source:
-                self._head = read_head(source, self.options, self.limits, self._findings)
-                return self._read(source, self._head)
+            with open_container(self.path, self.options, self.limits, self._doubts) as container:
+                self._head = read_head(container, self.options, self.limits, self._doubts)
+                return self._read(container, self._head)
         except (UnreadableInputError, InvalidParameterError):
-            if self._findings.questions:
+            if self._doubts.questions:
                 return None
             raise
 
-    def _read(self, source: Source, head: Head) -> Reading:
-        options, findings = self.options, self._findings
-        plan = make_plan(head, options, findings)
+    def _read(self, container: Container, head: Head) -> Reading:
+        options, doubts = self.options, self._doubts
+        plan = make_plan(head, options, doubts)
         conditions = parse_conditions(head, options)
         whole = [*plan.keys, *plan.rivals, plan.quantity, plan.label, *(each.column for each in conditions)]
         numbers = list({column.number for column in whole if column})
-        grid = scan(source, head, plan, numbers, clean_all(options.missing), self.limits)
+        grid = scan(container, head, plan, numbers, clean_all(options.missing), self.limits)
         ledger = Ledger(grid, head, is_table=plan.layout != "baskets")
 
-        keys = Keys(grid, head, plan, ledger, options, findings)
-        apply_conditions(conditions, grid.columns, ledger, options, findings)
-        strike_returns(grid, plan, ledger, options, findings)
-        settle_item_column(grid, plan, ledger, options, findings)
+        keys = Keys(grid, head, plan, ledger, options, doubts)
+        apply_conditions(conditions, grid.columns, ledger, options, doubts)
+        strike_returns(grid, plan, ledger, options, doubts)
+        settle_item_column(grid, plan, ledger, options, doubts)
         edges = self.like.bin_edges if self.like and options.bins == self.like.options.bins else {}
-        mentions = find_mentions(Context(grid, head, options, findings), plan, ledger.kept, edges)
+        mentions = find_mentions(Sheet(grid, head, options, doubts), plan, ledger.kept, edges)
         if plan.layout in ("baskets", "long"):
             itemless = ~_rows_among(grid, mentions.rows, mentions.empty_rows)
             if plan.layout == "long":
-                itemless &= ~np.isin(grid.lines, source.lines_listing_nothing(plan.items[0].name))
+                itemless &= ~np.isin(grid.lines, container.lines_listing_nothing(plan.items[0].name))
             ledger.strike(itemless, "left_out", "The line names no item, or only values listed in `missing`.")
         if not len(mentions.rows):
             reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
@@ -127,9 +127,9 @@ class Reader:
             plan.layout == "long" and names_a_code(plan.items[0].name),
             options,
             self.limits,
-            findings,
+            doubts,
         )
-        transaction_of_row, count, ids = keys.number(source)
+        transaction_of_row, count, ids = keys.number(container)
         sets, repeats = group(transaction_of_row[mentions.rows], items.numbers, count, len(items.catalogue))
         if repeats.any():
             nothing_new = _rows_among(grid, mentions.rows[repeats]) & ~_rows_among(
@@ -137,12 +137,12 @@ class Reader:
             )
             ledger.strike(nothing_new, "repeats", "The line's transaction already holds its item.")
         data = Transactions(sets, items.catalogue, ids)
-        return Reading(data, plan.layout, self._report(data, source, head, plan, ledger, mentions, items))
+        return Reading(data, plan.layout, self._report(data, container, head, plan, ledger, mentions, items))
 
     def _report(
         self,
         data: Transactions,
-        source: Source,
+        container: Container,
         head: Head,
         plan: Plan,
         ledger: Ledger,
@@ -153,9 +153,9 @@ class Reader:
         top = np.argsort(-counts, kind="stable")[:_TOP_ITEMS].tolist()
         return Report(
             file=FileFacts(
-                container=source.container,
-                delimiter=source.delimiter,
-                sheet=source.sheet,
+                container=container.name,
+                delimiter=container.delimiter,
+                sheet=container.sheet,
                 header=bool(head.names),
                 columns=head.names[:_COLUMNS_LISTED],
             ),
@@ -174,7 +174,7 @@ class Reader:
                 )
                 for item in top
             ],
-            notes=self._findings.notes,
+            notes=self._doubts.notes,
         )
 
 

@@ -6,7 +6,7 @@ critical rows of each item added here: those that hold all of the set but that i
 Rioult).
 """
 
-from mining.arrays import Int64s
+from mining.core.arrays import Int64s
 from mining.itemsets.kinds import (
     CLOSED,
     GENERATORS,

@@ -7,7 +7,7 @@ matrix would be cheaper, at the very top for dense data, `dense` takes the branc
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s
+from mining.core.arrays import Int32s, Int64s
 from mining.itemsets.dense import insert_candidate, search_matrix
 from mining.itemsets.kinds import (
     CODES,
@@ -19,6 +19,7 @@ from mining.itemsets.kinds import (
     stays_generator,
     watches,
 )
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, inline, kernel, routine
@@ -37,7 +38,6 @@ from mining.kernels.lists import (
 )
 from mining.kernels.machine import Pointer, Record, pointer, shift_right, wide
 from mining.kernels.matrix import NODE, entry_of, lay_out, matrix_size
-from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, should_stop
 from mining.kernels.stacks import Records, with_aligned_room
 from mining.kernels.vectors import BITS, aligned_words, clear, span_for

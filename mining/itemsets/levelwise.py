@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, offsets_of
-from mining.control import Control
+from mining.core.arrays import Int32s, Int64s, offsets_of
+from mining.core.control import Control
+from mining.itemsets.output import Output
 from mining.itemsets.start import frequent_extensions
-from mining.kernels.counting import Source, count_with, open_branch, rows_with, source_for
+from mining.kernels.counting import Occurrences, count_with, occurrences_for, open_branch, rows_with
 from mining.kernels.deduction import bounds
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.lists import Projection, find_frequent, gather, projection_for
 from mining.kernels.machine import Pointer, Record, pointer, trailing_zeros, wide
-from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, note, push, should_stop
 from mining.kernels.stacks import with_room
 
@@ -118,10 +118,10 @@ def _judge(tree: Tree, level: Level, sink: Record, new: Pointer, is_wanted: bool
 
 
 @inline
-def _partners(source: Source, tree: Tree, level: Level, pivot: int, work: Projection) -> int:
+def _partners(occurrences: Occurrences, tree: Tree, level: Level, pivot: int, work: Projection) -> int:
     """Put the ranks that may share a set with the pivot in `work.ranks`."""
-    if level.length == 2 and source.span == 0:
-        return find_frequent(work, gather(source.lists, pivot, work), pivot, level.min_count)
+    if level.length == 2 and occurrences.span == 0:
+        return find_frequent(work, gather(occurrences.lists, pivot, work), pivot, level.min_count)
     first, end = (
         (1, pivot + 1) if level.length == 2 else (tree.first_child[pivot + 1], tree.first_child[pivot + 2])
     )
@@ -131,17 +131,17 @@ def _partners(source: Source, tree: Tree, level: Level, pivot: int, work: Projec
 
 
 @kernel
-def _extend(source: Source, work: Projection, tree: Tree, level: Level, sink: Record) -> Int32s:
+def _extend(occurrences: Occurrences, work: Projection, tree: Tree, level: Level, sink: Record) -> Int32s:
     """List the sets of one length in the branches that this thread claims. Returns the new nodes."""
-    length, items = level.length, source.lists.items
+    length, items = level.length, occurrences.lists.items
     found, used = np.empty(_FIRST_BUFFER, np.int32), 0
     space = np.empty(2 << length if level.by_bounds else 0, np.int64)
     places, path = np.empty(len(items), np.int64), np.empty(length, np.int32)
     for pivot in range(len(level.branches) - 2, -1, -1):
         if level.branches[pivot] == level.branches[pivot + 1] or not claim(sink):
             continue
-        partners = _partners(source, tree, level, pivot, work)
-        branch = open_branch(source, pivot, work, partners, places)
+        partners = _partners(occurrences, tree, level, pivot, work)
+        branch = open_branch(occurrences, pivot, work, partners, places)
         for node in range(level.branches[pivot], level.branches[pivot + 1]):
             if should_stop(sink):
                 return found[:0]
@@ -238,7 +238,7 @@ def search(output: Output) -> None:
         output.run(lambda sink: _list_items(singles, census.counts[singles], len(data), by_bounds, sink))
 
     encoding, size = Encoding(census, extendable), len(extendable)
-    source = source_for(encoding, _OPERATIONS_PER_PAIR * size * size / 2)
+    occurrences = occurrences_for(encoding, _OPERATIONS_PER_PAIR * size * size / 2)
     included = np.isin(extendable, query.include).astype(np.int32)
     rank, count, links = np.array([-1], np.int32), np.array([len(data)], np.int32), np.empty(0, np.int32)
     root = Tree(rank, count, np.zeros(1, np.int64), links, np.ones(2, np.int64))
@@ -246,11 +246,11 @@ def search(output: Output) -> None:
     tree, branches, length = _grown(root, [new.ravel()], 1, control), np.arange(1, size + 2), 2
     while branches[0] < branches[-1] and length <= query.max_length and not output.is_past_limit:
         level = Level(length, query.min_count, by_bounds, branches, included, len(query.include))
-        found = output.run(partial(_extend_on_thread, source, tree, level))
+        found = output.run(partial(_extend_on_thread, occurrences, tree, level))
         tree = _grown(tree, found, length, control)
         control.report(1 - 2 / (length + 1))
         branches, length = tree.first_child[branches], length + 1
 
 
-def _extend_on_thread(source: Source, tree: Tree, level: Level, sink: Record) -> Int32s:
-    return _extend(source, projection_for(source.lists), tree, level, sink)
+def _extend_on_thread(occurrences: Occurrences, tree: Tree, level: Level, sink: Record) -> Int32s:
+    return _extend(occurrences, projection_for(occurrences.lists), tree, level, sink)

@@ -7,16 +7,16 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from mining.arrays import Int64s, item_dtype, list_column
-from mining.control import Control
+from mining.core.arrays import Int64s, item_dtype, list_column
+from mining.core.control import Control
+from mining.core.patterns import Patterns
+from mining.core.query import Kind, Query, SearchOptions, control_from, query_from
+from mining.core.transactions import Transactions
 from mining.itemsets import depth_first, levelwise
+from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
 from mining.itemsets.thresholds import result_limit_error, threshold_for_top
 from mining.kernels.ordering import arrange
-from mining.kernels.output import Consumer, Output
-from mining.patterns import Patterns
-from mining.query import Kind, Query, SearchOptions, control_from, query_from
-from mining.transactions import Transactions
 
 _SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mining.arrays import Int64s, Sets
-from mining.control import Control
+from mining.core.arrays import Int64s, Sets
+from mining.core.control import Control
+from mining.core.query import Query
+from mining.core.transactions import Transactions
+from mining.itemsets.output import Output
 from mining.kernels.encoding import Census, Encoding, rows_holding
 from mining.kernels.machine import Record
-from mining.kernels.output import Output
 from mining.kernels.sink import emit_start
-from mining.query import Query
-from mining.transactions import Transactions
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from math import isqrt
 
 import numpy as np
 
-from mining.arrays import Int64s
-from mining.control import Control
-from mining.errors import ResultLimitError, TimeLimitError
+from mining.core.arrays import Int64s
+from mining.core.control import Control
+from mining.core.errors import ResultLimitError, TimeLimitError
 
 # The number of rows at a `min_count`, or some number above the limit if there are more than that.
 Tally = Callable[[int, int, Control], int]

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, Sets
-from mining.control import Control
+from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.control import Control
+from mining.core.transactions import Transactions
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.lists import (
@@ -24,13 +25,12 @@ from mining.kernels.lists import (
 )
 from mining.kernels.machine import Pointer, fetch_add, pointer, stopped, wide
 from mining.kernels.vectors import WORDS, aligned_words, clear, count_common, intersect, span_for
-from mining.transactions import Transactions
 
 _VECTORS_PER_CELL = 6  # vector operations in the time that one cell of a list takes
 _SETS_PER_TASK = 1 << 14  # on one matrix, a group of any size can be cut up
 
 
-class Source(NamedTuple):
+class Occurrences(NamedTuple):
     """Either `lists`, or `columns` of `span` words."""
 
     lists: Lists
@@ -46,29 +46,31 @@ class Branch(NamedTuple):
     spare: Int64s  # the pivot's rows, a bit set to work in, and the weights of `count_common`
 
 
-def source_for(encoding: Encoding, operations: float) -> Source:
+def occurrences_for(encoding: Encoding, operations: float) -> Occurrences:
     """The cheaper form for about this many operations on bit sets."""
     cells = float(encoding.counts.sum())
     on_lists = _VECTORS_PER_CELL * cells * (5 + cells / max(encoding.row_count, 1) / 2)
     if (operations + 8 * len(encoding.items)) * encoding.span / WORDS <= on_lists:
-        return Source(no_lists(encoding), encoding.bit_columns(), encoding.span)
-    return Source(lists_of(encoding), np.empty(0, np.int64), 0)
+        return Occurrences(no_lists(encoding), encoding.bit_columns(), encoding.span)
+    return Occurrences(lists_of(encoding), np.empty(0, np.int64), 0)
 
 
 @routine
-def open_branch(source: Source, pivot: int, work: Projection, wanted: int, places: Int64s) -> Branch:
+def open_branch(
+    occurrences: Occurrences, pivot: int, work: Projection, wanted: int, places: Int64s
+) -> Branch:
     """Columns for the first `wanted` of `work.ranks`, which all come before the pivot."""
-    columns, span = source.columns, source.span
+    columns, span = occurrences.columns, occurrences.span
     if span == 0:
-        size, row_count = keep_ranks(work, gather(source.lists, pivot, work), wanted)
+        size, row_count = keep_ranks(work, gather(occurrences.lists, pivot, work), wanted)
         span = span_for(row_count)
         columns = aligned_words(wanted * span)
         write_columns(work, size, pointer(columns, 0), wanted, span)
     for slot in range(wanted):
-        places[work.ranks[slot]] = span * (work.ranks[slot] if source.span else slot)
+        places[work.ranks[slot]] = span * (work.ranks[slot] if occurrences.span else slot)
     spare = aligned_words(3 * span)
     for word in range(span):
-        spare[word] = columns[pivot * span + word] if source.span else -1
+        spare[word] = columns[pivot * span + word] if occurrences.span else -1
     clear(pointer(spare, 2 * span), span)
     return Branch(columns, span, spare)
 
@@ -109,7 +111,7 @@ def _group(sets: Sets, rank_count: int) -> tuple[Int64s, Int64s]:
 
 @kernel
 def _count_groups(
-    source: Source,
+    occurrences: Occurrences,
     work: Projection,
     sets: Sets,
     order: Int64s,
@@ -131,7 +133,7 @@ def _count_groups(
                 wanted += seen_in[ranks[cell]] != task
                 seen_in[ranks[cell]] = task
         pivot = wide(ranks[offsets[order[cuts[task - 1]] + 1] - 1])
-        branch = open_branch(source, pivot, work, wanted, places)
+        branch = open_branch(occurrences, pivot, work, wanted, places)
         for row in order[cuts[task - 1] : cuts[task]]:
             if stopped(flag):
                 return
@@ -151,12 +153,12 @@ def count_itemsets(data: Transactions, sets: Sets, control: Control) -> Int64s:
     ranked = Encoding(mentions, items).ranked_rows
     order, cuts = _group(ranked, len(items))
     if len(order):
-        source = source_for(Encoding(census, items), len(sets.items))
-        cuts = np.union1d(cuts, np.arange(0, len(order) if source.span else 1, _SETS_PER_TASK))
+        occurrences = occurrences_for(Encoding(census, items), len(sets.items))
+        cuts = np.union1d(cuts, np.arange(0, len(order) if occurrences.span else 1, _SETS_PER_TASK))
         turn = np.zeros(1, np.int64)
         control.map(
             lambda _, flag: _count_groups(
-                source, projection_for(source.lists), ranked, order, cuts, turn, flag, counts
+                occurrences, projection_for(occurrences.lists), ranked, order, cuts, turn, flag, counts
             ),
             range(control.threads),
             lambda: turn[0] / (len(cuts) + control.threads),

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, Sets, offsets_of
-from mining.control import Control
+from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.control import Control
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer
 from mining.kernels.vectors import BITS, CELLS, WORDS, aligned_words, clear, sort_into

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Sets
 from mining.kernels.encoding import Encoding
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, prefetch, shift_right

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.arrays import Int32s, Int64s, offsets_of
-from mining.control import Control
+from mining.core.arrays import Int32s, Int64s, offsets_of
+from mining.core.control import Control
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import Pointer, int32s_at, pointer, uint8s_at, uint16s_at
 from mining.kernels.sink import ENTRY, NOTE
@@ -25,7 +25,7 @@ class Journal(NamedTuple):
     starts: Int64s  # each segment's first entry
 
 
-class Rows(NamedTuple):
+class Arranged(NamedTuple):
     offsets: Int64s
     items: NDArray[Any]
     counts: Int64s
@@ -136,7 +136,7 @@ def arrange(
     dtype: np.dtype[Any],
     control: Control,
     noted: bool = False,
-) -> Rows:
+) -> Arranged:
     segments = _segments_in_order(journals)
     shares = [segments[start:end] for start, end in control.shares(offsets_of(segments[:, 1]))]
     threads = range(len(shares))
@@ -157,7 +157,7 @@ def arrange(
     control.each(lambda thread: _count_rows(shares[thread], first, sizes[thread]), threads)
     row_starts, cell_starts = offsets_of(sizes.T.ravel()), offsets_of((sizes * lengths).T.ravel())
     total = row_starts[-1]
-    rows = Rows(
+    rows = Arranged(
         np.empty(total + 1, np.int64),
         np.empty(cell_starts[-1], dtype),
         np.empty(total, np.int64),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int64s, Sets
+from mining.core.arrays import Int64s, Sets
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.machine import Pointer, pointer, prefetch, shift_right
 

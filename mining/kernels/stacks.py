@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.arrays import Int64s
+from mining.core.arrays import Int64s
 from mining.kernels.jit import inline, routine
 from mining.kernels.vectors import aligned_words
 

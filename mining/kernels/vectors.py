@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from mining.arrays import Int64s
+from mining.core.arrays import Int64s
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import I32, I64, NOTHING, Pointer, call_llvm, operation, pointer
 

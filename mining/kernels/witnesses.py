@@ -7,7 +7,7 @@ those has a 64-bit signature of its items, which rules out most rows eight at a 
 
 import numpy as np
 
-from mining.arrays import Int64s, Sets
+from mining.core.arrays import Int64s, Sets
 from mining.kernels.encoding import Encoding
 from mining.kernels.jit import inline, kernel, routine
 from mining.kernels.lists import extent_of

@@ -30,7 +30,7 @@ _MAPPED_FILES = 256
 _UNUSABLE = (OSError, pa.ArrowInvalid)  # missing, or cut short by a power cut
 
 
-class Cache:
+class DiskCache:
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self._folder, self._max_bytes = folder, max_bytes
         self._builders = threading.Semaphore(_BUILDS_AT_ONCE)

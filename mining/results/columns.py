@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from mining.measures import derived_columns
-from mining.patterns import Patterns
+from mining.core.measures import derived_columns
+from mining.core.patterns import Patterns
 
 
 def item_columns(frame: pl.DataFrame) -> list[str]:

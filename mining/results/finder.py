@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.arrays import Sets
-from mining.patterns import Patterns
+from mining.core.arrays import Sets
+from mining.core.patterns import Patterns
 from mining.results.columns import item_columns
 
 Index = NDArray[np.uint64]

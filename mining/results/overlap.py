@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.arrays import Int32s, Sets
+from mining.core.arrays import Int32s, Sets
+from mining.core.patterns import Patterns
 from mining.kernels.jit import inline, kernel
-from mining.patterns import Patterns
 from mining.results.columns import item_columns
 from mining.results.selection import Positions
 

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
 from mining.results.columns import item_columns
 from mining.results.selection import Selection, selectable
 

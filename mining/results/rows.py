@@ -7,10 +7,10 @@ from typing import TypeVar
 import polars as pl
 import polars.selectors as cs
 
-from mining.control import available_cores
-from mining.measures import derived_columns
-from mining.patterns import Patterns
-from mining.pipeline import map_ahead
+from mining.core.control import available_cores
+from mining.core.measures import derived_columns
+from mining.core.patterns import Patterns
+from mining.core.pipeline import map_ahead
 from mining.results.columns import item_columns
 
 PART_ROWS = 65_536  # hides the cost of each call, and is still only a few megabytes

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.arrays import Int64s, offsets_of
-from mining.patterns import Patterns
+from mining.core.arrays import Int64s, offsets_of
+from mining.core.patterns import Patterns
 from mining.results.columns import item_columns, value_columns
 
 Positions = NDArray[np.uint32]

@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.errors import MiningError
-from mining.patterns import Patterns
-from mining.results.cache import Cache
+from mining.core.errors import MiningError
+from mining.core.patterns import Patterns
+from mining.results.cache import DiskCache
 from mining.results.finder import find_rows, index_rows
 from mining.results.rows import PART_ROWS, Rows
 from mining.results.selection import Mask, Positions, Selection, mask_rows, sort_rows
@@ -41,7 +41,7 @@ class Stored(Protocol):
 
 
 class View:
-    def __init__(self, stored: Stored, cache: Cache) -> None:
+    def __init__(self, stored: Stored, cache: DiskCache) -> None:
         self._stored, self._cache = stored, cache
         self.empty = stored.empty
 

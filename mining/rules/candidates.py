@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from mining.arrays import Sets
-from mining.control import Control
-from mining.errors import InvalidParameterError
+from mining.core.arrays import Sets
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.query import Query
+from mining.core.transactions import Transactions
 from mining.itemsets.search import find, tally, with_threshold
 from mining.kernels.counting import count_itemsets
+from mining.kernels.listings import in_default_order, rows_of
 from mining.kernels.set_index import build_index
-from mining.listings import in_default_order, rows_of
-from mining.patterns import Patterns
-from mining.query import Query
 from mining.rules.options import RuleQuery
-from mining.transactions import Transactions
 
 _FEW_CONSEQUENTS = 8  # up to this many are each worth a search of their own
 _MINED_FOR_ONE_COUNTED = 8  # mining an itemset is this much cheaper than requesting and counting it

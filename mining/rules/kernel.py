@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Sets
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, stopped
 from mining.kernels.set_index import SetIndex, find_set, item_hash, prefetch_subsets
@@ -40,14 +40,14 @@ class Itemsets(NamedTuple):
     max_count_products: Int64s  # of the two sides, likewise from min_lift
 
 
-class Limits(NamedTuple):
+class SideLimits(NamedTuple):
     basis: int
     sides: NDArray[np.int8]  # for each item, LEFT, RIGHT or both
     max_left: int
     max_right: int
 
 
-class Output(NamedTuple):
+class RuleBuffer(NamedTuple):
     rules: Int32s  # three numbers a rule: its itemset, and the table rows of its two sides
     requests: Sets  # has room for as many sets as items
     hashes: Int64s  # of the requests
@@ -67,7 +67,7 @@ class _Work(NamedTuple):
 
 @borrowing
 @routine
-def _request(work: _Work, out: Output, length: int, key: int) -> None:
+def _request(work: _Work, out: RuleBuffer, length: int, key: int) -> None:
     number, start = out.used[REQUESTS], out.used[REQUESTED_ITEMS]
     if start + length > len(out.requests.items):
         out.used[FULL] = 1
@@ -94,7 +94,7 @@ def _gather(work: _Work, roles: int, end: int) -> tuple[int, int]:
 
 @borrowing
 @inline
-def _row_of(work: _Work, table: Table, out: Output, roles: int, end: int, request: bool) -> int:
+def _row_of(work: _Work, table: Table, out: RuleBuffer, roles: int, end: int, request: bool) -> int:
     length, key = _gather(work, roles, end)
     if length == 0:
         return len(table.counts) - 1
@@ -106,7 +106,7 @@ def _row_of(work: _Work, table: Table, out: Output, roles: int, end: int, reques
 
 @borrowing
 @routine
-def _is_generator(work: _Work, table: Table, out: Output, end: int) -> bool:
+def _is_generator(work: _Work, table: Table, out: RuleBuffer, end: int) -> bool:
     """Whether the antecedent's items before `end` are known to form one."""
     row = _row_of(work, table, out, LEFT, end, not table.lists_generators)
     if row < 0:
@@ -131,7 +131,7 @@ def _is_generator(work: _Work, table: Table, out: Output, end: int) -> bool:
 
 @borrowing
 @routine
-def _is_matched(work: _Work, table: Table, out: Output, count: int, left_count: int) -> bool:
+def _is_matched(work: _Work, table: Table, out: RuleBuffer, count: int, left_count: int) -> bool:
     """Whether the rule without its dropped items is known to be at least as confident."""
     left = _row_of(work, table, out, LEFT, work.size, True)
     both = _row_of(work, table, out, LEFT | RIGHT, work.size, True)
@@ -140,7 +140,9 @@ def _is_matched(work: _Work, table: Table, out: Output, count: int, left_count: 
 
 @borrowing
 @routine
-def _is_productive(work: _Work, table: Table, out: Output, count: int, left_count: int, flag: Int64s) -> bool:
+def _is_productive(
+    work: _Work, table: Table, out: RuleBuffer, count: int, left_count: int, flag: Int64s
+) -> bool:
     requests = out.used[REQUESTS]
     # Most rules that fail do so against a rule with one item fewer.
     for i in range(work.size):
@@ -167,7 +169,9 @@ def _is_productive(work: _Work, table: Table, out: Output, count: int, left_coun
 
 @borrowing
 @inline
-def _judge(work: _Work, table: Table, out: Output, basis: int, max_count: int, length: int, key: int) -> int:
+def _judge(
+    work: _Work, table: Table, out: RuleBuffer, basis: int, max_count: int, length: int, key: int
+) -> int:
     """The row of the antecedent in `subset`; _ABSENT if the search must go on without it; or _TOO_COMMON."""
     row: int = find_set(table.rows, work.subset, length, key)
     if row >= 0:
@@ -179,7 +183,7 @@ def _judge(work: _Work, table: Table, out: Output, basis: int, max_count: int, l
 
 @borrowing
 @inline
-def _find_rests(work: _Work, table: Table, out: Output, limits: Limits, max_count: int) -> None:
+def _find_rests(work: _Work, table: Table, out: RuleBuffer, limits: SideLimits, max_count: int) -> None:
     """Judge each item as a consequent on its own. One that cannot move alone cannot move with others."""
     whole = 0
     for i in range(work.size):
@@ -200,7 +204,7 @@ def _find_rests(work: _Work, table: Table, out: Output, limits: Limits, max_coun
 def _emit(
     work: _Work,
     table: Table,
-    out: Output,
+    out: RuleBuffer,
     itemsets: Itemsets,
     number: int,
     left: int,
@@ -229,7 +233,13 @@ def _emit(
 @borrowing
 @inline
 def _split(
-    work: _Work, table: Table, out: Output, itemsets: Itemsets, number: int, limits: Limits, flag: Int64s
+    work: _Work,
+    table: Table,
+    out: RuleBuffer,
+    itemsets: Itemsets,
+    number: int,
+    limits: SideLimits,
+    flag: Int64s,
 ) -> None:
     size, basis, max_count = work.size, limits.basis, itemsets.max_antecedent_counts[itemsets.counts[number]]
     last_forced = -1  # the last item that may not stay
@@ -274,8 +284,8 @@ def split_itemsets(
     itemsets: Itemsets,
     start: int,
     end: int,
-    limits: Limits,
-    out: Output,
+    limits: SideLimits,
+    out: RuleBuffer,
     scratch: tuple[Int64s, Int32s],
     flag: Int64s,
 ) -> int:

@@ -7,9 +7,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, cast, get_args
 
-from mining.catalogue import Catalogue
-from mining.errors import InvalidParameterError
-from mining.query import UNLIMITED_LENGTH, SearchOptions, check_search, exact
+from mining.core.catalogue import Catalogue
+from mining.core.errors import InvalidParameterError
+from mining.core.query import UNLIMITED_LENGTH, SearchOptions, check_search, exact
 
 Basis = Literal["all", "minimal", "productive"]
 

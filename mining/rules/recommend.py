@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.arrays import Int32s, Int64s, Sets, offsets_of
-from mining.errors import InvalidParameterError
+from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.errors import InvalidParameterError
+from mining.core.measures import derived_columns
+from mining.core.patterns import Patterns
 from mining.kernels.jit import kernel
-from mining.measures import derived_columns
-from mining.patterns import Patterns
 
 
 class RuleIndex(NamedTuple):

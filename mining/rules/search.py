@@ -6,14 +6,14 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from mining.control import DEFAULT_MAX_RESULTS, Control
-from mining.errors import ResultLimitError
-from mining.patterns import Patterns
-from mining.query import Query, control_from, query_from
+from mining.core.control import DEFAULT_MAX_RESULTS, Control
+from mining.core.errors import ResultLimitError
+from mining.core.patterns import Patterns
+from mining.core.query import Query, control_from, query_from
+from mining.core.transactions import Transactions
 from mining.rules import candidates
 from mining.rules.options import RuleOptions, RuleQuery, check_rules, itemset_options, rule_query_from
 from mining.rules.splitting import Splits, first_rules
-from mining.transactions import Transactions
 
 _FIRST_ITEMSETS = 10_000  # when looking for a threshold; fewer would be no quicker
 _GROWTH = 5

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.arrays import Int32s, Int64s, Sets, list_column
-from mining.control import Control
-from mining.errors import ResultLimitError
+from mining.core.arrays import Int32s, Int64s, Sets, list_column
+from mining.core.control import Control
+from mining.core.errors import ResultLimitError
+from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
+from mining.kernels.listings import rows_of
 from mining.kernels.set_index import build_index
-from mining.listings import rows_of
 from mining.rules import kernel
 from mining.rules.candidates import Candidates
 from mining.rules.options import RuleQuery
-from mining.transactions import Transactions
 
 _CHUNKS_A_THREAD = 16  # itemsets differ greatly in how many rules they give
 _FIRST_ROOM = 1 << 18  # rules, or requested items, that one call of the kernel may write
@@ -64,11 +64,13 @@ def _ceilings(counts: Int64s, factor: int, least: Fraction) -> Int64s:
     return ceilings
 
 
-def _limits(query: RuleQuery, item_count: int) -> kernel.Limits:
+def _limits(query: RuleQuery, item_count: int) -> kernel.SideLimits:
     sides = np.zeros(item_count, np.int8)
     for side, role in (query.antecedent, kernel.LEFT), (query.consequent, kernel.RIGHT):
         sides[slice(None) if side.items is None else list(side.items)] |= role
-    return kernel.Limits(_BASES[query.basis], sides, query.antecedent.max_length, query.consequent.max_length)
+    return kernel.SideLimits(
+        _BASES[query.basis], sides, query.antecedent.max_length, query.consequent.max_length
+    )
 
 
 def _table(data: Transactions, subsets: pl.DataFrame, generator_count: int | None) -> kernel.Table:
@@ -81,10 +83,10 @@ def _table(data: Transactions, subsets: pl.DataFrame, generator_count: int | Non
     return kernel.Table(index, counts, singles, is_generator, generator_count is not None)
 
 
-def _output(rule_room: int, request_room: int) -> kernel.Output:
+def _output(rule_room: int, request_room: int) -> kernel.RuleBuffer:
     requests = Sets(np.empty(request_room + 1, np.int64), np.empty(request_room, np.int32))
     requests.offsets[0] = 0
-    return kernel.Output(
+    return kernel.RuleBuffer(
         np.empty(3 * rule_room, np.int32), requests, np.empty(request_room, np.int64), np.zeros(4, np.int64)
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mining.errors import MiningError
+from mining.core.errors import MiningError
 
 # Raise it whenever a seed would give other samples or scores, so that two releases never share one job.
 _VERSION = 1

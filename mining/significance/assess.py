@@ -3,13 +3,13 @@
 import math
 from typing import Unpack
 
-from mining.patterns import Patterns
-from mining.query import control_from
+from mining.core.patterns import Patterns
+from mining.core.query import control_from
+from mining.core.transactions import Transactions
 from mining.significance.options import SignificanceOptions
 from mining.significance.pilot import time_sample
 from mining.significance.report import report
 from mining.significance.study import Study
-from mining.transactions import Transactions
 
 
 def assess_significance(data: Transactions, **options: Unpack[SignificanceOptions]) -> Patterns:

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.arrays import Sets
-from mining.errors import InvalidParameterError
-from mining.transactions import Transactions
+from mining.core.arrays import Sets
+from mining.core.errors import InvalidParameterError
+from mining.core.transactions import Transactions
 
 _Hashes = NDArray[np.uint64]
 

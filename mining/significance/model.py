@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from mining.arrays import Floats, Int64s
-from mining.control import Control
-from mining.errors import InvalidParameterError
-from mining.max_entropy import overlapping_groups, superset_sums
-from mining.significance.knowledge import Knowledge
-from mining.significance.matrix import Mask, owners_of
-from mining.transactions import Transactions
+from mining.core.arrays import Floats, Int64s
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.transactions import Transactions
+from mining.kernels.transposition import Mask, owners_of
+from mining.significance.samplers.knowledge import Knowledge
+from mining.summaries.max_entropy import overlapping_groups, superset_sums
 
 LANES = 8  # the scorer takes this many classes of rows at once
 MAX_GROUP_ITEMS = 12  # a group of k items is summed over its 2^k states

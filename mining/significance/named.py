@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mining.arrays import Sets, offsets_of
-from mining.catalogue import Catalogue
-from mining.control import Control
-from mining.errors import InvalidParameterError
+from mining.core.arrays import Sets, offsets_of
+from mining.core.catalogue import Catalogue
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
-from mining.listings import unions
-from mining.patterns import Patterns
+from mining.kernels.listings import unions
+from mining.kernels.transposition import as_strings, select, sort_each
 from mining.significance.holdout import check_other_data
-from mining.significance.matrix import as_strings, select, sort_each
 from mining.significance.options import SignificanceOptions
-from mining.transactions import Transactions
 
 
 def named_family(

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Literal, TypedDict, cast, get_args
 
-from mining.catalogue import Catalogue
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
-from mining.query import Kind, RunOptions, SearchOptions, check_search, exact
-from mining.transactions import Transactions
+from mining.core.catalogue import Catalogue
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.query import Kind, RunOptions, SearchOptions, check_search, exact
+from mining.core.transactions import Transactions
 
 NullModel = Literal["swap", "columns"]
 

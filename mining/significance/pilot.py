@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 from numba.core.event import install_recorder
 
-from mining.control import Control
-from mining.errors import TimeLimitError
+from mining.core.control import Control
+from mining.core.errors import TimeLimitError
+from mining.core.query import Query
+from mining.core.transactions import Transactions
 from mining.itemsets.search import tally
-from mining.query import Query
 from mining.significance.options import fewest_samples
-from mining.significance.samplers import Sampler
+from mining.significance.samplers.models import Sampler
 from mining.significance.study import Study
-from mining.transactions import Transactions
 
 _SCORED_A_SECOND = 100_000_000  # more than any core manages
 _BRIEF_SECONDS = 2.0  # a miss of a budget this short may be a hiccup, and a second try costs little

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mining.arrays import Floats, Int64s
-from mining.patterns import Patterns
-from mining.significance.samplers import trade_count
+from mining.core.arrays import Floats, Int64s
+from mining.core.patterns import Patterns
+from mining.significance.samplers.models import trade_count
 from mining.significance.study import Study
 from mining.significance.sums import Sums, stack_by_length
 

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from mining.arrays import Floats, Int64s, Sets
+from mining.core.arrays import Floats, Int64s, Sets
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import I32, I64, Pointer, operation, pointer
 from mining.significance.model import LANES, Model

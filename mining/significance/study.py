@@ -17,13 +17,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from mining.arrays import Floats, Int64s, Sets
-from mining.control import Control
-from mining.errors import InvalidParameterError
+from mining.core.arrays import Floats, Int64s, Sets
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.query import Query, query_from
+from mining.core.transactions import Transactions
 from mining.itemsets.search import find, stream
 from mining.kernels.counting import count_itemsets
-from mining.query import Query, query_from
-from mining.significance.knowledge import Knowledge, resolve_knowledge
+from mining.significance.family_counts import Recounter
 from mining.significance.model import Model, independence_model, margin_model
 from mining.significance.named import named_family
 from mining.significance.options import (
@@ -35,11 +36,10 @@ from mining.significance.options import (
     null_model_for,
     search_options,
 )
-from mining.significance.recounting import Recounter
-from mining.significance.samplers import ColumnSampler, Sampler, SwapSampler
+from mining.significance.samplers.knowledge import Knowledge, resolve_knowledge
+from mining.significance.samplers.models import ColumnSampler, Sampler, SwapSampler
 from mining.significance.scores import score_sets, tally_scores
 from mining.significance.sums import Sums, stack_by_length
-from mining.transactions import Transactions
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mining.arrays import Floats, Int64s
+from mining.core.arrays import Floats, Int64s
 from mining.significance.archive import read_arrays, write_arrays
 
 

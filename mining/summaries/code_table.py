@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Floats, Int32s, Int64s, Sets
+from mining.core.arrays import Floats, Int32s, Int64s, Sets
+from mining.core.transactions import Transactions
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Pointer, pointer, prefetch, wide
 from mining.summaries.columns import ROWS_AHEAD, Columns, find_rows
-from mining.summaries.task import Itemset
-from mining.transactions import Transactions
+from mining.summaries.summary import Itemset
 
 _EFFORT_PER_TRIAL = 10_000  # cells that take as long as a trial's own set-up
 _LAST = 2**62  # the rank of single items

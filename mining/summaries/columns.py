@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.transactions import Transactions
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import pointer, popcount, prefetch, trailing_zeros
-from mining.transactions import Transactions
 
 ROWS_AHEAD = 8  # rows are fetched this early, about one memory latency of work
 _COMMON_SHARE = 64  # in one transaction of this many, an item's bits take twice the room of its list

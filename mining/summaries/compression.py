@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, offsets_of
-from mining.control import Control
-from mining.errors import TimeLimitError
+from mining.core.arrays import Int32s, Int64s, offsets_of
+from mining.core.control import Control
+from mining.core.errors import TimeLimitError
+from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer, prefetch, stopped
 from mining.summaries.code_table import CodeTable, Cover, entry_bits
 from mining.summaries.columns import ROWS_AHEAD, Columns
 from mining.summaries.shortlist import Shortlist, admit
-from mining.summaries.task import Itemset, Stop, Summary, Task
-from mining.transactions import Transactions
+from mining.summaries.summary import Brief, Itemset, Stop, Summary
 
 _UNIONS = 1000  # ranked at a time, besides those already turned down
 _SHARES = 4  # of the ranking; fixed, so that ties do not depend on the threads
@@ -87,9 +87,9 @@ def _rank_unions(
                     admit(best, saved, x, y)
 
 
-def _unions(table: CodeTable, task: Task, size: int, control: Control) -> tuple[list[tuple[int, int]], int]:
+def _unions(table: CodeTable, brief: Brief, size: int, control: Control) -> tuple[list[tuple[int, int]], int]:
     """The most promising pairs of entries, and the effort of finding them."""
-    cover, limits = table.cover, (task.min_count, task.max_length)
+    cover, limits = table.cover, (brief.min_count, brief.max_length)
     uses = _Uses(np.empty(table.total, np.int32), np.empty(table.total, np.int64), offsets_of(cover.usage))
     pairs = _list_uses(cover, uses, uses.first.copy())
     lists = [Shortlist.empty(size) for _ in range(_SHARES)]
@@ -109,11 +109,11 @@ def _prune(table: CodeTable, before: Int64s, control: Control) -> None:
             table.remove(entry, -_ROUNDING / 2)
 
 
-def _search(table: CodeTable, task: Task, control: Control) -> Stop:
+def _search(table: CodeTable, brief: Brief, control: Control) -> Stop:
     turned_down: set[tuple[int, int]] = set()
-    room, bits_at_last_sweep = task.max_patterns + _SPARE, table.bits
+    room, bits_at_last_sweep = brief.max_patterns + _SPARE, table.bits
     while True:
-        ranked, effort = _unions(table, task, _UNIONS + len(turned_down), control)
+        ranked, effort = _unions(table, brief, _UNIONS + len(turned_down), control)
         unions = [pair for pair in ranked if pair not in turned_down]
         if not unions:
             if table.bits == bits_at_last_sweep:
@@ -158,21 +158,21 @@ def _best_first(
         itemsets = useless if len(useless) < len(itemsets) else []
 
 
-def summarize_by_compression(data: Transactions, columns: Columns, task: Task, control: Control) -> Summary:
+def summarize_by_compression(data: Transactions, columns: Columns, brief: Brief, control: Control) -> Summary:
     table = CodeTable(data, columns)
     summary = Summary(table.bits)
     try:
         seconds = max(control.seconds_left * _SEARCH_SHARE, _ROUNDING)
-        summary.stopped_because = _search(table, task, control.child(span=(0, 0.8), time_limit=seconds))
+        summary.stopped_because = _search(table, brief, control.child(span=(0, 0.8), time_limit=seconds))
     except TimeLimitError:
         summary.stopped_because = "time_limit"
     found, table = [table.itemsets[entry] for entry in table.cover.order], CodeTable(data, columns)
     try:
-        for itemset, saved in islice(_best_first(table, found, control), task.max_patterns):
+        for itemset, saved in islice(_best_first(table, found, control), brief.max_patterns):
             summary.gains[itemset] = saved
     except TimeLimitError:
         summary.stopped_because = "time_limit"
-    if len(found) > len(table) == task.max_patterns and summary.stopped_because == "no_improvement":
+    if len(found) > len(table) == brief.max_patterns and summary.stopped_because == "no_improvement":
         summary.stopped_because = "max_patterns"
     summary.columns["usage"] = table.cover.usage[data.item_count :]
     return summary

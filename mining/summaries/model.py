@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from mining.arrays import Floats, Int64s
-from mining.control import Control
-from mining.max_entropy import fit, mask_of
-from mining.summaries.task import Itemset
-from mining.transactions import Transactions
+from mining.core.arrays import Floats, Int64s
+from mining.core.control import Control
+from mining.core.transactions import Transactions
+from mining.summaries.max_entropy import fit, mask_of
+from mining.summaries.summary import Itemset
 
 
 class Tables(NamedTuple):
@@ -30,7 +30,7 @@ class _Group(NamedTuple):
     entropy_bits: float
 
 
-class Model:
+class EntropyModel:
     def __init__(self, data: Transactions) -> None:
         self._n, self._item_counts = len(data), data.item_counts
         self._counts: dict[Itemset, int] = {}

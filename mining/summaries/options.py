@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal
 
-from mining.catalogue import Catalogue
-from mining.errors import InvalidParameterError
-from mining.max_entropy import overlapping_groups
-from mining.query import RunOptions, SearchOptions, check_search
-from mining.summaries.task import MAX_GROUP_ITEMS, Itemset
+from mining.core.catalogue import Catalogue
+from mining.core.errors import InvalidParameterError
+from mining.core.query import RunOptions, SearchOptions, check_search
+from mining.summaries.max_entropy import overlapping_groups
+from mining.summaries.summary import MAX_GROUP_ITEMS, Itemset
 
 Method = Literal["max_entropy", "compression"]
 

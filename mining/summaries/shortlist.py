@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mining.arrays import Floats, Int64s
+from mining.core.arrays import Floats, Int64s
 from mining.kernels.jit import borrowing, routine
 
 

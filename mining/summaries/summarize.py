@@ -5,10 +5,11 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from mining.arrays import Sets
-from mining.errors import InvalidParameterError
-from mining.patterns import Patterns
-from mining.query import control_from, query_from
+from mining.core.arrays import Sets
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.query import control_from, query_from
+from mining.core.transactions import Transactions
 from mining.summaries.columns import columns_of, count_rows
 from mining.summaries.compression import summarize_by_compression
 from mining.summaries.options import (
@@ -18,9 +19,8 @@ from mining.summaries.options import (
     check_summary,
     resolve_known,
 )
+from mining.summaries.summary import Brief
 from mining.summaries.surprise import summarize_by_surprise
-from mining.summaries.task import Task
-from mining.transactions import Transactions
 
 _METHODS = {"max_entropy": summarize_by_surprise, "compression": summarize_by_compression}
 
@@ -42,8 +42,8 @@ def summarize(
 
     max_patterns = int(options.get("max_patterns") or DEFAULT_MAX_PATTERNS[method])
     columns = columns_of(data)
-    task = Task(max_patterns, query.min_count, query.max_length, known)
-    summary = _METHODS[method](data, columns, task, control)
+    brief = Brief(max_patterns, query.min_count, query.max_length, known)
+    summary = _METHODS[method](data, columns, brief, control)
     control.check_size(len(summary.gains))
 
     frame = pl.DataFrame(

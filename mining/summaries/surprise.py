@@ -9,17 +9,17 @@ from functools import cache, partial
 
 import numpy as np
 
-from mining.arrays import Floats, Int64s, Sets
-from mining.control import Control
-from mining.errors import TimeLimitError
+from mining.core.arrays import Floats, Int64s, Sets
+from mining.core.control import Control
+from mining.core.errors import TimeLimitError
+from mining.core.transactions import Transactions
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import stopped
-from mining.max_entropy import overlapping_groups
 from mining.summaries.columns import Columns, count_items, count_rows, find_rows
-from mining.summaries.model import Model, Tables
+from mining.summaries.max_entropy import overlapping_groups
+from mining.summaries.model import EntropyModel, Tables
 from mining.summaries.shortlist import Shortlist, admit
-from mining.summaries.task import MAX_GROUP_ITEMS, Itemset, Summary, Task
-from mining.transactions import Transactions
+from mining.summaries.summary import MAX_GROUP_ITEMS, Brief, Itemset, Summary
 
 _BEAM = 500  # extensions kept at each length; a set reached from several parents takes several places
 _SHARES = 4  # of the parents at each length; fixed, so that ties do not depend on the threads
@@ -101,9 +101,9 @@ class _Candidates:
     """What the last beam search found. It searches again once a set that it left out could be the best."""
 
     def __init__(
-        self, data: Transactions, columns: Columns, task: Task, model: Model, control: Control
+        self, data: Transactions, columns: Columns, brief: Brief, model: EntropyModel, control: Control
     ) -> None:
-        self._data, self._task, self._model, self._control = data, task, model, control
+        self._data, self._task, self._model, self._control = data, brief, model, control
         self._columns, self.count = columns, cache(partial(count_rows, columns))
         self._keep([])
         self._cutoff = math.inf  # the best score that a set left out may have had
@@ -161,11 +161,11 @@ class _Candidates:
         return Shortlist.best_of(lists).entries()
 
 
-def summarize_by_surprise(data: Transactions, columns: Columns, task: Task, control: Control) -> Summary:
-    model = Model(data)
-    candidates = _Candidates(data, columns, task, model, control)
-    for group in overlapping_groups(task.known):
-        model.learn({x: candidates.count(x) for x in task.known if x[0] in group}, control)
+def summarize_by_surprise(data: Transactions, columns: Columns, brief: Brief, control: Control) -> Summary:
+    model = EntropyModel(data)
+    candidates = _Candidates(data, columns, brief, model, control)
+    for group in overlapping_groups(brief.known):
+        model.learn({x: candidates.count(x) for x in brief.known if x[0] in group}, control)
 
     summary = Summary(model.bits)
     expected: list[float] = []
@@ -175,12 +175,12 @@ def summarize_by_surprise(data: Transactions, columns: Columns, task: Task, cont
             saved = model.learn({itemset: candidates.count(itemset)}, control)
             if saved <= candidates.price(len(itemset)):
                 break
-            if len(expected) == task.max_patterns:
+            if len(expected) == brief.max_patterns:
                 summary.stopped_because = "max_patterns"
                 break
             summary.gains[itemset] = saved
             expected.append(prediction)
-            control.report(len(expected) / task.max_patterns)
+            control.report(len(expected) / brief.max_patterns)
     except TimeLimitError:
         summary.stopped_because = "time_limit"
     summary.columns["expected_count"] = np.array(expected)

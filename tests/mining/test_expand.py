@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mining import MiningError, Transactions, expand, mine
-from mining.errors import ResultLimitError
+from mining.core.errors import ResultLimitError
 from tests import naive
 from tests.data import counts_by_itemset, fimi, small_rows, spelled
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mining.measures import derived_columns
+from mining.core.measures import derived_columns
 from tests import naive_rules
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from mining import MiningError, Transactions, expand, mine, mine_rules, recount
-from mining.catalogue import Catalogue
+from mining.core.catalogue import Catalogue
 from tests import naive
 from tests.data import small_rows, spelled
 

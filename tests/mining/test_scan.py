@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining import Control, MiningError, Transactions, count, threshold_scan
-from mining.errors import CancelledError
+from mining.core.errors import CancelledError
 from tests import naive
 from tests.data import small_rows, spelled
 

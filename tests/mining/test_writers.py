@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 from mining import MiningError, Patterns
-from mining.catalogue import Catalogue
+from mining.core.catalogue import Catalogue
 from mining.formats.writers import write
-from mining.formats.xlsx_writer import MAX_ROWS
+from mining.formats.writers.xlsx import MAX_ROWS
 from mining.results.rows import PART_ROWS
 from tests.exports import read_export
 

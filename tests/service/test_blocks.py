@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from app.store.blocks import BLOCK_ROWS, decode, decode_blocks, encode, encode_blocks
-from mining.arrays import list_column, offsets_of
+from mining.core.arrays import list_column, offsets_of
 
 MIXED = pl.DataFrame(
     {

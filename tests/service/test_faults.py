@@ -13,8 +13,8 @@ import psutil
 import pytest
 from sqlalchemy import select, text
 
-from app.broker import Broker
-from app.settings import Settings
+from app.core.settings import Settings
+from app.queue.broker import Broker
 from app.store.models import Part
 from tests.service.conftest import require
 from tests.service.harness import SETUPS, Deployment, problem, until

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.harness import peak_megabytes
 from mining import mine
-from mining.arrays import Sets
+from mining.core.arrays import Sets
 from tests.data import fimi, public_file
 from tests.service.harness import Deployment
 from tests.service.harness.deployment import family

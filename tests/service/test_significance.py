@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from app.store.models import Job, JobState, Part, Worker
 from benchmarks.calibration import STRONG, WEAK, baskets
 from mining import assess_significance
-from mining.control import available_cores
+from mining.core.control import available_cores
 from tests.service.conftest import require
 from tests.service.harness import SETUPS, Deployment, problem, until
 from tests.service.harness.deployment import family, kill

@@ -5,12 +5,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import delete, text, update
 
-from app.errors import ConflictError
-from app.settings import Settings
-from app.setup import set_up
+from app.core.errors import ConflictError
+from app.core.settings import Settings
 from app.store import claims, jobs, keys, workers
 from app.store.models import Base, Dataset, Job, Part
 from app.store.schema import require_current
+from app.store.setup import set_up
 from tests.service.conftest import require
 from tests.service.harness import SETUPS, Deployment
 

@@ -14,13 +14,13 @@ from typing import IO
 from isal import igzip, isal_zlib
 
 from mining.formats.containers.arff import Arff
+from mining.formats.containers.base import Container, decoded
 from mining.formats.containers.delimited import Delimited
 from mining.formats.containers.json import Json
 from mining.formats.containers.parquet import Parquet
-from mining.formats.containers.source import Source, decoded
 from mining.formats.containers.workbook import Workbook
+from mining.formats.doubts import Doubts, listed
 from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
-from mining.formats.findings import Findings, listed
 from mining.formats.options import Limits, ReadOptions
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
@@ -37,7 +37,7 @@ _MARKUP = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF-)", re.IGNORECAS
 
 
 @contextmanager
-def open_source(path: Path, options: ReadOptions, limits: Limits, findings: Findings) -> Iterator[Source]:
+def open_container(path: Path, options: ReadOptions, limits: Limits, doubts: Doubts) -> Iterator[Container]:
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb"))
         if _starts_with(file, _GZIP):
@@ -47,13 +47,13 @@ def open_source(path: Path, options: ReadOptions, limits: Limits, findings: Find
             with refusing("a workbook or zip archive", *ZIP_ERRORS), zipfile.ZipFile(file) as archive:
                 if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
                     file = _unpack(archive.open(_only_member(archive)), stack, limits)
-        yield _source_of(file, options, limits, findings)
+        yield _container_of(file, options, limits, doubts)
 
 
-def _source_of(file: IO[bytes], options: ReadOptions, limits: Limits, findings: Findings) -> Source:
+def _container_of(file: IO[bytes], options: ReadOptions, limits: Limits, doubts: Doubts) -> Container:
     if _starts_with(file, _ZIP) or _starts_with(file, _OLD_WORKBOOK):
         with refusing("a workbook", *ZIP_ERRORS):
-            workbook = Workbook(file, options.sheet, limits, findings)
+            workbook = Workbook(file, options.sheet, limits, doubts)
         if (lines_in_cells := workbook.as_text()) is None:
             return workbook
         file, options = io.BytesIO(lines_in_cells), options.model_copy(update={"encoding": None})
@@ -73,7 +73,7 @@ def _source_of(file: IO[bytes], options: ReadOptions, limits: Limits, findings: 
     lines = opening.split("\n")
     if len(opening) == _OPENING_CHARACTERS and len(lines) > 1:
         lines.pop()
-    return Delimited(file, lines, options, limits, findings)
+    return Delimited(file, lines, options, limits, doubts)
 
 
 def _starts_with(file: IO[bytes], magic: bytes) -> bool:

@@ -8,10 +8,10 @@ from typing import IO, Any
 
 import arff
 
-from mining.formats.cells import Batch, line_numbers
-from mining.formats.containers.source import BATCH_CELLS, Source, decoded, rest_of_line
+from mining.formats.containers.base import BATCH_CELLS, Container, decoded, rest_of_line
 from mining.formats.errors import refusing
 from mining.formats.options import Limits
+from mining.formats.values.cells import Batch, line_numbers
 
 _BEFORE_COMMENT = re.compile(r"""(?:[^%'"]|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")*+(?=%)""")
 
@@ -22,8 +22,8 @@ def _without_comment(line: str) -> str:
     return (found[0] if found else line).strip()
 
 
-class Arff(Source):
-    container = "arff"
+class Arff(Container):
+    name = "arff"
     names: list[str]
 
     def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:

@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mining.formats.cells import COMMENT, Batch, line_numbers
+from mining.formats.containers.base import Container, decoded, rest_of_line
 from mining.formats.containers.dialect import SPMF_COMMENT, find_delimiter, is_spmf
-from mining.formats.containers.source import Source, decoded, rest_of_line
+from mining.formats.doubts import Doubts
 from mining.formats.errors import UnreadableInputError, refusing
-from mining.formats.findings import Findings
 from mining.formats.options import DELIMITER_NAMES, Limits, ReadOptions
+from mining.formats.values.cells import COMMENT, Batch, line_numbers
 
 _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
 _PIECE = 2**21
@@ -27,18 +27,18 @@ _MOST_ARROW_COLUMNS = 200  # beyond this its cost a column outweighs its speed a
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
-class Delimited(Source):
-    container = "text"
+class Delimited(Container):
+    name = "text"
     delimiter: str
 
     def __init__(
-        self, file: IO[bytes], opening: list[str], options: ReadOptions, limits: Limits, findings: Findings
+        self, file: IO[bytes], opening: list[str], options: ReadOptions, limits: Limits, doubts: Doubts
     ) -> None:
         self._file, self._encoding, self._limits = file, options.encoding, limits
         opening = opening[options.skip_lines or 0 :] or [""]
         if options.delimiter is None:
             with refusing("delimited text", csv.Error):
-                self.delimiter = find_delimiter(opening, findings)
+                self.delimiter = find_delimiter(opening, doubts)
         else:
             self.delimiter = DELIMITER_NAMES.get(options.delimiter, options.delimiter)
         self._spmf = self.delimiter == " " and is_spmf(opening)

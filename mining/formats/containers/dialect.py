@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from mining.formats.findings import Findings
+from mining.formats.doubts import Doubts
 from mining.formats.options import DELIMITER_NAMES
 
 SPMF_COMMENT = ("#", "%", "@")
@@ -34,7 +34,7 @@ def is_spmf(lines: list[str]) -> bool:
     return bool(data) and all(_NUMBERS.match(line) and "\t" not in line for line in data)
 
 
-def find_delimiter(lines: list[str], findings: Findings) -> str:
+def find_delimiter(lines: list[str], doubts: Doubts) -> str:
     """A space stands for any white space, and the empty text for one cell a line."""
     if declared := _SEP_LINE.match(lines[0]):
         return declared[1]
@@ -44,14 +44,14 @@ def find_delimiter(lines: list[str], findings: Findings) -> str:
     bare = _QUOTED.sub("q", "\n".join(lines)).split("\n")
     splits = [split for delimiter in "\t;,|" if (split := _split(bare, delimiter)).share]
     if not splits or (max(split.share for split in splits) < 0.1 and _are_tokens(bare)):
-        return _space_or_none(lines, findings)
+        return _space_or_none(lines, doubts)
     if even := [split for split in splits if split.even]:
         return even[0].delimiter
     splits.sort(key=lambda split: (split.strays, -split.share))
     best = splits[0]
     if best.share < 0.1 and len({word for line in bare for word in line.split()}) < len(set(bare)) / 2:
         name = _NAMES[best.delimiter]
-        findings.ask(
+        doubts.ask(
             "delimiter", f"Few lines hold a {name}. Is it spaces that separate items?", ["space", name]
         )
         return " "
@@ -60,7 +60,7 @@ def find_delimiter(lines: list[str], findings: Findings) -> str:
     ]
     if rivals:
         names = [_NAMES[split.delimiter] for split in (best, *rivals)]
-        findings.ask("delimiter", f"Are the cells separated by a {' or a '.join(names)}?", names)
+        doubts.ask("delimiter", f"Are the cells separated by a {' or a '.join(names)}?", names)
     return best.delimiter
 
 
@@ -88,7 +88,7 @@ def _are_tokens(lines: list[str]) -> bool:
     return sum(len(word) == 1 or any(map(str.isdigit, word)) for word in words) >= 0.8 * len(words)
 
 
-def _space_or_none(lines: list[str], findings: Findings) -> str:
+def _space_or_none(lines: list[str], doubts: Doubts) -> str:
     """With no usual delimiter, a line is words that are items, or one cell."""
     spaced = [line for line in lines if " " in line.strip()]
     whole = [_QUOTED.fullmatch(line) for line in spaced if line.startswith('"')]
@@ -98,7 +98,7 @@ def _space_or_none(lines: list[str], findings: Findings) -> str:
     words = Counter(word for row in rows for word in set(row))
     recombine = sum(count for count in words.values() if count > 1) >= 0.6 * words.total()
     if not (recombine or _are_tokens(lines)):
-        findings.ask(
+        doubts.ask(
             "delimiter",
             "The lines hold no comma, semicolon, tab or pipe. Is each word an item (space), "
             "or each whole line (none)?",

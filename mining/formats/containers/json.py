@@ -12,20 +12,20 @@ from typing import IO, Any, TextIO
 import numpy as np
 import pyarrow as pa
 
-from mining.formats.cells import Batch, Coded
-from mining.formats.containers.source import BATCH_CELLS, Source, check_document_size, decoded
+from mining.formats.containers.base import BATCH_CELLS, Container, check_document_size, decoded
+from mining.formats.doubts import listed
 from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
-from mining.formats.findings import listed
-from mining.formats.names import role_of
 from mining.formats.options import Limits
+from mining.formats.values.cells import Batch, Coded
+from mining.formats.values.names import role_of
 
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None).decode
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _ERRORS = (json.JSONDecodeError, RecursionError, UnicodeEncodeError)
 
 
-class Json(Source):
-    container = "json"
+class Json(Container):
+    name = "json"
     names: list[str]
 
     def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:

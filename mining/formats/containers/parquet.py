@@ -7,17 +7,17 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
-from mining.formats.cells import Batch, line_numbers
-from mining.formats.containers.source import BATCH_CELLS, Source
+from mining.formats.containers.base import BATCH_CELLS, Container
 from mining.formats.errors import InputLimitError, refusing
 from mining.formats.options import Limits
+from mining.formats.values.cells import Batch, line_numbers
 
 _ERRORS = (pa.ArrowException, OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _WIDE = 500  # columns; a batch costs a few calls for each, so wider files go in batches of more cells
 
 
-class Parquet(Source):
-    container = "parquet"
+class Parquet(Container):
+    name = "parquet"
     names: list[str]
 
     def __init__(self, file: IO[bytes], limits: Limits) -> None:

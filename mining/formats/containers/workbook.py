@@ -7,20 +7,20 @@ from typing import IO
 import fastexcel
 import polars as pl
 
-from mining.errors import InvalidParameterError
-from mining.formats.cells import Batch, line_numbers
-from mining.formats.containers.source import BATCH_CELLS, Source, check_document_size
+from mining.core.errors import InvalidParameterError
+from mining.formats.containers.base import BATCH_CELLS, Container, check_document_size
+from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError, refusing
-from mining.formats.findings import Findings, listed, quoted
 from mining.formats.options import Limits
+from mining.formats.values.cells import Batch, line_numbers
 
 _NOTES_CELLS = 12  # a sheet with no more cells than this, beside a much larger one, is a cover or a note
 
 
-class Workbook(Source):
-    container = "workbook"
+class Workbook(Container):
+    name = "workbook"
 
-    def __init__(self, file: IO[bytes], sheet: str | None, limits: Limits, findings: Findings) -> None:
+    def __init__(self, file: IO[bytes], sheet: str | None, limits: Limits, doubts: Doubts) -> None:
         if zipfile.is_zipfile(file):
             unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             check_document_size(unpacked, "A workbook", "CSV", limits)
@@ -33,7 +33,7 @@ class Workbook(Source):
             frames = {each.name: each.to_polars() for each in shown}
         if not frames:
             raise UnreadableInputError("The workbook has no worksheet.")
-        self.sheet = _choose(frames, findings)
+        self.sheet = _choose(frames, doubts)
         self._frame = frames[self.sheet]
 
     def as_text(self) -> bytes | None:
@@ -59,14 +59,14 @@ def _named(names: list[str], sheet: str) -> str:
     raise InvalidParameterError(f"sheet: the workbook has no sheet {quoted(sheet)}. It has {listed(names)}.")
 
 
-def _choose(frames: dict[str, pl.DataFrame], findings: Findings) -> str:
+def _choose(frames: dict[str, pl.DataFrame], doubts: Doubts) -> str:
     sizes = {name: sum(column.count() for column in frame) for name, frame in frames.items()}
     largest, *others = sorted(sizes, key=lambda name: -sizes[name])
     rivals = [name for name in others if sizes[name] > min(_NOTES_CELLS, sizes[largest] / 3)]
     if rivals:
-        findings.ask("sheet", "Several sheets hold data. Which one has the transactions?", [largest, *rivals])
+        doubts.ask("sheet", "Several sheets hold data. Which one has the transactions?", [largest, *rivals])
     elif others:
-        findings.notes.append(
+        doubts.notes.append(
             f"Read the sheet {quoted(largest)}. Passed over, as nearly empty: {listed(others)}."
         )
     return largest

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, Sets, offsets_of
-from mining.errors import MemoryLimitError
+from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.errors import MemoryLimitError
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Record, pointer, wide
-from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, push_optional, should_stop
 from mining.kernels.vectors import clear, count_common, intersect, meets, span_for
 
@@ -38,7 +38,7 @@ class Tree(NamedTuple):
     first_child: Int64s  # of each node, and one more; children have rising ranks
 
 
-class Batch(NamedTuple):
+class Joins(NamedTuple):
     """Candidates that extend the consecutive nodes from `first`, whose sets have `len(path) - 1` items."""
 
     first: int
@@ -76,9 +76,9 @@ def _is_perfect(tree: Tree, node: int) -> bool:
 
 @borrowing
 @routine
-def _generate(tree: Tree, batch: Batch, sink: Record) -> None:
-    ranks, path, end = pointer(batch.ranks, 0), batch.path, 0
-    for node in range(batch.first, batch.first + len(batch.starts) - 1):
+def _generate(tree: Tree, joined: Joins, sink: Record) -> None:
+    ranks, path, end = pointer(joined.ranks, 0), joined.path, 0
+    for node in range(joined.first, joined.first + len(joined.starts) - 1):
         start = end
         if not _is_perfect(tree, node) and not should_stop(sink):
             for sibling in range(tree.first_child[tree.parents[node]], node):
@@ -104,27 +104,27 @@ def _generate(tree: Tree, batch: Batch, sink: Record) -> None:
                     kept += ours == theirs
                     candidate, child = candidate + (ours <= theirs), child + (ours >= theirs)
                 end = kept
-        batch.starts[node - batch.first + 1] = end
+        joined.starts[node - joined.first + 1] = end
 
 
 @borrowing
 @routine
-def _count_pairs(rows: Sets, batch: Batch, sink: Record) -> None:
+def _count_pairs(rows: Sets, joined: Joins, sink: Record) -> None:
     """The candidates of rank r are all ranks below it, so a batch is a band of a triangular matrix."""
     ranks = pointer(rows.items, 0)
     for row in range(len(rows.offsets) - 1):
         for cell in range(rows.offsets[row] + 1, rows.offsets[row + 1]):
-            line = ranks[cell] + 1 - batch.first
-            if 0 <= line < len(batch.starts) - 1 and not should_stop(sink):
-                counts = pointer(batch.counts, batch.starts[line])
+            line = ranks[cell] + 1 - joined.first
+            if 0 <= line < len(joined.starts) - 1 and not should_stop(sink):
+                counts = pointer(joined.counts, joined.starts[line])
                 for earlier in range(rows.offsets[row], cell):
                     counts[ranks[earlier]] += 1
 
 
 @borrowing
 @routine
-def _count_sets(rows: Sets, tree: Tree, batch: Batch, words: Int64s, sink: Record) -> None:
-    row_count, path, ranks = len(rows.offsets) - 1, batch.path, pointer(rows.items, 0)
+def _count_sets(rows: Sets, tree: Tree, joined: Joins, words: Int64s, sink: Record) -> None:
+    row_count, path, ranks = len(rows.offsets) - 1, joined.path, pointer(rows.items, 0)
     span, item_count = span_for(min(row_count, _BLOCK)), tree.first_child[1] - 1
     # The rows of each rank; an empty set; and the rows that reach each node of the path.
     columns, empty = pointer(words, 0), pointer(words, item_count * span)
@@ -134,18 +134,18 @@ def _count_sets(rows: Sets, tree: Tree, batch: Batch, words: Int64s, sink: Recor
             for cell in range(rows.offsets[block + row], rows.offsets[block + row + 1]):
                 columns[ranks[cell] * span + (row >> 6)] |= 1 << (row & 63)
         clear(pointer(path, 0), len(path))
-        for line in range(len(batch.starts) - 1):
-            if batch.starts[line] == batch.starts[line + 1] or should_stop(sink):
+        for line in range(len(joined.starts) - 1):
+            if joined.starts[line] == joined.starts[line + 1] or should_stop(sink):
                 continue
-            for depth in range(_walk_to(tree, batch.first + line, path), len(path)):
+            for depth in range(_walk_to(tree, joined.first + line, path), len(path)):
                 column = pointer(columns, tree.ranks[path[depth]] * span)
                 above = pointer(empty, (depth - 1) * span) if depth > 1 else column
                 intersect(pointer(empty, depth * span), above, column, span)
             reached = pointer(empty, (len(path) - 1) * span)
             if meets(reached, reached, span):
-                for candidate in range(batch.starts[line], batch.starts[line + 1]):
-                    column = pointer(columns, batch.ranks[candidate] * span)
-                    batch.counts[candidate] += count_common(reached, column, empty, span)
+                for candidate in range(joined.starts[line], joined.starts[line + 1]):
+                    column = pointer(columns, joined.ranks[candidate] * span)
+                    joined.counts[candidate] += count_common(reached, column, empty, span)
 
 
 @borrowing
@@ -156,18 +156,18 @@ def _becomes_optional(tree: Tree, node: int, rank: int, count: int) -> bool:
 
 
 @routine
-def _list_frequent(tree: Tree, batch: Batch, items: Int32s, min_count: int, sink: Record) -> int:
-    """Emit the frequent candidates, and keep only those in the batch. Returns how many."""
-    path, length, kept, start = batch.path, sink.start_length + len(batch.path), 0, 0
+def _list_frequent(tree: Tree, joined: Joins, items: Int32s, min_count: int, sink: Record) -> int:
+    """Emit the frequent candidates, and keep only those in `joined`. Returns how many."""
+    path, length, kept, start = joined.path, sink.start_length + len(joined.path), 0, 0
     optional = np.full(len(path), sink.start_optional)  # for the set of each node of the path
     clear(pointer(path, 0), len(path))
-    for line in range(len(batch.starts) - 1):
-        node, first = batch.first + line, kept
-        for candidate in range(start, batch.starts[line + 1]):
-            if batch.counts[candidate] >= min_count:
-                batch.ranks[kept], batch.counts[kept] = batch.ranks[candidate], batch.counts[candidate]
+    for line in range(len(joined.starts) - 1):
+        node, first = joined.first + line, kept
+        for candidate in range(start, joined.starts[line + 1]):
+            if joined.counts[candidate] >= min_count:
+                joined.ranks[kept], joined.counts[kept] = joined.ranks[candidate], joined.counts[candidate]
                 kept += 1
-        start, batch.starts[line + 1] = batch.starts[line + 1], kept
+        start, joined.starts[line + 1] = joined.starts[line + 1], kept
         if first == kept or should_stop(sink):
             continue
         for depth in range(_walk_to(tree, node, path), len(path)):
@@ -180,7 +180,7 @@ def _list_frequent(tree: Tree, batch: Batch, items: Int32s, min_count: int, sink
         options = optional[-1]
         for perfect in True, False:
             for child in range(first, kept):
-                rank, count = batch.ranks[child], wide(batch.counts[child])
+                rank, count = joined.ranks[child], wide(joined.counts[child])
                 if _becomes_optional(tree, node, rank, count) if perfect else count < tree.counts[node]:
                     push(sink, length - 1, items[rank])
                     emit(sink, length, options, count)
@@ -191,15 +191,15 @@ def _list_frequent(tree: Tree, batch: Batch, items: Int32s, min_count: int, sink
 
 @kernel
 def _extend(
-    rows: Sets, items: Int32s, tree: Tree, batch: Batch, words: Int64s, min_count: int, sink: Record
+    rows: Sets, items: Int32s, tree: Tree, joined: Joins, words: Int64s, min_count: int, sink: Record
 ) -> int:
-    _generate(tree, batch, sink)
-    clear(pointer(batch.counts, 0), batch.starts[-1])
-    if len(batch.path) == 2:
-        _count_pairs(rows, batch, sink)
-    elif batch.starts[-1]:
-        _count_sets(rows, tree, batch, words, sink)
-    return _list_frequent(tree, batch, items, min_count, sink)
+    _generate(tree, joined, sink)
+    clear(pointer(joined.counts, 0), joined.starts[-1])
+    if len(joined.path) == 2:
+        _count_pairs(rows, joined, sink)
+    elif joined.starts[-1]:
+        _count_sets(rows, tree, joined, words, sink)
+    return _list_frequent(tree, joined, items, min_count, sink)
 
 
 @kernel
@@ -240,8 +240,8 @@ def _next_level(start: Start, output: Output, rows: Sets, tree: Tree, first: int
             if _claim(sink):
                 ranks, counts = np.empty((2, joins[high] - joins[low]), np.int32)
                 starts, path = np.zeros(high - low + 1, np.int64), np.zeros(length + 1, np.int64)
-                batch = Batch(first + low, starts, ranks, counts, path)
-                kept = _extend(rows, items, tree, batch, words, output.query.min_count, sink)
+                joined = Joins(first + low, starts, ranks, counts, path)
+                kept = _extend(rows, items, tree, joined, words, output.query.min_count, sink)
                 found[low] = np.diff(starts), ranks[:kept].copy(), counts[:kept].copy()
                 if len(tree.ranks) + sum(len(part[1]) for part in list(found.values())) > _MOST_NODES:
                     raise MemoryLimitError(

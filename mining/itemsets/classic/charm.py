@@ -15,18 +15,18 @@ it the earlier members are watched too.
 
 import numpy as np
 
-from mining.arrays import Int64s
+from mining.core.arrays import Int64s
+from mining.core.query import UNLIMITED_LENGTH
 from mining.itemsets.classic.classes import MEMBER, add_member, run, step_down, take_root
 from mining.itemsets.classic.diffsets import fill_root, join, room_to_join
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.lists import Lists, Projection, find_frequent, gather
 from mining.kernels.machine import Pointer, Record, int32s_at, pointer
-from mining.kernels.output import Output
 from mining.kernels.set_index import item_hash
 from mining.kernels.sink import emit, push, should_stop
 from mining.kernels.stacks import Records, with_room
-from mining.query import UNLIMITED_LENGTH
 
 _LEFT = 0  # the count of a member that has left its class
 _KEY, _COUNT, _LENGTH, _CHAIN, _ITEMS = range(5)  # a closed set in `found`, whose first cell is its own size

@@ -9,11 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.jit import borrowing, inline, routine
 from mining.kernels.lists import Lists, Projection, find_frequent, gather, lists_of, projection_for
 from mining.kernels.machine import Record
-from mining.kernels.output import Output
 from mining.kernels.sink import claim, push, push_optional, should_stop
 from mining.kernels.stacks import Records
 

@@ -13,11 +13,11 @@ from mining.itemsets.classic.classes import (
 )
 from mining.itemsets.classic.diffsets import fill_root, join, room_to_join
 from mining.itemsets.kinds import is_worth_extending
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.jit import kernel
 from mining.kernels.lists import Lists, Projection
 from mining.kernels.machine import Record, pointer
-from mining.kernels.output import Output
 from mining.kernels.sink import emit, should_stop
 from mining.kernels.stacks import Records, with_room
 

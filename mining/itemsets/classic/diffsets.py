@@ -6,7 +6,7 @@ s(PXY) = s(PX) - |d(PXY)|. A top class holds tid-sets where those are smaller; a
 
 import numpy as np
 
-from mining.arrays import Int32s
+from mining.core.arrays import Int32s
 from mining.itemsets.classic.classes import add_member
 from mining.kernels.jit import inline, routine
 from mining.kernels.lists import Lists, Projection, keep_ranks

@@ -16,11 +16,11 @@ from mining.itemsets.classic.classes import (
     take_root,
 )
 from mining.itemsets.kinds import is_worth_extending
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.lists import Lists, Projection, keep_ranks, write_columns
 from mining.kernels.machine import Pointer, Record, pointer
-from mining.kernels.output import Output
 from mining.kernels.sink import emit, should_stop
 from mining.kernels.stacks import Records, with_room
 from mining.kernels.vectors import clear, count_common, intersect, span_for

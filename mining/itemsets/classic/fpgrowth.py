@@ -9,13 +9,13 @@ list of the item in slot s, and holds that item and its count. The nodes follow.
 
 import numpy as np
 
-from mining.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Sets
 from mining.itemsets.classic.classes import add_optional
 from mining.itemsets.kinds import is_worth_extending
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import Pointer, Record, pointer, wide
-from mining.kernels.output import Output
 from mining.kernels.sink import claim, emit, push, should_stop
 from mining.kernels.stacks import Records, with_room
 from mining.kernels.vectors import clear

@@ -7,7 +7,7 @@ import pytest
 from app.sample import ORDERS
 from app.sample.generate import orders_csv
 from mining import formats
-from mining.errors import InvalidParameterError
+from mining.core.errors import InvalidParameterError
 from mining.formats import UnreadableInputError
 from tests.files import questions, read, rows, with_file, workbook
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mining import Transactions, count, mine
-from mining.errors import MemoryLimitError, ResultLimitError, TimeLimitError
+from mining.core.errors import MemoryLimitError, ResultLimitError, TimeLimitError
 from mining.itemsets.classic import apriori
 from tests import naive
 from tests.data import counts_by_itemset, fimi, small_rows

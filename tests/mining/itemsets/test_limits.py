@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from mining import Control, Transactions, count, mine
-from mining.errors import (
+from mining.core.errors import (
     CancelledError,
     InvalidParameterError,
     ResultLimitError,
     TimeLimitError,
     UnknownItemError,
 )
-from mining.query import Kind
+from mining.core.query import Kind
 from tests.data import spelled
 
 ENDLESS = Transactions.from_rows(

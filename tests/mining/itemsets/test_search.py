@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining import Control, Transactions, count, mine
+from mining.core.query import Kind, query_from
 from mining.itemsets.search import stream
-from mining.query import Kind, query_from
 from tests import naive
 from tests.data import counts_by_itemset, small_rows, spelled
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mining import Control, Transactions
-from mining.arrays import Sets
+from mining.core.arrays import Sets
 from mining.kernels.counting import count_itemsets
 from tests import naive
 from tests.data import small_rows

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mining.results.cache import Cache
+from mining.results.cache import DiskCache
 
 MEGABYTE = 2**20
 
@@ -32,7 +32,7 @@ def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path, megabytes):
 
     def get(_):
         together.wait()
-        return Cache(tmp_path, 10 * MEGABYTE).get("job", "key", build)
+        return DiskCache(tmp_path, 10 * MEGABYTE).get("job", "key", build)
 
     with ThreadPoolExecutor(8) as pool:
         assert all(frame.equals(build.frame) for frame in pool.map(get, range(8)))
@@ -41,7 +41,7 @@ def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path, megabytes):
 
 
 def test_the_entry_used_longest_ago_makes_room(tmp_path):
-    cache, builds = Cache(tmp_path, 5 * MEGABYTE), {key: Builder(ord(key)) for key in "abc"}
+    cache, builds = DiskCache(tmp_path, 5 * MEGABYTE), {key: Builder(ord(key)) for key in "abc"}
     for key in "abacab":
         assert cache.get("job", key, builds[key]).equals(builds[key].frame)
         assert sum(path.stat().st_size for path in files(tmp_path)) <= 5 * MEGABYTE
@@ -52,18 +52,18 @@ def test_the_entry_used_longest_ago_makes_room(tmp_path):
 
 def test_an_entry_larger_than_the_cache_is_served_but_not_kept(tmp_path):
     build = Builder()
-    assert Cache(tmp_path, MEGABYTE).get("job", "key", build).equals(build.frame)
+    assert DiskCache(tmp_path, MEGABYTE).get("job", "key", build).equals(build.frame)
     assert files(tmp_path) == []
 
 
 def test_a_folder_that_cannot_be_written_costs_only_time(tmp_path):
     (tmp_path / "file").touch()
     build = Builder()
-    assert Cache(tmp_path / "file", 10 * MEGABYTE).get("job", "key", build).equals(build.frame)
+    assert DiskCache(tmp_path / "file", 10 * MEGABYTE).get("job", "key", build).equals(build.frame)
 
 
 def test_the_folder_may_be_removed_while_in_use(tmp_path):
-    cache, build = Cache(tmp_path / "cache", 10 * MEGABYTE), Builder()
+    cache, build = DiskCache(tmp_path / "cache", 10 * MEGABYTE), Builder()
     before = cache.get("job", "key", build)
     shutil.rmtree(tmp_path / "cache")
     assert cache.get("job", "key", build).equals(before)
@@ -72,13 +72,13 @@ def test_the_folder_may_be_removed_while_in_use(tmp_path):
 
 def test_a_file_cut_short_is_built_again(tmp_path):
     build = Builder()
-    Cache(tmp_path, 10 * MEGABYTE).get("job", "key", build)
+    DiskCache(tmp_path, 10 * MEGABYTE).get("job", "key", build)
     os.truncate(files(tmp_path)[0], 1000)
-    assert Cache(tmp_path, 10 * MEGABYTE).get("job", "key", build).equals(build.frame)
+    assert DiskCache(tmp_path, 10 * MEGABYTE).get("job", "key", build).equals(build.frame)
 
 
 def test_entries_are_private_and_go_with_their_group(tmp_path):
-    cache = Cache(tmp_path, 10 * MEGABYTE)
+    cache = DiskCache(tmp_path, 10 * MEGABYTE)
     for group in "one", "two":
         cache.get(group, "key", Builder())
     assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
@@ -88,5 +88,5 @@ def test_entries_are_private_and_go_with_their_group(tmp_path):
 
 def test_a_failed_build_leaves_nothing(tmp_path):
     with pytest.raises(ZeroDivisionError):
-        Cache(tmp_path, MEGABYTE).get("job", "key", lambda: 1 / 0)
+        DiskCache(tmp_path, MEGABYTE).get("job", "key", lambda: 1 / 0)
     assert files(tmp_path) == []

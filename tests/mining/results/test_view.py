@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mining import MiningError, Patterns
-from mining.catalogue import Catalogue
+from mining.core.catalogue import Catalogue
 from mining.results import finder, overlap, view
-from mining.results.cache import Cache
+from mining.results.cache import DiskCache
 from mining.results.parameters import selection_from
 from mining.results.selection import Mask, Selection, mask_rows
 from mining.results.view import View
@@ -57,7 +57,7 @@ ROWS = list(RULES)
 
 @pytest.fixture
 def open_view(tmp_path):
-    return lambda patterns: View(InMemory(patterns), Cache(tmp_path, 2**30))
+    return lambda patterns: View(InMemory(patterns), DiskCache(tmp_path, 2**30))
 
 
 def listed(opened, query, start=0, stop=None):

@@ -8,8 +8,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from mining import MiningError, Patterns, Transactions, mine, mine_rules
-from mining.arrays import Sets
-from mining.errors import ResultLimitError, TimeLimitError
+from mining.core.arrays import Sets
+from mining.core.errors import ResultLimitError, TimeLimitError
 from tests import naive, naive_rules
 from tests.data import fimi, public_file, small_rows, spelled
 

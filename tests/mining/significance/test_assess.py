@@ -10,8 +10,8 @@ import pytest
 
 from benchmarks.calibration import WEAK, baskets
 from mining import Control, MiningError, Transactions, assess_significance, mine
-from mining.errors import CancelledError, InvalidParameterError, ResultLimitError, TimeLimitError
-from mining.query import Kind
+from mining.core.errors import CancelledError, InvalidParameterError, ResultLimitError, TimeLimitError
+from mining.core.query import Kind
 from mining.significance.archive import read_arrays, write_arrays
 from mining.significance.report import report
 from mining.significance.study import Study

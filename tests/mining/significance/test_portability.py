@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from mining import Transactions
-from mining.significance.bit_trades import pack, trade_bits
-from mining.significance.matrix import owners_of
+from mining.kernels.transposition import owners_of
 from mining.significance.model import independence_model
+from mining.significance.samplers.bit_trades import pack, trade_bits
 from mining.significance.scores import score_sets
 
 

@@ -14,7 +14,7 @@ import httpx
 import psutil
 from sqlalchemy import select
 
-from app.settings import Settings
+from app.core.settings import Settings
 from app.store.database import Database
 from app.store.keys import add_key, new_secret
 from app.store.models import ResultBlock

@@ -1,0 +1,208 @@
+"""Datasets: reading a file into one, previewing that, and listing what there is."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+import polars as pl
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+
+from app.api.dependencies import (
+    DEFAULT_LIMIT,
+    Cascade,
+    Config,
+    Cursor,
+    Db,
+    Limit,
+    OwnDataset,
+    Page,
+    Reader,
+    Writer,
+)
+from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, sha256_of
+from app.api.routes.uploads import Name
+from app.core.errors import InvalidRequestError
+from app.ingest.parser import Assignment, Parsed
+from app.ingest.parser_pool import ParserPool
+from app.results.cache import Cached
+from app.store import datasets, deletion
+from app.store.models import Dataset, Upload
+from app.store.uploads import copy_upload
+from app.store.workspaces import newest_first, owned
+from mining.formats import Layout, Limits, Preview, ReadOptions, Report
+
+
+@asynccontextmanager
+async def _keep_parsers(app: FastAPI) -> AsyncIterator[None]:
+    clear_abandoned(app.state.settings)
+    app.state.parsers = ParserPool(app.state.settings)
+    await app.state.parsers.warm()
+    yield
+    await app.state.parsers.close()
+
+
+router = APIRouter(prefix="/datasets", tags=["Datasets"], lifespan=_keep_parsers)
+
+
+class DatasetQuery(ReadOptions):
+    name: Name = None
+    upload_id: str | None = Field(None, description="In place of a body: a file sent to `/v1/uploads`.")
+    like: str | None = Field(
+        None, description="Another dataset's id: reuse its options (but not `where`) and its bins."
+    )
+
+
+class DatasetView(BaseModel):
+    model_config = ConfigDict(from_attributes=True, title="Dataset")
+
+    id: str
+    name: str
+    layout: Layout
+    transaction_count: int
+    item_count: int
+    sha256: str = Field(description="Of the file as it was sent.")
+    size_bytes: int = Field(description="The space that the dataset takes.")
+    created_at: datetime
+    report: Report
+
+
+class Item(BaseModel):
+    item: str
+    key: str = Field(description="Its code or name in the file. Requests take either.")
+    attribute: str | None = Field(None, description="For a table, the column that it comes from.")
+    count: int
+    support: float
+
+
+class Incoming(NamedTuple):
+    name: str
+    assignment: Assignment
+
+
+async def _incoming(
+    request: Request,
+    workspace: Writer,
+    query: Annotated[DatasetQuery, Query()],
+    database: Db,
+    settings: Config,
+    folder: Folder,
+) -> Incoming:
+    """The file on disk, from the body or from a staged upload, and how to read it."""
+
+    def find() -> tuple[Upload | None, Dataset | None]:
+        with database.read() as session:
+            return (
+                owned(session, Upload, workspace, query.upload_id) if query.upload_id is not None else None,
+                owned(session, Dataset, workspace, query.like) if query.like is not None else None,
+            )
+
+    upload, like = await run_in_threadpool(find)
+    path = folder / "file"
+    filename = await receive_file(request, path, settings.max_upload_bytes)
+    if upload:
+        if path.stat().st_size:
+            raise InvalidRequestError("Give either upload_id or a file in the body, not both.")
+        await run_in_threadpool(copy_upload, database, upload, path)
+        filename = upload.name
+    limits = Limits(
+        max_unpacked_bytes=settings.max_unpacked_bytes,
+        max_label_length=settings.max_label_length,
+        max_items=settings.max_items,
+    )
+    options = ReadOptions(**query.model_dump(include=set(ReadOptions.model_fields)))
+    report = Report.model_validate(like.report) if like else None
+    assignment = Assignment(file=path, blocks=None, options=options, limits=limits, like=report)
+    return Incoming(query.name or filename or "Untitled", assignment)
+
+
+File = Annotated[Incoming, Depends(_incoming, scope="function")]
+
+
+@router.post("", status_code=201, openapi_extra=FILE_BODY)
+async def create_dataset(
+    file: File, request: Request, response: Response, workspace: Writer, database: Db, settings: Config
+) -> DatasetView:
+    """Read a file. If it could be read in several ways, a 422 `ambiguous_input` lists the `questions`."""
+
+    def store(parsed: Parsed, digest: str, blocks_path: Path) -> Dataset:
+        dataset = Dataset(
+            workspace=workspace,
+            name=file.name,
+            sha256=digest,
+            size_bytes=blocks_path.stat().st_size,
+            **parsed.model_dump(mode="json", exclude={"blocks"}),
+        )
+        with blocks_path.open("rb") as written, database.write() as session:
+            blocks = (datasets.Block(section, at, written.read(size)) for section, at, size in parsed.blocks)
+            datasets.add_dataset(session, dataset, blocks, settings.max_stored_bytes)
+        return dataset
+
+    blocks_path = file.assignment.file.with_name("blocks")
+    reply, digest = await asyncio.gather(
+        request.app.state.parsers.run(file.assignment.model_copy(update={"blocks": blocks_path}), request),
+        run_in_threadpool(sha256_of, file.assignment.file),
+    )
+    dataset = await run_in_threadpool(store, reply.parsed, digest, blocks_path)
+    response.headers["Location"] = f"{request.url.path}/{dataset.id}"
+    return DatasetView.model_validate(dataset)
+
+
+@router.post("/preview", openapi_extra=FILE_BODY, response_model=Preview)
+async def preview_dataset(file: File, request: Request) -> Any:
+    """Show how a file would be read, and what is still open. Nothing is stored."""
+    return (await request.app.state.parsers.run(file.assignment, request)).preview
+
+
+@router.get("", response_model=Page[DatasetView])
+def list_datasets(
+    workspace: Reader, database: Db, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Any:
+    """The workspace's datasets, newest first."""
+    with database.read() as session:
+        return newest_first(session, Dataset, workspace, limit, cursor)
+
+
+@router.get("/{dataset_id}")
+def get_dataset(dataset: OwnDataset) -> DatasetView:
+    """A dataset, with the report of its reading."""
+    return DatasetView.model_validate(dataset)
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(
+    dataset_id: str, workspace: Writer, database: Db, cache: Cached, cascade: Cascade = False
+) -> None:
+    """Delete a dataset. While it has jobs, this takes `cascade`."""
+    with database.write() as session:
+        deletion.delete_dataset(session, workspace, dataset_id, cascade)
+    cache.sweep()
+
+
+@router.get("/{dataset_id}/items", response_model=Page[Item])
+def list_items(
+    dataset: OwnDataset,
+    database: Db,
+    search: Annotated[str, Query(max_length=200, description="Part of a label or key, in any case.")] = "",
+    sort: Literal["-count", "count", "item", "-item"] = "-count",
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Any:
+    """A dataset's items, by default the commonest first."""
+    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+        raise InvalidRequestError("cursor: give the next_cursor of the page before.", code="invalid_cursor")
+    items = datasets.load_items(database, dataset.id).rename({"label": "item"})
+    if search:
+        found = pl.col("item", "key").str.to_lowercase().str.contains(search.lower(), literal=True)
+        items = items.filter(pl.any_horizontal(found))
+    start = int(cursor or 0)
+    page = items.sort(sort.lstrip("-"), descending=sort[0] == "-", maintain_order=True).slice(start, limit)
+    return {
+        "data": page.with_columns(support=pl.col("count") / dataset.transaction_count).to_dicts(),
+        "total": len(items),
+        "next_cursor": str(start + limit) if start + limit < len(items) else None,
+    }

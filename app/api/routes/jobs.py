@@ -1,0 +1,195 @@
+"""Submitting, following, cancelling and deleting jobs."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel, ConfigDict, Field, computed_field
+
+from app.api.dependencies import (
+    DEFAULT_LIMIT,
+    Cascade,
+    Config,
+    Cursor,
+    Db,
+    Limit,
+    OwnJob,
+    Page,
+    Queue,
+    Reader,
+    Writer,
+)
+from app.api.examples import JOB_REQUESTS
+from app.core.errors import NotFoundError
+from app.results.cache import Cached
+from app.specs import SPECS, JobSpec
+from app.store import deletion, jobs
+from app.store.database import OUTAGES, Database
+from app.store.datasets import load_catalogue
+from app.store.models import UNFINISHED, Dataset, Job, Status, now
+from app.store.sources import load_source
+from app.store.workspaces import newest_first, owned
+
+logger = logging.getLogger(__name__)
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait for the job to end.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        min_length=1, max_length=255, description="A repeat with the same key and spec gives the same job."
+    ),
+]
+KindFilter = Annotated[str | None, Query(pattern=f"^({'|'.join(SPECS)})$")]
+DatasetFilter = Annotated[str | None, Query(pattern=r"^\w{1,100}$")]
+
+# A waiting request looks again after an eighth of the time so far: promptly at first, and cheaply later.
+_PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 / 20, 0.004, 0.25
+
+
+class JobError(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    code: str = Field(examples=["result_limit"])
+    detail: str
+
+
+class JobView(BaseModel):
+    model_config = ConfigDict(from_attributes=True, title="Job")
+
+    id: str
+    dataset_id: str
+    kind: str = Field(examples=["closed"])
+    status: Status
+    spec: dict[str, Any] = Field(description="The request, with defaults filled in.")
+    progress: float = Field(description="From 0 to 1.")
+    attempts: int = Field(description="How often the job has been started.")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    error: JobError | None
+    summary: dict[str, Any] | None = Field(
+        examples=[{"result_count": 412, "transaction_count": 9835, "min_count": 99}]
+    )
+    size_bytes: int = Field(description="The space that the result takes.")
+
+    @computed_field(description="While the job runs, a guess from its progress so far.")  # type: ignore[prop-decorator]
+    @property
+    def estimated_seconds_left(self) -> float | None:
+        if self.status != "running" or self.started_at is None or self.progress <= 0:
+            return None
+        return round(max((now() - self.started_at).total_seconds(), 0) * (1 / self.progress - 1), 1)
+
+
+def _reload(database: Database, job: Job) -> Job:
+    """In an outage, the last known state stands."""
+    with suppress(*OUTAGES), database.read() as session:
+        return owned(session, Job, job.workspace, job.id)
+    return job
+
+
+async def _follow(request: Request, database: Database, job: Job, seconds: float) -> AsyncIterator[Job]:
+    """The job's state, again and again, until it ends, time is up or the server stops."""
+    started = time.monotonic()
+    while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds:
+        if request.app.state.is_stopping():
+            return
+        pause = min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        await asyncio.sleep(min(pause, seconds - waited))
+        job = await run_in_threadpool(_reload, database, job)
+        yield job
+
+
+async def _wait_for(request: Request, database: Database, job: Job, seconds: float) -> JobView:
+    async for latest in _follow(request, database, job, seconds):
+        job = latest
+    return JobView.model_validate(job)
+
+
+@router.post("", status_code=202)
+async def create_job(
+    spec: Annotated[JobSpec, Body(openapi_examples=JOB_REQUESTS)],
+    request: Request,
+    response: Response,
+    workspace: Writer,
+    database: Db,
+    settings: Config,
+    queue: Queue,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> JobView:
+    """Queue a job. What can be checked without mining is checked first, so a bad request queues nothing."""
+
+    def submit() -> Job:
+        checked = spec.within_limits(settings)
+        stored = checked.model_dump(mode="json", exclude_none=True)
+        with database.read() as session:
+            if earlier := jobs.earlier_job(session, workspace, idempotency_key, stored):
+                return earlier
+            dataset = owned(session, Dataset, workspace, spec.dataset_id)
+        checked.check(load_catalogue(database, dataset.id), load_source(database, workspace, checked))
+        with database.write() as session:
+            job = jobs.add_job(session, workspace, stored, idempotency_key, settings)
+        queue.wake()
+        logger.info("job queued", extra={"job_id": job.id, "kind": job.kind, "workspace": workspace})
+        return job
+
+    job = await run_in_threadpool(submit)
+    response.headers["Location"] = f"{request.url.path}/{job.id}"
+    return await _wait_for(request, database, job, wait)
+
+
+@router.get("")
+def list_jobs(
+    workspace: Reader,
+    database: Db,
+    status: Status | None = None,
+    kind: KindFilter = None,
+    dataset_id: DatasetFilter = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Page[JobView]:
+    """The workspace's jobs, newest first."""
+    filters = (Job.status, status), (Job.kind, kind), (Job.dataset_id, dataset_id)
+    conditions = [column == value for column, value in filters if value is not None]
+    with database.read() as session:
+        return Page[JobView](**newest_first(session, Job, workspace, limit, cursor, *conditions))
+
+
+@router.get("/{job_id}")
+async def get_job(job: OwnJob, request: Request, database: Db, wait: Wait = 0) -> JobView:
+    """A job's status, progress and summary."""
+    return await _wait_for(request, database, job, wait)
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse)
+async def follow_job(job: OwnJob, request: Request, database: Db) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events: the job, now and at each change, until it ends or is deleted."""
+    yield ServerSentEvent(data=JobView.model_validate(job))
+    with suppress(NotFoundError):
+        async for latest in _follow(request, database, job, float("inf")):
+            if (latest.status, latest.progress, latest.attempts) != (job.status, job.progress, job.attempts):
+                yield ServerSentEvent(data=JobView.model_validate(latest))
+            job = latest
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, workspace: Writer, database: Db) -> JobView:
+    """Stop a queued or running job. One that has already succeeded or failed gives 409."""
+    with database.write() as session:
+        return JobView.model_validate(jobs.cancel_job(session, workspace, job_id))
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, workspace: Writer, database: Db, cache: Cached, cascade: Cascade = False) -> None:
+    """Delete a job and its result. One that is unfinished, or that another is reading, needs `cascade`."""
+    with database.write() as session:
+        deletion.delete_job(session, workspace, job_id, cascade)
+    cache.sweep()

@@ -1,0 +1,1 @@
+"""Settings, errors and logs, which every other part of the service uses."""

@@ -1,0 +1,113 @@
+"""A few child processes that read files, so that no file can stall the API or take its memory."""
+
+import asyncio
+import logging
+import os
+import sys
+from asyncio.subprocess import PIPE, Process
+from contextlib import nullcontext, suppress
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from app.core.errors import InvalidRequestError, TooLargeError, UnavailableError
+from app.core.memory import machine_bytes, resident_bytes
+from app.core.settings import Settings
+from app.ingest.parser import Assignment, Reply
+
+logger = logging.getLogger(__name__)
+
+_SMALL_FILE_BYTES = 2 * 2**20
+_WATCH_SECONDS = 0.05  # a parser can take about 100 MB in this time
+_IDLE_BYTES = 512 * 2**20  # a parser that still holds more after its file is replaced
+_LONGEST_REPLY = 2**28
+
+
+class ParserPool:
+    """Large files may use all parsers but one, so a small file never waits for them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._memory_bytes = settings.parser_memory_bytes or machine_bytes() // 2 // settings.parsers
+        self._any_turn = asyncio.Semaphore(settings.parsers + 1)
+        self._large_turn = asyncio.Semaphore(settings.parsers)
+        self._idle: list[Process] = []
+
+    async def warm(self) -> None:
+        """Have a parser ready for the next file."""
+        if not self._idle:
+            self._idle.append(await self._start())
+
+    async def close(self) -> None:
+        while self._idle:
+            await _stop(self._idle.pop())
+
+    async def run(self, assignment: Assignment, request: Request) -> Reply:
+        """Raises what the parser refused. The work stops if the client leaves."""
+        is_large = assignment.file.stat().st_size > _SMALL_FILE_BYTES
+        async with self._large_turn if is_large else nullcontext(), self._any_turn:
+            self._idle = [process for process in self._idle if process.returncode is None]
+            process = self._idle.pop() if self._idle else await self._start()
+            reusable = False
+            try:
+                reply = await self._exchange(process, assignment, request)
+                reusable = resident_bytes(process.pid) < _IDLE_BYTES
+            finally:
+                if reusable:
+                    self._idle.append(process)
+                else:
+                    await _stop(process)
+                    await self.warm()
+        if refusal := reply.refusal:
+            kinds = {"input_limit": TooLargeError, "unavailable": UnavailableError}
+            raise kinds.get(refusal.code, InvalidRequestError)(
+                refusal.detail, code=refusal.code, **refusal.extra
+            )
+        return reply
+
+    async def _start(self) -> Process:
+        return await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "app.ingest.parser"),
+            stdin=PIPE,
+            stdout=PIPE,
+            limit=_LONGEST_REPLY,
+            env=os.environ | {"TMPDIR": str(self._settings.folder("incoming"))},
+            start_new_session=True,  # Ctrl-C is for the API, which then stops its parsers
+        )
+
+    async def _exchange(self, process: Process, assignment: Assignment, request: Request) -> Reply:
+        assert process.stdin
+        assert process.stdout
+        process.stdin.write(assignment.model_dump_json().encode() + b"\n")
+        deadline = asyncio.get_running_loop().time() + self._settings.max_parse_seconds
+        while True:
+            with suppress(TimeoutError):
+                line = await asyncio.wait_for(process.stdout.readline(), _WATCH_SECONDS)
+                break
+            if await request.is_disconnected():
+                raise ClientDisconnect
+            if resident_bytes(process.pid) > self._memory_bytes:
+                raise TooLargeError(
+                    f"Reading the file takes over {self._memory_bytes:,} bytes of memory "
+                    "(ITEMSMITH_PARSER_MEMORY_BYTES). CSV and Parquet take the least.",
+                    code="input_limit",
+                )
+            if asyncio.get_running_loop().time() > deadline:
+                raise TooLargeError(
+                    f"Reading the file takes over {self._settings.max_parse_seconds:g} seconds "
+                    "(ITEMSMITH_MAX_PARSE_SECONDS).",
+                    code="input_limit",
+                )
+        if not line.endswith(b"\n"):
+            logger.error("a parser died", extra={"exit_code": await process.wait()})
+            raise InvalidRequestError(
+                "The process reading the file died. It may be damaged, or too large for this server.",
+                code="unreadable_input",
+            )
+        return Reply.model_validate_json(line)
+
+
+async def _stop(process: Process) -> None:
+    with suppress(ProcessLookupError):
+        process.kill()
+    await process.wait()

@@ -1,0 +1,1 @@
+"""Answers to act on: whether a result still holds in other data."""

@@ -1,0 +1,1 @@
+"""From a plan and a file's cells to transactions."""

@@ -1,0 +1,189 @@
+"""One pass over a file, keeping what the plan needs: a few whole columns, and the cells of items."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Int32s, Int64s
+from mining.formats.containers.base import Container, check_line_count
+from mining.formats.detect.head import Head
+from mining.formats.detect.plan import Plan
+from mining.formats.doubts import quoted
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import Limits
+from mining.formats.values.cells import COMMENT, Batch, Coded, Mask, number_distinct
+from mining.formats.values.numbers import marks
+
+_CELLS_SHOWN = 12
+_TEXT_SHOWN = 200
+_LAST_ROWS = 5
+
+
+class Cells(NamedTuple):
+    """Cell i lies in row `rows[i]`. Where the column matters, each value belongs to one column."""
+
+    rows: Int32s
+    texts: Coded
+    columns: Int32s | None = None  # for each value
+
+    def only(self, cells: Mask) -> "Cells":
+        if cells.all():
+            return self
+        return Cells(self.rows[cells], Coded(self.texts.values, self.texts.codes[cells]), self.columns)
+
+
+@dataclass
+class Grid:
+    lines: Int32s  # for each row, its line in the file
+    filled: Mask  # rows with anything in the columns that were read
+    headers: Mask  # rows that repeat the header
+    columns: dict[int, Coded]
+    cells: Cells
+    comments: dict[int, str]  # by row
+    shown: dict[int, list[str]]  # all the cells of the rows above the data and of the last few
+
+    def describe(self, row: int) -> str:
+        if row in self.comments:
+            return self.comments[row][:_TEXT_SHOWN]
+        cells = self.cells.texts.codes[self.cells.rows == row][:_CELLS_SHOWN]
+        texts = [column.at(row) for column in self.columns.values()] + self.cells.texts.values.gather(
+            cells
+        ).to_list()
+        return ", ".join(filter(None, self.shown.get(row) or dict.fromkeys(texts)))[:_TEXT_SHOWN]
+
+
+def scan(
+    container: Container,
+    head: Head,
+    plan: Plan,
+    whole: Sequence[int],
+    missing: Collection[str],
+    limits: Limits,
+) -> Grid:
+    """`whole` lists the columns to keep a value a row for."""
+    width = len(head.columns)
+    items = [column.number for column in plan.items]
+    is_item = np.zeros(width + 2, bool)  # the last two stand for all further columns, and for comments
+    is_item[items], is_item[width] = True, plan.open_ended
+    wanted = sorted({*whole, *items}) if plan.layout == "long" else None
+
+    lines, filled, headers, cells = [], [], [], []
+    columns: dict[int, list[Coded]] = {number: [] for number in sorted(whole)}
+    comments: dict[int, str] = {}
+    shown: dict[int, list[str]] = {}
+    ending: deque[tuple[Batch, Int64s, int]] = deque(maxlen=2)  # the very last batch may be one row long
+    first_row = 0
+    for raw in _one_ahead(container.batches(wanted, width)):
+        batch = raw.cleaned()
+        check_line_count(batch, limits)
+        if len(commented := np.flatnonzero(batch.columns == COMMENT)):
+            texts = batch.texts.values.gather(batch.texts.codes[commented])
+            comments.update(zip((batch.rows[commented] + first_row).tolist(), texts, strict=True))
+        counts = np.bincount(batch.rows, minlength=len(batch.lines))
+        occupied = np.flatnonzero(counts)
+        if batch.lines[0] < head.first_line:
+            shown |= _rows(batch, occupied[batch.lines[occupied] < head.first_line][:_CELLS_SHOWN], first_row)
+        if len(occupied):
+            ending.append((batch, occupied[-_LAST_ROWS:], first_row))
+        if not plan.open_ended:
+            _refuse_overflow(batch, head)
+        lines.append(batch.lines)
+        filled.append(counts > 0)
+        headers.append(_repeats_header(batch, head, counts, wanted))
+        for number, parts in columns.items():
+            parts.append(batch.column(number))
+        batch = batch.only(is_item[np.minimum(batch.columns, width)])
+        cells.append(_item_cells(batch, plan, missing, first_row))
+        first_row += len(batch.lines)
+    last = [row for rows in ending for row in _rows(*rows).items()][-_LAST_ROWS:]
+    return Grid(
+        np.concatenate(lines),
+        np.concatenate(filled) | (container.names is not None),
+        np.concatenate(headers),
+        {number: Coded.concat(parts) for number, parts in columns.items()},
+        _concat(cells),
+        comments,
+        shown | dict(last),
+    )
+
+
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Parse the next batch on another core while this one is sorted out."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+def _rows(batch: Batch, rows: Int64s, first_row: int) -> dict[int, list[str]]:
+    if not len(rows):
+        return {}
+    near = np.flatnonzero((batch.rows >= rows[0]) & (batch.rows <= rows[-1]))
+    codes = (batch.texts.codes[near[batch.rows[near] == row][:_CELLS_SHOWN]] for row in rows)
+    return {
+        int(row) + first_row: batch.texts.values.gather(each).to_list()
+        for row, each in zip(rows, codes, strict=True)
+    }
+
+
+def _refuse_overflow(batch: Batch, head: Head) -> None:
+    """An unquoted delimiter moves every later cell of its line into the wrong column."""
+    width = len(head.names) or len(head.columns)
+    beyond = np.flatnonzero(batch.columns >= width)
+    beyond = beyond[batch.lines[batch.rows[beyond]] >= head.first_line]
+    if len(beyond):
+        cell = beyond[batch.rows[beyond].argmin()]
+        raise UnreadableInputError(
+            f"Line {batch.lines[batch.rows[cell]]:,} has {quoted(batch.texts.at(cell))} in column "
+            f"{batch.columns[cell] + 1}, but the table has {width} columns. Put quotes around a value that "
+            "holds the delimiter, or give the column a name in the header."
+        )
+
+
+def _repeats_header(batch: Batch, head: Head, counts: Int64s, wanted: Sequence[int] | None) -> Mask:
+    """As where several exports were joined end to end."""
+    names = {number: name for number, name in enumerate(head.names) if name and head.header_line}
+    is_name = batch.texts.values.is_in(list(names.values()))
+    if not names or not is_name.any():
+        return np.zeros(len(counts), bool)
+    cells = np.flatnonzero(batch.texts.each(is_name))
+    expected = pl.Series([*head.names, ""]).gather(np.minimum(batch.columns[cells], len(head.names)))
+    cells = cells[(batch.texts.values.gather(batch.texts.codes[cells]) == expected).to_numpy()]
+    needed = len(names) if wanted is None else len(names.keys() & set(wanted))
+    matches = np.bincount(batch.rows[cells], minlength=len(counts))
+    return np.asarray((matches == counts) & (matches >= max(needed, 1)))
+
+
+def _item_cells(batch: Batch, plan: Plan, missing: Collection[str], first_row: int) -> Cells:
+    if plan.layout == "one_hot":  # dropping the noes here is what keeps memory in step with the yeses
+        values = batch.texts.values
+        batch = batch.only(
+            batch.texts.each((marks(values) != 0).fill_null(True) & ~values.is_in(list(missing)))
+        )
+    values, codes = batch.texts
+    rows = batch.rows + np.int32(first_row)
+    if plan.layout in ("baskets", "long"):
+        used, codes = number_distinct(codes)
+        return Cells(rows, Coded(values.gather(used), codes))
+    pairs, codes = number_distinct(batch.columns.astype(np.int64) << 32 | codes)
+    return Cells(rows, Coded(values.gather(pairs & 0xFFFFFFFF), codes), (pairs >> 32).astype(np.int32))
+
+
+def _concat(parts: list[Cells]) -> Cells:
+    rows = np.concatenate([part.rows for part in parts])
+    if parts[0].columns is None:
+        return Cells(rows, Coded.concat([part.texts for part in parts]))
+    # A value is made distinct by its column, written before it.
+    tagged = [
+        Coded(pl.Series(part.columns).cast(pl.String) + " " + part.texts.values, part.texts.codes)
+        for part in parts
+    ]
+    values, codes = Coded.concat(tagged)
+    columns, texts = values.str.splitn(" ", 2).struct.unnest()
+    return Cells(rows, Coded(texts, codes), columns.cast(pl.Int32).to_numpy())

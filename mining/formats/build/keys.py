@@ -1,0 +1,161 @@
+"""Which transaction each line belongs to, and the doubts about that which only the whole file can raise."""
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Int32s
+from mining.formats.build.grid import Grid
+from mining.formats.build.ledger import Ledger
+from mining.formats.containers.base import Container
+from mining.formats.detect.head import Head
+from mining.formats.detect.layouts import ask_layout
+from mining.formats.detect.plan import Plan
+from mining.formats.detect.profile import LIST
+from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import ReadOptions
+from mining.formats.values.cells import Coded, Mask, number_distinct
+
+_FEW_LINES = 10  # so few may each be an order of one item
+_TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
+
+
+class Keys:
+    def __init__(
+        self, grid: Grid, head: Head, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts
+    ) -> None:
+        """In the long layout, lines with no id are first filled in from above, or struck out."""
+        self._grid, self._head, self._plan, self._ledger, self._doubts = grid, head, plan, ledger, doubts
+        self._is_guessed = not options.transaction_column
+        self._is_layout_guessed = options.layout == "auto" and not options.item_column
+        self._is_separator_guessed = options.item_separator is None
+        if plan.layout != "long":
+            return
+        gaps = self._gaps()
+        if gaps.any() and (options.fill_down or (options.fill_down is None and self._ask_to_fill(gaps))):
+            shared = grid.columns.keys() - {c.number for c in (plan.quantity, plan.label, *plan.rivals) if c}
+            grid.columns |= {
+                number: _filled_down(grid.columns[number], gaps, ledger.kept) for number in shared
+            }
+            gaps = self._gaps()
+        ledger.strike(gaps, "left_out", "The line has no transaction id.")
+
+    def number(self, container: Container) -> tuple[Int32s, int, pl.Series | None]:
+        """Each kept row's transaction, numbered by first appearance; how many there are; and their ids."""
+        plan, kept = self._plan, self._ledger.kept
+        rows = int(kept.sum())
+        numbers, ids = np.arange(rows, dtype=np.int32), None
+        if plan.keys:
+            keyed, ids = _number(self._columns(), kept)
+            if plan.layout == "long":
+                numbers = keyed
+                self._doubt_long(container, numbers, ids)
+            elif len(ids) < rows:
+                numbers, ids = self._with_shared_ids(keyed, ids)
+        transaction_of_row = np.zeros(len(kept), np.int32)
+        transaction_of_row[kept] = numbers
+        return transaction_of_row, rows if ids is None else len(ids), ids
+
+    def _columns(self) -> list[Coded]:
+        return [self._grid.columns[column.number] for column in self._plan.keys]
+
+    def _gaps(self) -> Mask:
+        gaps = np.logical_or.reduce([column.each(column.values == "") for column in self._columns()])
+        return np.asarray(gaps & self._ledger.kept)
+
+    def _ask_to_fill(self, gaps: Mask) -> bool:
+        """Reports and merged cells give an order's id on its first line only."""
+        with_item = np.zeros(len(gaps), bool)
+        with_item[self._grid.cells.rows] = True
+        line = self._ledger.first_line(gaps & with_item)
+        numbers, ids = _number(self._columns(), self._ledger.kept & ~gaps)
+        if line is None or not len(ids) or np.count_nonzero(np.diff(numbers) == 0) > 0.05 * len(numbers):
+            return False
+        self._doubts.ask(
+            "fill_down",
+            f"Some lines, such as line {line:,}, have an item and no transaction id. Do they belong to the "
+            "transaction above (true), or should they be left out (false)?",
+            ["true", "false"],
+        )
+        return True
+
+    def _with_shared_ids(self, keyed: Int32s, ids: pl.Series) -> tuple[Int32s, pl.Series | None]:
+        """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
+        apart = np.arange(len(keyed), dtype=np.int32), None
+        name = self._plan.keys[0].name
+        nameless = self._gaps()[self._ledger.kept]
+        repeated = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
+        if self._is_guessed and (self._plan.layout == "table" or not len(repeated)):
+            self._plan.keys = []
+            return apart
+        if len(repeated):
+            doubt = f"The column {quoted(name)} has {quoted(repeated[0])} on several lines."
+            if self._plan.layout == "table":
+                raise UnreadableInputError(f"{doubt} A table has one line a transaction; try layout=long.")
+            if self._is_guessed:
+                self._doubts.ask(
+                    "transaction_column",
+                    f"{doubt} Are they one transaction (name the column), or one each (an empty value)?",
+                    [name, ""],
+                )
+        used, numbers = number_distinct(np.where(nameless, len(ids) + apart[0], keyed))
+        by_line = "line " + pl.Series(self._grid.lines[self._ledger.kept]).cast(pl.String)
+        return numbers, pl.concat([ids, by_line]).gather(used)
+
+    def _doubt_long(self, container: Container, numbers: Int32s, ids: pl.Series) -> None:
+        plan, columns = self._plan, self._head.columns
+        name = plan.keys[0].name
+        if len(ids) == len(numbers) >= _FEW_LINES and not plan.separator and self._is_guessed:
+            why = f"No two lines share a value of {quoted(name)}, so each transaction would hold one item."
+            if len(columns) > 2 and self._is_layout_guessed:
+                ask_layout(self._doubts, why, "table", "long")
+            elif len(columns) > 2:
+                detail = f"{why} Which column, or which columns together, name a transaction?"
+                others = [column.name for column in columns if column not in (*plan.keys, *plan.items)]
+                self._doubts.ask("transaction_column", detail, [*others, name], multiple=True)
+        if (
+            plan.separator not in (None, LIST)
+            and self._is_separator_guessed
+            and len(ids) < 0.9 * len(numbers)
+        ):
+            self._doubts.ask(
+                "item_separator",
+                f"A transaction has several lines, and some cells hold {plan.separator!r}. Does it separate "
+                "items, or is it part of their names (an empty value)?",
+                [str(plan.separator), ""],
+            )
+        # Receipt numbers often start again each day or in each shop. The lines of one id then lie apart.
+        runs = np.count_nonzero(np.diff(numbers)) + 1
+        if not self._is_guessed or self._doubts.asks("transaction_column") or runs <= 1.05 * len(ids):
+            return
+        for column in [column for column in columns if column.role in ("date", "place")][:3]:
+            batches = container.batches([column.number], len(columns))
+            values, codes = Coded.concat([batch.cleaned().column(column.number) for batch in batches])
+            days = Coded.of(values.str.replace(_TIME_OF_DAY, ""))
+            named = Coded(days.values, days.codes[codes])
+            _, finer = _number([*self._columns(), named], self._ledger.kept & named.each(named.values != ""))
+            if len(finer) > 1.05 * len(ids):
+                self._doubts.ask(
+                    "transaction_column",
+                    f"The same {quoted(name)} comes with different values of {quoted(column.name)}. "
+                    "Does it name a transaction alone, or do the two together?",
+                    [name, column.name],
+                    multiple=True,
+                )
+
+
+def _number(keys: list[Coded], rows: Mask) -> tuple[Int32s, pl.Series]:
+    used, numbers = number_distinct(keys[0].codes[rows])
+    ids = keys[0].values.gather(used)
+    for key in keys[1:]:
+        pairs, numbers = number_distinct(numbers.astype(np.int64) << 32 | key.codes[rows])
+        ids = ids.gather(pairs >> 32) + " | " + key.values.gather(pairs & 0xFFFFFFFF)
+    return numbers, ids
+
+
+def _filled_down(column: Coded, gaps: Mask, kept: Mask) -> Coded:
+    """In the rows with gaps, an empty cell takes the value of the kept row above."""
+    rows = np.arange(len(gaps), dtype=np.int32)
+    inherits = gaps & column.each(column.values == "")
+    above = np.maximum.accumulate(np.where(kept & ~inherits, rows, -1))
+    return Coded(column.values, column.codes[np.where(inherits & (above >= 0), above, rows)])

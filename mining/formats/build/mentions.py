@@ -1,0 +1,170 @@
+"""From cells to mentions of items. This is the only step that differs from layout to layout."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Int32s, offsets_of
+from mining.formats.build.grid import Cells, Grid
+from mining.formats.build.tables import column_values
+from mining.formats.detect.head import Head
+from mining.formats.detect.plan import Plan
+from mining.formats.detect.profile import LIST
+from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import ReadOptions
+from mining.formats.values.cells import Coded, Mask, clean, clean_all
+from mining.formats.values.numbers import marks
+
+
+@dataclass
+class Mentions:
+    """Mention i is of `names.values[names.codes[i]]`, in row `rows[i]`. The values may repeat."""
+
+    rows: Int32s
+    names: Coded
+    attributes: pl.Series | None = None  # for a table, each value's column
+    empty_rows: Int32s = field(default_factory=lambda: np.empty(0, np.int32))  # those that say `[]`
+    missing_count: int = 0
+    bin_edges: dict[str, list[float]] = field(default_factory=dict)
+
+
+class Sheet(NamedTuple):
+    grid: Grid
+    head: Head
+    options: ReadOptions
+    doubts: Doubts
+
+
+def is_missing(texts: pl.Series, options: ReadOptions) -> pl.Series:
+    missing = pl.Series(clean_all(options.missing), dtype=pl.String)
+    if options.case == "keep":
+        return texts.is_in(missing.to_list())
+    return texts.str.to_lowercase().is_in(missing.str.to_lowercase().to_list())
+
+
+def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[float]]) -> Mentions:
+    cells = sheet.grid.cells
+    cells = cells.only(kept[cells.rows])
+    if plan.layout == "one_hot":
+        return _from_marks(cells, sheet)
+    empty_rows = np.empty(0, np.int32)
+    if plan.separator:
+        cells, empty_rows = _split(cells, plan.separator)
+    missing = cells.texts.each(is_missing(cells.texts.values, sheet.options))
+    cells = cells.only(~missing)
+    mentions = (
+        _from_table(cells, sheet, edges) if plan.layout == "table" else Mentions(cells.rows, cells.texts)
+    )
+    mentions.empty_rows = empty_rows
+    mentions.missing_count += int(missing.sum())
+    return mentions
+
+
+def _split(cells: Cells, separator: str) -> tuple[Cells, Int32s]:
+    values, codes = cells.texts
+    lists = _parse_lists(values) if separator == LIST else values.str.split(separator.strip() or " ")
+    lengths = lists.list.len().to_numpy().astype(np.int64)
+    parts = Coded.of(pl.Series(lists.rechunk().to_arrow().flatten(), dtype=pl.String))
+    sizes = lengths[codes]
+    starts = offsets_of(sizes)
+    positions = np.arange(starts[-1]) + np.repeat(offsets_of(lengths)[codes] - starts[:-1], sizes)
+    texts = Coded(clean(parts.values), parts.codes[positions])
+    split = Cells(np.repeat(cells.rows, sizes), texts)
+    return split.only(texts.each(texts.values != "")), cells.rows[sizes == 0]
+
+
+def _parse_lists(texts: pl.Series) -> pl.Series:
+    """JSON's lists, Python's, and R's or PostgreSQL's `{a,b}`."""
+    plain = texts.str.contains(r'^\[(?:"[^"\\]*"(?:, ?"[^"\\]*")*)?\]$')
+    parsed = texts.set(~plain, "[]").str.json_decode(pl.List(pl.String))
+    if plain.all():
+        return parsed
+    others = pl.Series([_parse_list(text) for text in texts.filter(~plain)], dtype=pl.List(pl.String))
+    positions = np.arange(len(texts))
+    positions[~plain.to_numpy()] = len(texts) + np.arange(len(others))
+    return pl.concat([parsed, others]).gather(positions)
+
+
+_LIST_PART = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*|([^,]*))(?:,|$)""")
+
+
+def _parse_list(text: str) -> list[str]:
+    if text[0] + text[-1] not in ("[]", "{}", "()"):
+        return [text]
+    if text.startswith(('[{"', '[["', '{"')) and re.search(r'"\s*:|^\[\[', text):
+        raise UnreadableInputError(f"The cell {quoted(text)} holds records or lists where items should be.")
+    parts = []
+    for literal, bare in _LIST_PART.findall(text[1:-1]):
+        if "\\" in literal:
+            try:
+                bare = ast.literal_eval(literal).encode("utf-16", "surrogatepass").decode("utf-16")
+            except (SyntaxError, ValueError):
+                raise UnreadableInputError(f"The list {quoted(text)} has a backslash out of place.") from None
+        elif literal:
+            bare = literal[1:-1]
+        if bare and (literal or bare != "null"):
+            parts.append(bare)
+    return parts
+
+
+def _refuse_value(cells: Cells, value: int, sheet: Sheet, problem: str) -> UnreadableInputError:
+    assert cells.columns is not None
+    line = sheet.grid.lines[cells.rows[cells.texts.codes == value].min()]
+    return UnreadableInputError(
+        f"Line {line:,} has {quoted(cells.texts.values[value])} in the column "
+        f"{quoted(sheet.head.columns[cells.columns[value]].name)}, {problem}. Correct it, list it in "
+        "`missing`, or leave the column out with `ignore_column`."
+    )
+
+
+def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:
+    assert cells.columns is not None
+    signs = marks(cells.texts.values)
+    cells = cells.only(~cells.texts.each(is_missing(cells.texts.values, sheet.options)))
+    if len(unread := cells.texts.codes[cells.texts.each(signs.is_null())]):
+        raise _refuse_value(cells, int(unread[0]), sheet, "which is neither a number nor a yes or no")
+    negative = cells.texts.each(signs < 0)
+    if negative.any():
+        sheet.doubts.notes.append(f"{negative.sum():,} cells hold negative numbers, which count as no.")
+    cells = cells.only(~negative)
+    names = pl.Series([column.name for column in sheet.head.columns], dtype=pl.String)
+    assert cells.columns is not None
+    return Mentions(cells.rows, Coded(names, cells.columns[cells.texts.codes]))
+
+
+def _from_table(cells: Cells, sheet: Sheet, edges: dict[str, list[float]]) -> Mentions:
+    assert cells.columns is not None
+    counts = np.bincount(cells.texts.codes, minlength=len(cells.columns))
+    used = np.flatnonzero(counts)
+    used = used[np.argsort(cells.columns[used], kind="stable")]
+    numbers, starts = np.unique(cells.columns[used], return_index=True)
+    edges = {name.casefold(): cuts for name, cuts in edges.items()}
+    mentions = Mentions(cells.rows, cells.texts)
+    texts, attributes, taken = [pl.Series([None], dtype=pl.String)], [""], set()
+    for number, positions in zip(numbers.tolist(), np.split(used, starts[1:]), strict=False):
+        name = sheet.head.columns[number].name
+        name = f"{name} ({number + 1})" if name.casefold() in taken else name
+        taken.add(name.casefold())
+        column = cells.texts.values.gather(positions)
+        values = column_values(
+            name, column, counts[positions], edges.get(name.casefold()), sheet.options, sheet.doubts
+        )
+        if values.stray is not None:
+            raise _refuse_value(cells, int(positions[values.stray]), sheet, "whose other values are numbers")
+        if values.edges is not None:
+            mentions.bin_edges[name] = values.edges
+        texts.append(values.texts)
+        attributes += [name] * len(positions)
+    renumbered = np.zeros(len(counts), np.int32)
+    renumbered[used] = np.arange(1, len(used) + 1)
+    names = Coded(pl.concat(texts), renumbered[cells.texts.codes])
+    present = names.each(names.values.is_not_null())
+    mentions.rows, mentions.names = cells.rows[present], Coded(names.values, names.codes[present])
+    mentions.attributes = pl.Series(attributes, dtype=pl.String)
+    mentions.missing_count = int((~present).sum())
+    return mentions

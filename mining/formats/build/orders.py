@@ -1,0 +1,68 @@
+"""What is particular to order lines: returns, and a product's code beside its name."""
+
+import numpy as np
+
+from mining.formats.build.grid import Grid
+from mining.formats.build.labels import ask_about_case
+from mining.formats.build.ledger import Ledger
+from mining.formats.detect.plan import Plan
+from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import ReadOptions
+from mining.formats.values.names import names_a_code
+from mining.formats.values.numbers import is_unknown, signs
+
+
+def strike_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> None:
+    """A line whose quantity is unknown is kept: it does name an item."""
+    if plan.quantity is None:
+        return
+    name, quantities = plan.quantity.name, grid.columns[plan.quantity.number]
+    sign = signs(quantities.values)
+    negative = quantities.each(sign < 0) & ledger.kept
+    if options.quantity_column is None and negative.any():
+        doubts.ask(
+            "quantity_column",
+            f"The column {quoted(name)} is negative on {negative.sum():,} lines, such as line "
+            f"{ledger.first_line(negative):,}; these are probably returns. Name the column to leave out "
+            "lines with zero or less, or give an empty value to keep them all.",
+            [name, ""],
+        )
+        return  # with the lines kept, whatever else they leave open is asked too
+    unread = quantities.each(sign.is_null() & ~is_unknown(quantities.values)) & ledger.kept
+    if unread.any():
+        raise UnreadableInputError(
+            f"Line {ledger.first_line(unread):,} has {quoted(quantities.at(int(unread.argmax())))} in the "
+            f"column {quoted(name)}, which is not a number. Correct it, or give quantity_column an empty "
+            "value to keep every line."
+        )
+    ledger.strike(quantities.each(sign <= 0), "left_out", f"{name} is zero or less.")
+
+
+def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> None:
+    """A code and a name that always go together are the same items. Otherwise the user must choose."""
+    if not plan.rivals:
+        return
+    cells = grid.cells.only(ledger.kept[grid.cells.rows])
+    if (
+        len(plan.rivals) == 1
+        and plan.label is None
+        and not plan.separator
+        and len(cells.rows) == ledger.kept.sum()
+    ):
+        names = grid.columns[plan.rivals[0].number]
+        ours, theirs = cells.texts.codes, names.codes[cells.rows]
+        pairs = np.unique(ours.astype(np.int64) << 32 | theirs)
+        if len(pairs) == len(np.unique(pairs >> 32)) == len(np.unique(pairs & 0xFFFFFFFF)):
+            plan.label = None if plan.rivals[0].numbers else plan.rivals[0]
+            return
+    doubts.ask(
+        "item_column",
+        "Which column holds the items? If one has codes and another names, choose the codes, and give the "
+        "names as label_column.",
+        [column.name for column in (*plan.items, *plan.rivals)],
+    )
+    if options.case is None:
+        ask_about_case(cells.texts.values, names_a_code(plan.items[0].name), doubts)
+        for rival in plan.rivals:
+            ask_about_case(grid.columns[rival.number].values, names_a_code(rival.name), doubts)

@@ -1,0 +1,1 @@
+"""From a file's first rows to a plan for reading it."""

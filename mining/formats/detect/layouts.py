@@ -1,0 +1,199 @@
+"""Which layout a file has, judged from its header and first rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mining.formats.detect.head import Head
+from mining.formats.detect.profile import NEARLY_ALL, Profile, repeats_within, shared_across
+from mining.formats.doubts import Doubts, listed, quoted
+from mining.formats.options import Layout
+from mining.formats.values.names import role_of, stem_of
+
+_MEANINGS = {
+    "baskets": "a transaction, with an item in each cell",
+    "long": "one item of a transaction",
+    "one_hot": "a transaction, with a yes or no for each item",
+    "table": "a record, whose items are column=value",
+}
+_ENOUGH_ROWS = 20  # fewer say little about a column
+_FEW_VALUES = 10
+_MANY_VALUES = 50  # more than an attribute has
+
+
+def find_layout(head: Head, columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
+    """`columns` are those that may hold items."""
+    columns = [column for column in columns if any(column.cells) or column.role == "item"]
+    if head.names:
+        return _with_header(head, columns, has_key, doubts)
+    return _without_header(head, columns, doubts)
+
+
+def ask_layout(doubts: Doubts, why: str, *choices: Layout) -> Layout:
+    meanings = "; or ".join(f"{_MEANINGS[choice]} ({choice})" for choice in choices)
+    doubts.ask("layout", f"{why} Is a line {meanings}?", choices)
+    return choices[0]
+
+
+def is_id(column: Profile, head: Head) -> bool:
+    """Whether the column names the rows, and so holds no items."""
+    if column.marks or column.dates or column.lists:
+        return False
+    if column.role in ("id", "transaction", "customer"):
+        return column.unique or column.role == "transaction" or len(column.counts) > _MANY_VALUES
+    if not column.unique:
+        return False
+    if head.names[column.number : column.number + 1] == [""] or column.name == "#":
+        return column.number == 0
+    if column.numbers:
+        return column.serial and len(column.cells) >= 5 and column.number in (0, len(head.columns) - 1)
+    return column.serial or len(column.cells) >= _ENOUGH_ROWS
+
+
+def holds_amounts(column: Profile) -> bool:
+    """Marks, or quantities among zeros and blanks."""
+    if not column.counts or column.marks:
+        return True
+    return column.numbers and (column.absent > 0 or len(column.cells) < _ENOUGH_ROWS)
+
+
+def item_series(columns: Sequence[Profile]) -> list[Profile]:
+    """The columns Item 1, Item 2 and so on."""
+    stems = {column: stem_of(column.name) for column in columns}
+    counted = Counter(stem for stem in stems.values() if stem and role_of(stem) == "item")
+    return [column for column in columns if counted[stems[column] or ""] > 1]
+
+
+def counts_items(column: Profile, head: Head) -> bool:
+    """Whether the column gives the number of cells that follow it."""
+    if not column.numbers or len(column.counts) < 2:
+        return False
+    following = (sum(map(bool, row[column.number + 1 :])) for row in head.rows)
+    right = sum(
+        cell.removesuffix(".0") == str(count) for cell, count in zip(column.cells, following, strict=True)
+    )
+    return right >= NEARLY_ALL * len(head.rows)
+
+
+def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
+    if sum(len(row) > len(head.names) for row in head.rows) > 0.1 * len(head.rows) or len(head.columns) == 1:
+        return "baskets"
+    if all(column.counts.keys() <= {column.name} for column in columns) and any(c.counts for c in columns):
+        return "baskets"
+    roles = Counter(column.role for column in columns)
+    series = item_series(columns)
+    keyed = has_key or roles["transaction"] or roles["customer"] or roles["id"]
+    named = [column for column in columns if column.role == "item"]
+    if (
+        named
+        and not series
+        and (keyed or roles["quantity"] or len(columns) <= 3)
+        and not _mostly_marks(columns)
+    ):
+        return "long"
+
+    rest = [column for column in columns if not is_id(column, head) and column.role not in ("date", "total")]
+    telling = [column for column in rest if holds_amounts(column) or len(column.counts) > 1]
+    others = [column for column in telling if not holds_amounts(column)]
+    amounts = [column for column in telling if holds_amounts(column)]
+    sparse = all(column.marks for column in amounts) or sum(c.absent for c in amounts) >= 0.2 * len(amounts)
+    if amounts and sparse and (len(amounts) > 1 or not keyed):
+        row_names = len(others) == 1 and others[0].unique and not others[0].numbers
+        if not others or row_names:
+            return "one_hot"
+    if series or _are_baskets(rest):
+        return "baskets"
+    if any(column.lists for column in rest):
+        return "long"
+    if _mostly_marks(rest):
+        why = f"Most columns hold yes or no, but not {listed(column.name for column in others or rest[:1])}."
+        return ask_layout(doubts, why, "one_hot", "table")
+    return _long_or_table(columns, has_key, doubts)
+
+
+def _mostly_marks(columns: list[Profile]) -> bool:
+    """With noes written out. A column of only yeses and gaps reads the same as part of a table."""
+    marked = [c for c in columns if c.marks or (c.numbers and not c.fractions and c.absent >= 0.5)]
+    return len(marked) >= max(2, 0.6 * len(columns)) and any(len(column.counts) > 1 for column in marked)
+
+
+def _are_baskets(columns: list[Profile]) -> bool:
+    """The columns draw on one stock of names, and a row takes each at most once."""
+    columns = [column for column in columns if not column.numbers or column.absent]
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    packed = sum(all(row[: len(row) - row.count("")]) for row in rows)
+    return (
+        len(columns) > 1
+        and not all(column.numbers or column.marks for column in columns)
+        and shared_across(columns) >= 0.5
+        and repeats_within(rows) < 0.2
+        and packed >= NEARLY_ALL * len(rows)
+        and any("" in row for row in rows)
+    )
+
+
+def _long_or_table(columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
+    repeating = [column for column in columns if column.counts and not column.unique and not column.marks]
+    named = [column for column in repeating if column.role in ("transaction", "customer", "id")]
+    others = [column for column in columns if column.role is None and not column.fractions]
+    if (has_key or named) and len(others) == 1 and len(columns) <= 4:
+        return "long"
+    varied = [c for c in repeating if len(c.counts) > _MANY_VALUES and not (c.fractions or c.dates)]
+    suspects = (
+        named
+        or [
+            c
+            for c in repeating
+            if c.grouped and (c.numbered or len(columns) <= 3 or len(c.cells) >= _ENOUGH_ROWS)
+        ]
+        or [c for c in varied if not c.numbers]
+    )
+    if len(columns) == 2 and not suspects:
+        suspects = [column for column in repeating if column.numbered]
+    if (
+        not suspects
+        and len(columns) <= 4
+        and any(len(c.counts) > _FEW_VALUES and not c.numbers for c in repeating)
+    ):
+        suspects = [column for column in columns if column.numbered and len(column.counts) > _MANY_VALUES]
+    if suspects and any(not column.fractions for column in columns if column is not suspects[0]):
+        why = f"The column {quoted(suspects[0].name)} may hold transaction ids or items."
+        return ask_layout(doubts, why, "long", "table")
+    if len(columns) > 1 and shared_across(columns) > NEARLY_ALL and not any(c.numbers for c in columns):
+        rows = list(zip(*(column.cells for column in columns), strict=True))
+        if repeats_within(rows) < 0.1:
+            return ask_layout(doubts, "The same values turn up in several columns.", "baskets", "table")
+    return "table"
+
+
+def _without_header(head: Head, columns: list[Profile], doubts: Doubts) -> Layout:
+    rows = head.rows
+    even = sum(len(row) - row.count("") >= len(columns) for row in rows) >= NEARLY_ALL * len(rows)
+    if len(columns) < 2 or not even:
+        return "baskets"
+    repeats = repeats_within(rows)
+    if repeats > 0.5 and len(rows) > 2 and all(column.marks for column in columns[1:]):
+        return "one_hot"
+    if len(rows) < 3:
+        return "baskets"
+    why = "The file has no header, and all its lines are equally long."
+    first, second = columns[:2]
+    if first.unique or counts_items(first, head):
+        columns = columns[1:]
+    elif (
+        first.numbered
+        and len(columns) == 2
+        and first.counts.keys().isdisjoint(second.counts)
+        and (len(rows) >= 8 or len(set(map(tuple, rows))) == len(rows))
+    ):
+        return ask_layout(doubts, why, "long", "baskets", "table")
+    if any(column.fractions for column in columns[1:]) and len(rows) >= 8:
+        return ask_layout(doubts, why, "table", "long", "baskets")
+    kinds = {(column.numbered or column.numbers, column.dates) for column in columns}
+    if len(rows) >= 8 and (len(kinds) > 1 or (first.grouped and len(columns) <= 3)):
+        return ask_layout(doubts, why, "long", "table", "baskets")
+    # Baskets draw every cell from one stock. A table has columns with their own values, or repeats in a row.
+    homes = Counter(text for column in columns for text in column.counts)
+    private = any(all(homes[text] == 1 for text in column.counts) for column in columns)
+    if len(rows) >= _ENOUGH_ROWS and repeats > (0.1 if private else 0.5):
+        return ask_layout(doubts, why, "table", "baskets")
+    return "baskets"

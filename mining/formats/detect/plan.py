@@ -1,0 +1,345 @@
+"""What each column is for: the user's options, completed from the first rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from mining.core.errors import InvalidParameterError
+from mining.formats.detect.head import Head
+from mining.formats.detect.layouts import counts_items, find_layout, is_id, item_series
+from mining.formats.detect.profile import LIST, Profile, Row, is_mark, is_number
+from mining.formats.doubts import Doubts, listed, quoted
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import Layout, ReadOptions
+from mining.formats.values.names import names_a_code
+from mining.formats.values.numbers import UNKNOWN
+
+_LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
+_UTILITY = re.compile(r"\d+:\d+:\d+")
+
+
+@dataclass
+class Plan:
+    layout: Layout
+    items: list[Profile]
+    keys: list[Profile] = field(default_factory=list)
+    ignored: list[Profile] = field(default_factory=list)
+    open_ended: bool = False  # cells to the right of all known columns are items too
+    separator: str | None = None
+    quantity: Profile | None = None
+    label: Profile | None = None
+    rivals: list[Profile] = field(default_factory=list)  # other columns that may be the items
+
+    def resolve(self, options: ReadOptions, head: Head) -> ReadOptions:
+        """The options that say all this outright."""
+
+        def name(column: Profile) -> str:
+            twins = sum(other.name.casefold() == column.name.casefold() for other in head.columns)
+            return column.name if twins == 1 else str(column.number + 1)
+
+        found: dict[str, object] = {"layout": self.layout}
+        if self.keys:
+            found["transaction_column"] = [name(column) for column in self.keys]
+        if self.separator not in (None, LIST):
+            found["item_separator"] = self.separator
+        if self.layout == "long":
+            found["item_column"] = name(self.items[0])
+            for option, column in ("quantity_column", self.quantity), ("label_column", self.label):
+                if column:
+                    found[option] = name(column)
+        elif self.layout == "baskets" and not (self.open_ended or options.column):
+            found["item_column"] = name(self.items[0])
+        elif not options.column:
+            found["ignore_column"] = [name(column) for column in self.ignored if column not in self.keys]
+        return options.model_copy(update=found)
+
+
+def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
+    keys = list(
+        dict.fromkeys(head.column(name, "transaction_column") for name in options.transaction_column if name)
+    )
+    ignored = list(
+        dict.fromkeys(head.column(name, "ignore_column") for name in options.ignore_column if name)
+    )
+    chosen = {head.column(name, "column") for name in options.column}
+    free = [c for c in head.columns if c not in keys and c not in ignored and (not chosen or c in chosen)]
+    if not free:
+        raise InvalidParameterError("The options leave no column to take items from.")
+
+    layout: Layout
+    if options.layout != "auto":
+        layout = options.layout
+    elif options.item_column:
+        layout = "long" if len(head.columns) > 1 and options.transaction_column != [""] else "baskets"
+    else:
+        layout = find_layout(head, free, bool(keys), doubts)
+    if layout == "long":
+        return _plan_long(head, free, keys, options, doubts)
+
+    if layout == "baskets" and options.item_column:
+        free = [head.column(options.item_column, "item_column")]
+    plan = Plan(layout, free, keys, ignored)
+    if not chosen and not (layout == "baskets" and options.item_column):
+        plan.open_ended = layout == "baskets"
+        _set_aside(plan, head, options, doubts)
+    if layout == "baskets":
+        _plan_baskets(plan, head, options, doubts)
+    elif options.item_separator:
+        doubts.notes.append(f"item_separator has no effect on the {layout} layout.")
+    for option in _LONG_OPTIONS[layout == "baskets" :]:
+        if getattr(options, option):
+            doubts.notes.append(f"{option} has no effect on the {layout} layout.")
+    return plan
+
+
+def _plan_baskets(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> None:
+    if not head.names:
+        _refuse_other_spmf(head.rows)
+    filled = [column for column in plan.items if any(column.cells)]
+    plan.separator = options.item_separator or None
+    if options.item_separator is None and len(filled) == 1:
+        (only,) = filled
+        if only.lists or (only.separator and only.recombines(only.separator) >= 0.6):
+            plan.separator = only.separator
+    endings = Counter(row[-1] for row in head.rows if len(row) > 2 and row[-1] == row[-2])
+    for padding, count in endings.most_common(1):
+        if count >= max(3, len(head.rows) / 5) and padding.lower() in UNKNOWN | {"0"} and not options.missing:
+            doubts.ask(
+                "missing",
+                f"Many lines end in a run of {quoted(padding)}. "
+                "Is it padding (name it), or an item (an empty value)?",
+                [padding, ""],
+                multiple=True,
+            )
+
+
+def _refuse_other_spmf(rows: list[Row]) -> None:
+    if all(row[-2:] == ["-1", "-2"] for row in rows):
+        raise UnreadableInputError("The file holds SPMF sequences (-1 and -2 between itemsets), not baskets.")
+    if (
+        all(len(row) % 2 and _UTILITY.fullmatch(row[len(row) // 2]) for row in rows)
+        and len(set(map(len, rows))) > 1
+    ):
+        raise UnreadableInputError(
+            "The file holds SPMF utilities (items:total:utilities). Keep what precedes each first colon."
+        )
+
+
+def _set_aside(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> None:
+    """Take no items from ids, dates and counts. The first id names the transactions."""
+    if plan.layout == "baskets":
+        ids, aside = _beside_baskets(plan.items, head, options, doubts)
+    elif plan.layout == "one_hot":
+        ids = [
+            c for c in plan.items if is_id(c, head) or (c.unique and not _may_hold_marks(c) and not c.dates)
+        ]
+        aside = [c for c in plan.items if c.role == "total" or not _may_hold_marks(c)]
+    else:
+        ids = [column for column in plan.items if is_id(column, head)]
+        aside = [column for column in plan.items if column.dates]
+    ids.sort(key=lambda column: (column.role != "transaction", column.role is None))
+    aside = list(dict.fromkeys(ids + aside))
+    if len(aside) == len(plan.items) and not plan.open_ended:
+        raise UnreadableInputError(
+            f"No column holds items for the {plan.layout} layout. Name the columns to use with `column`."
+        )
+    if not options.transaction_column:
+        plan.keys = ids[:1]
+    plan.ignored += aside
+    unused = set(aside)
+    plan.items = [column for column in plan.items if column not in unused]
+    if passed := [column.name for column in aside if column not in plan.keys]:
+        doubts.notes.append(
+            f"Took no items from {listed(passed)}. To use a column anyway, list it in `column`."
+        )
+
+
+def _may_hold_marks(column: Profile) -> bool:
+    return not column.counts or column.share(lambda text: is_mark(text) or is_number(text)) > 0.5
+
+
+def _beside_baskets(
+    columns: list[Profile], head: Head, options: ReadOptions, doubts: Doubts
+) -> tuple[list[Profile], list[Profile]]:
+    """The ids and the other columns that stand before, or after, the cells of items."""
+    if len(columns) == 1:
+        return [], []
+    if head.names:
+        series = item_series(columns) or [column for column in columns if column.role == "item"][-1:]
+        if not series:
+            leading = columns[:3]
+            ids = [column for column in leading if is_id(column, head)]
+            return ids, [c for c in leading if c.role not in (None, "item") or counts_items(c, head)]
+        named = [c for c in columns if (c.number < len(head.names) and head.names[c.number]) or c.number == 0]
+        aside = [column for column in named if column not in series]
+        return [column for column in aside if is_id(column, head)], aside
+    first = columns[0]
+    others = {cell for row in head.rows for cell in row[first.number + 1 :]}
+    numeric = sum(map(is_number, others)) > len(others) / 2
+    ids = []
+    if first.dates or (not numeric and counts_items(first, head)):
+        return [], [first]
+    if first.unique and len(head.rows) >= 3 and others and not options.transaction_column:
+        if not numeric and others.isdisjoint(first.counts) and first.numbered:
+            alike = {cell.rstrip("0123456789") for cell in others} & {
+                c.rstrip("0123456789") for c in first.counts
+            }
+            ids = [] if alike else [first]
+        elif first.serial and len(head.rows) >= 10:
+            doubts.ask(
+                "transaction_column",
+                f"The first cell of each line counts upwards. Does it name the transaction ({first.name}), "
+                "or is it an item (an empty value)?",
+                [first.name, ""],
+            )
+            ids = [first]
+    aside = [column for column in columns[1:2] if column.dates]
+    last = columns[-1]
+    detached = sum(len(row) == last.number + 1 and not row[-2] for row in head.rows)
+    if detached >= max(3, len(head.rows) / 2) and all(last.cells) and not options.ignore_column:
+        doubts.ask(
+            "ignore_column",
+            "The last column is filled on every line, apart from the items before it. Leave it out "
+            f"({last.name}), or is it an item (an empty value)?",
+            [last.name, ""],
+            multiple=True,
+        )
+        aside.append(last)
+    return ids, aside
+
+
+def _plan_long(
+    head: Head, free: list[Profile], keys: list[Profile], options: ReadOptions, doubts: Doubts
+) -> Plan:
+    given = {
+        option: head.column(name, option) for option in _LONG_OPTIONS if (name := getattr(options, option))
+    }
+    if given.get("item_column") in keys:
+        raise InvalidParameterError("item_column is also a transaction_column, so no two items could meet.")
+    free = [column for column in free if any(column.cells) or column.role == "item"]
+    free = [column for column in free if column not in given.values()]
+    plan = Plan("long", [], keys, quantity=given.get("quantity_column"), label=given.get("label_column"))
+    item = given.get("item_column")
+    listing = [c for c in ([item] if item else [c for c in free if c.role == "item"] or free) if c.lists]
+    if not keys and len(listing) == 1:
+        # A line that lists its items is a whole transaction, whether or not anything names it.
+        named = [c for c in free if c.role == "transaction"] or [
+            c for c in free if is_id(c, head) and c.unique
+        ]
+        plan.keys = named[:1]
+        if not named and options.layout == "auto":
+            return Plan("baskets", listing, separator=options.item_separator or listing[0].separator)
+    if not plan.keys:
+        plan.keys = _find_keys([c for c in free if c.role != "item"], head, doubts)
+    if item is None:
+        item, *plan.rivals = _find_items([c for c in free if c not in plan.keys], doubts)
+    plan.items = [item]
+    if options.quantity_column is None:
+        plan.quantity = _find_quantity([c for c in free if c not in (item, *plan.keys, *plan.rivals)])
+    if options.item_separator is None:
+        plan.separator = _find_separator(plan, doubts)
+    else:
+        plan.separator = options.item_separator or None
+    if plan.separator and plan.label:
+        raise InvalidParameterError(
+            "label_column names one item a line, so it cannot go with item_separator."
+        )
+    return plan
+
+
+def _find_quantity(columns: list[Profile]) -> Profile | None:
+    """By its name or, in any language, by whole numbers that are now and then negative."""
+    named = [
+        c for c in columns if c.role == "quantity" and c.share(lambda text: re.search(r"\d", text)) > 0.5
+    ]
+    signed = [
+        c for c in columns if c.role is None and c.numbers and not c.fractions and 0 < c.holding("-") < 0.4
+    ]
+    return next(iter(named + signed), None)
+
+
+def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profile]:
+    columns = [column for column in columns if column.role != "quantity"]
+    if not columns:
+        raise UnreadableInputError(
+            f"No column names the transactions: the file has {listed(c.name for c in head.columns)}. "
+            "If each line is a transaction, set layout=baskets."
+        )
+    roles = {
+        role: [c for c in columns if c.role == role] for role in ("transaction", "customer", "id", "date")
+    }
+    if len(roles["transaction"]) > 1:
+        roles["transaction"] = [c for c in roles["transaction"] if not c.fractions] or roles["transaction"]
+    if len(roles["transaction"]) == 1:
+        return roles["transaction"]
+    if len(columns) == 1 and not columns[0].fractions and not columns[0].dates:
+        return columns
+    if len(head.columns) == 2 and (not head.names or (columns[0].grouped and not columns[-1].grouped)):
+        return columns[:1]
+    people = roles["customer"] or [column for column in roles["id"] if not column.unique]
+    if len(people) == 1 and not (
+        roles["transaction"] or roles["date"] or any(c.grouped for c in columns if c is not people[0])
+    ):
+        return people
+    if roles["transaction"]:
+        likely = roles["transaction"][:1]
+    elif people:
+        likely = people[:1] + roles["date"][:1]
+    else:
+        likely = sorted(columns, key=lambda c: (not c.grouped, c.role != "id", c.fractions or c.dates))[:1]
+    doubts.ask(
+        "transaction_column",
+        "Which column, or which columns together, name a transaction? "
+        f"Perhaps {' and '.join(quoted(column.name) for column in likely)}.",
+        [column.name for column in likely + roles["transaction"] + columns],
+        multiple=True,
+    )
+    return likely
+
+
+def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
+    """The likeliest column first, then the others that its name leaves open."""
+    named = [column for column in columns if column.role == "item"]
+    named = [column for column in named if any(column.cells)] or named
+    if len(named) > 1 and all(column.lists or column.numbers for column in named):
+        named = [column for column in named if not column.numbers] or named
+    if named:
+        return sorted(named, key=lambda column: (not names_a_code(column.name), -len(column.counts)))
+    plausible = [c for c in columns if c.role in (None, "id") and not c.fractions and not c.dates]
+    plausible = [column for column in plausible if column.lists] or plausible
+    if not plausible:
+        raise UnreadableInputError(
+            "No column looks like one of items. Name it with `item_column`, or choose another `layout`."
+        )
+    plausible.sort(key=lambda column: (column.numbers, -len(column.counts)))
+    if len(plausible) > 1:
+        doubts.ask("item_column", "Which column holds the items?", [column.name for column in plausible])
+    return plausible[:1]
+
+
+def _find_separator(plan: Plan, doubts: Doubts) -> str | None:
+    """Cells list items if each transaction has one line. Otherwise a comma is most likely part of a name."""
+    (item,) = plan.items
+    if item.separator == LIST:
+        return LIST
+    keys = [key for key in zip(*(column.cells for column in plan.keys), strict=True) if any(key)]
+    one_line_each = len(set(keys)) == len(keys)
+    mark = item.separator
+    if one_line_each and mark and (item.recombines(mark) >= 0.5 or item.holding(mark) >= 0.5):
+        return mark
+    if one_line_each and not mark and item.holding(" ") >= 0.5 and item.recombines(" ") >= 0.8:
+        mark = " "
+    elif not (mark and item.lists and _parts_stand_alone(item, mark)):
+        return None
+    example = next(text for text in item.counts if mark in text)
+    doubts.ask(
+        "item_separator",
+        f"Is {quoted(example)} several items, separated by {mark!r}, or one (an empty value)?",
+        [mark, ""],
+    )
+    return mark
+
+
+def _parts_stand_alone(item: Profile, mark: str) -> bool:
+    parts = {part.strip() for text in item.counts if mark in text for part in text.split(mark)} - UNKNOWN
+    return len(parts & item.counts.keys()) >= 0.2 * len(parts)

@@ -1,0 +1,168 @@
+"""What the first rows of a column look like."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, pairwise, zip_longest
+
+from mining.formats.values.dates import is_date
+from mining.formats.values.names import Role, role_of, stem_of
+from mining.formats.values.numbers import NO, UNKNOWN, YES, number_parts
+
+Row = list[str]  # clean cells, without the empty ones at the end
+
+NEARLY_ALL = 0.9  # leaves room for a few dirty cells, which the full reading then names
+LIST = "list"  # the separator of cells written as ["a", "b"]
+
+_TIME = re.compile(r"\d\d?:\d\d\b")
+_LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
+
+
+def is_number(text: str) -> bool:
+    """Codes such as 007 and 12A are not."""
+    parts = number_parts(text)
+    if parts is None or (text[0] == "0" and text[1:2].isdigit()):
+        return False
+    return not (parts["unit"] and parts["unit"].isalpha() and " " not in text)
+
+
+def is_mark(text: str) -> bool:
+    word = text.lower().removesuffix(".0")
+    return word in YES or word in NO
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    number: int
+    name: str
+    cells: Sequence[str]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """The values that say something."""
+        return Counter({text: n for text, n in Counter(self.cells).items() if text.lower() not in UNKNOWN})
+
+    def share(self, test: Callable[[str], object]) -> float:
+        return sum(n for text, n in self.counts.items() if test(text)) / max(self.counts.total(), 1)
+
+    @cached_property
+    def role(self) -> Role | None:
+        """A product may be called Basket, so a name says nothing about a column of marks."""
+        if self.dates:
+            return "date"
+        role = role_of(self.name)
+        if role == "total" and not self.numbers:
+            return None
+        if role == "transaction" and self.lists:  # a column called Basket may hold the basket itself
+            return "item"
+        return None if self.marks and role != "quantity" and self.absent and len(self.cells) >= 8 else role
+
+    @cached_property
+    def numbers(self) -> bool:
+        return self.share(is_number) >= NEARLY_ALL
+
+    @cached_property
+    def fractions(self) -> bool:
+        return (
+            self.numbers
+            and self.share(lambda text: text.removesuffix(".0").strip("-").isdigit()) < NEARLY_ALL
+        )
+
+    @cached_property
+    def dates(self) -> bool:
+        return self.share(lambda text: is_date(text) or _TIME.match(text)) >= NEARLY_ALL
+
+    @cached_property
+    def marks(self) -> bool:
+        """Yes or no, in any spelling. Single letters must be a pair that means so."""
+        if self.share(is_mark) < NEARLY_ALL:
+            return False
+        letters = {text.lower() for text in self.counts if len(text) == 1 and text.isalpha()}
+        return any(letters <= pair for pair in _LETTER_MARKS)
+
+    @cached_property
+    def absent(self) -> float:
+        """The share of cells that a one-hot reading takes for no."""
+        zeros = sum(n for text, n in self.counts.items() if text.lower() in NO or not text.strip("0.,"))
+        return 1 - (self.counts.total() - zeros) / max(len(self.cells), 1)
+
+    @cached_property
+    def unique(self) -> bool:
+        return len(self.counts) == self.counts.total() >= NEARLY_ALL * len(self.cells)
+
+    @cached_property
+    def numbered(self) -> bool:
+        """All are whole numbers, after the same prefix or none."""
+        stems = {stem_of(text.removesuffix(".0")) for text in self.counts}
+        return len(stems) == 1 and None not in stems
+
+    @cached_property
+    def serial(self) -> bool:
+        """Counts up by one, as 7, 8, 9 and T7, T8, T9 do."""
+        if not (self.unique and self.numbered):
+            return False
+        numbers = [int("".join(filter(str.isdecimal, text.removesuffix(".0")))[-18:]) for text in self.counts]
+        steps = [after - before for before, after in pairwise(numbers)]
+        return bool(steps) and steps.count(1) >= NEARLY_ALL * len(steps)
+
+    @cached_property
+    def grouped(self) -> bool:
+        """Equal values lie together in short runs, as the ids of an order export do."""
+        runs = sum(1 for text, _ in groupby(self.cells) if text in self.counts)
+        return not (self.marks or self.fractions or self.dates) and max(
+            3, len(self.cells) / 40
+        ) <= runs <= min(1.1 * len(self.counts), 0.85 * self.counts.total())
+
+    @cached_property
+    def separator(self) -> str | None:
+        """What the cells would be split at, if they list items."""
+        if (
+            self.share(lambda text: text[0] + text[-1] in ("[]", "{}") or text.startswith(("('", '("')))
+            >= NEARLY_ALL
+        ):
+            return LIST
+        if self.numbers and role_of(self.name) != "item":
+            return None
+        best = max("|;,", key=self.holding)
+        return best if self.holding(best) else None
+
+    def holding(self, mark: str) -> float:
+        return self.share(lambda text: mark in text)
+
+    def recombines(self, separator: str) -> float:
+        """The share of parts that also turn up in other cells, as items do and the words of a name do not."""
+        lists = [{part.strip() for part in text.split(separator)} - {""} for text in self.counts]
+        seen = Counter(part for parts in lists for part in parts)
+        listed = [part for parts in lists if len(parts) > 1 for part in parts]
+        return sum(seen[part] > 1 for part in listed) / max(len(listed), 1)
+
+    @cached_property
+    def lists(self) -> bool:
+        mark = self.separator
+        if mark is None or mark == LIST:
+            return mark == LIST
+        return not self.dates and self.holding(mark) >= 0.3 and self.recombines(mark) >= 0.6
+
+
+def profiles(names: Sequence[str], rows: Sequence[Row]) -> list[Profile]:
+    """One a column, up to the widest row. A column with no name is named by its position."""
+    columns = zip_longest(names, *rows, fillvalue="")
+    return [
+        Profile(number, name or f"column {number + 1}", cells)
+        for number, (name, *cells) in enumerate(columns)
+    ]
+
+
+def repeats_within(rows: Sequence[Sequence[str]]) -> float:
+    """The share of rows that hold a value twice. Baskets seldom do; tables of answers and codes often do."""
+    filled = [[cell for cell in row if len(cell) == 1 or cell.lower() not in UNKNOWN] for row in rows]
+    return sum(len(set(row)) < len(row) for row in filled) / max(len(filled), 1)
+
+
+def shared_across(columns: Sequence[Profile]) -> float:
+    """The share of cells whose value also turns up in another column."""
+    homes = Counter(text for column in columns for text in column.counts)
+    shared = sum(n for column in columns for text, n in column.counts.items() if homes[text] > 1)
+    return shared / max(sum(column.counts.total() for column in columns), 1)

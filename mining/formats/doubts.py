@@ -1,0 +1,38 @@
+"""Questions and notes, gathered over a whole reading so that all can be given at once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mining.formats.report import Question
+
+_MOST_CHOICES = 200
+_MOST_NAMED = 8
+_QUOTED_LENGTH = 60
+
+
+@dataclass
+class Doubts:
+    questions: list[Question] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def ask(self, parameter: str, detail: str, choices: Iterable[str], *, multiple: bool = False) -> None:
+        """The likeliest choice comes first. The reading goes on with it, to find the other open points."""
+        if not self.asks(parameter):
+            listed = list(dict.fromkeys(choices))[:_MOST_CHOICES]
+            self.questions.append(
+                Question(parameter=parameter, detail=detail, choices=listed, multiple=multiple)
+            )
+
+    def asks(self, parameter: str) -> bool:
+        return any(question.parameter == parameter for question in self.questions)
+
+
+def quoted(text: str) -> str:
+    """The user's text, short enough for a message."""
+    return repr(text if len(text) <= _QUOTED_LENGTH else text[:_QUOTED_LENGTH] + "…")
+
+
+def listed(texts: Iterable[str]) -> str:
+    names = list(texts)
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(quoted, names[:_MOST_NAMED])) + more

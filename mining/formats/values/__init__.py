@@ -1,0 +1,1 @@
+"""What a cell's text means: a date, a number, a column's role."""

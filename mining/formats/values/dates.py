@@ -1,0 +1,128 @@
+"""Dates in their usual spellings. A time zone is ignored: the clock is taken as written."""
+
+import re
+from typing import Literal
+
+import polars as pl
+
+from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import UnreadableInputError
+
+DateOrder = Literal["day_first", "month_first"]
+
+_MONTHS = {
+    name: number
+    for number, names in enumerate(
+        [
+            "jan ene gen",
+            "feb fév fev",
+            "mar mär mrz",
+            "apr avr abr",
+            "may mai mag mei",
+            "jun giu",
+            "jul lug",
+            "aug aoû ago",
+            "sep set",
+            "oct okt out ott",
+            "nov",
+            "dec dez déc dic",
+        ],
+        1,
+    )
+    for name in names.split()
+}
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-zäéû]*\.?"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?P<year>\d{4}|\d{2})"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_END = r"(?:$|[ t,_:])"
+_SPELLINGS = [
+    rf"^(?P<year>\d{{4}})[-/.年] ?(?P<month>\d{{1,2}})[-/.月] ?(?P<day>\d{{1,2}})[日.z]?{_END}",
+    rf"^{_WEEKDAY}(?P<first>\d{{1,2}})[-/.] ?(?P<second>\d{{1,2}})[-/.] ?{_YEAR}{_END}",
+    rf"^{_WEEKDAY}{_DAY}[-/ ]?(?:de |of )?{_MONTH}[-/, ]*(?:de )?{_YEAR}{_END}",
+    rf"^{_WEEKDAY}{_MONTH}[-/ ]{_DAY}[-/, ]+(?:\d+:[\d:]+ (?:[a-z]+ )?)?{_YEAR}{_END}",
+    rf"^(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}{_END}",
+]
+# These pass for dates only where a date is asked for.
+_BARE_SPELLINGS = [
+    rf"^(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d){_END}",
+    r"^(?P<year>\d{4})[-/](?P<month>\d{1,2})$",
+    rf"^{_MONTH}[- ](?P<year>\d{{4}})$",
+]
+_TIME = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]\.?m)?"
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+_PARTS = ("year", "month", "day", "first", "second")
+
+_any_spelling = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", each) for each in _SPELLINGS), re.IGNORECASE)
+
+
+def is_date(text: str) -> bool:
+    return _any_spelling.match(text) is not None
+
+
+def seconds_of_day(texts: pl.Series) -> pl.Series:
+    """Null where a text holds no time."""
+    hour, minute, second = (
+        pl.col(name).cast(pl.Int64, strict=False) for name in ("hour", "minute", "second")
+    )
+    afternoon = pl.col("half").str.starts_with("p")
+    hour = pl.when(afternoon.is_null()).then(hour).otherwise(hour % 12 + 12 * afternoon)
+    parts = texts.str.to_lowercase().str.extract_groups(_TIME).struct.unnest()
+    return parts.select(hour * 3600 + minute * 60 + second.fill_null(0)).to_series()
+
+
+def parse_dates(texts: pl.Series, column: str, order: DateOrder | None, doubts: Doubts) -> pl.Series:
+    """Seconds since 1970, or null for what is no date."""
+    parts = _parts(texts.str.to_lowercase())
+    order = order or _find_order(texts, parts, column, doubts)
+    day, month = ("first", "second") if order == "day_first" else ("second", "first")
+    year = pl.col("year")
+    year = pl.when(year >= 100).then(year).when(year < 69).then(year + 2000).otherwise(year + 1900)
+    written = pl.format("{}-{}-{}", year, pl.coalesce("month", month), pl.coalesce("day", day, 1))
+    days = parts.select(written.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)).to_series()
+    seconds = days * 86_400 + seconds_of_day(texts).fill_null(0)
+    return seconds.fill_null(_from_counts(texts))
+
+
+def _parts(texts: pl.Series) -> pl.DataFrame:
+    parts = pl.DataFrame({name: pl.repeat(None, len(texts), dtype=pl.Int32, eager=True) for name in _PARTS})
+    for spelling in _SPELLINGS + _BARE_SPELLINGS:
+        if not parts["year"].has_nulls():
+            break
+        found = texts.set(parts["year"].is_not_null(), None).str.extract_groups(spelling).struct.unnest()
+        months = {name: str(number) for name, number in _MONTHS.items()}
+        parts = parts.with_columns(
+            pl.col(part.name).fill_null(part.replace(months).cast(pl.Int32, strict=False)) for part in found
+        )
+    return parts
+
+
+def _find_order(texts: pl.Series, parts: pl.DataFrame, column: str, doubts: Doubts) -> DateOrder:
+    day_first, month_first = (texts.filter(parts[name] > 12) for name in ("first", "second"))
+    if len(day_first) and len(month_first):
+        raise UnreadableInputError(
+            f"The column {quoted(column)} has dates with the day first, such as {quoted(day_first[0])}, and "
+            f"with the month first, such as {quoted(month_first[0])}. Write them all one way."
+        )
+    swappable = texts.filter(parts["first"] != parts["second"])
+    if len(swappable) and not len(day_first) and not len(month_first):
+        doubts.ask(
+            "date_order",
+            f"For the column {quoted(column)}, does {quoted(swappable[0])} start with the day or the month?",
+            ["day_first", "month_first"],
+        )
+    return "month_first" if len(month_first) else "day_first"
+
+
+def _from_counts(texts: pl.Series) -> pl.Series:
+    """A spreadsheet's count of days, or a Unix time in seconds or milliseconds: their ranges do not meet."""
+    count = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
+    seconds = (
+        pl.when(count.is_between(10_000, 80_000))
+        .then(((count - _SPREADSHEET_DAYS_TO_1970) * 86_400).round())
+        .when(count.is_between(3e8, 5e9))
+        .then(count)
+        .when(count.is_between(3e11, 5e12))
+        .then(count / 1000)
+    )
+    return texts.to_frame().select(seconds.cast(pl.Int64)).to_series()

@@ -1,0 +1,160 @@
+"""Runs a search on all threads, each with a sink, and gathers what they find."""
+
+import ctypes
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.control import Control
+from mining.core.query import Query
+from mining.core.transactions import Transactions
+from mining.kernels.machine import Record
+from mining.kernels.ordering import Journal, arrange
+from mining.kernels.sink import ENTRY, SINK
+
+Consumer = Callable[[Sets, Int64s], None]
+
+_Drain = ctypes.CFUNCTYPE(ctypes.c_int64)
+_MOST_ROWS_UNDRAINED = 2**61  # leaves room in 63 bits for one more family
+_FIRST_JOURNAL = 1 << 14  # entries; small results should not pay for touching large pages
+_LARGEST_JOURNAL = 1 << 20
+_BATCH_JOURNAL = 1 << 16  # a batch for a consumer stays in the processor's cache
+
+
+class Output:
+    """Counts rows; also keeps them in `journals`, or hands them to `consume`. Stops once past `limit`."""
+
+    def __init__(
+        self,
+        data: Transactions,
+        query: Query,
+        control: Control,
+        *,
+        limit: int | None = None,
+        keep: bool = False,
+        consume: Consumer | None = None,
+    ) -> None:
+        self.data, self.query, self.control = data, query, control
+        self.limit, self.keep, self.consume = limit, keep, consume
+        self.rows = 0
+        self.journals: list[Journal] = []
+        self._tasks_done = 0
+        self._lock = threading.Lock()
+
+    @property
+    def is_past_limit(self) -> bool:
+        return self.limit is not None and self.rows > self.limit
+
+    def run(
+        self, search: Callable[[Record], Any], required: Sequence[int] = (), optional: Sequence[int] = ()
+    ) -> list[Any]:
+        """Call `search(sink)` on each thread, with these items on its stacks. Runs add up in turn."""
+        next_task = np.array([self._tasks_done], np.int64)
+        lanes = [_Lane(self, next_task, required, optional) for _ in range(self.control.threads)]
+        outcomes = self.control.map(
+            lambda lane, flag: lane.run(search, flag),
+            lanes,
+            lambda: max(lane.sink["progress"] for lane in lanes),
+        )
+        self._tasks_done = int(next_task[0])
+        return outcomes
+
+    def add(self, rows: int) -> int:
+        """Count these rows, and say how many more one thread may find before it reports again."""
+        with self._lock:
+            self.rows += rows
+            room = _MOST_ROWS_UNDRAINED if self.limit is None else self.limit - self.rows
+        return min(max(room, 0) // self.control.threads, _MOST_ROWS_UNDRAINED)
+
+
+class _Lane:
+    """One thread's sink, and the arrays behind its addresses."""
+
+    def __init__(
+        self, output: Output, next_task: Int64s, required: Sequence[int], optional: Sequence[int]
+    ) -> None:
+        self.output = output
+        self.error: BaseException | None = None
+        self.stacks = np.empty((3, output.data.item_count + 1), np.int32)
+        self.stacks[0, : len(required)], self.stacks[1, : len(optional)] = required, optional
+        self.sink = sink = np.zeros(1, SINK)[0]
+        sink["required"], sink["optional"], sink["choices"] = (stack.ctypes.data for stack in self.stacks)
+        sink["start_length"], sink["start_optional"] = len(required), len(optional)
+        sink["min_length"], sink["max_length"] = output.query.min_length, output.query.max_length
+        sink["next_task"], sink["seen"], sink["task"] = next_task.ctypes.data, next_task[0], -1
+        sink["rows_allowed"] = output.add(0)
+        if output.keep or output.consume:
+            self._open_journal(_FIRST_JOURNAL)
+
+    def run(self, search: Callable[[Record], Any], flag: Int64s) -> Any:
+        def drain() -> int:
+            # An exception cannot pass through a kernel, so it stops the search and is raised afterwards.
+            try:
+                self._drain(flag)
+            except BaseException as error:
+                self.error, flag[0] = error, 1
+                self._rewind()
+            return 0
+
+        callback = _Drain(drain)
+        self.sink["drain"], self.sink["flag"] = ctypes.cast(callback, ctypes.c_void_p).value, flag.ctypes.data
+        outcome = search(self.sink)
+        if self.error is not None:
+            raise self.error
+        self._drain(flag, last=True)
+        return outcome
+
+    def _drain(self, flag: Int64s, last: bool = False) -> None:
+        sink, output = self.sink, self.output
+        sink["rows_allowed"] = output.add(int(sink["rows"]) + self._huge_family_size())
+        sink["rows"] = sink["huge_optional"] = 0
+        if output.is_past_limit:
+            flag[0] = 1
+        if last or sink["is_full"]:
+            self._hand_over(bool(flag[0]), last)
+
+    def _hand_over(self, discard: bool, last: bool) -> None:
+        sink, output = self.sink, self.output
+        if sink["used"] and not discard:
+            segments = self.segments[: sink["segment_count"]].copy()
+            journal = Journal(self.entries[: sink["used"]], segments[:, 0], segments[:, 1])
+            if output.consume:
+                rows = arrange(
+                    [journal], len(output.data), np.dtype(np.int32), output.control.child(threads=1)
+                )
+                output.consume(Sets(rows.offsets, rows.items), rows.counts)
+            else:
+                output.journals.append(journal)
+            if not last:
+                self._open_journal(
+                    min(4 * len(self.entries), _BATCH_JOURNAL if output.consume else _LARGEST_JOURNAL)
+                )
+        self._rewind()
+
+    def _huge_family_size(self) -> int:
+        length, optional = int(self.sink["huge_length"]), int(self.sink["huge_optional"])
+        if not optional:
+            return 0
+        query = self.output.query
+        fewest, most = max(query.min_length - length, 0), min(query.max_length - length, optional)
+        ways, size = math.comb(optional, fewest), 0
+        for taken in range(fewest, most + 1):
+            size += ways
+            ways = ways * (optional - taken) // (taken + 1)
+        return size
+
+    def _open_journal(self, capacity: int) -> None:
+        capacity = max(capacity, 2 * self.output.data.item_count)  # the longest row always fits
+        self.entries: Int32s = np.empty((capacity, ENTRY), np.int32)
+        self.segments: Int64s = np.empty((capacity, 2), np.int64)
+        self.sink["journal"], self.sink["segments"] = self.entries.ctypes.data, self.segments.ctypes.data
+        self.sink["capacity"] = capacity
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self.sink["used"] = self.sink["segment_count"] = self.sink["is_full"] = 0
+        self.sink["segment_task"] = -2

@@ -1,0 +1,101 @@
+"""How many itemsets each threshold would give."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import count
+from typing import Unpack
+
+import polars as pl
+
+from mining.core.errors import InvalidParameterError, TimeLimitError
+from mining.core.patterns import Patterns
+from mining.core.query import Kind, Query, SearchOptions, check_search, control_from, query_from
+from mining.core.transactions import Transactions
+
+DEFAULT_SECONDS = 10.0
+MAX_COUNT = 2**53  # any more would not survive a JSON client
+_PRACTICE = [["a", "b", "c"], ["a", "b"], ["a", "c"], ["b", "c"]]
+
+# Dense data is explored above a tenth, where small steps multiply the count; sparse data far below.
+_TOP_PERCENTAGES = (100, 95, 90, 80, 70, 60, 50, 40, 30, 25, 20, 15, 10)
+_LOWER_PERCENTAGES = (70, 50, 30, 20, 15, 10)  # of a tenth, then of a hundredth, and so on
+
+
+def _round_supports() -> Iterator[Fraction]:
+    yield from (Fraction(percentage, 100) for percentage in _TOP_PERCENTAGES)
+    for power in count(1):
+        yield from (Fraction(percentage, 100 * 10**power) for percentage in _LOWER_PERCENTAGES)
+
+
+def _ladder(transaction_count: int, highest: int, lowest: int) -> dict[int, float]:
+    """Falling counts, each with a short min_support that resolves to it."""
+    rungs: dict[int, float] = {}
+    for support in _round_supports():
+        threshold = math.ceil(support * transaction_count)
+        if threshold <= lowest:
+            break
+        if threshold <= highest:
+            rungs.setdefault(threshold, float(support))
+    if lowest > transaction_count:
+        return rungs
+    for digits in count(1):
+        support = Fraction(lowest * 10**digits // transaction_count, 10**digits)
+        if math.ceil(support * transaction_count) == lowest:
+            break
+    return rungs | {lowest: float(support)}
+
+
+def check_scan(patterns: Kind, options: SearchOptions) -> SearchOptions:
+    """The options of the search at the last rung. Raises for whatever is wrong on any dataset."""
+    if options.get("top_k") is not None:
+        raise InvalidParameterError("A scan tries many thresholds, so top_k does not apply.")
+    last = options.copy()
+    if last.get("min_support") is None and last.get("min_count") is None:
+        last["min_count"] = 1
+    check_search(patterns, last)
+    return last
+
+
+def threshold_scan(
+    data: Transactions, patterns: Kind = "frequent", **options: Unpack[SearchOptions]
+) -> Patterns:
+    """Exact counts down a ladder of thresholds, as far as `time_limit` (here 10 seconds by default) allows.
+
+    `min_support` or `min_count` is optional, and sets the last rung.
+    """
+    query = query_from(data, patterns, check_scan(patterns, options))
+    options.setdefault("time_limit", DEFAULT_SECONDS)
+    control = control_from(options)
+    with control.paused():  # a first scan would otherwise spend all its time compiling
+        # Not at the top, because the API checks a scan's options and needs no kernel for that.
+        from mining.itemsets.search import tally
+
+        tally(Transactions.from_rows(_PRACTICE), Query(patterns, 1), control.child())
+
+    ladder = _ladder(len(data), int(data.item_counts.max(initial=0)), query.min_count)
+    rows: list[tuple[int, float, int]] = []
+    stopped_because = "finished"
+    for threshold, support in ladder.items():
+        try:
+            found = tally(data, replace(query, min_count=threshold), control.child(), MAX_COUNT)
+        except TimeLimitError:
+            stopped_because = "time_limit"
+            break
+        if found > MAX_COUNT:
+            stopped_because = "count_limit"
+            break
+        rows.append((threshold, support, found))
+        time_used = 1 - control.seconds_left / control.time_limit if control.time_limit else 0
+        control.report(max(len(rows) / len(ladder), time_used))
+    control.check_size(len(rows))
+    schema = {"threshold_count": pl.Int64, "threshold_support": pl.Float64, "result_count": pl.Int64}
+    details = {
+        **query.details(data.catalogue),
+        "kind": "threshold_scan",
+        "patterns": patterns,
+        "stopped_because": stopped_because,
+        "min_count": rows[-1][0] if rows else None,
+    }
+    return Patterns(pl.DataFrame(rows, schema, orient="row"), data.catalogue, len(data), details)

@@ -1,0 +1,59 @@
+"""Operations on itemsets that are already listed."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.core.arrays import Int32s, Int64s, Sets
+from mining.kernels.jit import kernel
+from mining.kernels.machine import pointer
+from mining.kernels.set_index import SetIndex, find_set, hash_of
+
+
+@kernel
+def rows_of(index: SetIndex, sets: Sets) -> Int32s:
+    """Each set's row in the index, or -1."""
+    rows = np.empty(len(sets.offsets) - 1, np.int32)
+    for row in range(len(rows)):
+        items, length = pointer(sets.items, sets.offsets[row]), sets.offsets[row + 1] - sets.offsets[row]
+        rows[row] = find_set(index, items, length, hash_of(items, length))
+    return rows
+
+
+@kernel
+def unions(left: Sets, right: Sets) -> Sets:
+    """Row by row, of sets that share no item."""
+    items = np.empty(len(left.items) + len(right.items), np.int32)
+    for row in range(len(left.offsets) - 1):
+        i, j, left_end, right_end = (
+            left.offsets[row],
+            right.offsets[row],
+            left.offsets[row + 1],
+            right.offsets[row + 1],
+        )
+        for place in range(i + j, left_end + right_end):
+            if j == right_end or (i < left_end and left.items[i] < right.items[j]):
+                items[place] = left.items[i]
+                i += 1
+            else:
+                items[place] = right.items[j]
+                j += 1
+    return Sets(left.offsets + right.offsets, items)
+
+
+def _narrow(values: NDArray[Any]) -> NDArray[Any]:
+    """NumPy sorts keys of up to 16 bits in linear time."""
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+def default_order(counts: NDArray[Any], lengths: NDArray[Any]) -> Int64s:
+    """Count falling, then length rising, then as given."""
+    return np.lexsort((_narrow(lengths), _narrow(counts.max(initial=0) - counts)))
+
+
+def in_default_order(itemsets: pl.DataFrame) -> pl.DataFrame:
+    return itemsets.rechunk()[
+        default_order(itemsets["count"].to_numpy(), itemsets["items"].list.len().to_numpy())
+    ]

@@ -1,0 +1,102 @@
+"""Questions about one itemset, frequent or not. Plain NumPy, so that an API process can answer them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+
+from mining.core.arrays import Int64s
+from mining.core.errors import InvalidParameterError
+from mining.core.transactions import Transactions
+
+DEFAULT_EXAMPLES = 10
+
+
+class _Matrix(NamedTuple):
+    by_transaction: "csr_array[np.bool_, tuple[int, int]]"
+    by_item: "csc_array[np.bool_]"
+
+
+_matrices: WeakKeyDictionary[Transactions, _Matrix] = WeakKeyDictionary()
+
+
+def _matrix(data: Transactions) -> _Matrix:
+    """Built on first use, and kept for as long as the dataset is."""
+    if data not in _matrices:
+        offsets, items = data.rows
+        offsets = offsets.astype(np.int32) if len(items) < 2**31 else offsets  # or SciPy widens the items
+        rows = csr_array((np.ones(len(items), np.bool_), items, offsets), (len(data), data.item_count))
+        _matrices[data] = _Matrix(rows, rows.tocsc())
+    return _matrices[data]
+
+
+class Facts(NamedTuple):
+    """About an itemset, in item numbers."""
+
+    holders: Int64s  # the transactions that hold it
+    with_item: Int64s  # for each item of the dataset, how many of those hold it too
+    redundant: tuple[int, ...]  # the items without which its count would be the same
+    lower_bound: int
+    upper_bound: int
+
+
+def facts_about(data: Transactions, items: Sequence[int]) -> Facts:
+    rows, by_item = _matrix(data)
+    columns = [by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]] for item in items]
+    held = np.bincount(np.concatenate(columns), minlength=len(data))
+    holders = np.flatnonzero(held == len(items))
+    lacks_one = held == len(items) - 1
+    # An item is redundant if no transaction lacks it alone.
+    near_misses = np.count_nonzero(lacks_one)
+    redundant = tuple(
+        item
+        for item, column in zip(items, columns, strict=True)
+        if np.count_nonzero(lacks_one[column]) == near_misses
+    )
+    lower = upper = len(holders)
+    if 2 ** (len(items) - 1) <= len(data):  # a longer itemset is always derivable
+        # The count can fall or rise, with its subsets' counts unchanged, until a cell of its table is empty.
+        lacked = np.full(len(data), 2 ** len(items) - 1)
+        for position, column in enumerate(columns):
+            lacked[column] -= 1 << position
+        cells = np.bincount(lacked, minlength=2 ** len(items))
+        odd = np.bitwise_count(np.arange(len(cells))) % 2 == 1
+        lower, upper = lower - int(cells[~odd].min()), upper + int(cells[odd].min())
+    with_item = np.bincount(rows[holders].indices, minlength=data.item_count)
+    return Facts(holders, with_item, redundant, lower, upper)
+
+
+def resolve_itemset(data: Transactions, items: Sequence[str]) -> tuple[int, ...]:
+    if isinstance(items, str) or not len(items):
+        raise InvalidParameterError("items must be a list of at least one item.")
+    return data.catalogue.resolve(items)
+
+
+def describe(data: Transactions, items: Sequence[int], facts: Facts) -> dict[str, Any]:
+    """An itemset that never occurs has no closure."""
+    count, labels = len(facts.holders), data.catalogue.labels
+    closure = labels.gather(np.flatnonzero(facts.with_item == count)).to_list() if count else None
+    return {
+        "items": labels.gather(list(items)).to_list(),
+        "count": count,
+        "support": count / len(data),
+        "closure": closure,
+        "is_closed": closure is not None and len(closure) == len(items),
+        "is_generator": not facts.redundant,
+        "lower_bound": facts.lower_bound,
+        "upper_bound": facts.upper_bound,
+        "is_derivable": facts.lower_bound == facts.upper_bound,
+    }
+
+
+def look_up(data: Transactions, items: Sequence[str], examples: int = DEFAULT_EXAMPLES) -> dict[str, Any]:
+    """The count, closure and bounds of an itemset, with the ids of the first transactions that hold it."""
+    if examples < 0:
+        raise InvalidParameterError(f"examples must be at least 0, not {examples}.")
+    numbers = resolve_itemset(data, items)
+    facts = facts_about(data, numbers)
+    first = facts.holders[:examples]
+    ids = [str(row + 1) for row in first] if data.ids is None else data.ids.gather(first).to_list()
+    return describe(data, numbers, facts) | {"transactions": ids}

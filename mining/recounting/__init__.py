@@ -1,1 +1,0 @@
-"""Checking on other data that itemsets and rules still hold."""

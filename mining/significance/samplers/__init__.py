@@ -1,0 +1,1 @@
+"""Randomized copies of a dataset."""

@@ -1,0 +1,28 @@
+"""What both ways of summarizing are given, and what they give back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+MAX_GROUP_ITEMS = 16  # in a maximum-entropy model: a refit takes some tens of passes over 2^16 cells
+
+Itemset = tuple[int, ...]
+Stop = Literal["max_patterns", "no_improvement", "time_limit"]
+
+
+@dataclass(frozen=True)
+class Brief:
+    max_patterns: int
+    min_count: int
+    max_length: int
+    known: list[Itemset]
+
+
+@dataclass
+class Summary:
+    bits_before: float
+    gains: dict[Itemset, float] = field(default_factory=dict)  # the bits each saves, given those before it
+    stopped_because: Stop = "no_improvement"
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)  # what the method adds to each row
+    details: dict[str, Any] = field(default_factory=dict)
