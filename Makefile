@@ -5,13 +5,16 @@ BIN := .venv/bin
 install = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python $(1) || $(BIN)/python -m pip install $(1)
 pin = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pin"
 
-.PHONY: run test check bench pin
+.PHONY: run test quick check bench pin
 
 run: .venv/requirements.done
 	@exec $(BIN)/itemsmith serve $(ARGS)
 
 test: .venv/requirements-dev.done
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+quick:
+	@$(MAKE) --no-print-directory test ARGS="-m quick $(ARGS)"
 
 check: .venv/requirements-dev.done
 	$(BIN)/ruff check .

@@ -8,11 +8,23 @@ from pathlib import Path
 import pytest
 from hypothesis import strategies as st
 
+from benchmarks.generated import baskets, dense_rows
 from mining import Transactions
 
 PUBLIC = Path(os.environ.get("PUBLIC_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 small_rows = st.lists(st.frozensets(st.sampled_from("abcdefg")), min_size=1, max_size=14)
+
+
+@cache
+def dense():
+    """Has over a million frequent itemsets at a count of 35."""
+    return dense_rows(3000, 60)
+
+
+@cache
+def sparse():
+    return baskets(20_000, 1500, 8, 200)
 
 
 def spelled(text):

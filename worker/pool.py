@@ -12,11 +12,11 @@ from functools import cache
 from typing import Any
 
 from celery import signals
+from filelock import FileLock
 from sqlalchemy.orm import configure_mappers
 
 from app.core.logs import configure_logs
 from app.core.settings import Settings
-from app.file_lock import file_lock
 from app.queue.broker import TASK, make_celery
 from mining.kernels.cache import cache_folder
 from mining.warm import load_compiler, warm_from_cache, warm_main_search
@@ -82,7 +82,7 @@ def _exit_with(lifeline: int) -> None:
 def _warm_up() -> None:
     if warm_from_cache():
         return
-    with file_lock(cache_folder() / "lock"):  # one process compiles, and the others then read its cache
+    with FileLock(cache_folder() / "lock"):  # one process compiles, and the others then read its cache
         if warm_from_cache():
             return
         logger.info("Compiling the main search. Rarer kernels will follow in the background.")

@@ -7,16 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 
+from pydantic import ValidationError
 from sqlalchemy.orm import Session
+from structlog.contextvars import bound_contextvars
 
-from app.core.errors import ServiceError
-from app.core.logs import log_context
+from app.core.errors import InvalidRequestError, ServiceError
 from app.core.settings import Settings
 from app.specs import parse_spec
+from app.specs.validation import explain
 from app.store import claims, workers
 from app.store.claims import Claim, LostClaimError
 from app.store.database import OUTAGES, Database, cause_of
-from app.store.datasets import load_transactions
+from app.store.datasets import dataset_cache
 from app.store.results import write_result
 from app.store.sources import load_source
 from mining.core.control import Control, available_cores
@@ -31,7 +33,6 @@ logger = logging.getLogger(__name__)
 
 Ending = Callable[[Session], None]  # the transaction that ends a claim
 
-_DATASETS_KEPT = 4  # people try several thresholds on one dataset
 _MINING_SHARE = 0.9  # of a job's progress; storing the result is the rest
 _RETRY_SECONDS = 1
 
@@ -41,12 +42,12 @@ class Slot:
         self._settings = settings
         self._worker_id = worker_id
         self._database = Database(settings, durable=False)
-        self._load_data = lru_cache(_DATASETS_KEPT)(partial(load_transactions, self._database))
+        self._load_data = dataset_cache(self._database)
         self._load_plan = lru_cache(1)(partial(self._load_state, "plan"))
 
     def run_parts(self) -> None:
         while claim := self._claim():
-            with log_context(job_id=claim.job_id, part=claim.number):
+            with bound_contextvars(job_id=claim.job_id, part=claim.number):
                 self._run(claim)
             if is_bloated(self._settings):
                 return  # Celery replaces the process
@@ -88,7 +89,10 @@ class Slot:
             self._fail(claim, ServiceError(detail, code="internal_error"))
 
     def _work(self, claim: Claim, control: Control, heartbeat: Heartbeat) -> Ending:
-        spec = parse_spec(claim.spec)
+        try:
+            spec = parse_spec(claim.spec)
+        except ValidationError as error:  # an earlier release queued it
+            raise InvalidRequestError(explain(error.errors())) from None
         runner = runner_for(spec.kind)
         is_planning = runner is not None and claim.number == 0  # how much work lies ahead is not yet known
         heartbeat.timed = timed = control.child(

@@ -9,9 +9,9 @@ from prometheus_client import Histogram
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from structlog.contextvars import bound_contextvars
 
 from app.api.problems import problem
-from app.core.logs import log_context
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class RequestLog:
                 headers["X-Content-Type-Options"] = "nosniff"
             await send(message)
 
-        with log_context(request_id=request_id):
+        with bound_contextvars(request_id=request_id):
             try:
                 await self.app(scope, receive, send_with_id)
             except Exception:

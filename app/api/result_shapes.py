@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.specs.base import Items
+from mining.core.options import Items
 
 _ITEMSET: dict[str, Any] = {"items": ["bread", "butter"], "count": 412, "support": 0.0824}
 

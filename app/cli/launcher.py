@@ -4,15 +4,14 @@ import logging
 import os
 import socket
 import subprocess
-import sys
 import threading
 
 from app.core.errors import UnavailableError
+from itemsmith import command_for
 
 logger = logging.getLogger(__name__)
 
-# Without -P, a folder named `app` or `worker` in the working directory would shadow ours.
-WORKER_COMMAND = (sys.executable, "-P", "-m", "worker")
+WORKER_COMMAND = command_for("worker")
 _RESTART_SECONDS = 1
 _STOP_SECONDS = 5  # a worker needs a moment to hand its jobs back
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import nullcontext, suppress
 
@@ -14,6 +13,7 @@ from app.core.errors import InvalidRequestError, TooLargeError, UnavailableError
 from app.core.memory import machine_bytes, resident_bytes
 from app.core.settings import Settings
 from app.ingest.parser import Assignment, Reply
+from itemsmith import command_for
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class ParserPool:
 
     async def _start(self) -> Process:
         return await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "app.ingest.parser"),
+            *command_for("app.ingest.parser"),
             stdin=PIPE,
             stdout=PIPE,
             limit=_LONGEST_REPLY,

@@ -12,10 +12,10 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
+from filelock import FileLock
 from kombu.transport import sqlalchemy
 from sqlalchemy import Engine, create_engine, make_url
 
-from app.file_lock import file_lock
 from app.store.database import run_on_connect
 
 
@@ -47,7 +47,7 @@ class Channel(sqlalchemy.Channel):  # type: ignore[misc]
         return engine
 
     def _new_queue(self, queue: str, **options: Any) -> None:
-        with file_lock(_beside(self._url, "lock")):  # on a first start, every process would create the tables
+        with FileLock(_beside(self._url, "lock")):  # on a first start, every process would create the tables
             super()._new_queue(queue, **options)
 
     def _put(self, queue: str, payload: Any, **options: Any) -> None:

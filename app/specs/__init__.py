@@ -5,13 +5,15 @@ from typing import Annotated, get_args
 from pydantic import Field, TypeAdapter
 
 from app.specs.base import Spec
-from app.specs.expand import ExpandSpec
-from app.specs.itemsets import ItemsetSpec
-from app.specs.recount import RecountSpec
-from app.specs.rules import RulesSpec
-from app.specs.significance import SignificanceSpec
-from app.specs.summarize import SummarizeSpec
-from app.specs.threshold_scan import ThresholdScanSpec
+from app.specs.kinds import (
+    ExpandSpec,
+    ItemsetSpec,
+    RecountSpec,
+    RulesSpec,
+    SignificanceSpec,
+    SummarizeSpec,
+    ThresholdScanSpec,
+)
 
 AnySpec = (
     ItemsetSpec | SignificanceSpec | SummarizeSpec | RulesSpec | ThresholdScanSpec | RecountSpec | ExpandSpec

@@ -4,76 +4,60 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from app.core.settings import Settings
 from mining.core.catalogue import Catalogue
 from mining.core.control import DEFAULT_MAX_RESULTS, Control
 from mining.core.errors import InvalidParameterError
+from mining.core.options import Count, Options
 from mining.core.patterns import Patterns
-from mining.core.query import SearchOptions, resolve_items
 from mining.core.transactions import Transactions
 
-Options = TypeVar("Options")
-
-Count = Annotated[int, Field(ge=1, le=2**53)]  # any more would not survive a JSON client
-ItemName = Annotated[str, Field(max_length=10_000)]
-Items = Annotated[list[ItemName], Field(max_length=100_000)]
+Id = Annotated[str, Field(max_length=100)]
 
 
 @dataclass(frozen=True)
 class SourceJob:
-    """The succeeded job that `source_job_id` names. Its result and its dataset load on first use."""
+    """The succeeded job that `source_job_id` names. Its spec is not parsed: a later release may refuse it."""
 
-    spec: "Spec"
-    summary: dict[str, Any]
+    dataset_id: str
+    source_id: str | None
+    outline: Patterns  # its result without the rows
     load_patterns: Callable[[], Patterns]
-    load_data: Callable[[], Transactions]
-    load_target: Callable[[], Transactions]
+    load_target: Callable[[], Transactions]  # the dataset of the job that reads this one
 
     @cached_property
     def patterns(self) -> Patterns:
         return self.load_patterns()
 
-    @cached_property
-    def data(self) -> Transactions:
-        return self.load_data()
 
-    @cached_property
-    def target(self) -> Transactions:
-        """The dataset of the job that reads this one."""
-        return self.load_target()
+class Spec(Options):
+    """A kind joins this to the options of its operation, and adds only `kind` and any `source_job_id`."""
 
-
-class Spec(BaseModel):
-    """A kind narrows `kind` to a Literal. One that reads another job's result adds `source_job_id`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
     reads_data: ClassVar[bool] = True  # if not, `run` gets no transactions
+    keeps_source_labels: ClassVar[bool] = False  # its rows name items as its source does, not its dataset
 
-    dataset_id: str = Field(max_length=100)
+    dataset_id: Id
     kind: str
     time_limit: float = Field(86_400, gt=0, description="Seconds after which the job fails.")
     max_results: Count = Field(DEFAULT_MAX_RESULTS, description="With more rows than this, the job fails.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _true_is_no_number(cls, fields: Any) -> Any:
-        for name, field in cls.model_fields.items() if isinstance(fields, dict) else ():
-            if isinstance(fields.get(name), bool) and field.annotation is not bool:
-                raise ValueError(f"{name} does not take true or false")
-        return fields
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        self.check_together(self.source_id is not None)
+        return self
 
     @property
     def source_id(self) -> str | None:
         return getattr(self, "source_job_id", None)
 
-    def fields_as(self, shape: type[Options]) -> Options:
-        """The given fields that this typed dictionary of the library has. `Control` carries the limits."""
-        names = set(shape.__annotations__) - set(Spec.model_fields)
-        return cast(Options, self.model_dump(include=names, exclude_none=True))
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The options as the library takes them. A `Control` carries the limits."""
+        return self.model_dump(exclude={*Spec.model_fields, "source_job_id"}, exclude_none=True)
 
     def within_limits(self, settings: Settings) -> Self:
         """Raise if the job asks for more than the server allows. A default above a limit is lowered to it."""
@@ -89,32 +73,14 @@ class Spec(BaseModel):
         return self.model_copy(update=lowered)
 
     def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
-        """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued.
+        """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued."""
+        self.check_items(catalogue)
+        if source is not None:
+            self.check_source_job(source)
 
-        This runs in the API, so it is quick and uses no kernel.
-        """
+    def check_source_job(self, source: SourceJob) -> None:
+        self.check_source(source.outline.shape)
 
     @abstractmethod
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
-        """Do the whole job. `control` carries `time_limit` and `max_results`. Import kernels in here."""
-
-
-class SearchSpec(Spec):
-    """A kind that searches for itemsets."""
-
-    min_support: float | None = Field(
-        None,
-        description="The least fraction of transactions that hold an itemset.",
-        json_schema_extra={"exclusiveMinimum": 0, "maximum": 1},
-    )
-    min_count: Count | None = Field(
-        None, description="The least number of transactions that hold an itemset."
-    )
-    top_k: Count | None = Field(None, description="Use the highest threshold that gives this many rows.")
-    min_length: Count | None = Field(None, description="The fewest items in an itemset.")
-    max_length: Count | None = Field(None, description="The most items in an itemset.")
-    include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
-    exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
-
-    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
-        resolve_items(catalogue, self.fields_as(SearchOptions))
+        """Do the whole job."""

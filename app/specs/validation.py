@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from app.specs import SPECS
-
-_MOST_SHOWN = 5
+from mining.core.options import MOST_FAULTS_SHOWN, sentence
 
 
 def explain(errors: Sequence[Mapping[str, Any]], skip: int = 0) -> str:
     """`skip` drops the leading steps of each location, such as "body" or "query"."""
-    return " ".join(_sentence(error, skip) for error in errors[:_MOST_SHOWN])
+    return " ".join(_sentence(error, skip) for error in errors[:MOST_FAULTS_SHOWN])
 
 
 def _sentence(error: Mapping[str, Any], skip: int) -> str:
@@ -26,8 +25,4 @@ def _sentence(error: Mapping[str, Any], skip: int) -> str:
             return f"kind must be one of {', '.join(SPECS)}."
         case "extra_forbidden":
             return f"{where} is not a field of a {kind} job." if kind else f"{where} is not a known field."
-        case "value_error":
-            message = str(context["error"])
-        case _:
-            message = error["msg"]
-    return f"{where}{': ' if where else ''}{message.rstrip('.')}{'' if message.endswith('?') else '.'}"
+    return sentence(error, steps)

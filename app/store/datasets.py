@@ -1,21 +1,25 @@
 """Datasets as blocks: one section for the items, and one for the transactions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from app.core.caches import cached_within
 from app.core.errors import NotFoundError
 from app.store.blocks import decode_blocks, encode_blocks
-from app.store.caches import cached_by_items
 from app.store.database import Database
 from app.store.models import Dataset, DatasetBlock
 from app.store.workspaces import require_room
 from mining.core.arrays import Sets
 from mining.core.catalogue import Catalogue
 from mining.core.transactions import Transactions
+
+CATALOGUE_BYTES = 200 * 2**20
+_DATASET_BYTES = 512 * 2**20
 
 
 class Block(NamedTuple):
@@ -49,13 +53,13 @@ def add_dataset(session: Session, dataset: Dataset, blocks: Iterable[Block], max
         session.execute(insert(DatasetBlock), {"dataset_id": dataset.id, **block._asdict()})
 
 
-@cached_by_items(len)
+@cached_within(CATALOGUE_BYTES, pl.DataFrame.estimated_size)
 def load_items(database: Database, dataset_id: str) -> pl.DataFrame:
     """A row an item, in the order of their numbers: label, key, count and, for tables, attribute."""
     return _load(database, dataset_id, "items").rechunk()
 
 
-@cached_by_items(len)
+@cached_within(CATALOGUE_BYTES, lambda catalogue: catalogue.size_bytes)
 def load_catalogue(database: Database, dataset_id: str) -> Catalogue:
     items = load_items(database, dataset_id)
     return Catalogue(items["label"], items["key"], items.get_column("attribute", default=None))
@@ -68,6 +72,11 @@ def load_transactions(database: Database, dataset_id: str) -> Transactions:
         load_catalogue(database, dataset_id),
         frame.get_column("id", default=None),
     )
+
+
+def dataset_cache(database: Database) -> Callable[[str], Transactions]:
+    """`load_transactions`, keeping those used last. People ask many things of one dataset."""
+    return cached_within(_DATASET_BYTES, lambda data: data.size_bytes)(partial(load_transactions, database))
 
 
 def _load(database: Database, dataset_id: str, section: str) -> pl.DataFrame:

@@ -1,19 +1,18 @@
 """A job's result, as blocks in the database."""
 
-import threading
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
 import polars as pl
-from cachetools import LRUCache, cached
 from sqlalchemy import bindparam, insert, select
 
+from app.core.caches import cached_within
 from app.core.errors import NotFoundError
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
-from app.store.caches import cached_by_items
 from app.store.claims import Claim, hold
 from app.store.database import Database
+from app.store.datasets import CATALOGUE_BYTES
 from app.store.models import Job, Owned, ResultBlock
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
@@ -88,7 +87,7 @@ class StoredResult:
         self.name = job.id
         self.count: int = details.pop("result_count")
         frame, catalogue = _outline(database, self._token)
-        self.empty = Patterns(frame, catalogue, details.pop("transaction_count"), details)
+        self.empty = Patterns(frame, catalogue, details.pop("transaction_count"), details, job.kind)
 
     def read(self, start: int, stop: int, column: int | None = None) -> Iterator[pl.DataFrame]:
         """These rows, in a frame for each block. `column` picks one by its position."""
@@ -104,13 +103,13 @@ class StoredResult:
             yield frame.slice(max(start - offset, 0), stop - max(start, offset))
 
 
-@cached(LRUCache(_PAGED_BYTES, lambda frame: max(frame.estimated_size(), 2**16)), lock=threading.Lock())
+@cached_within(_PAGED_BYTES, pl.DataFrame.estimated_size)
 def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
     """A block serves 160 pages in a row, so it stays decoded."""
     return decode(next(_blocks(database, token, position, position + 1)))
 
 
-@cached_by_items(lambda outline: len(outline[1]))
+@cached_within(CATALOGUE_BYTES, lambda outline: outline[1].size_bytes)
 def _outline(database: Database, token: str) -> tuple[pl.DataFrame, Catalogue]:
     """A result's columns and labels, which every request for it needs."""
     names, rows = map(decode, _blocks(database, token, _CATALOGUE_POSITION, 1))

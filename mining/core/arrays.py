@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 def offsets_of(lengths: NDArray[Any]) -> Int64s:
@@ -24,6 +25,14 @@ def offsets_of(lengths: NDArray[Any]) -> Int64s:
 def item_dtype(item_count: int) -> np.dtype[Any]:
     """The narrowest type that holds every item number. Results are mostly items, so this sets their size."""
     return np.min_scalar_type(max(item_count - 1, 0))
+
+
+def item_hashes(items: Any) -> Any:
+    """The mixing steps of SplitMix64, on an array or, compiled, on one item."""
+    bits = (np.uint64(items) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
 
 
 def list_column(offsets: Int64s, values: NDArray[Any], name: str = "items") -> pl.Series:
@@ -58,6 +67,39 @@ class Sets(NamedTuple):
     def from_lists(cls, sets: Iterable[Sequence[int]]) -> Self:
         lists = [sorted(set(items)) for items in sets]
         return cls(offsets_of(np.fromiter(map(len, lists), np.int64)), np.fromiter(chain(*lists), np.int32))
+
+    @classmethod
+    def from_pairs(cls, owners: NDArray[Any], items: NDArray[Any], count: int, item_count: int) -> Self:
+        """`count` sets, from pairs of a set and an item in any order. A pair may come several times."""
+        shift = item_count.bit_length()
+        dtype: type[np.signedinteger] = np.int32 if (count + 1) << shift < 2**31 else np.int64
+        cells = owners.astype(dtype)
+        cells <<= shift
+        cells |= items.astype(np.int32, copy=False)
+        cells.sort()
+        is_new = np.ones(len(cells), bool)
+        np.not_equal(cells[1:], cells[:-1], out=is_new[1:])
+        cells = cells if is_new.all() else cells[is_new]
+        offsets = np.searchsorted(cells, np.arange(count + 1, dtype=dtype) << shift)
+        cells &= (1 << shift) - 1
+        return cls(offsets.astype(np.int64, copy=False), cells.astype(np.int32, copy=False))
+
+    @property
+    def lengths(self) -> Int64s:
+        return np.diff(self.offsets)
+
+    def owners(self) -> Int32s:
+        """For each entry of `items`, the set that it belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), self.lengths)
+
+    def sums(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each set, the sum of whole `values`, of which there is one for each entry of `items`."""
+        running = np.zeros(len(values) + 1, np.uint64 if values.dtype == np.uint64 else np.int64)
+        np.cumsum(values, out=running[1:])
+        return np.diff(running[self.offsets])
+
+    def select(self, numbers: NDArray[Any]) -> Self:
+        return self.from_column(list_column(*self).gather(numbers))
 
     def to_column(self, item_count: int, name: str = "items") -> pl.Series:
         return list_column(self.offsets, self.items.astype(item_dtype(item_count)), name)

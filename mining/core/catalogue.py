@@ -1,7 +1,5 @@
 """The names behind item numbers."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,10 +14,10 @@ from mining.core.arrays import Int32s, spelled
 from mining.core.errors import UnknownItemError
 
 _SPELLINGS_COMPARED = 20_000  # keeps a "did you mean" under a tenth of a second
+_BYTES_AN_ITEM = 200
 _PLAIN_MARKS = dict(
     zip("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\uff08\uff09", "''\"\"----()", strict=True)
 )
-_TO_PLAIN_MARKS = str.maketrans(_PLAIN_MARKS)
 _LAST_STOP = r"([^\W\d_]{3})\.$"
 
 
@@ -28,19 +26,16 @@ def as_typed_loosely(text: pl.Expr) -> pl.Expr:
     return text.str.to_lowercase().str.replace_many(_PLAIN_MARKS).str.replace(_LAST_STOP, "$1")
 
 
-def _fold(name: str) -> str:
-    """`as_typed_loosely` for one name, which may not have been tidied by a reader."""
-    tidy = unicodedata.normalize("NFC", " ".join(name.split()))
-    return re.sub(_LAST_STOP, r"\1", tidy.casefold().translate(_TO_PLAIN_MARKS))
+def _folded(names: pl.Series) -> pl.Series:
+    """`as_typed_loosely` for names that may not have been tidied by a reader."""
+    tidy = pl.first().str.replace_all(r"\s+", " ").str.strip_chars().str.normalize("NFC")
+    return names.to_frame().select(as_typed_loosely(tidy)).to_series()
 
 
-def _by_folded_name(names: Iterable[tuple[str, int]]) -> dict[str, int | None]:
-    """Items by name as typed loosely; None where that would name two."""
-    found: dict[str, int | None] = {}
-    for name, item in names:
-        folded = _fold(name)
-        found[folded] = item if found.get(folded, item) == item else None
-    return found
+def _by_folded_name(*names: pl.Series) -> pl.DataFrame:
+    """The `item` of each loosely typed `name`, unless that would name two. Each series has a name an item."""
+    items = pl.concat(_folded(each).to_frame("name").with_row_index("item") for each in names)
+    return items.unique().unique("name", keep="none")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +49,19 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def size_bytes(self) -> int:
+        """About what it takes once its names are indexed."""
+        return _BYTES_AN_ITEM * len(self)
+
     def find(self, name: str) -> int | None:
         """The item with this label or key; failing that, the only one that is typed much like it."""
         item = self._by_name.get(name)
-        return self._by_loose_name.get(_fold(name)) if item is None else item
+        if item is None:  # a name from a command line may not be valid Unicode
+            item = self._by_loose_name.get(
+                _folded(pl.Series([name.encode(errors="replace").decode()])).item()
+            )
+        return item
 
     def resolve(self, names: Iterable[str], parameter: str = "items") -> tuple[int, ...]:
         """The sorted numbers of these items. An unknown name is an error that suggests near spellings."""
@@ -76,18 +80,11 @@ class Catalogue:
 
         Case and punctuation are ignored only for keys that neither dataset holds in two spellings.
         """
-        ours = {key: item for item, key in enumerate(self.keys)}
-        loose, theirs = (
-            _by_folded_name(ours.items()),
-            _by_folded_name(zip(other.keys, range(len(other)), strict=True)),
-        )
         matches = np.full(len(other), -1, np.int32)
-        for position, key in enumerate(other.keys):
-            item = ours.get(key)
-            if item is None and theirs[_fold(key)] is not None:
-                item = loose.get(_fold(key))
-            if item is not None:
-                matches[position] = item
+        exact = [each.keys.to_frame("name").with_row_index("item") for each in (self, other)]
+        for ours, theirs in [_by_folded_name(each.keys) for each in (self, other)], exact:
+            pairs = ours.join(theirs, on="name")
+            matches[pairs["item_right"].to_numpy()] = pairs["item"].to_numpy()
         return matches
 
     def translate(self, other: "Catalogue", names: Iterable[str]) -> list[str | None]:
@@ -112,5 +109,5 @@ class Catalogue:
         return {name: item for names in (self.keys, self.labels) for item, name in enumerate(names)}
 
     @cached_property
-    def _by_loose_name(self) -> dict[str, int | None]:
-        return _by_folded_name(self._by_name.items())
+    def _by_loose_name(self) -> dict[str, int]:
+        return dict(_by_folded_name(self.keys, self.labels).select("name", "item").iter_rows())

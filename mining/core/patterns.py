@@ -1,15 +1,42 @@
 """The result of any kind of job."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
+from typing import Any, Self
 
 import polars as pl
 
 from mining.core.catalogue import Catalogue
+from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
+from mining.core.transactions import Transactions
 
 _ROWS_LABELLED_AT_ONCE = 16_384
+
+
+class Shape(Enum):
+    """What a row is."""
+
+    ITEMSETS = "itemsets"
+    RULES = "rules"
+    THRESHOLDS = "thresholds"
+
+
+_ITEM_COLUMNS = {Shape.ITEMSETS: ["items"], Shape.RULES: ["antecedent", "consequent"], Shape.THRESHOLDS: []}
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """The transactions that a result was counted in, and those behind the result that it came from."""
+
+    data: Transactions | Callable[[], Transactions]  # a stored result loads them on first use
+    source: "Provenance | None" = None
+
+    @cached_property
+    def transactions(self) -> Transactions:
+        return self.data if isinstance(self.data, Transactions) else self.data()
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +47,8 @@ class Patterns:
     catalogue: Catalogue
     transaction_count: int
     details: dict[str, Any] = field(default_factory=dict)  # what the kind adds to the summary; JSON-ready
+    kind: str = ""  # of the job that made it
+    provenance: Provenance | None = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -31,14 +60,36 @@ class Patterns:
     def __repr__(self) -> str:
         return f"Patterns, {len(self):,} rows, starting with {self.present(self.frame.head(10))}"
 
+    @cached_property
+    def shape(self) -> Shape:
+        """The item columns lead every frame, so a stored result needs no other record of its shape."""
+        names = self.frame.columns
+        return next(shape for shape, sides in _ITEM_COLUMNS.items() if names[: len(sides)] == sides)
+
+    @property
+    def item_columns(self) -> list[str]:
+        return _ITEM_COLUMNS[self.shape]
+
+    @property
+    def found_in(self) -> Transactions:
+        if self.provenance is None:
+            raise InvalidParameterError(
+                "The source needs source_data, the transactions in which it was found."
+            )
+        return self.provenance.transactions
+
     @property
     def summary(self) -> dict[str, Any]:
         return {"result_count": len(self), "transaction_count": self.transaction_count, **self.details}
+
+    def traced_to(self, data: Transactions | None) -> Self:
+        """A result that was built by hand has no provenance until its caller says where it was found."""
+        return self if data is None or self.provenance else replace(self, provenance=Provenance(data))
 
     def to_polars(self) -> pl.DataFrame:
         return self.present(self.frame)
 
     def present(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Stored rows as users see them: with labels and measures."""
-        labelled = [self.catalogue.label(column) for column in rows if column.dtype == pl.List]
+        labelled = [self.catalogue.label(column) for column in rows[self.item_columns]]
         return rows.with_columns(*labelled, **derived_columns(rows.columns, self.transaction_count))

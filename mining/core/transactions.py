@@ -17,9 +17,7 @@ from mining.core.errors import InvalidParameterError
 class Transactions:
     rows: Sets  # one set of item numbers a transaction
     catalogue: Catalogue
-    ids: pl.Series | None = (
-        None  # the user's own name for each transaction, as text; None numbers them from 1
-    )
+    ids: pl.Series | None = None  # the user's name for each transaction, as text; None numbers them from 1
 
     @classmethod
     def from_rows(cls, rows: Iterable[Iterable[object]]) -> Self:
@@ -30,16 +28,13 @@ class Transactions:
             if isinstance(row, str):
                 raise InvalidParameterError(f"A row is a list of items, not a string such as {row[:50]!r}.")
             before = len(names)
-            names.extend(set(map(str, row)))
+            names.extend(map(str, row))
             lengths.append(len(names) - before)
         column = pl.Series(names, dtype=pl.String)
         labels = column.unique().sort()
-        cells = np.repeat(np.arange(len(lengths), dtype=np.int64) << 32, lengths)
-        cells |= column.cast(pl.Enum(labels)).to_physical().to_numpy()
-        cells.sort()
-        return cls(
-            Sets(offsets_of(np.array(lengths, np.int64)), cells.astype(np.int32)), Catalogue(labels, labels)
-        )
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        items = column.cast(pl.Enum(labels)).to_physical().to_numpy()
+        return cls(Sets.from_pairs(owners, items, len(lengths), len(labels)), Catalogue(labels, labels))
 
     def __len__(self) -> int:
         return len(self.rows.offsets) - 1
@@ -47,6 +42,11 @@ class Transactions:
     @property
     def item_count(self) -> int:
         return len(self.catalogue)
+
+    @property
+    def size_bytes(self) -> int:
+        """About what it takes, with its ids and an index of its items."""
+        return 3 * sum(array.nbytes for array in self.rows)
 
     @cached_property
     def item_counts(self) -> Int64s:

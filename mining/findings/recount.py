@@ -1,18 +1,16 @@
 """Count a result's itemsets or rules in another dataset."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Floats, Sets, offsets_of
+from mining.core.arrays import Floats, Sets
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
-from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
-from mining.core.patterns import Patterns
-from mining.core.query import RunOptions, control_from
+from mining.core.patterns import Patterns, Provenance, Shape
 from mining.core.transactions import Transactions
 from mining.findings.lift import (
     VERDICTS,
@@ -21,6 +19,7 @@ from mining.findings.lift import (
     rule_lifts,
     verdicts,
 )
+from mining.findings.options import RecountOptions
 from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import default_order, unions
 
@@ -29,8 +28,6 @@ _UNMATCHED_LISTED = 1000  # the summary is sent with every look at the job
 
 def _named(data: Transactions, itemsets: Sequence[Sequence[str]]) -> Patterns:
     """Itemsets as typed. A name that `data` lacks becomes an item of its own, to be reported as unmatched."""
-    if any(isinstance(items, str) or not len(items) for items in itemsets):
-        raise InvalidParameterError("Each of itemsets must be a list of at least one item.")
     known = data.catalogue
     entries = {}
     for name in {name for items in itemsets for name in items}:
@@ -48,32 +45,23 @@ def _named(data: Transactions, itemsets: Sequence[Sequence[str]]) -> Patterns:
 def _renumbered(data: Transactions, catalogue: Catalogue) -> Transactions:
     """The same transactions in the item numbers of another catalogue, without the items that it lacks."""
     items = catalogue.match(data.catalogue)[data.rows.items]
-    rows = np.repeat(np.arange(len(data), dtype=np.int64), np.diff(data.rows.offsets))[items >= 0]
-    cells = np.sort(rows << 32 | items[items >= 0])
-    return Transactions(
-        Sets(offsets_of(np.bincount(rows, minlength=len(data))), cells.astype(np.int32)), catalogue
-    )
+    rows = Sets.from_pairs(data.rows.owners()[items >= 0], items[items >= 0], len(data), len(catalogue))
+    return Transactions(rows, catalogue)
 
 
-def _old_figures(
-    source: Patterns, source_data: Transactions | None, control: Control
-) -> tuple[pl.DataFrame, Lifts]:
+def _old_figures(source: Patterns, control: Control) -> tuple[pl.DataFrame, Lifts]:
     frame, n = source.frame, source.transaction_count
-    if "antecedent" in frame.columns:
+    if source.shape is Shape.RULES:
         both, left, right = (
             frame[name].to_numpy() for name in ("count", "antecedent_count", "consequent_count")
         )
         lifts = rule_lifts(both, left, right, n)
-    elif "lift" in frame.columns:
+    elif source.kind == "recount":
         lifts = Lifts(*(frame[name].to_numpy() for name in ("lift", "lift_lower", "lift_upper")))
-    elif source_data is not None and source_data.catalogue.labels.equals(source.catalogue.labels):
-        sets, stored = Sets.from_column(frame["items"]), frame["count"]
-        counts = count_itemsets(source_data, sets, control) if stored.has_nulls() else stored.to_numpy()
-        frame, lifts = frame.with_columns(count=counts), itemset_lifts(source_data, sets, counts, control)
     else:
-        raise InvalidParameterError(
-            "The lift of itemsets needs source_data, the transactions in which they were found."
-        )
+        sets, stored = Sets.from_column(frame["items"]), frame["count"]
+        counts = count_itemsets(source.found_in, sets, control) if stored.has_nulls() else stored.to_numpy()
+        frame, lifts = frame.with_columns(count=counts), itemset_lifts(source.found_in, sets, counts, control)
     figures = {"count": pl.col("count"), **derived_columns(frame.columns, n)}
     shown = (
         figures[name].alias(f"source_{name}")
@@ -88,10 +76,11 @@ def _undefined_as_null(**columns: Floats) -> list[pl.Series]:
 
 
 def _new_figures(
-    data: Transactions, frame: pl.DataFrame, control: Control
+    data: Transactions, patterns: Patterns, control: Control
 ) -> tuple[pl.DataFrame, Lifts, Sets]:
     """Also returns the itemset of each row."""
-    if "antecedent" in frame.columns:
+    frame = patterns.frame
+    if patterns.shape is Shape.RULES:
         sides = frame.select("antecedent", "consequent")
         antecedents, consequents = map(Sets.from_column, sides)
         sets = unions(antecedents, consequents)
@@ -122,29 +111,27 @@ def recount(
     source: Patterns | None = None,
     *,
     source_data: Transactions | None = None,
-    itemsets: Sequence[Sequence[str]] | None = None,
-    **options: Unpack[RunOptions],
+    **keywords: Any,
 ) -> Patterns:
     """Evaluate in `data` the rules or itemsets of `source`, or else the named `itemsets`.
 
-    A source of itemsets needs `source_data`, in which they were found. Items are matched by key; a row with
-    an item that `data` lacks stays, with a count of 0.
+    Items are matched by key; a row with an item that `data` lacks stays, with a count of 0.
     """
-    if (source is None) == (itemsets is None):
-        raise InvalidParameterError("Give exactly one of a source and itemsets.")
-    if source is not None and "count" not in source.frame.columns:
-        raise InvalidParameterError("The source lists no itemsets or rules.")
-    control = control_from(options)
-    patterns = _named(data, itemsets or ()) if source is None else source
+    options, control = RecountOptions.parse(keywords, has_source=source is not None)
+    if source is not None:
+        options.check_source(source.shape)
+        source = source.traced_to(source_data)
+    provenance = Provenance(data, None if source is None else source.provenance)
+    patterns = _named(data, options.itemsets or ()) if source is None else source
     control.check_size(len(patterns))
     old, old_lifts = (
         pl.DataFrame(),
         Lifts(*np.ones((3, len(patterns)))),
     )  # named itemsets must beat independence
     if source is not None:
-        old, old_lifts = _old_figures(source, source_data, control.child())
+        old, old_lifts = _old_figures(source, control.child())
     data = _renumbered(data, patterns.catalogue)
-    new, lifts, sets = _new_figures(data, patterns.frame, control.child(span=(0, 0.9)))
+    new, lifts, sets = _new_figures(data, patterns, control.child(span=(0, 0.9)))
 
     counts = new["count"].to_numpy()
     verdict = verdicts(lifts, old_lifts, counts)
@@ -155,4 +142,5 @@ def recount(
         "verdict_counts": dict.fromkeys(VERDICTS.categories, 0) | dict(verdict.value_counts().iter_rows()),
         **_unmatched(data, sets),
     }
-    return Patterns(frame[default_order(counts, np.diff(sets.offsets))], data.catalogue, len(data), details)
+    frame = frame[default_order(counts, np.diff(sets.offsets))]
+    return Patterns(frame, data.catalogue, len(data), details, "recount", provenance)

@@ -6,23 +6,22 @@ that one reading finds every question.
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Sets
+from mining.core.arrays import Sets
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.formats import Reading
 from mining.formats.build.grid import Grid, scan
-from mining.formats.build.grouping import group
-from mining.formats.build.keys import Keys
+from mining.formats.build.keys import Keys, repeated
 from mining.formats.build.labels import Items, make_items
 from mining.formats.build.ledger import Ledger
 from mining.formats.build.mentions import Mentions, Sheet, find_mentions
-from mining.formats.build.orders import settle_item_column, strike_returns
+from mining.formats.build.orders import settle_item_column, without_returns
 from mining.formats.build.where import apply_conditions, parse_conditions
 from mining.formats.containers import open_container
 from mining.formats.containers.base import Container
@@ -32,7 +31,7 @@ from mining.formats.doubts import Doubts
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import Bar, FileFacts, ItemCount, Lengths, Preview, PreviewTransaction, Report
-from mining.formats.values.cells import Coded, Mask, clean_all
+from mining.formats.values.cells import Coded, clean_all
 from mining.formats.values.names import names_a_code
 
 _TOP_ITEMS = 20
@@ -101,19 +100,21 @@ class Reader:
         whole = [*plan.keys, *plan.rivals, plan.quantity, plan.label, *(each.column for each in conditions)]
         numbers = list({column.number for column in whole if column})
         grid = scan(container, head, plan, numbers, clean_all(options.missing), self.limits)
-        ledger = Ledger(grid, head, is_table=plan.layout != "baskets")
-
-        keys = Keys(grid, head, plan, ledger, options, doubts)
-        apply_conditions(conditions, grid.columns, ledger, options, doubts)
-        strike_returns(grid, plan, ledger, options, doubts)
-        settle_item_column(grid, plan, ledger, options, doubts)
+        ledger = Ledger.open(grid, head, is_table=plan.layout != "baskets")
+        ledger = Keys(ledger, head, plan, options, doubts).without_gaps()
+        grid = ledger.grid
+        ledger = apply_conditions(conditions, grid.columns, ledger, options, doubts)
+        ledger = without_returns(grid, plan, ledger, options, doubts)
+        plan = settle_item_column(grid, plan, ledger, options, doubts)
         edges = self.like.bin_edges if self.like and options.bins == self.like.options.bins else {}
         mentions = find_mentions(Sheet(grid, head, options, doubts), plan, ledger.kept, edges)
         if plan.layout in ("baskets", "long"):
-            itemless = ~_rows_among(grid, mentions.rows, mentions.empty_rows)
+            itemless = ~grid.rows_among(mentions.rows, mentions.empty_rows)
             if plan.layout == "long":
                 itemless &= ~np.isin(grid.lines, container.lines_listing_nothing(plan.items[0].name))
-            ledger.strike(itemless, "left_out", "The line names no item, or only values listed in `missing`.")
+            ledger = ledger.without(
+                itemless, "left_out", "The line names no item, or only values listed in `missing`."
+            )
         if not len(mentions.rows):
             reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
             raise UnreadableInputError(
@@ -129,13 +130,14 @@ class Reader:
             self.limits,
             doubts,
         )
-        transaction_of_row, count, ids = keys.number(container)
-        sets, repeats = group(transaction_of_row[mentions.rows], items.numbers, count, len(items.catalogue))
-        if repeats.any():
-            nothing_new = _rows_among(grid, mentions.rows[repeats]) & ~_rows_among(
-                grid, mentions.rows[~repeats]
-            )
-            ledger.strike(nothing_new, "repeats", "The line's transaction already holds its item.")
+        transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number(container)
+        if ids is None:
+            plan = replace(plan, keys=[])
+        transactions = transaction_of_row[mentions.rows]
+        sets = Sets.from_pairs(transactions, items.numbers, count, len(items.catalogue))
+        if (repeats := repeated(transactions, items.numbers, sets)).any():
+            nothing_new = grid.rows_among(mentions.rows[repeats]) & ~grid.rows_among(mentions.rows[~repeats])
+            ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
         data = Transactions(sets, items.catalogue, ids)
         return Reading(data, plan.layout, self._report(data, container, head, plan, ledger, mentions, items))
 
@@ -161,7 +163,7 @@ class Reader:
             ),
             options=plan.resolve(self.options, head),
             lines=ledger.totals(),
-            reasons=ledger.reasons,
+            reasons=list(ledger.reasons),
             repeated_items=len(mentions.rows) - len(data.rows.items),
             missing_values=mentions.missing_count,
             merged_label_count=items.merged_count,
@@ -176,13 +178,6 @@ class Reader:
             ],
             notes=self._doubts.notes,
         )
-
-
-def _rows_among(grid: Grid, *lists: Int32s) -> Mask:
-    found = np.zeros(len(grid.lines), bool)
-    for rows in lists:
-        found[rows] = True
-    return found
 
 
 def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:

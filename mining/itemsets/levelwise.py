@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, offsets_of
+from mining.core.arrays import Int32s, Int64s
 from mining.core.control import Control
 from mining.itemsets.output import Output
+from mining.itemsets.prefix_tree import find_child, with_children
 from mining.itemsets.start import frequent_extensions
 from mining.kernels.counting import Occurrences, count_with, occurrences_for, open_branch, rows_with
 from mining.kernels.deduction import bounds
@@ -29,14 +30,14 @@ _RANK, _COUNT, _LINKS = range(3)  # a new node is these, with a link for each of
 _FIRST_BUFFER = 1 << 12
 
 
-class Tree(NamedTuple):
-    """Node 0 is the empty set. The nodes of each length follow those of the one before."""
+class SubsetTree(NamedTuple):
+    """Laid out as `prefix_tree` says."""
 
     ranks: Int32s  # the last of each set
     counts: Int32s
     first_link: Int64s
     links: Int32s  # for each item of a set, from the root down: the node of the set without it
-    first_child: Int64s  # of each node, and one more; children have rising ranks
+    first_child: Int64s
 
 
 class Level(NamedTuple):
@@ -49,29 +50,15 @@ class Level(NamedTuple):
 
 
 @inline
-def _child(tree: Tree, node: int, rank: int) -> int:
-    """The node of a set plus a rank below all of its own, or -1."""
-    ranks, low = pointer(tree.ranks, 0), tree.first_child[node]
-    size = tree.first_child[node + 1] - low
-    if size == 0:
-        return -1
-    while size > 1:
-        half = size >> 1
-        low += half if ranks[low + half] <= rank else 0
-        size -= half
-    return int(low) if ranks[low] == rank else -1
-
-
-@inline
-def _without(tree: Tree, node: int, position: int) -> int:
+def _without(tree: SubsetTree, node: int, position: int) -> int:
     return int(pointer(tree.links, pointer(tree.first_link, 0)[node])[position])
 
 
 @inline
-def _link_subsets(tree: Tree, node: int, rank: int, length: int, links: Pointer) -> bool:
+def _link_subsets(tree: SubsetTree, node: int, rank: int, length: int, links: Pointer) -> bool:
     """Find the subsets of a node's set plus a rank. False if one is not in the tree."""
     for position in range(length - 1):
-        links[position] = _child(tree, _without(tree, node, position), rank)
+        links[position] = find_child(tree.ranks, tree.first_child, _without(tree, node, position), rank)
         if links[position] < 0:
             return False
     links[length - 1] = node
@@ -79,7 +66,7 @@ def _link_subsets(tree: Tree, node: int, rank: int, length: int, links: Pointer)
 
 
 @inline
-def _bounds(tree: Tree, links: Pointer, length: int, space: Int64s) -> tuple[int, int]:
+def _bounds(tree: SubsetTree, links: Pointer, length: int, space: Int64s) -> tuple[int, int]:
     counts, nodes = pointer(space, 0), pointer(space, 1 << length)
     for removed in range(1, 1 << length):
         # Later items go first, so the earlier ones keep their positions.
@@ -90,7 +77,7 @@ def _bounds(tree: Tree, links: Pointer, length: int, space: Int64s) -> tuple[int
 
 
 @inline
-def _is_disjunction_free(tree: Tree, links: Pointer, length: int, count: int) -> bool:
+def _is_disjunction_free(tree: SubsetTree, links: Pointer, length: int, count: int) -> bool:
     for a in range(length):
         without_a = wide(tree.counts[links[a]])
         if count == without_a:
@@ -102,7 +89,9 @@ def _is_disjunction_free(tree: Tree, links: Pointer, length: int, count: int) ->
 
 
 @routine
-def _judge(tree: Tree, level: Level, sink: Record, new: Pointer, is_wanted: bool, space: Int64s) -> bool:
+def _judge(
+    tree: SubsetTree, level: Level, sink: Record, new: Pointer, is_wanted: bool, space: Int64s
+) -> bool:
     """List a frequent candidate if it is of the kind. Returns whether a superset may be too."""
     links, length, count = pointer(new, _LINKS), level.length, wide(new[_COUNT])
     if level.by_bounds:
@@ -118,7 +107,7 @@ def _judge(tree: Tree, level: Level, sink: Record, new: Pointer, is_wanted: bool
 
 
 @inline
-def _partners(occurrences: Occurrences, tree: Tree, level: Level, pivot: int, work: Projection) -> int:
+def _partners(occurrences: Occurrences, tree: SubsetTree, level: Level, pivot: int, work: Projection) -> int:
     """Put the ranks that may share a set with the pivot in `work.ranks`."""
     if level.length == 2 and occurrences.span == 0:
         return find_frequent(work, gather(occurrences.lists, pivot, work), pivot, level.min_count)
@@ -131,7 +120,9 @@ def _partners(occurrences: Occurrences, tree: Tree, level: Level, pivot: int, wo
 
 
 @kernel
-def _extend(occurrences: Occurrences, work: Projection, tree: Tree, level: Level, sink: Record) -> Int32s:
+def _extend(
+    occurrences: Occurrences, work: Projection, tree: SubsetTree, level: Level, sink: Record
+) -> Int32s:
     """List the sets of one length in the branches that this thread claims. Returns the new nodes."""
     length, items = level.length, occurrences.lists.items
     found, used = np.empty(_FIRST_BUFFER, np.int32), 0
@@ -189,7 +180,7 @@ def _count_children(new: Int32s, width: int, children: Int64s) -> None:
 
 
 @kernel
-def _add_nodes(new: Int32s, length: int, tree: Tree, free: Int64s) -> None:
+def _add_nodes(new: Int32s, length: int, tree: SubsetTree, free: Int64s) -> None:
     for start in range(0, len(new), _LINKS + length):
         fields = pointer(new, start)
         parent = fields[_LINKS + length - 1]
@@ -207,16 +198,15 @@ def _longer(array: Any, extra: int) -> Any:
     return longer
 
 
-def _grown(tree: Tree, found: list[Int32s], length: int, control: Control) -> Tree:
+def _grown(tree: SubsetTree, found: list[Int32s], length: int, control: Control) -> SubsetTree:
     """The tree with one more level. Each parent's children are in one of the arrays, in order."""
     size, width = len(tree.ranks), _LINKS + length
     added = sum(map(len, found)) // width
     children = np.zeros(size, np.int64)
     control.each(lambda new: _count_children(new, width, children), found)
-    first_child = np.full(size + added + 1, size + added)
-    first_child[: size + 1] = tree.first_child + offsets_of(children)
+    first_child = with_children(tree.first_child, children)
     ranks, counts, first_link = (_longer(array, added) for array in tree[:3])
-    grown = Tree(ranks, counts, first_link, _longer(tree.links, added * length), first_child)
+    grown = SubsetTree(ranks, counts, first_link, _longer(tree.links, added * length), first_child)
     free = first_child[:size].copy()
     control.each(lambda new: _add_nodes(new, length, grown, free), found)
     return grown
@@ -241,7 +231,7 @@ def search(output: Output) -> None:
     occurrences = occurrences_for(encoding, _OPERATIONS_PER_PAIR * size * size / 2)
     included = np.isin(extendable, query.include).astype(np.int32)
     rank, count, links = np.array([-1], np.int32), np.array([len(data)], np.int32), np.empty(0, np.int32)
-    root = Tree(rank, count, np.zeros(1, np.int64), links, np.ones(2, np.int64))
+    root = SubsetTree(rank, count, np.zeros(1, np.int64), links, np.ones(2, np.int64))
     new = np.column_stack([np.arange(size), encoding.counts, np.zeros(size)]).astype(np.int32)
     tree, branches, length = _grown(root, [new.ravel()], 1, control), np.arange(1, size + 2), 2
     while branches[0] < branches[-1] and length <= query.max_length and not output.is_past_limit:
@@ -252,5 +242,5 @@ def search(output: Output) -> None:
         branches, length = tree.first_child[branches], length + 1
 
 
-def _extend_on_thread(occurrences: Occurrences, tree: Tree, level: Level, sink: Record) -> Int32s:
+def _extend_on_thread(occurrences: Occurrences, tree: SubsetTree, level: Level, sink: Record) -> Int32s:
     return _extend(occurrences, projection_for(occurrences.lists), tree, level, sink)

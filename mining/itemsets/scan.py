@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import count
-from typing import Unpack
+from typing import Any
 
 import polars as pl
 
-from mining.core.errors import InvalidParameterError, TimeLimitError
-from mining.core.patterns import Patterns
-from mining.core.query import Kind, Query, SearchOptions, check_search, control_from, query_from
+from mining.core.errors import TimeLimitError
+from mining.core.patterns import Patterns, Provenance
+from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
+from mining.itemsets.options import SCAN_SECONDS, ScanOptions
+from mining.itemsets.search import tally
 
-DEFAULT_SECONDS = 10.0
 MAX_COUNT = 2**53  # any more would not survive a JSON client
 _PRACTICE = [["a", "b", "c"], ["a", "b"], ["a", "c"], ["b", "c"]]
 
@@ -47,31 +48,14 @@ def _ladder(transaction_count: int, highest: int, lowest: int) -> dict[int, floa
     return rungs | {lowest: float(support)}
 
 
-def check_scan(patterns: Kind, options: SearchOptions) -> SearchOptions:
-    """The options of the search at the last rung. Raises for whatever is wrong on any dataset."""
-    if options.get("top_k") is not None:
-        raise InvalidParameterError("A scan tries many thresholds, so top_k does not apply.")
-    last = options.copy()
-    if last.get("min_support") is None and last.get("min_count") is None:
-        last["min_count"] = 1
-    check_search(patterns, last)
-    return last
-
-
-def threshold_scan(
-    data: Transactions, patterns: Kind = "frequent", **options: Unpack[SearchOptions]
-) -> Patterns:
+def threshold_scan(data: Transactions, patterns: Kind = "frequent", **keywords: Any) -> Patterns:
     """Exact counts down a ladder of thresholds, as far as `time_limit` (here 10 seconds by default) allows.
 
     `min_support` or `min_count` is optional, and sets the last rung.
     """
-    query = query_from(data, patterns, check_scan(patterns, options))
-    options.setdefault("time_limit", DEFAULT_SECONDS)
-    control = control_from(options)
+    options, control = ScanOptions.parse(keywords | {"patterns": patterns}, time_limit=SCAN_SECONDS)
+    query = options.query(data, patterns)
     with control.paused():  # a first scan would otherwise spend all its time compiling
-        # Not at the top, because the API checks a scan's options and needs no kernel for that.
-        from mining.itemsets.search import tally
-
         tally(Transactions.from_rows(_PRACTICE), Query(patterns, 1), control.child())
 
     ladder = _ladder(len(data), int(data.item_counts.max(initial=0)), query.min_count)
@@ -98,4 +82,5 @@ def threshold_scan(
         "stopped_because": stopped_because,
         "min_count": rows[-1][0] if rows else None,
     }
-    return Patterns(pl.DataFrame(rows, schema, orient="row"), data.catalogue, len(data), details)
+    frame = pl.DataFrame(rows, schema, orient="row")
+    return Patterns(frame, data.catalogue, len(data), details, "threshold_scan", Provenance(data))

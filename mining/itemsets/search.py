@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int64s, item_dtype, list_column
 from mining.core.control import Control
-from mining.core.patterns import Patterns
-from mining.core.query import Kind, Query, SearchOptions, control_from, query_from
+from mining.core.patterns import Patterns, Provenance
+from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
 from mining.itemsets import depth_first, levelwise
+from mining.itemsets.options import ItemsetOptions
 from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
 from mining.itemsets.thresholds import result_limit_error, threshold_for_top
@@ -21,15 +22,16 @@ from mining.kernels.ordering import arrange
 _SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
 
 
-def mine(data: Transactions, kind: Kind = "frequent", **options: Unpack[SearchOptions]) -> Patterns:
+def mine(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> Patterns:
     """All itemsets of a kind, by falling count and then rising length."""
-    return find(data, query_from(data, kind, options), control_from(options))
+    options, control = ItemsetOptions.parse(keywords | {"kind": kind})
+    return find(data, options.query(data, kind, options.algorithm), control)
 
 
-def count(data: Transactions, kind: Kind = "frequent", **options: Unpack[SearchOptions]) -> int:
+def count(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> int:
     """How many rows `mine` would give. Nothing is kept, so `max_results` does not apply."""
-    control = control_from(options)
-    return tally(data, with_threshold(data, query_from(data, kind, options), control), control)
+    options, control = ItemsetOptions.parse(keywords | {"kind": kind})
+    return tally(data, with_threshold(data, options.query(data, kind, options.algorithm), control), control)
 
 
 def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
@@ -74,7 +76,7 @@ def find(data: Transactions, query: Query, control: Control) -> Patterns:
     if output.rows == 0:
         details["highest_item_count"] = data.highest_count(query.exclude)
     control.report(1)
-    return Patterns(pl.DataFrame(columns), data.catalogue, len(data), details)
+    return Patterns(pl.DataFrame(columns), data.catalogue, len(data), details, query.kind, Provenance(data))
 
 
 def tally(data: Transactions, query: Query, control: Control, limit: int | None = None) -> int:

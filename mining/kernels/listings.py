@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.patterns import Patterns
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer
 from mining.kernels.set_index import SetIndex, find_set, hash_of
@@ -41,6 +42,12 @@ def unions(left: Sets, right: Sets) -> Sets:
                 items[place] = right.items[j]
                 j += 1
     return Sets(left.offsets + right.offsets, items)
+
+
+def itemsets_of(result: Patterns) -> Sets:
+    """The items of each row. A rule stands for its two sides together."""
+    sides = [Sets.from_column(result.frame[name]) for name in result.item_columns]
+    return unions(*sides) if len(sides) == 2 else sides[0]
 
 
 def _narrow(values: NDArray[Any]) -> NDArray[Any]:

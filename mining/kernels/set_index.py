@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.core.arrays import Int64s, Sets
+from mining.core.arrays import Int64s, Sets, item_hashes
 from mining.kernels.jit import borrowing, inline, kernel
-from mining.kernels.machine import Pointer, pointer, prefetch, shift_right
+from mining.kernels.machine import Pointer, pointer, prefetch, wide
 
 _BATCH = 32  # sets whose cache misses overlap
 _ROW_BITS = 32
@@ -21,13 +21,12 @@ class SetIndex(NamedTuple):
     table: Int64s  # open addressing; the high half of a hash and the row plus 1, or 0 where free
 
 
+_mixed = inline(item_hashes)
+
+
 @inline
 def item_hash(item: int) -> int:
-    """The mixing steps of SplitMix64."""
-    mixed = (np.int64(item) + 1) * -0x61C8864680B583EB
-    mixed = (mixed ^ shift_right(mixed, 30)) * -0x40A7B892E31B1A47
-    mixed = (mixed ^ shift_right(mixed, 27)) * -0x6B2FB644ECCEEE15
-    return int(mixed ^ shift_right(mixed, 31))
+    return wide(_mixed(item))
 
 
 @inline

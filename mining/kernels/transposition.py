@@ -1,26 +1,24 @@
-"""The data as a sparse 0/1 matrix."""
+"""Turning rows of items into the rows of each item."""
 
-from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Int64s, Sets, list_column
+from mining.core.arrays import Int32s, Int64s, Mask, Sets
+from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer, step
 
-Mask = NDArray[np.bool_]
+_rows_by_item: WeakKeyDictionary[Transactions, Sets] = WeakKeyDictionary()
 
 
-def owners_of(sets: Sets) -> Int32s:
-    """For each entry of `sets.items`, the set that it belongs to."""
-    return np.repeat(np.arange(len(sets.offsets) - 1, dtype=np.int32), np.diff(sets.offsets))
-
-
-def select(sets: Sets, numbers: NDArray[Any]) -> Sets:
-    return Sets.from_column(list_column(*sets).gather(numbers))
+def rows_by_item(data: Transactions) -> Sets:
+    """The transactions of each item: built on first use, and kept for as long as the dataset is."""
+    if data not in _rows_by_item:
+        _rows_by_item[data] = transpose(data.rows, data.item_count)
+    return _rows_by_item[data]
 
 
 def as_strings(sets: Sets) -> pl.Series:

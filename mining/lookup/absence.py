@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mining.core.errors import InvalidParameterError
-from mining.core.patterns import Patterns
+from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
 from mining.lookup.facts import Facts, describe, facts_about, resolve_itemset
 
@@ -68,12 +68,11 @@ def _not_of_the_kind(
 
 
 def _not_chosen(length: int, result: Patterns) -> Reason:
-    columns = result.frame.columns
-    if "antecedent" in columns and length == 1:
+    if result.shape is Shape.RULES and length == 1:
         return _reason("too_short", "A rule has at least two items. Give both of its sides together.")
-    if "antecedent" in columns:
+    if result.shape is Shape.RULES:
         return _reason("no_rule", "No rule made of exactly these items meets the job's conditions.")
-    if "significant" in columns:
+    if result.kind == "significance":
         return _reason(
             "not_tested",
             "The job tests the itemsets it was given, or else those of its kind that have two or more items "
@@ -101,11 +100,11 @@ def _not_recounted(data: Transactions, result: Patterns, items: Sequence[str]) -
 
 def why_absent(data: Transactions, result: Patterns, items: Sequence[str]) -> dict[str, Any]:
     """For an itemset that `result` lacks: a `reason`, a `detail` in words, and its figures in `data`."""
-    if "count" not in result.frame.columns:
+    if not result.item_columns:
         raise InvalidParameterError(
             "This result lists no itemsets or rules. Look the items up in the dataset."
         )
-    if "verdict" in result.frame.columns and not isinstance(items, str):
+    if result.kind == "recount" and not isinstance(items, str):
         return _not_recounted(data, result, items)
     numbers = resolve_itemset(data, items)
     facts = facts_about(data, numbers)

@@ -1,35 +1,16 @@
-"""Questions about one itemset, frequent or not. Plain NumPy, so that an API process can answer them."""
+"""Questions about one itemset, frequent or not."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
 
 from mining.core.arrays import Int64s
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
+from mining.kernels.transposition import rows_by_item
 
 DEFAULT_EXAMPLES = 10
-
-
-class _Matrix(NamedTuple):
-    by_transaction: "csr_array[np.bool_, tuple[int, int]]"
-    by_item: "csc_array[np.bool_]"
-
-
-_matrices: WeakKeyDictionary[Transactions, _Matrix] = WeakKeyDictionary()
-
-
-def _matrix(data: Transactions) -> _Matrix:
-    """Built on first use, and kept for as long as the dataset is."""
-    if data not in _matrices:
-        offsets, items = data.rows
-        offsets = offsets.astype(np.int32) if len(items) < 2**31 else offsets  # or SciPy widens the items
-        rows = csr_array((np.ones(len(items), np.bool_), items, offsets), (len(data), data.item_count))
-        _matrices[data] = _Matrix(rows, rows.tocsc())
-    return _matrices[data]
 
 
 class Facts(NamedTuple):
@@ -43,8 +24,8 @@ class Facts(NamedTuple):
 
 
 def facts_about(data: Transactions, items: Sequence[int]) -> Facts:
-    rows, by_item = _matrix(data)
-    columns = [by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]] for item in items]
+    starts, rows = rows_by_item(data)
+    columns = [rows[starts[item] : starts[item + 1]] for item in items]
     held = np.bincount(np.concatenate(columns), minlength=len(data))
     holders = np.flatnonzero(held == len(items))
     lacks_one = held == len(items) - 1
@@ -64,7 +45,7 @@ def facts_about(data: Transactions, items: Sequence[int]) -> Facts:
         cells = np.bincount(lacked, minlength=2 ** len(items))
         odd = np.bitwise_count(np.arange(len(cells))) % 2 == 1
         lower, upper = lower - int(cells[~odd].min()), upper + int(cells[odd].min())
-    with_item = np.bincount(rows[holders].indices, minlength=data.item_count)
+    with_item = np.bincount(data.rows.select(holders).items, minlength=data.item_count)
     return Facts(holders, with_item, redundant, lower, upper)
 
 

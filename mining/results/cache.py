@@ -5,7 +5,6 @@ modification time says when it was last used. Any file may vanish at any moment,
 process that has mapped it is not disturbed.
 """
 
-import fcntl
 import hashlib
 import logging
 import os
@@ -19,10 +18,11 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+from filelock import FileLock
 
 log = logging.getLogger(__name__)
 
-_VERSION = 1  # raise this when what any entry holds changes
+_VERSION = 2  # raise this when what any entry holds changes
 _SMALLEST_CHARGE = 2**20  # an entry counts as at least this many bytes, which keeps the folder quick to list
 _BUILDS_AT_ONCE = 4  # each may need memory in proportion to its result
 _LARGE_BYTES = 8 * 2**20  # a larger entry takes longer to write than to build, so nobody waits for that
@@ -117,11 +117,9 @@ def _locked(path: Path) -> Iterator[None]:
     """Against other threads and processes. It only saves work: two builds of one entry do no harm."""
     for folder in path.parent.parent, path.parent:
         folder.mkdir(mode=0o700, exist_ok=True)
-    descriptor = os.open(path, os.O_CREAT | os.O_WRONLY, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        with FileLock(path, mode=0o600, thread_local=False):
+            yield
     finally:
-        os.close(descriptor)
         with suppress(OSError):
             path.unlink()

@@ -11,9 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Sets
+from mining.core.arrays import Sets, item_hashes
 from mining.core.patterns import Patterns
-from mining.results.columns import item_columns
 
 Index = NDArray[np.uint64]
 
@@ -22,22 +21,17 @@ _POSITION_MASK = np.uint64(2**32 - 1)
 
 
 def _hashes(items: NDArray[Any]) -> Index:
-    """SplitMix64's mixer, of which the upper half is kept."""
-    bits: Index = (items.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits & ~_POSITION_MASK
+    hashes: Index = item_hashes(items) & ~_POSITION_MASK
+    return hashes
 
 
 def index_rows(patterns: Patterns) -> Index:
     hashes = _hashes(np.arange(len(patterns.catalogue)))
     index = np.arange(len(patterns), dtype=np.uint64)
-    for name in item_columns(patterns.frame):
+    for name in patterns.item_columns:
         for start in range(0, len(patterns), _ROWS_AT_ONCE):
             sets = Sets.from_column(patterns.frame[name].slice(start, _ROWS_AT_ONCE))
-            sums = np.zeros(len(sets.items) + 1, np.uint64)
-            np.cumsum(hashes.take(sets.items), out=sums[1:])
-            index[start : start + _ROWS_AT_ONCE] += np.diff(sums[sets.offsets])
+            index[start : start + _ROWS_AT_ONCE] += sets.sums(hashes.take(sets.items))
     index.sort()
     return index
 
@@ -49,7 +43,7 @@ def find_rows(patterns: Patterns, index: Index, items: Sequence[int], limit: int
     found = patterns.frame.clear()
     for start in range(0, len(entries), limit):
         rows = patterns.frame[(entries[start : start + limit] & _POSITION_MASK).astype(np.uint32)]
-        sides = zip(*(rows[name].to_list() for name in item_columns(rows)), strict=True)
+        sides = zip(*(rows[name].to_list() for name in patterns.item_columns), strict=True)
         exact = [sorted(item for side in row for item in side) == list(items) for row in sides]
         found = found.vstack(rows if all(exact) else rows.filter(exact))
         if len(found) >= limit:

@@ -9,15 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Sets
+from mining.core.arrays import Int32s, Mask, Sets
 from mining.core.patterns import Patterns
 from mining.kernels.jit import inline, kernel
-from mining.results.columns import item_columns
 from mining.results.selection import Positions
-
-Flags = NDArray[np.bool_]
 
 _CANDIDATES_AT_ONCE = 32_768
 _ROW_STEPS = 8  # fetching a row costs about as much as comparing this many items
@@ -40,7 +36,7 @@ def thin(patterns: Patterns, positions: Positions, max_overlap: int, steps: int)
     used, found = 1, [positions[:0]]
     for start in range(0, len(positions), _CANDIDATES_AT_ONCE):
         candidates = positions[start : start + _CANDIDATES_AT_ONCE]
-        sides = patterns.frame[item_columns(patterns.frame)][candidates]
+        sides = patterns.frame[patterns.item_columns][candidates]
         sets = Sets.from_column(sides.select(pl.concat_list(pl.all())).to_series())
         if (needed := used + len(sets.items) + len(candidates)) > len(kept.items):
             items, starts, earlier = (np.resize(array, 2 * needed) for array in kept[:3])
@@ -54,7 +50,7 @@ def thin(patterns: Patterns, positions: Positions, max_overlap: int, steps: int)
 
 
 @kernel
-def _thin(sets: Sets, max_overlap: int, kept: _Kept, used: int, steps: int, keep: Flags) -> tuple[int, int]:
+def _thin(sets: Sets, max_overlap: int, kept: _Kept, used: int, steps: int, keep: Mask) -> tuple[int, int]:
     """Mark the rows to keep. Returns the entries used, and the steps left: below 0 if it stopped early."""
     marks = np.zeros(len(kept.latest), np.uint8)
     for row in range(len(keep)):

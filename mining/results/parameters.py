@@ -8,7 +8,6 @@ import polars as pl
 
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
-from mining.results.columns import item_columns
 from mining.results.selection import Selection, selectable
 
 
@@ -19,7 +18,7 @@ def selection_from(patterns: Patterns, parameters: Mapping[str, Sequence[str]]) 
     dtypes = patterns.frame.lazy().select(**selectable(patterns)).collect_schema()
     numbers = [name for name, dtype in dtypes.items() if dtype.is_numeric()]
     choices = [name for name in dtypes if name not in numbers]
-    sides = item_columns(patterns.frame)
+    sides = patterns.item_columns
     holders: dict[str, str | None] = {"contains": None} if sides else {}
     holders |= {f"{side}_contains": side for side in sides if len(sides) > 1}
     known = [*holders, *(["excludes", "max_overlap"] if sides else []), "sort", *choices]

@@ -11,7 +11,6 @@ from mining.core.control import available_cores
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns
 from mining.core.pipeline import map_ahead
-from mining.results.columns import item_columns
 
 PART_ROWS = 65_536  # hides the cost of each call, and is still only a few megabytes
 _THREADS = 4  # enough to fill a fast network
@@ -27,7 +26,7 @@ class Rows:
 
     @property
     def item_columns(self) -> list[str]:
-        return item_columns(self.empty.frame)
+        return self.empty.item_columns
 
     @property
     def header(self) -> pl.DataFrame:

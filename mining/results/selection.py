@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int64s, offsets_of
+from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns
-from mining.results.columns import item_columns, value_columns
 
 Positions = NDArray[np.uint32]
 
@@ -31,11 +31,13 @@ class Selection:
 
 def selectable(patterns: Patterns) -> dict[str, pl.Expr]:
     """The columns that rows can be filtered and sorted by."""
-    lengths = [pl.col(name).list.len() for name in item_columns(patterns.frame)]
-    return value_columns(patterns) | ({"length": pl.sum_horizontal(lengths)} if lengths else {})
+    lengths = [pl.col(name).list.len() for name in patterns.item_columns]
+    stored = {name: pl.col(name) for name in patterns.frame.columns if name not in patterns.item_columns}
+    measures = derived_columns(patterns.frame.columns, patterns.transaction_count)
+    return stored | measures | ({"length": pl.sum_horizontal(lengths)} if lengths else {})
 
 
-class Mask:
+class Bitmap:
     """Rising positions, kept as a bit a row: a 32nd of the size of a list, and quicker to make."""
 
     def __init__(self, bits: NDArray[np.uint8], before: Int64s) -> None:
@@ -56,7 +58,7 @@ class Mask:
 
 
 def mask_rows(patterns: Patterns, selection: Selection) -> tuple[NDArray[np.uint8], Int64s]:
-    """The arrays of a `Mask` of the rows that pass the filters. A null passes none."""
+    """The arrays of a `Bitmap` of the rows that pass the filters. A null passes none."""
     passes = pl.all_horizontal(_conditions(patterns, selection, selectable(patterns))).fill_null(False)
     bits = np.packbits(
         patterns.frame.lazy().select(passes).collect().to_series().to_numpy(), bitorder="little"
@@ -84,7 +86,7 @@ def _conditions(patterns: Patterns, selection: Selection, columns: dict[str, pl.
     def held(side: str | None, items: Sequence[int]) -> pl.Expr:
         """How many of these items a row holds. Several times quicker than `list.contains`, even for one."""
         is_one = pl.element() == items[0] if len(items) == 1 else pl.element().is_in(items)
-        sides = item_columns(patterns.frame) if side is None else [side]
+        sides = patterns.item_columns if side is None else [side]
         return pl.sum_horizontal(pl.col(name).list.eval(is_one).list.sum() for name in sides)
 
     return [

@@ -20,7 +20,7 @@ from mining.core.patterns import Patterns
 from mining.results.cache import DiskCache
 from mining.results.finder import find_rows, index_rows
 from mining.results.rows import PART_ROWS, Rows
-from mining.results.selection import Mask, Positions, Selection, mask_rows, sort_rows
+from mining.results.selection import Bitmap, Positions, Selection, mask_rows, sort_rows
 
 # The budgets of `max_overlap`, at roughly a billion steps a second. The first that gives enough rows is used.
 _OVERLAP_STEPS = (2 * 10**8, 2 * 10**9, 2 * 10**10)
@@ -88,10 +88,10 @@ class View:
 
         return [column[0].to_numpy() for column in self._cache.get(self._stored.name, key, as_one_row)]
 
-    def _positions(self, selection: Selection, needed: int | None) -> tuple[Positions | Mask, bool]:
+    def _positions(self, selection: Selection, needed: int | None) -> tuple[Positions | Bitmap, bool]:
         """All the selected positions, or failing that more than are `needed`; and which of the two it is."""
         if not selection.order and selection.max_overlap is None:
-            return Mask(*self.arrays(f"mask {selection!r}", partial(mask_rows, selection=selection))), True
+            return Bitmap(*self.arrays(f"mask {selection!r}", partial(mask_rows, selection=selection))), True
         plain = replace(selection, max_overlap=None)
         (positions,) = self.arrays(repr(plain), lambda patterns: [sort_rows(patterns, plain)])
         if (max_overlap := selection.max_overlap) is None:
@@ -116,7 +116,7 @@ class View:
     def _read(self, span: range) -> Iterator[pl.DataFrame]:
         return (pl.concat(self._stored.read(start, stop)) for start, stop in _parts(span))
 
-    def _gather(self, positions: Positions | Mask, span: range) -> Iterator[pl.DataFrame]:
+    def _gather(self, positions: Positions | Bitmap, span: range) -> Iterator[pl.DataFrame]:
         return (self.patterns.frame[positions[start:stop]] for start, stop in _parts(span))
 
 

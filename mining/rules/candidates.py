@@ -101,15 +101,13 @@ def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) 
     return Candidates(long_enough, found)
 
 
-def itemsets_of(source: Patterns, data: Transactions, control: Control) -> pl.DataFrame:
+def source_itemsets(source: Patterns, data: Transactions, control: Control) -> pl.DataFrame:
     """The itemsets of a result on this dataset; of a significance test, only the significant ones."""
-    if "items" not in source.frame.columns:
-        raise InvalidParameterError("The source must be a result that lists itemsets.")
     if source.transaction_count != len(data) or not source.catalogue.labels.equals(data.catalogue.labels):
         raise InvalidParameterError(
             "The source is a result on another dataset. Make the rules there, then recount them here."
         )
-    frame = source.frame.filter("significant") if "significant" in source.frame.columns else source.frame
+    frame = source.frame.filter("significant") if source.kind == "significance" else source.frame
     counts = frame["count"]
     if counts.has_nulls():
         counts = pl.Series(count_itemsets(data, Sets.from_column(frame["items"]), control))
@@ -118,7 +116,7 @@ def itemsets_of(source: Patterns, data: Transactions, control: Control) -> pl.Da
 
 def _holding(sets: Sets, items: tuple[int, ...]) -> pl.Series:
     """How many of these items each set holds."""
-    return pl.Series(np.add.reduceat(np.isin(sets.items, items), sets.offsets[:-1]) if items else [0])
+    return pl.Series(sets.sums(np.isin(sets.items, items)) if items else [0])
 
 
 def selected(
@@ -142,7 +140,7 @@ def selected(
         return Candidates(chosen, chosen)
     sets = Sets.from_column(chosen["items"])
     around = Query("frequent", chosen["count"][-1], max_length=int(np.diff(sets.offsets).max()))
-    if rules.basis == "minimal" and source.details.get("kind") not in ("closed", "maximal"):
+    if rules.basis == "minimal" and source.kind not in ("closed", "maximal"):
         excluded = {*query.exclude, *data.catalogue.resolve(source.details.get("exclude_items", ()))}
         closed = find(data, replace(around, kind="closed", exclude=tuple(sorted(excluded))), control.child())
         chosen = chosen.filter(_listed_in(chosen, closed.frame))

@@ -14,7 +14,7 @@ import polars as pl
 from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
-from mining.core.patterns import Patterns
+from mining.core.patterns import Patterns, Shape
 from mining.kernels.jit import kernel
 
 
@@ -34,7 +34,7 @@ class RuleIndex(NamedTuple):
 
 def index_rules(rules: Patterns, by: str = "confidence") -> RuleIndex:
     """Rank by one measure, falling; ties go to confidence, lift, and then the order of the result."""
-    if "antecedent" not in rules.frame.columns:
+    if rules.shape is not Shape.RULES:
         raise InvalidParameterError("Recommendations come from rules, and this result holds none.")
     measures = derived_columns(rules.frame.columns, rules.transaction_count)
     if by not in measures:

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 import polars as pl
 
 from mining.core.control import DEFAULT_MAX_RESULTS, Control
 from mining.core.errors import ResultLimitError
-from mining.core.patterns import Patterns
-from mining.core.query import Query, control_from, query_from
+from mining.core.patterns import Patterns, Provenance
+from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.rules import candidates
-from mining.rules.options import RuleOptions, RuleQuery, check_rules, itemset_options, rule_query_from
+from mining.rules.options import RuleOptions, RuleQuery
 from mining.rules.splitting import Splits, first_rules
 
 _FIRST_ITEMSETS = 10_000  # when looking for a threshold; fewer would be no quicker
@@ -35,7 +35,7 @@ class _Search:
     @cached_property
     def _source_itemsets(self) -> pl.DataFrame:
         assert self.source is not None
-        return candidates.itemsets_of(self.source, self.data, self.control.child())
+        return candidates.source_itemsets(self.source, self.data, self.control.child())
 
     def first(self, min_count: int, limit: int, share: float = 0) -> Splits:
         """All rules at a threshold, or the first `limit` + 1. It takes `share` of the progress."""
@@ -101,17 +101,16 @@ class _Search:
         )
 
 
-def mine_rules(
-    data: Transactions, *, source: Patterns | None = None, **options: Unpack[RuleOptions]
-) -> Patterns:
+def mine_rules(data: Transactions, *, source: Patterns | None = None, **keywords: Any) -> Patterns:
     """Rules, by falling count and then rising length. With a `source`, only those made of its itemsets.
 
     Thresholds, lengths, `include_items` and `exclude_items` apply to both sides of a rule together.
     """
-    check_rules(options, source is not None)
-    query = query_from(data, "frequent", itemset_options(options, source is not None))
-    control = control_from(options)
-    search = _Search(data, query, rule_query_from(data.catalogue, options), source, control)
+    options, control = RuleOptions.parse(keywords, has_source=source is not None)
+    if source is not None:
+        options.check_source(source.shape)
+    query = options.query(data, "frequent")
+    search = _Search(data, query, options.rule_query(data.catalogue), source, control)
     if query.top_k is not None:
         top = search.first_by_steps(min(query.top_k - 1, control.max_results))
         if len(top.rules) > control.max_results:
@@ -134,4 +133,5 @@ def mine_rules(
         details["highest_item_count"] = data.highest_count(query.exclude)
     frame = splits.to_frame(control)
     control.report(1)
-    return Patterns(frame, data.catalogue, len(data), details)
+    provenance = Provenance(data, None if source is None else source.provenance)
+    return Patterns(frame, data.catalogue, len(data), details, "rules", provenance)

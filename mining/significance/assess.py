@@ -1,10 +1,9 @@
 """The whole test in one call."""
 
 import math
-from typing import Unpack
+from typing import Any
 
 from mining.core.patterns import Patterns
-from mining.core.query import control_from
 from mining.core.transactions import Transactions
 from mining.significance.options import SignificanceOptions
 from mining.significance.pilot import time_sample
@@ -12,13 +11,17 @@ from mining.significance.report import report
 from mining.significance.study import Study
 
 
-def assess_significance(data: Transactions, **options: Unpack[SignificanceOptions]) -> Patterns:
+def assess_significance(
+    data: Transactions, *, source_data: Transactions | None = None, **keywords: Any
+) -> Patterns:
     """Test the itemsets that a threshold finds, or `itemsets` named in advance, against randomized data.
 
-    If the data holds no pattern, the chance that any row is `significant` is at most `alpha`.
+    `itemsets` may be a result on other data. If the data holds no pattern, the chance that any row is
+    `significant` is at most `alpha`.
     """
-    control = control_from(options)
-    study = Study.begin(data, options, control)
+    source = keywords.pop("itemsets") if isinstance(keywords.get("itemsets"), Patterns) else None
+    options, control = SignificanceOptions.parse(keywords, has_source=source is not None)
+    study = Study.begin(data, options, control, None if source is None else source.traced_to(source_data))
     sampler = study.sampler(control)
     if control.seconds_left < math.inf:
         time_sample(study, sampler, control.threads, control)

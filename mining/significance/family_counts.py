@@ -18,7 +18,7 @@ from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import inline, kernel
 from mining.kernels.lists import Projection, projection_for
 from mining.kernels.machine import Pointer, pointer, stopped, wide
-from mining.kernels.transposition import as_strings, owners_of, select, sort_each
+from mining.kernels.transposition import as_strings, sort_each
 from mining.kernels.vectors import aligned_words, intersect
 
 
@@ -56,11 +56,11 @@ def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
     falling = Sets(ranked.offsets, rank_count - 1 - reflected.items)
     order = as_strings(falling).arg_sort().to_numpy()
     origins = order[lengths[order] > 1].astype(np.int64)  # a single item's count never changes
-    paths = select(falling, origins)
+    paths = falling.select(origins)
     known = np.zeros(len(origins), np.int32)
     _common_starts(paths, known)
     starts = np.append(np.flatnonzero(known == 0), len(known))
-    groups = pl.DataFrame({"pivot": owners_of(Sets(paths.offsets[starts], paths.items)), "rank": paths.items})
+    groups = pl.DataFrame({"pivot": Sets(paths.offsets[starts], paths.items).owners(), "rank": paths.items})
     others = pl.col("rank").unique(maintain_order=True).slice(1)
     wanted = Sets.from_column(groups.group_by("pivot", maintain_order=True).agg(others)["rank"])
     return _Walk(paths, known, origins, starts, wanted, int(np.diff(paths.offsets).max(initial=0)))

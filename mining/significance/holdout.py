@@ -2,13 +2,10 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from mining.core.arrays import Sets
+from mining.core.arrays import item_hashes
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
-
-_Hashes = NDArray[np.uint64]
 
 
 class SameDataError(InvalidParameterError):
@@ -28,8 +25,8 @@ def check_other_data(source: Transactions, data: Transactions) -> None:
     matches = data.catalogue.match(source.catalogue)
     shared = matches[matches >= 0]
     codes = np.zeros(data.item_count + 1, np.uint64)  # the last, which stays 0, is for a match of -1
-    codes[shared] = np.random.default_rng(0).integers(2**64, size=len(shared), dtype=np.uint64)
-    ours, theirs = _row_hashes(data.rows, codes), _row_hashes(source.rows, codes[matches])
+    codes[shared] = item_hashes(shared)
+    ours, theirs = data.rows.sums(codes[data.rows.items]), source.rows.sums(codes[matches][source.rows.items])
     if len(shared) > 1 and np.array_equal(np.sort(ours[ours != 0]), np.sort(theirs[theirs != 0])):
         raise SameDataError("these same transactions")
     if data.ids is not None and source.ids is not None:
@@ -51,9 +48,3 @@ def _check_other_orders(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
         by_chance = alike["proportion"].dot(alike["proportion_right"]) or 0
         if shared / fewer > (1 + by_chance) / 2:
             raise SameDataError(f"data that shares {shared:,} transactions with this dataset")
-
-
-def _row_hashes(rows: Sets, codes: _Hashes) -> _Hashes:
-    running = np.zeros(len(rows.items) + 1, np.uint64)
-    np.cumsum(codes[rows.items], out=running[1:])
-    return np.diff(running[rows.offsets])

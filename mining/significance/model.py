@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from mining.core.arrays import Floats, Int64s
+from mining.core.arrays import Floats, Int64s, Mask
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
-from mining.kernels.transposition import Mask, owners_of
 from mining.significance.samplers.knowledge import Knowledge
 from mining.summaries.max_entropy import overlapping_groups, superset_sums
 
@@ -128,7 +127,7 @@ class _Fit:
         self.rows, self.columns = rows.astype(float), columns.astype(float)
         self.lengths, self.counts = row_keys[0].astype(float), item_keys[0].astype(float)
 
-        cell_tiles = knowledge.row_tiles[owners_of(data.rows)] & item_tiles[data.rows.items] if tiles else 0
+        cell_tiles = knowledge.row_tiles[data.rows.owners()] & item_tiles[data.rows.items] if tiles else 0
         self.tiles = [
             (np.ix_(row_keys[1] & bit != 0, item_keys[1] & bit != 0), np.count_nonzero(cell_tiles & bit))
             for bit in (1 << number for number in range(len(tiles)))

@@ -5,31 +5,31 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Sets, offsets_of
+from mining.core.arrays import Sets
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
-from mining.kernels.listings import unions
-from mining.kernels.transposition import as_strings, select, sort_each
+from mining.kernels.listings import itemsets_of
+from mining.kernels.transposition import as_strings, sort_each
 from mining.significance.holdout import check_other_data
 from mining.significance.options import SignificanceOptions
 
 
 def named_family(
-    data: Transactions, options: SignificanceOptions, control: Control
+    data: Transactions, options: SignificanceOptions, source: Patterns | None, control: Control
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The distinct itemsets with their counts, and what they add to the summary."""
-    named, source, details = options.get("itemsets"), options.get("source_data"), {}
-    excluded = data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items")
+    excluded, details = options.excluded(data.catalogue), {}
     if source is not None:
-        check_other_data(source, data)
-    if isinstance(named, Patterns):
-        itemsets, details["unmatched_count"] = _carry_over(named, data.catalogue, excluded)
+        options.check_source(source.shape)
+        check_other_data(source.found_in, data)
+        itemsets, details["unmatched_count"] = _carry_over(source, data.catalogue, excluded)
     else:
-        itemsets = Sets.from_lists(dict.fromkeys(data.catalogue.resolve(s, "itemsets") for s in named or ()))
+        named = (data.catalogue.resolve(items, "itemsets") for items in options.itemsets or ())
+        itemsets = Sets.from_lists(dict.fromkeys(named))
         if clashes := set(excluded).intersection(itemsets.items.tolist()):
             label = data.catalogue.labels[min(clashes)]
             raise InvalidParameterError(f"{label!r} is in itemsets and in exclude_items.")
@@ -40,15 +40,12 @@ def named_family(
 
 def _carry_over(source: Patterns, catalogue: Catalogue, excluded: tuple[int, ...]) -> tuple[Sets, int]:
     """The source's sets of two or more items in our numbers, and how many name an item we lack or exclude."""
-    sides = [Sets.from_column(column) for column in source.frame if column.dtype == pl.List]
-    if not sides:
-        raise InvalidParameterError("The source has no itemsets. Name a job that lists itemsets or rules.")
-    theirs = unions(*sides) if len(sides) == 2 else sides[0]  # a rule stands for its two sides together
-    theirs = select(theirs, as_strings(theirs).arg_unique().to_numpy())
+    theirs = itemsets_of(source)
+    theirs = theirs.select(as_strings(theirs).arg_unique().to_numpy())
     matches = catalogue.match(source.catalogue)
     matches[np.isin(matches, excluded)] = -1
     matched = Sets(theirs.offsets, matches[theirs.items])
-    complete = np.diff(offsets_of(matched.items < 0)[matched.offsets]) == 0
+    complete = matched.sums(matched.items < 0) == 0
     several = np.diff(matched.offsets) > 1
-    ours = sort_each(select(matched, np.flatnonzero(complete & several)), len(catalogue))
+    ours = sort_each(matched.select(np.flatnonzero(complete & several)), len(catalogue))
     return ours, int(np.sum(several & ~complete))

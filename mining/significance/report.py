@@ -48,7 +48,7 @@ def report(study: Study, sums: Sums) -> Patterns:
         "pattern_count": None if design.query is None else _pattern_count(study, sums),
     }
     frame = frame.sort("score", descending=True, maintain_order=True)
-    return Patterns(frame, design.data.catalogue, len(design.data), details)
+    return Patterns(frame, design.data.catalogue, len(design.data), details, "significance", study.provenance)
 
 
 def _q_values(study: Study, sums: Sums) -> Floats:

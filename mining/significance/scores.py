@@ -5,7 +5,6 @@ items' own counts are fixed. It only ranks. The data and the samples go through 
 order of operations, so an itemset with the same count always ties with itself.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from mining.core.arrays import Floats, Int64s, Sets
+from mining.kernels.deviance import deviance
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import I32, I64, Pointer, operation, pointer
 from mining.significance.model import LANES, Model
@@ -61,12 +61,6 @@ def _place_of_group(firsts: Pointer, first: int) -> int:
     return place
 
 
-@inline
-def _deviance(count: int, expected: float, n: int) -> float:
-    rest = (n - count) * math.log((n - count) / (n - expected)) if count < n else 0.0
-    return count * math.log(count / expected) + rest
-
-
 @kernel
 def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: Floats) -> None:
     table, width, frequencies = pointer(model.table, 0), model.table.shape[1], pointer(model.frequencies, 0)
@@ -90,7 +84,7 @@ def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: 
         # No share is left if all the items but one are in every row: such a count cannot vary.
         score, share = 0.0, 1 - single / (1 - product)
         if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):
-            score = _deviance(counts[number], expected, model.row_count) / share
+            score = deviance(counts[number], expected, model.row_count) / share
             score = score * _ROUNDER - (score * _ROUNDER - score)
         scores[number] = score
 

@@ -20,7 +20,8 @@ import polars as pl
 from mining.core.arrays import Floats, Int64s, Sets
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
-from mining.core.query import Query, query_from
+from mining.core.patterns import Patterns, Provenance
+from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.itemsets.search import find, stream
 from mining.kernels.counting import count_itemsets
@@ -28,13 +29,8 @@ from mining.significance.family_counts import Recounter
 from mining.significance.model import Model, independence_model, margin_model
 from mining.significance.named import named_family
 from mining.significance.options import (
-    DEFAULT_ALPHA,
-    DEFAULT_SAMPLES,
     NullModel,
     SignificanceOptions,
-    check_significance,
-    null_model_for,
-    search_options,
 )
 from mining.significance.samplers.knowledge import Knowledge, resolve_knowledge
 from mining.significance.samplers.models import ColumnSampler, Sampler, SwapSampler
@@ -57,15 +53,14 @@ class Design:
     def resolve(cls, data: Transactions, options: SignificanceOptions) -> Self:
         if not len(data):
             raise InvalidParameterError("The dataset has no transactions.")
-        null_model = null_model_for(data.catalogue, options)
-        knowledge = resolve_knowledge(
-            data, options.get("known_itemsets") or (), options.get("known_tiles") or ()
-        )
-        excluded = data.catalogue.resolve(options.get("exclude_items") or (), "exclude_items")
+        null_model = options.null_model_for(data.catalogue)
+        tiles = [(tile.transactions, tile.items) for tile in options.known_tiles or ()]
+        knowledge = resolve_knowledge(data, options.known_itemsets or (), tiles)
+        excluded = options.excluded(data.catalogue)
         data = data.without(excluded)
         query = None
-        if options.get("min_support") or options.get("min_count"):
-            query = query_from(data, options.get("patterns") or "frequent", search_options(options))
+        if options.threshold(len(data)):
+            query = options.query(data, options.patterns)
             everywhere = set(np.flatnonzero(data.item_counts == len(data)).tolist())
             query = replace(
                 query,
@@ -73,10 +68,9 @@ class Design:
                 include=tuple(item for item in query.include if item not in everywhere),
                 exclude=tuple(sorted(everywhere.union(excluded))),
             )
-        samples, alpha = options.get("samples", DEFAULT_SAMPLES), options.get("alpha", DEFAULT_ALPHA)
-        if samples > (most := 2**63 // (int(data.item_counts.max(initial=0)) ** 2 + 1)):
+        if options.samples > (most := 2**63 // (int(data.item_counts.max(initial=0)) ** 2 + 1)):
             raise InvalidParameterError(f"Exact sums over data this large allow at most {most:,} samples.")
-        return cls(data, query, null_model, knowledge, int(samples), float(alpha))
+        return cls(data, query, null_model, knowledge, options.samples, options.alpha)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +80,17 @@ class Study:
     model: Model
     family: pl.DataFrame  # items, count, what the kind of itemset adds, and score
     details: dict[str, Any]  # what is already known of the summary
+    provenance: Provenance
 
     @classmethod
-    def begin(cls, data: Transactions, options: SignificanceOptions, control: Control) -> Self:
+    def begin(
+        cls,
+        data: Transactions,
+        options: SignificanceOptions,
+        control: Control,
+        source: Patterns | None = None,
+    ) -> Self:
         """Mine or count the family in the data, fit the model and score the family."""
-        check_significance(options)
         design = Design.resolve(data, options)
         if design.null_model == "columns":
             model = independence_model(design.data)
@@ -98,15 +98,15 @@ class Study:
             supports = count_itemsets(design.data, design.knowledge.items_of, control.child())
             model = margin_model(design.data, design.knowledge, supports, control)
         if design.query is None:
-            family, details = named_family(design.data, options, control.child())
+            family, details = named_family(design.data, options, source, control.child())
         else:
             found = find(design.data, design.query, control.child())
             family, details = found.frame, found.details | {"patterns": design.query.kind}
         scores = score_sets(model, Sets.from_column(family["items"]), _counts(family))
-        seed = options.get("seed")
         # A chosen seed is short enough to type, and to pass through JavaScript.
-        seed = secrets.randbits(32) if seed is None else int(seed)
-        return cls(design, seed, model, family.with_columns(score=scores), details)
+        seed = secrets.randbits(32) if options.seed is None else options.seed
+        provenance = Provenance(data, None if source is None else source.provenance)
+        return cls(design, seed, model, family.with_columns(score=scores), details, provenance)
 
     def to_arrays(self) -> dict[str, Any]:
         """All that is slow to work out again, or that another machine could round differently."""
@@ -119,7 +119,12 @@ class Study:
         model = Model(*(stored[name] for name in Model._fields))
         family = pl.read_ipc(io.BytesIO(stored["family"]))
         return cls(
-            Design.resolve(data, options), stored["seed"], model, family, json.loads(stored["details"])
+            Design.resolve(data, options),
+            stored["seed"],
+            model,
+            family,
+            json.loads(stored["details"]),
+            Provenance(data),
         )
 
     @cached_property

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.arrays import Int32s, Int64s, Sets
 from mining.core.transactions import Transactions
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import pointer, popcount, prefetch, trailing_zeros
+from mining.kernels.transposition import transpose
 
 ROWS_AHEAD = 8  # rows are fetched this early, about one memory latency of work
 _COMMON_SHARE = 64  # in one transaction of this many, an item's bits take twice the room of its list
@@ -28,30 +29,20 @@ class Columns(NamedTuple):
 def columns_of(data: Transactions) -> Columns:
     is_common = data.item_counts * _COMMON_SHARE >= len(data)
     common = np.flatnonzero(is_common)
-    columns = Columns(
-        Sets(offsets_of(data.item_counts), np.empty_like(data.rows.items)),
-        Sets(np.zeros_like(data.rows.offsets), data.rows.items[~is_common[data.rows.items]]),
-        common,
-        np.where(is_common, np.cumsum(is_common) - 1, -1),
+    by_item, bits = (
+        transpose(data.rows, data.item_count),
         np.zeros((len(data) // 64 + 1, len(common)), np.int64),
     )
-    _fill(columns, data.rows, columns.by_item.offsets.copy())
-    return columns
+    _set_bits(by_item, common, bits)
+    place = np.where(is_common, np.cumsum(is_common) - 1, -1)
+    return Columns(by_item, data.without(common.tolist()).rows, common, place, bits)
 
 
 @kernel
-def _fill(columns: Columns, rows: Sets, ends: Int64s) -> None:
-    rare = 0
-    for row in range(len(rows.offsets) - 1):
-        for cell in range(rows.offsets[row], rows.offsets[row + 1]):
-            item = rows.items[cell]
-            columns.by_item.items[ends[item]] = row
-            ends[item] += 1
-            if columns.place[item] >= 0:
-                columns.bits[row >> 6, columns.place[item]] |= 1 << (row & 63)
-            else:
-                rare += 1
-        columns.rare_rows.offsets[row + 1] = rare
+def _set_bits(by_item: Sets, common: Int64s, bits: Int64s) -> None:
+    for place, item in enumerate(common):
+        for row in by_item.items[by_item.offsets[item] : by_item.offsets[item + 1]]:
+            bits[row >> 6, place] |= 1 << (row & 63)
 
 
 @borrowing

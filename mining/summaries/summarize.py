@@ -1,48 +1,37 @@
 """Choose a few itemsets that together describe a dataset."""
 
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Sets
 from mining.core.errors import InvalidParameterError
-from mining.core.patterns import Patterns
-from mining.core.query import control_from, query_from
+from mining.core.patterns import Patterns, Provenance
 from mining.core.transactions import Transactions
 from mining.summaries.columns import columns_of, count_rows
 from mining.summaries.compression import summarize_by_compression
 from mining.summaries.options import (
-    DEFAULT_MAX_PATTERNS,
     Method,
     SummaryOptions,
-    check_summary,
-    resolve_known,
 )
-from mining.summaries.summary import Brief
 from mining.summaries.surprise import summarize_by_surprise
 
 _METHODS = {"max_entropy": summarize_by_surprise, "compression": summarize_by_compression}
 
 
-def summarize(
-    data: Transactions, method: Method = "max_entropy", **options: Unpack[SummaryOptions]
-) -> Patterns:
+def summarize(data: Transactions, method: Method = "max_entropy", **keywords: Any) -> Patterns:
     """Itemsets in the order chosen, each with the bits that it saves given those before it.
 
     At the time limit this returns what it has; `details["stopped_because"]` says why it ended.
     """
-    query = query_from(data, "frequent", check_summary(method, options, len(data)))
-    control = control_from(options)
-    known = resolve_known(data.catalogue, options)
-    if query.exclude:
-        data = data.without(query.exclude)
+    options, control = SummaryOptions.parse(keywords | {"method": method})
+    brief = options.brief(data.catalogue, len(data))
+    provenance, data = Provenance(data), data.without(options.excluded(data.catalogue))
     if not len(data.rows.items):
         raise InvalidParameterError("No transaction holds an item, so there is nothing to summarize.")
 
-    max_patterns = int(options.get("max_patterns") or DEFAULT_MAX_PATTERNS[method])
     columns = columns_of(data)
-    brief = Brief(max_patterns, query.min_count, query.max_length, known)
     summary = _METHODS[method](data, columns, brief, control)
     control.check_size(len(summary.gains))
 
@@ -56,12 +45,12 @@ def summarize(
     )
     details = {
         "method": method,
-        "min_count": query.min_count,
-        "max_patterns": max_patterns,
+        "min_count": brief.min_count,
+        "max_patterns": brief.max_patterns,
         "stopped_because": summary.stopped_because,
         "bits_before": summary.bits_before,
         "bits_after": max(summary.bits_before - sum(summary.gains.values()), 0.0),
     }
     if not summary.gains:
         details["highest_item_count"] = data.highest_count()
-    return Patterns(frame, data.catalogue, len(data), details | summary.details)
+    return Patterns(frame, data.catalogue, len(data), details | summary.details, "summarize", provenance)

@@ -13,6 +13,8 @@ Stop = Literal["max_patterns", "no_improvement", "time_limit"]
 
 @dataclass(frozen=True)
 class Brief:
+    """What is asked for."""
+
     max_patterns: int
     min_count: int
     max_length: int

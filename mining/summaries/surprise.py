@@ -13,6 +13,7 @@ from mining.core.arrays import Floats, Int64s, Sets
 from mining.core.control import Control
 from mining.core.errors import TimeLimitError
 from mining.core.transactions import Transactions
+from mining.kernels.deviance import deviance
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import stopped
 from mining.summaries.columns import Columns, count_items, count_rows, find_rows
@@ -29,9 +30,7 @@ _FADING = 0.5  # longer sets are not tried once the best of a length scores unde
 @inline
 def _divergence(count: int, predicted: float, n: int) -> float:
     """The bits by which `count` of n departs from a predicted support."""
-    expected = min(max(predicted * n, 1e-300), n * (1 - 1e-15))
-    rest = (n - count) * math.log2((n - count) / (n - expected)) if count < n else 0.0
-    return count * math.log2(count / expected) + rest
+    return deviance(count, min(max(predicted * n, 1e-300), n * (1 - 1e-15)), n) / math.log(2)
 
 
 @borrowing

@@ -124,6 +124,6 @@ def test_what_is_missing_is_named():
     with pytest.raises(MiningError, match="exactly one"):
         recount(data)
     with pytest.raises(MiningError, match="needs source_data"):
-        recount(data, mine(data, min_count=1))
-    with pytest.raises(MiningError, match="list of at least one item"):
+        recount(data, replace(mine(data, min_count=1), provenance=None))
+    with pytest.raises(MiningError, match="must be a list"):
         recount(data, itemsets=["ab"])

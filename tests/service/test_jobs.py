@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from app.store.models import Job
 from tests.data import public_file
 from tests.service.harness import problem, until
 from tests.service.harness.workloads import ENDLESS, NOISE, QUICK, SLOW, assert_right
@@ -200,3 +201,12 @@ def test_a_source_job_is_in_use_while_another_reads_it(client):
     problem(client.post("/v1/jobs", json=unfinished), 409, "no_result")
     assert client.delete(f"/v1/jobs/{source}?cascade=true").status_code == 204
     assert client.all_of("/v1/jobs") == []
+
+
+def test_a_job_whose_spec_is_no_longer_valid_still_shows_and_serves_as_a_source(embedded, embedded_client):
+    dataset = embedded_client.upload(["ab", "ab", "c"])
+    job = embedded_client.run(dataset, "closed", min_count=2)
+    with embedded.database.write() as session:
+        session.get_one(Job, job["id"]).spec = job["spec"] | {"retired_option": 1}
+    assert embedded_client.job(job["id"])["makes"] == "itemsets"
+    assert len(embedded_client.rows(embedded_client.run(dataset, "rules", source_job_id=job["id"]))) == 2

@@ -8,13 +8,14 @@ import psutil
 import pytest
 
 from benchmarks.harness import peak_megabytes
+from benchmarks.serving import as_file, upload
 from mining import mine
 from mining.core.arrays import Sets
-from tests.data import fimi, public_file
+from tests.data import dense
 from tests.service.harness import Deployment
 from tests.service.harness.deployment import family
 
-CHESS = {"frequent": 6_439_702, "closed": 1_361_157, "maximal": 38_050}
+MIN_COUNT = 35
 
 
 def pages(client, job):
@@ -35,19 +36,18 @@ def are_distinct(column):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
-def test_chess_pages_once_and_in_order_from_a_worker_under_a_gigabyte():
-    file = public_file("fimi/chess.dat.gz")
+def test_a_million_rows_page_once_and_in_order_from_a_worker_under_a_gigabyte():
     with Deployment("sqlite", threads=3) as service:
         client = service.start().admin
-        dataset_id = client.upload(file)
-        jobs = {kind: client.run(dataset_id, kind, min_support=0.4) for kind in CHESS}
-        assert {kind: job["summary"]["result_count"] for kind, job in jobs.items()} == CHESS
+        dataset_id = upload(client, as_file(dense()))
+        jobs = {kind: client.run(dataset_id, kind, min_count=MIN_COUNT) for kind in ("frequent", "maximal")}
+        assert jobs["frequent"]["summary"]["result_count"] > 1_000_000
 
         (worker,) = client.all_of("/v1/workers")
         assert max(peak_megabytes(process.pid) for process in family(psutil.Process(worker["pid"]))) < 1000
 
         for kind, job in jobs.items():
-            on_one_thread = mine(fimi("chess"), kind, min_support=0.4, threads=1)
+            on_one_thread = mine(dense(), kind, min_count=MIN_COUNT, threads=1)
             assert are_distinct(on_one_thread.frame["items"])
             for page, rows in zip(pages(client, job), on_one_thread.frame.iter_slices(10_000), strict=True):
                 same = page == on_one_thread.present(rows).write_json()

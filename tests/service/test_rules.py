@@ -126,13 +126,13 @@ def test_what_cannot_work_is_refused_before_it_is_queued(embedded_client):
         ({"kind": "rules"}, "exactly one of min_support"),
         ({"kind": "rules", "min_count": 1, "min_confidence": 80}, "min_confidence is a fraction"),
         ({"kind": "rules", "min_count": 1, "consequent_items": ["z"]}, "no item 'z'"),
-        ({"kind": "rules", "source_job_id": scan}, "finds itemsets"),
+        ({"kind": "rules", "source_job_id": scan}, "lists itemsets, not thresholds"),
         ({"kind": "rules", "source_job_id": closed, "dataset_id": other}, "recount them"),
         ({"kind": "expand", "source_job_id": cut}, "cut by max_length"),
         ({"kind": "expand", "source_job_id": scan}, "not threshold_scan"),
         ({"kind": "expand", "source_job_id": closed, "dataset_id": other}, dataset),
-        ({"kind": "recount"}, "exactly one of source_job_id"),
-        ({"kind": "recount", "source_job_id": scan}, "not a scan"),
+        ({"kind": "recount"}, "exactly one of a source"),
+        ({"kind": "recount", "source_job_id": scan}, "not thresholds"),
         ({"kind": "threshold_scan", "top_k": 5}, "top_k does not apply"),
     ]:
         assert cause in problem(client.post("/v1/jobs", json={"dataset_id": dataset, **spec}), 422)["detail"]

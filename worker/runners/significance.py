@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from app.specs.base import SourceJob
-from app.specs.significance import SignificanceSpec
+from app.specs.kinds import SignificanceSpec
 from mining.core.arrays import Int64s
 from mining.core.control import Control
 from mining.core.patterns import Patterns
@@ -27,7 +27,7 @@ _MOST_PARTS = 50_000
 def plan(
     spec: SignificanceSpec, data: Transactions, control: Control, source: SourceJob | None, fleet_threads: int
 ) -> Split | Patterns:
-    study = Study.begin(data, spec.options(source), control)
+    study = Study.begin(data, spec, control, source.patterns if source else None)
     sampler = study.sampler(control)
     seconds = time_sample(study, sampler, fleet_threads, control)
     shortest = max(_SHORTEST_PART_SECONDS, _PART_SECONDS_AN_ITEMSET * study.family.height)
@@ -56,7 +56,7 @@ def publish(
     spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes
 ) -> Patterns:
     _latest.clear()
-    return report(Study.from_arrays(read_arrays(plan), data, spec.options()), Sums.from_bytes(sums))
+    return report(Study.from_arrays(read_arrays(plan), data, spec), Sums.from_bytes(sums))
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,6 @@ def _open(spec: SignificanceSpec, data: Transactions, control: Control, plan: by
     if not (_latest and _latest[0].spec == spec and _latest[0].plan == plan):
         _latest.clear()
         stored = read_arrays(plan)
-        study = Study.from_arrays(stored, data, spec.options())
+        study = Study.from_arrays(stored, data, spec)
         _latest.append(_OpenJob(plan, spec, study, study.sampler(control), stored["starts"]))
     return _latest[0]

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 import mining
 from app.core.errors import TooManyError
-from app.specs.base import ItemName
+from mining.core.options import ItemName, Strict
 
 router = APIRouter(tags=["Bounds"])
 
@@ -20,16 +20,12 @@ _SOLVERS = CapacityLimiter(2)
 Itemset = Annotated[list[ItemName], Field(min_length=1, max_length=100)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-class KnownSupport(_Strict):
+class KnownSupport(Strict):
     items: Itemset
     support: float = Field(ge=0, le=1, description="The fraction of transactions that hold these items.")
 
 
-class BoundsRequest(_Strict):
+class BoundsRequest(Strict):
     known: list[KnownSupport] = Field(
         max_length=1000,
         examples=[[{"items": ["A", "B"], "support": 0.7}, {"items": ["B", "C"], "support": 0.5}]],

@@ -36,6 +36,7 @@ from app.store.datasets import load_catalogue
 from app.store.models import UNFINISHED, Dataset, Job, Status, now
 from app.store.sources import load_source
 from app.store.workspaces import newest_first, owned
+from mining.core.patterns import Shape
 
 logger = logging.getLogger(__name__)
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
@@ -79,6 +80,11 @@ class JobView(BaseModel):
         examples=[{"result_count": 412, "transaction_count": 9835, "min_count": 99}]
     )
     size_bytes: int = Field(description="The space that the result takes.")
+
+    @computed_field(description="What its rows are; null if they are those of its source.")  # type: ignore[prop-decorator]
+    @property
+    def makes(self) -> Shape | None:
+        return SPECS[self.kind].makes
 
     @computed_field(description="While the job runs, a guess from its progress so far.")  # type: ignore[prop-decorator]
     @property

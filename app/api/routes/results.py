@@ -13,9 +13,9 @@ from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommenda
 from app.api.throttle import throttle
 from app.core.errors import InvalidRequestError
 from app.results.cache import Cached, ResultCache, start_cache
+from app.specs import SPECS
 from app.store.models import Job
 from mining.formats.writers import Format, export
-from mining.results.columns import item_columns
 from mining.results.parameters import selection_from
 from mining.results.selection import Selection
 from mining.results.view import View
@@ -84,14 +84,14 @@ def export_results(
 def look_up_in_result(job: SucceededJob, cache: Cached, itemset: Itemset) -> Response:
     """An itemset's row, or why it is not in this result."""
     view = cache.view(job)
-    sides, catalogue = item_columns(view.empty.frame), view.empty.catalogue
+    sides, catalogue = view.empty.item_columns, view.empty.catalogue
     if not sides:
         raise InvalidRequestError(f"A {job.kind} result holds no itemsets. Look them up in the dataset.")
     names = _as_in_result(job, cache, view, itemset.items)
     items: tuple[int, ...] = ()
     rows = []
     # An item that a recount's source never had is in no row, though the dataset may have it.
-    if job.kind != "recount" or None not in map(catalogue.find, names):
+    if not SPECS[job.kind].keeps_source_labels or None not in map(catalogue.find, names):
         items = catalogue.resolve(names)
         rows = view.empty.present(view.find(items)).to_dicts()
     answer: dict[str, Any] = {"items": [catalogue.labels[item] for item in items], "found": bool(rows)}
@@ -120,7 +120,7 @@ def recommend_items(job: SucceededJob, cache: Cached, basket: Basket) -> Respons
 def _as_in_result(job: Job, cache: ResultCache, view: View, names: list[str]) -> list[str]:
     """A recount shows the labels of its source. Those of its own dataset name the same items."""
     catalogue = view.empty.catalogue
-    if job.kind != "recount" or None not in map(catalogue.find, names):
+    if not SPECS[job.kind].keeps_source_labels or None not in map(catalogue.find, names):
         return names
     labels = catalogue.translate(cache.transactions(job.dataset_id).catalogue, names)
     return [

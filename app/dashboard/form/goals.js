@@ -22,7 +22,7 @@ const METHODS = {
 };
 const patterns = { name: "patterns", title: "Kind of itemset", choices: PATTERN_KINDS };
 const RUN_LIMITS = ["time_limit", "max_results"];
-const findsItemsets = (job) => !["rules", "recount", "threshold_scan"].includes(job.kind);
+const findsItemsets = (job) => job.makes === "itemsets";
 
 export const DEFAULTS = { goal: "itemsets", patterns: "closed", basis: "all", method: "max_entropy" };
 
@@ -66,7 +66,7 @@ const PLANS = {
         "null_model",
         "seed",
       ],
-      reads: (job, isHere) => !isHere && job.kind !== "threshold_scan",
+      reads: (job, isHere) => !isHere && job.makes !== "thresholds",
     };
   },
   summarize: (values) => ({
@@ -74,7 +74,7 @@ const PLANS = {
     main: ["max_patterns", values.method === "max_entropy" && "known_itemsets"],
     more: ["min_support", "min_count", "max_length", "exclude_items"],
   }),
-  recount: () => ({ main: ["source_job_id", "itemsets"], reads: (job) => job.kind !== "threshold_scan" }),
+  recount: () => ({ main: ["source_job_id", "itemsets"], reads: (job) => job.makes !== "thresholds" }),
   // Offered on a result, and seen here only to edit such a job.
   expand: () => ({
     main: ["source_job_id"],

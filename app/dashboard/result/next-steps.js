@@ -25,7 +25,7 @@ export function nextSteps(job, dataset) {
     { href: formLink(chosenSpec(job)) },
     entry("Change the settings", "Run it again as a new job"),
   );
-  if (kind === "threshold_scan") return null;
+  if (job.makes === "thresholds") return null;
   if (!summary.result_count) return h("a.button.primary", { href: edit.href }, "Change the settings");
 
   const fromThis = { dataset_id, source_job_id: job.id };
@@ -39,7 +39,7 @@ export function nextSteps(job, dataset) {
     ...threshold,
     ...pick(spec, SEARCH_LIMITS),
   };
-  const givesRules = !["rules", "recount"].includes(kind) && summary.significant_count !== 0;
+  const givesRules = job.makes === "itemsets" && summary.significant_count !== 0;
   const isWhole = ["min_length", "max_length", "include_items"].every((name) => !(name in summary));
 
   async function elsewhere(next) {

@@ -20,7 +20,7 @@ export function exportMenu(job, current) {
     // With no `download` attribute a refusal is shown, where it would be a failed download without a reason.
     const files = () =>
       Object.entries(FORMATS)
-        .filter(([format]) => format !== "spmf" || job.kind !== "threshold_scan")
+        .filter(([format]) => format !== "spmf" || job.makes !== "thresholds")
         .map(([format, name]) =>
           format === "xlsx" && !isPageOnly && total > EXCEL_ROWS
             ? h("button", { disabled: true }, entry(name, "Too many rows for a worksheet"))

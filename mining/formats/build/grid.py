@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s
+from mining.core.arrays import Int32s, Int64s, Mask
 from mining.formats.containers.base import Container, check_line_count
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
 from mining.formats.doubts import quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits
-from mining.formats.values.cells import COMMENT, Batch, Coded, Mask, number_distinct
+from mining.formats.values.cells import COMMENT, Batch, Coded, number_distinct
 from mining.formats.values.numbers import marks
 
 _CELLS_SHOWN = 12
@@ -37,7 +37,7 @@ class Cells(NamedTuple):
         return Cells(self.rows[cells], Coded(self.texts.values, self.texts.codes[cells]), self.columns)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Grid:
     lines: Int32s  # for each row, its line in the file
     filled: Mask  # rows with anything in the columns that were read
@@ -46,6 +46,12 @@ class Grid:
     cells: Cells
     comments: dict[int, str]  # by row
     shown: dict[int, list[str]]  # all the cells of the rows above the data and of the last few
+
+    def rows_among(self, *lists: Int32s | list[int]) -> Mask:
+        found = np.zeros(len(self.lines), bool)
+        for rows in lists:
+            found[rows] = True
+        return found
 
     def describe(self, row: int) -> str:
         if row in self.comments:

@@ -1,10 +1,12 @@
 """Which transaction each line belongs to, and the doubts about that which only the whole file can raise."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s
-from mining.formats.build.grid import Grid
+from mining.core.arrays import Int32s, Mask, Sets
 from mining.formats.build.ledger import Ledger
 from mining.formats.containers.base import Container
 from mining.formats.detect.head import Head
@@ -14,34 +16,46 @@ from mining.formats.detect.profile import LIST
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
-from mining.formats.values.cells import Coded, Mask, number_distinct
+from mining.formats.values.cells import Coded, number_distinct
 
 _FEW_LINES = 10  # so few may each be an order of one item
 _TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
 
 
+class Numbering(NamedTuple):
+    transaction_of_row: Int32s  # of each kept row, numbered by first appearance
+    transaction_count: int
+    ids: pl.Series | None  # None if no column names the transactions after all
+
+
 class Keys:
-    def __init__(
-        self, grid: Grid, head: Head, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts
-    ) -> None:
-        """In the long layout, lines with no id are first filled in from above, or struck out."""
-        self._grid, self._head, self._plan, self._ledger, self._doubts = grid, head, plan, ledger, doubts
+    def __init__(self, ledger: Ledger, head: Head, plan: Plan, options: ReadOptions, doubts: Doubts) -> None:
+        self._grid, self._head, self._plan, self._ledger, self._doubts = (
+            ledger.grid,
+            head,
+            plan,
+            ledger,
+            doubts,
+        )
+        self._fill_down = options.fill_down
         self._is_guessed = not options.transaction_column
         self._is_layout_guessed = options.layout == "auto" and not options.item_column
         self._is_separator_guessed = options.item_separator is None
-        if plan.layout != "long":
-            return
-        gaps = self._gaps()
-        if gaps.any() and (options.fill_down or (options.fill_down is None and self._ask_to_fill(gaps))):
-            shared = grid.columns.keys() - {c.number for c in (plan.quantity, plan.label, *plan.rivals) if c}
-            grid.columns |= {
-                number: _filled_down(grid.columns[number], gaps, ledger.kept) for number in shared
-            }
-            gaps = self._gaps()
-        ledger.strike(gaps, "left_out", "The line has no transaction id.")
 
-    def number(self, container: Container) -> tuple[Int32s, int, pl.Series | None]:
-        """Each kept row's transaction, numbered by first appearance; how many there are; and their ids."""
+    def without_gaps(self) -> Ledger:
+        """In the long layout, lines with no id are filled in from above, or struck out."""
+        grid, plan, ledger = self._grid, self._plan, self._ledger
+        if plan.layout != "long":
+            return ledger
+        gaps = _gaps(self._columns(), ledger.kept)
+        if gaps.any() and (self._fill_down or (self._fill_down is None and self._ask_to_fill(gaps))):
+            shared = grid.columns.keys() - {c.number for c in (plan.quantity, plan.label, *plan.rivals) if c}
+            columns = grid.columns | {n: _filled_down(grid.columns[n], gaps, ledger.kept) for n in shared}
+            ledger = replace(ledger, grid=replace(grid, columns=columns))
+            gaps = _gaps([columns[column.number] for column in plan.keys], ledger.kept)
+        return ledger.without(gaps, "left_out", "The line has no transaction id.")
+
+    def number(self, container: Container) -> Numbering:
         plan, kept = self._plan, self._ledger.kept
         rows = int(kept.sum())
         numbers, ids = np.arange(rows, dtype=np.int32), None
@@ -54,14 +68,10 @@ class Keys:
                 numbers, ids = self._with_shared_ids(keyed, ids)
         transaction_of_row = np.zeros(len(kept), np.int32)
         transaction_of_row[kept] = numbers
-        return transaction_of_row, rows if ids is None else len(ids), ids
+        return Numbering(transaction_of_row, rows if ids is None else len(ids), ids)
 
     def _columns(self) -> list[Coded]:
         return [self._grid.columns[column.number] for column in self._plan.keys]
-
-    def _gaps(self) -> Mask:
-        gaps = np.logical_or.reduce([column.each(column.values == "") for column in self._columns()])
-        return np.asarray(gaps & self._ledger.kept)
 
     def _ask_to_fill(self, gaps: Mask) -> bool:
         """Reports and merged cells give an order's id on its first line only."""
@@ -83,13 +93,12 @@ class Keys:
         """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
         apart = np.arange(len(keyed), dtype=np.int32), None
         name = self._plan.keys[0].name
-        nameless = self._gaps()[self._ledger.kept]
-        repeated = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
-        if self._is_guessed and (self._plan.layout == "table" or not len(repeated)):
-            self._plan.keys = []
+        nameless = _gaps(self._columns(), self._ledger.kept)[self._ledger.kept]
+        shared = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
+        if self._is_guessed and (self._plan.layout == "table" or not len(shared)):
             return apart
-        if len(repeated):
-            doubt = f"The column {quoted(name)} has {quoted(repeated[0])} on several lines."
+        if len(shared):
+            doubt = f"The column {quoted(name)} has {quoted(shared[0])} on several lines."
             if self._plan.layout == "table":
                 raise UnreadableInputError(f"{doubt} A table has one line a transaction; try layout=long.")
             if self._is_guessed:
@@ -142,6 +151,24 @@ class Keys:
                     [name, column.name],
                     multiple=True,
                 )
+
+
+def _gaps(keys: list[Coded], kept: Mask) -> Mask:
+    return np.asarray(np.logical_or.reduce([key.each(key.values == "") for key in keys]) & kept)
+
+
+def repeated(transactions: Int32s, items: Int32s, rows: Sets) -> Mask:
+    """Which mentions are of an item that their transaction already held."""
+    repeats = np.zeros(len(items), bool)
+    if len(items) > len(rows.items):
+        # Finding which mention came first takes a stable sort, so only these transactions get one.
+        affected = np.bincount(transactions, minlength=len(rows.lengths)) > rows.lengths
+        suspects = np.flatnonzero(affected[transactions])
+        pairs = transactions[suspects].astype(np.int64) << 32 | items[suspects]
+        order = np.argsort(pairs, kind="stable")
+        pairs = pairs[order]
+        repeats[suspects[order[1:][pairs[1:] == pairs[:-1]]]] = True
+    return repeats
 
 
 def _number(keys: list[Coded], rows: Mask) -> tuple[Int32s, pl.Series]:

@@ -1,13 +1,15 @@
 """The account of a file's lines. Each row is kept until it is struck out, once, for a reason."""
 
 import re
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from mining.core.arrays import Mask
 from mining.formats.build.grid import Grid
 from mining.formats.detect.head import Head
 from mining.formats.report import Example, Lines, Outcome, Reason
-from mining.formats.values.cells import Mask
 
 _EXAMPLES = 3
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?$", re.IGNORECASE)
@@ -16,55 +18,58 @@ _FOOTNOTE = re.compile(
 )
 
 
+@dataclass(frozen=True)
 class Ledger:
-    def __init__(self, grid: Grid, head: Head, is_table: bool) -> None:
+    grid: Grid
+    read: int
+    kept: Mask
+    reasons: tuple[Reason, ...] = ()
+
+    @classmethod
+    def open(cls, grid: Grid, head: Head, is_table: bool) -> Self:
         """Starts by striking out what is no data at all. `is_table` says that rows fill several columns."""
-        self._grid = grid
-        self.kept: Mask = grid.lines != head.header_line
-        self.reasons: list[Reason] = []
-        self._read = int(self.kept.sum())
-        self.strike(~grid.filled, "blanks", "The line is blank.")
-        self.strike(self._rows(list(grid.comments)), "left_out", "The line is a comment.")
-        self.strike(grid.lines < head.first_line, "left_out", "The line stands above the data.")
-        self.strike(grid.headers, "left_out", "The line repeats the header.")
-        self.strike(
-            self._rows(self._footer(is_table)), "left_out", "The line is a total or note below the data."
+        kept = grid.lines != head.header_line
+        footer = grid.rows_among(_footer(grid, is_table))
+        return (
+            cls(grid, int(kept.sum()), kept)
+            .without(~grid.filled, "blanks", "The line is blank.")
+            .without(grid.rows_among(list(grid.comments)), "left_out", "The line is a comment.")
+            .without(grid.lines < head.first_line, "left_out", "The line stands above the data.")
+            .without(grid.headers, "left_out", "The line repeats the header.")
+            .without(footer, "left_out", "The line is a total or note below the data.")
         )
 
-    def strike(self, rows: Mask, outcome: Outcome, reason: str) -> None:
+    def without(self, rows: Mask, outcome: Outcome, reason: str) -> Self:
         struck = np.flatnonzero(rows & self.kept)
-        if len(struck):
-            self.kept[struck] = False
-            examples = [
-                Example(line=int(self._grid.lines[row]), text=self._grid.describe(row))
-                for row in struck[:_EXAMPLES].tolist()
-            ]
-            self.reasons.append(Reason(outcome=outcome, reason=reason, count=len(struck), examples=examples))
+        if not len(struck):
+            return self
+        examples = [
+            Example(line=int(self.grid.lines[row]), text=self.grid.describe(row))
+            for row in struck[:_EXAMPLES].tolist()
+        ]
+        entry = Reason(outcome=outcome, reason=reason, count=len(struck), examples=examples)
+        return replace(self, kept=self.kept & ~rows, reasons=(*self.reasons, entry))
 
     def first_line(self, rows: Mask) -> int | None:
         """The first kept line among these rows."""
         found = rows & self.kept
-        return int(self._grid.lines[found.argmax()]) if found.any() else None
+        return int(self.grid.lines[found.argmax()]) if found.any() else None
 
     def totals(self) -> Lines:
         counts = {
             outcome: sum(reason.count for reason in self.reasons if reason.outcome == outcome)
             for outcome in ("repeats", "blanks", "left_out")
         }
-        return Lines(read=self._read, kept=int(self.kept.sum()), **counts)
+        return Lines(read=self.read, kept=int(self.kept.sum()), **counts)
 
-    def _rows(self, rows: list[int]) -> Mask:
-        mask = np.zeros(len(self.kept), bool)
-        mask[rows] = True
-        return mask
 
-    def _footer(self, is_table: bool) -> list[int]:
-        footer = []
-        for row in sorted(self._grid.shown, reverse=True):
-            first, *others = self._grid.shown[row]
-            only_figures = all(re.fullmatch(r"\W*[\d., ]+\W*", cell[:40]) for cell in others)
-            is_total = is_table and _TOTAL.match(first) and only_figures
-            if not (is_total or (_FOOTNOTE.match(first) and not others)):
-                break
-            footer.append(row)
-        return footer
+def _footer(grid: Grid, is_table: bool) -> list[int]:
+    footer = []
+    for row in sorted(grid.shown, reverse=True):
+        first, *others = grid.shown[row]
+        only_figures = all(re.fullmatch(r"\W*[\d., ]+\W*", cell[:40]) for cell in others)
+        is_total = is_table and _TOTAL.match(first) and only_figures
+        if not (is_total or (_FOOTNOTE.match(first) and not others)):
+            break
+        footer.append(row)
+    return footer

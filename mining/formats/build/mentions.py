@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, offsets_of
+from mining.core.arrays import Int32s, Mask, offsets_of
 from mining.formats.build.grid import Cells, Grid
 from mining.formats.build.tables import column_values
 from mining.formats.detect.head import Head
@@ -17,7 +17,7 @@ from mining.formats.detect.profile import LIST
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
-from mining.formats.values.cells import Coded, Mask, clean, clean_all
+from mining.formats.values.cells import Coded, clean, clean_all
 from mining.formats.values.numbers import marks
 
 

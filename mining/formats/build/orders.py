@@ -1,5 +1,7 @@
 """What is particular to order lines: returns, and a product's code beside its name."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mining.formats.build.grid import Grid
@@ -13,10 +15,10 @@ from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown, signs
 
 
-def strike_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> None:
+def without_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Ledger:
     """A line whose quantity is unknown is kept: it does name an item."""
     if plan.quantity is None:
-        return
+        return ledger
     name, quantities = plan.quantity.name, grid.columns[plan.quantity.number]
     sign = signs(quantities.values)
     negative = quantities.each(sign < 0) & ledger.kept
@@ -28,7 +30,7 @@ def strike_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions,
             "lines with zero or less, or give an empty value to keep them all.",
             [name, ""],
         )
-        return  # with the lines kept, whatever else they leave open is asked too
+        return ledger  # with the lines kept, whatever else they leave open is asked too
     unread = quantities.each(sign.is_null() & ~is_unknown(quantities.values)) & ledger.kept
     if unread.any():
         raise UnreadableInputError(
@@ -36,13 +38,13 @@ def strike_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions,
             f"column {quoted(name)}, which is not a number. Correct it, or give quantity_column an empty "
             "value to keep every line."
         )
-    ledger.strike(quantities.each(sign <= 0), "left_out", f"{name} is zero or less.")
+    return ledger.without(quantities.each(sign <= 0), "left_out", f"{name} is zero or less.")
 
 
-def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> None:
+def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Plan:
     """A code and a name that always go together are the same items. Otherwise the user must choose."""
     if not plan.rivals:
-        return
+        return plan
     cells = grid.cells.only(ledger.kept[grid.cells.rows])
     if (
         len(plan.rivals) == 1
@@ -54,8 +56,7 @@ def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOpti
         ours, theirs = cells.texts.codes, names.codes[cells.rows]
         pairs = np.unique(ours.astype(np.int64) << 32 | theirs)
         if len(pairs) == len(np.unique(pairs >> 32)) == len(np.unique(pairs & 0xFFFFFFFF)):
-            plan.label = None if plan.rivals[0].numbers else plan.rivals[0]
-            return
+            return replace(plan, label=None if plan.rivals[0].numbers else plan.rivals[0])
     doubts.ask(
         "item_column",
         "Which column holds the items? If one has codes and another names, choose the codes, and give the "
@@ -66,3 +67,4 @@ def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOpti
         ask_about_case(cells.texts.values, names_a_code(plan.items[0].name), doubts)
         for rival in plan.rivals:
             ask_about_case(grid.columns[rival.number].values, names_a_code(rival.name), doubts)
+    return plan

@@ -52,7 +52,7 @@ def apply_conditions(
     ledger: Ledger,
     options: ReadOptions,
     doubts: Doubts,
-) -> None:
+) -> Ledger:
     """A line must meet them all, except that several `=` on one column are alternatives."""
     groups: dict[object, list[Condition]] = {}
     for condition in conditions:
@@ -62,11 +62,12 @@ def apply_conditions(
         passing = pl.repeat(False, len(column.values), eager=True)
         for condition in group:
             passing |= _passing(condition, column, ledger, options, doubts).fill_null(False)
-        ledger.strike(
+        ledger = ledger.without(
             ~column.each(passing),
             "left_out",
             f"The line fails where={' or '.join(each.text for each in group)}.",
         )
+    return ledger
 
 
 def _passing(

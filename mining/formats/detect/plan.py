@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mining.core.errors import InvalidParameterError
 from mining.formats.detect.head import Head
@@ -18,7 +18,7 @@ _LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
 _UTILITY = re.compile(r"\d+:\d+:\d+")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
     layout: Layout
     items: list[Profile]
@@ -80,10 +80,10 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
         free = [head.column(options.item_column, "item_column")]
     plan = Plan(layout, free, keys, ignored)
     if not chosen and not (layout == "baskets" and options.item_column):
-        plan.open_ended = layout == "baskets"
-        _set_aside(plan, head, options, doubts)
+        plan = _set_aside(replace(plan, open_ended=layout == "baskets"), head, options, doubts)
     if layout == "baskets":
-        _plan_baskets(plan, head, options, doubts)
+        plan = replace(plan, separator=_basket_separator(plan, head, options))
+        _ask_about_padding(head, options, doubts)
     elif options.item_separator:
         doubts.notes.append(f"item_separator has no effect on the {layout} layout.")
     for option in _LONG_OPTIONS[layout == "baskets" :]:
@@ -92,15 +92,18 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
     return plan
 
 
-def _plan_baskets(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> None:
+def _basket_separator(plan: Plan, head: Head, options: ReadOptions) -> str | None:
     if not head.names:
         _refuse_other_spmf(head.rows)
     filled = [column for column in plan.items if any(column.cells)]
-    plan.separator = options.item_separator or None
     if options.item_separator is None and len(filled) == 1:
         (only,) = filled
         if only.lists or (only.separator and only.recombines(only.separator) >= 0.6):
-            plan.separator = only.separator
+            return only.separator
+    return options.item_separator or None
+
+
+def _ask_about_padding(head: Head, options: ReadOptions, doubts: Doubts) -> None:
     endings = Counter(row[-1] for row in head.rows if len(row) > 2 and row[-1] == row[-2])
     for padding, count in endings.most_common(1):
         if count >= max(3, len(head.rows) / 5) and padding.lower() in UNKNOWN | {"0"} and not options.missing:
@@ -125,7 +128,7 @@ def _refuse_other_spmf(rows: list[Row]) -> None:
         )
 
 
-def _set_aside(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> None:
+def _set_aside(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
     """Take no items from ids, dates and counts. The first id names the transactions."""
     if plan.layout == "baskets":
         ids, aside = _beside_baskets(plan.items, head, options, doubts)
@@ -143,15 +146,13 @@ def _set_aside(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> 
         raise UnreadableInputError(
             f"No column holds items for the {plan.layout} layout. Name the columns to use with `column`."
         )
-    if not options.transaction_column:
-        plan.keys = ids[:1]
-    plan.ignored += aside
-    unused = set(aside)
-    plan.items = [column for column in plan.items if column not in unused]
-    if passed := [column.name for column in aside if column not in plan.keys]:
+    keys, unused = plan.keys if options.transaction_column else ids[:1], set(aside)
+    if passed := [column.name for column in aside if column not in keys]:
         doubts.notes.append(
             f"Took no items from {listed(passed)}. To use a column anyway, list it in `column`."
         )
+    items = [column for column in plan.items if column not in unused]
+    return replace(plan, keys=keys, ignored=plan.ignored + aside, items=items)
 
 
 def _may_hold_marks(column: Profile) -> bool:
@@ -218,7 +219,6 @@ def _plan_long(
         raise InvalidParameterError("item_column is also a transaction_column, so no two items could meet.")
     free = [column for column in free if any(column.cells) or column.role == "item"]
     free = [column for column in free if column not in given.values()]
-    plan = Plan("long", [], keys, quantity=given.get("quantity_column"), label=given.get("label_column"))
     item = given.get("item_column")
     listing = [c for c in ([item] if item else [c for c in free if c.role == "item"] or free) if c.lists]
     if not keys and len(listing) == 1:
@@ -226,25 +226,22 @@ def _plan_long(
         named = [c for c in free if c.role == "transaction"] or [
             c for c in free if is_id(c, head) and c.unique
         ]
-        plan.keys = named[:1]
+        keys = named[:1]
         if not named and options.layout == "auto":
             return Plan("baskets", listing, separator=options.item_separator or listing[0].separator)
-    if not plan.keys:
-        plan.keys = _find_keys([c for c in free if c.role != "item"], head, doubts)
-    if item is None:
-        item, *plan.rivals = _find_items([c for c in free if c not in plan.keys], doubts)
-    plan.items = [item]
+    keys = keys or _find_keys([c for c in free if c.role != "item"], head, doubts)
+    item, *rivals = [item] if item else _find_items([c for c in free if c not in keys], doubts)
+    quantity, label = given.get("quantity_column"), given.get("label_column")
     if options.quantity_column is None:
-        plan.quantity = _find_quantity([c for c in free if c not in (item, *plan.keys, *plan.rivals)])
+        quantity = _find_quantity([c for c in free if c not in (item, *keys, *rivals)])
+    separator = options.item_separator or None
     if options.item_separator is None:
-        plan.separator = _find_separator(plan, doubts)
-    else:
-        plan.separator = options.item_separator or None
-    if plan.separator and plan.label:
+        separator = _find_separator(item, keys, doubts)
+    if separator and label:
         raise InvalidParameterError(
             "label_column names one item a line, so it cannot go with item_separator."
         )
-    return plan
+    return Plan("long", [item], keys, separator=separator, quantity=quantity, label=label, rivals=rivals)
 
 
 def _find_quantity(columns: list[Profile]) -> Profile | None:
@@ -317,13 +314,12 @@ def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
     return plausible[:1]
 
 
-def _find_separator(plan: Plan, doubts: Doubts) -> str | None:
+def _find_separator(item: Profile, keys: list[Profile], doubts: Doubts) -> str | None:
     """Cells list items if each transaction has one line. Otherwise a comma is most likely part of a name."""
-    (item,) = plan.items
     if item.separator == LIST:
         return LIST
-    keys = [key for key in zip(*(column.cells for column in plan.keys), strict=True) if any(key)]
-    one_line_each = len(set(keys)) == len(keys)
+    ids = [key for key in zip(*(column.cells for column in keys), strict=True) if any(key)]
+    one_line_each = len(set(ids)) == len(ids)
     mark = item.separator
     if one_line_each and mark and (item.recombines(mark) >= 0.5 or item.holding(mark) >= 0.5):
         return mark

@@ -12,9 +12,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s
-
-Mask = NDArray[np.bool_]
+from mining.core.arrays import Int32s, Mask
 
 COMMENT = -1  # the column of a line that holds no data, whose whole text is then one cell
 

@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Sets, offsets_of
+from mining.core.arrays import Sets
 from mining.core.errors import MiningError
 from mining.formats.writers.pieces import Piece, Pipe, joined, json_labels, lines, texts
 from mining.results.rows import Rows
@@ -66,7 +66,7 @@ def _list_widths(rows: Rows, labels: list[str]) -> tuple[int, int]:
     for part in rows.stored():
         for name in rows.item_columns:
             sets = Sets.from_column(part[name])
-            cells = np.diff(offsets_of(widths[sets.items])[sets.offsets])
+            cells = sets.sums(widths[sets.items])
             longest, total = max(longest, int(cells.max(initial=0))), total + int(cells.sum())
     return longest, total
 

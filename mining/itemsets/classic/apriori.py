@@ -17,6 +17,7 @@ import numpy as np
 from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.core.errors import MemoryLimitError
 from mining.itemsets.output import Output
+from mining.itemsets.prefix_tree import find_child, with_children
 from mining.itemsets.start import Start
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import Record, pointer, wide
@@ -30,12 +31,12 @@ _MOST_NODES = 50_000_000  # about 2 GB while the tree grows
 
 
 class Tree(NamedTuple):
-    """Node 0 is the root. The nodes of each length follow those of the one before."""
+    """Laid out as `prefix_tree` says."""
 
     ranks: Int32s
     counts: Int32s
     parents: Int32s
-    first_child: Int64s  # of each node, and one more; children have rising ranks
+    first_child: Int64s
 
 
 class Joins(NamedTuple):
@@ -60,16 +61,6 @@ def _walk_to(tree: Tree, node: int, path: Int64s) -> int:
 
 @borrowing
 @inline
-def _child(tree: Tree, node: int, rank: int) -> int:
-    low, high = tree.first_child[node], tree.first_child[node + 1]
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if tree.ranks[middle] <= rank else (low, middle)
-    return int(low)
-
-
-@borrowing
-@inline
 def _is_perfect(tree: Tree, node: int) -> bool:
     return bool(tree.counts[node] == tree.counts[tree.parents[node]])
 
@@ -88,7 +79,7 @@ def _generate(tree: Tree, joined: Joins, sink: Record) -> None:
         for dropped in range(1, len(path) - 1 if end > start else 0):
             subset = path[dropped - 1]
             for depth in range(dropped + 1, len(path)):
-                subset = _child(tree, subset, tree.ranks[path[depth]])
+                subset = find_child(tree.ranks, tree.first_child, subset, tree.ranks[path[depth]])
                 if _is_perfect(tree, subset):
                     break  # it has no children to ask
             else:
@@ -152,7 +143,10 @@ def _count_sets(rows: Sets, tree: Tree, joined: Joins, words: Int64s, sink: Reco
 @inline
 def _becomes_optional(tree: Tree, node: int, rank: int, count: int) -> bool:
     """Whether a child is perfect, and was not so one level up."""
-    return bool(count == tree.counts[node] and not _is_perfect(tree, _child(tree, tree.parents[node], rank)))
+    return bool(
+        count == tree.counts[node]
+        and not _is_perfect(tree, find_child(tree.ranks, tree.first_child, tree.parents[node], rank))
+    )
 
 
 @routine
@@ -217,12 +211,11 @@ def _list_items(items: Int32s, counts: Int64s, sink: Record) -> None:
 def _grown(tree: Tree, first: int, child_counts: Int64s, ranks: Int32s, counts: Int32s) -> Tree:
     """The tree with children for its last level, which starts at node `first`."""
     size = len(tree.ranks)
-    starts = size + offsets_of(np.append(child_counts, np.zeros(len(ranks), np.int64)))
     return Tree(
         np.append(tree.ranks, ranks),
         np.append(tree.counts, counts),
         np.append(tree.parents, np.repeat(np.arange(first, size, dtype=np.int32), child_counts)),
-        np.append(tree.first_child[:first], starts),
+        with_children(tree.first_child, np.pad(child_counts, (first, 0))),
     )
 
 

@@ -19,7 +19,6 @@ from mining.kernels.machine import (
     trailing_zeros,
     wide,
 )
-from mining.kernels.transposition import owners_of
 from mining.significance.samplers.curveball import BATCH, draw_pairs
 from mining.significance.samplers.rng import below
 
@@ -29,7 +28,7 @@ MOST_ITEMS = 256  # with more words a row, lists are faster
 def pack(rows: Sets, item_count: int) -> Int64s:
     """Two or four words for each row."""
     bits = np.zeros((len(rows.offsets) - 1, 2 if item_count <= 128 else 4), np.int64)
-    np.bitwise_or.at(bits, (owners_of(rows), rows.items >> 6), np.int64(1) << (rows.items & 63))
+    np.bitwise_or.at(bits, (rows.owners(), rows.items >> 6), np.int64(1) << (rows.items & 63))
     return bits
 
 

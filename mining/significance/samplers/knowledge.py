@@ -16,7 +16,6 @@ from mining.core.transactions import Transactions
 from mining.kernels.jit import inline, routine
 from mining.kernels.machine import Pointer, pointer
 from mining.kernels.transposition import transpose
-from mining.significance.options import Tile
 
 
 class Knowledge(NamedTuple):
@@ -29,22 +28,25 @@ class Knowledge(NamedTuple):
 
 
 def resolve_knowledge(
-    data: Transactions, itemsets: Sequence[Sequence[str]], tiles: Sequence[Tile]
+    data: Transactions,
+    itemsets: Sequence[Sequence[str]],
+    tiles: Sequence[tuple[Sequence[str], Sequence[str]]],
 ) -> Knowledge:
+    """A tile is the ids of its transactions, and its items."""
     row_tiles = np.zeros(len(data), np.int64)
-    for number, tile in enumerate(tiles):
-        row_tiles[_rows_named(data, tile["transactions"])] |= 1 << number
+    for number, (transactions, _) in enumerate(tiles):
+        row_tiles[_rows_named(data, transactions)] |= 1 << number
     known = {data.catalogue.resolve(items, "known_itemsets") for items in itemsets}
     items_of = Sets.from_lists(
-        [data.catalogue.resolve(tile["items"], "known_tiles") for tile in tiles]
+        [data.catalogue.resolve(items, "known_tiles") for _, items in tiles]
         + sorted(items for items in known if len(items) > 1)  # the margins already hold single items
     )
     return Knowledge(items_of, transpose(items_of, data.item_count), len(tiles), row_tiles)
 
 
-def _rows_named(data: Transactions, names: Sequence[str | int]) -> Int32s:
+def _rows_named(data: Transactions, names: Sequence[str]) -> Int32s:
     ids = pl.int_range(1, len(data) + 1, eager=True).cast(pl.String) if data.ids is None else data.ids
-    wanted = pl.Series(map(str, names), dtype=pl.String)
+    wanted = pl.Series(names, dtype=pl.String)
     if len(unknown := wanted.filter(~wanted.is_in(ids.implode()))):
         raise InvalidParameterError(
             f"known_tiles: the dataset has no transaction {unknown[0][:200]!r}. Its ids look like {ids[0]!r}."

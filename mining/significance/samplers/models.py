@@ -8,11 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
-from mining.kernels.transposition import Mask, owners_of, sort_each, transpose
+from mining.kernels.transposition import sort_each, transpose
 from mining.significance.samplers.bit_trades import MOST_ITEMS, pack, trade_bits, unpack
 from mining.significance.samplers.curveball import trade_lists
 from mining.significance.samplers.knowledge import Knowledge
@@ -40,7 +40,7 @@ class SwapSampler:
 
     def __init__(self, data: Transactions, knowledge: Knowledge, kept: Mask, seed: int, flag: Int64s) -> None:
         self._data, self._knowledge, self._kept, self._seed = data, knowledge, kept, seed
-        self._owners, self._trades = owners_of(data.rows), trade_count(data)
+        self._owners, self._trades = data.rows.owners(), trade_count(data)
         self._hub: Sets | Int64s = data.rows
         if data.item_count <= MOST_ITEMS and not len(knowledge.items_of.items):
             self._hub = pack(data.rows, data.item_count)
@@ -85,7 +85,7 @@ def _attribute_numbers(data: Transactions) -> Int64s:
     if data.catalogue.attributes is None:
         return np.arange(data.item_count)
     numbers = data.catalogue.attributes.rank("dense").to_numpy().astype(np.int64) - 1
-    cells = np.sort(owners_of(data.rows).astype(np.int64) << 32 | numbers[data.rows.items])
+    cells = np.sort(data.rows.owners().astype(np.int64) << 32 | numbers[data.rows.items])
     if (cells[1:] == cells[:-1]).any():
         raise InvalidParameterError(
             "A transaction has two values of one column, so columns cannot be permuted. Use null_model swap."

@@ -4,7 +4,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from mining import Control, Transactions, count, mine
+from mining import Control, Transactions, count, expand, mine, mine_rules, recount, summarize
 from mining.core.errors import (
     CancelledError,
     InvalidParameterError,
@@ -13,7 +13,7 @@ from mining.core.errors import (
     UnknownItemError,
 )
 from mining.core.query import Kind
-from tests.data import spelled
+from tests.data import dense, sparse, spelled
 
 ENDLESS = Transactions.from_rows(
     np.flatnonzero(row) for row in np.random.default_rng(0).random((3000, 400)) < 0.6
@@ -80,3 +80,32 @@ def test_bad_options_name_their_cause(options, cause):
 def test_a_misspelt_item_gets_a_suggestion():
     with pytest.raises(UnknownItemError, match="Did you mean 'whole milk'"):
         mine(Transactions.from_rows([["whole milk"]]), min_count=1, include_items=["hole milk"])
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda data: expand(mine(data, "closed", min_count=1), min_count=5), "Unknown option: min_count"),
+        (lambda data: recount(data, itemsets=[["a"]], min_support=0.99), "Unknown option: min_support"),
+        (lambda data: summarize(data, top_k=3), "Unknown option: top_k"),
+        (lambda data: mine_rules(data, min_count=1, samples=3), "Unknown option: samples"),
+        (lambda data: mine(data, min_count=1, max_results=1, control=Control()), "leave out max_results"),
+    ],
+)
+def test_no_operation_ignores_an_option(call, cause):
+    with pytest.raises(InvalidParameterError, match=cause):
+        call(spelled("ab"))
+
+
+def test_numpy_values_are_taken_as_typed():
+    data = Transactions.from_rows([[1, 2]] * 7 + [[3]] * 93)
+    found = mine(data, min_support=np.float32(0.07), include_items=np.array([1]), min_length=np.int64(2))
+    assert [row["items"] for row in found] == [["1", "2"]]
+
+
+@pytest.mark.parametrize("kind", get_args(Kind))
+@pytest.mark.parametrize(("data", "min_count"), [(dense, 60), (sparse, 5)])
+def test_order_does_not_depend_on_threads(data, min_count, kind):
+    alone, together = (mine(data(), kind, min_count=min_count, threads=threads) for threads in (1, 5))
+    assert len(alone) > 10_000
+    assert alone.frame.equals(together.frame)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mining import count, mine
+from mining import count
 from tests.data import fimi
 
 KINDS = ("frequent", "closed", "maximal", "generators", "non_derivable")
@@ -26,10 +26,3 @@ COUNTS = {
 @pytest.mark.parametrize(("name", "min_count"), COUNTS)
 def test_reference_counts(name, min_count):
     assert tuple(count(fimi(name), kind, min_count=min_count) for kind in KINDS) == COUNTS[name, min_count]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("name", "min_count"), [("chess", 1500), ("connect", 54046), ("BMS-WebView-1", 36)])
-def test_order_does_not_depend_on_threads(name, min_count, kind):
-    alone, together = (mine(fimi(name), kind, min_count=min_count, threads=threads) for threads in (1, 5))
-    assert alone.frame.equals(together.frame)

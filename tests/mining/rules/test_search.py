@@ -2,16 +2,18 @@ import json
 import random
 from pathlib import Path
 
+import pandas
 import polars as pl
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from mlxtend.frequent_patterns import association_rules
 
 from mining import MiningError, Patterns, Transactions, mine, mine_rules
 from mining.core.arrays import Sets
 from mining.core.errors import ResultLimitError, TimeLimitError
 from tests import naive, naive_rules
-from tests.data import fimi, public_file, small_rows, spelled
+from tests.data import dense, public_file, small_rows, sparse, spelled
 
 BASES = ["all", "minimal", "productive"]
 EXAMPLES = json.loads((Path(__file__).parents[2] / "worked-examples.json").read_text())
@@ -217,14 +219,10 @@ def test_top_k_goes_down_by_steps_until_rules_are_enough(groceries):
     )
 
 
-def test_measures_agree_with_mlxtend_on_groceries(groceries):
-    peer = pytest.importorskip("mlxtend.frequent_patterns")
-    pandas = pytest.importorskip("pandas")
-    itemsets = [(row["support"], frozenset(row["items"])) for row in mine(groceries, min_count=50)]
-    theirs = peer.association_rules(
-        pandas.DataFrame(itemsets, columns=["support", "itemsets"]), min_threshold=0
-    )
-    ours = {sides(rule): rule for rule in mine_rules(groceries, min_count=50)}
+def test_measures_agree_with_mlxtend():
+    itemsets = [(row["support"], frozenset(row["items"])) for row in mine(sparse(), min_count=50)]
+    theirs = association_rules(pandas.DataFrame(itemsets, columns=["support", "itemsets"]), min_threshold=0)
+    ours = {sides(rule): rule for rule in mine_rules(sparse(), min_count=50)}
     assert len(ours) == len(theirs) > 2000
     names = ["antecedent support", "consequent support", "support", "confidence", "lift", "leverage"]
     names += ["conviction", "zhangs_metric", "jaccard", "certainty", "kulczynski"]
@@ -236,7 +234,7 @@ def test_measures_agree_with_mlxtend_on_groceries(groceries):
 @pytest.mark.parametrize("basis", BASES)
 def test_threads_do_not_change_the_order(basis):
     one, many = (
-        mine_rules(fimi("chess"), min_support=0.8, min_confidence=0.9, basis=basis, threads=threads).frame
+        mine_rules(dense(), min_count=100, min_confidence=0.6, basis=basis, threads=threads).frame
         for threads in (1, 5)
     )
     assert one.equals(many)

@@ -13,6 +13,7 @@ from mining import Control, MiningError, Transactions, assess_significance, mine
 from mining.core.errors import CancelledError, InvalidParameterError, ResultLimitError, TimeLimitError
 from mining.core.query import Kind
 from mining.significance.archive import read_arrays, write_arrays
+from mining.significance.options import SignificanceOptions
 from mining.significance.report import report
 from mining.significance.study import Study
 from mining.significance.sums import Sums
@@ -84,7 +85,7 @@ def test_every_figure_follows_its_definition(kind):
         expected = len(rows) * np.prod([naive.support(rows, {item}) / len(rows) for item in items])
         return round(naive_significance.score(rows, items, count, expected), 9)
 
-    samples = naive_significance.samples_of(Study.begin(data, options, Control(1)), 39)
+    samples = naive_significance.samples_of(Study.begin(data, SignificanceOptions(**options), Control(1)), 39)
     wanted = naive_significance.table(rows, samples, family_of, score_of, 0.05)
     result = assess_significance(data, **options)
     found = by_itemset(result)
@@ -115,10 +116,10 @@ def test_every_figure_follows_its_definition(kind):
 def test_one_seed_gives_one_result_for_any_threads_parts_and_order(extra):
     data, options = baskets(1, {WEAK: 30}), {"min_count": 6, "samples": 23, "seed": 7, **extra}
     whole = assess_significance(data, threads=1, **options)
-    stored = write_arrays(Study.begin(data, options, Control(2)).to_arrays())
+    stored = write_arrays(Study.begin(data, SignificanceOptions(**options), Control(2)).to_arrays())
     parts = []
     for numbers in range(20, 23), range(1), range(1, 20):
-        study = Study.from_arrays(read_arrays(stored), data, options)
+        study = Study.from_arrays(read_arrays(stored), data, SignificanceOptions(**options))
         parts.append(Sums.from_bytes(study.run(study.sampler(Control(1)), numbers, Control(2)).to_bytes()))
     in_parts = report(study, Sums.merge(parts[0], Sums.merge(parts[2], parts[1])))
     for other in in_parts, assess_significance(data, threads=3, **options):
@@ -212,17 +213,17 @@ def test_cancelling_stops_the_sampling():
         ({}, "needs a threshold. Give min_support or min_count"),
         ({"min_count": 1, "samples": 18}, "at least 19 samples"),
         ({"min_count": 1, "samples": 98, "alpha": 0.01}, "at least 99 samples"),
-        ({"min_count": 1, "alpha": float("nan")}, "alpha must lie"),
-        ({"min_count": 1, "seed": -1}, "seed must be"),
+        ({"min_count": 1, "alpha": float("nan")}, "alpha"),
+        ({"min_count": 1, "seed": -1}, "seed"),
         ({"min_count": 1, "max_length": 1}, "at least 2"),
-        ({"min_count": 1, "null_model": "shuffle"}, "swap or columns"),
+        ({"min_count": 1, "null_model": "shuffle"}, "'swap' or 'columns'"),
         ({"min_count": 1, "sample": 99}, "Unknown option: sample"),
         ({"min_count": 1, "itemsets": [["a", "b"]]}, "leave out min_count"),
-        ({"itemsets": ["ab"]}, "takes lists"),
+        ({"itemsets": ["ab"]}, "must be a list"),
         ({"itemsets": [["a", "z"]]}, "no item 'z'"),
         ({"min_count": 1, "null_model": "columns", "known_itemsets": [["a", "b"]]}, "need null_model swap"),
         ({"min_count": 1, "known_tiles": [{"transactions": [4], "items": ["a"]}]}, "no transaction '4'"),
-        ({"min_count": 1, "known_tiles": [{"items": ["a"]}]}, "transactions and items"),
+        ({"min_count": 1, "known_tiles": [{"items": ["a"]}]}, "transactions: Field required"),
     ],
 )
 def test_bad_options_are_refused_with_the_cause(options, message):

@@ -67,10 +67,13 @@ def test_a_part_of_the_same_orders_is_refused_but_other_orders_with_the_same_ite
     assert len(carry(with_ids(ROWS), with_ids(ROWS[:4], first=100))) == 9
 
 
-def test_mined_itemsets_need_the_data_that_they_came_from():
+def test_a_result_knows_the_data_that_it_came_from():
     data = spelled("ab ab c")
+    mined = mine(data, min_count=1)
+    with pytest.raises(SameDataError):
+        assess_significance(data, itemsets=mined)
     with pytest.raises(MiningError, match="source_data"):
-        assess_significance(data, itemsets=mine(data, min_count=1))
+        assess_significance(data, itemsets=replace(mined, provenance=None))
 
 
 def test_two_periods_that_both_number_their_rows_may_agree_by_chance():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from mining import Control, MiningError, Transactions
+from mining.significance.options import SignificanceOptions
 from mining.significance.study import Study
 from tests import naive
 from tests.data import small_rows
@@ -27,7 +28,10 @@ def dataset(rows, unused_items=0):
 
 def draw(data, count, **options):
     return samples_of(
-        Study.begin(data, {"min_count": 1, "max_length": 2, "seed": 1, **options}, Control(1)), count
+        Study.begin(
+            data, SignificanceOptions(**{"min_count": 1, "max_length": 2, "seed": 1, **options}), Control(1)
+        ),
+        count,
     )
 
 

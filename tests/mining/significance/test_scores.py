@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from mining import Control, MiningError, Transactions
+from mining.significance.options import SignificanceOptions
 from mining.significance.scores import score_sets
 from mining.significance.study import Study
 from tests import naive, naive_significance
@@ -16,7 +17,7 @@ ROWS = list(map(frozenset, ["abc", "abc", "ab", "ad", "bd", "cd", "acd", "b", "c
 def scores(rows, count=None, **options):
     """The family's scores, or those that it would have with this count, which shows every expectation."""
     data = Transactions.from_rows(rows)
-    study = Study.begin(data, {"min_count": 1, **options}, Control(1))
+    study = Study.begin(data, SignificanceOptions(**{"min_count": 1, **options}), Control(1))
     found = study.family["score"]
     if count is not None:
         found = score_sets(study.model, study.itemsets, np.full(len(found), count))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 
 from mining import Control, MiningError, Transactions, summarize
 from tests import naive, naive_summaries
-from tests.data import fimi, small_rows, spelled
+from tests.data import dense, fimi, small_rows, spelled
 
 both_methods = pytest.mark.parametrize("method", ["max_entropy", "compression"])
 PLANTED = {("01", "02", "03", "04"): 0.15, ("10", "11", "12"): 0.05, ("20", "21", "22", "23", "24"): 0.05}
@@ -132,7 +132,7 @@ def test_dense_data_shrink_to_a_quarter(name, bits):
 
 @both_methods
 def test_threads_do_not_change_a_summary(method):
-    one, three = (summarize(fimi("mushroom"), method, max_patterns=15, threads=count) for count in (1, 3))
+    one, three = (summarize(dense(), method, max_patterns=15, threads=count) for count in (1, 3))
     assert one.frame.equals(three.frame)
 
 

@@ -23,7 +23,7 @@ from tests.service.harness.servers import Postgres, Redis, free_port
 
 SETUPS = ("sqlite", "postgres")
 ROOT = Path(__file__).parents[3]
-COMMAND = (sys.executable, "-P", "-m", "app")
+COMMAND = (sys.executable, "-P", "-m", "itemsmith")
 
 
 def family(process):

@@ -1,0 +1,139 @@
+"""The kinds of job. Each docstring describes its kind in the OpenAPI document."""
+
+import threading
+from typing import Any, Literal
+
+from pydantic import Field
+
+import mining
+from app.specs.base import Id, SourceJob, Spec
+from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns
+from mining.core.query import Kind
+from mining.core.transactions import Transactions
+from mining.findings.options import RecountOptions
+from mining.itemsets.expansion.sources import check_expandable
+from mining.itemsets.options import SCAN_SECONDS, ExpandOptions, ItemsetOptions, ScanOptions
+from mining.rules.options import RuleOptions
+from mining.significance.holdout import SameDataError, check_other_data
+from mining.significance.options import SignificanceOptions
+from mining.summaries.options import SummaryOptions
+
+_ONE_COMPARISON = threading.Lock()  # each loads two whole datasets into the API process
+
+
+class ItemsetSpec(Spec, ItemsetOptions):
+    """Find the itemsets of one kind. Give exactly one of `min_support`, `min_count` and `top_k`."""
+
+    kind: Kind
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        return mining.mine(data, self.kind, control=control, **self.keywords)
+
+
+class ThresholdScanSpec(Spec, ScanOptions):
+    """Count the itemsets that each threshold would give, down to `min_support` or `min_count` if given."""
+
+    kind: Literal["threshold_scan"]
+    time_limit: float = Field(
+        SCAN_SECONDS, gt=0, description="Seconds after which the scan ends with what it has counted."
+    )
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        return mining.threshold_scan(data, control=control, **self.keywords)
+
+
+class ExpandSpec(Spec, ExpandOptions):
+    """Rebuild all frequent itemsets from a stored result. Maximal itemsets give them with null counts."""
+
+    reads_data = False
+
+    kind: Literal["expand"]
+    source_job_id: Id = Field(description="A closed, non_derivable or maximal job on the same dataset.")
+
+    def check_source_job(self, source: SourceJob) -> None:
+        check_expandable(source.outline)
+        if source.dataset_id != self.dataset_id:
+            raise InvalidParameterError(f"dataset_id must be that of the source job, {source.dataset_id}.")
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        assert source is not None
+        return mining.expand(source.patterns, control=control, **self.keywords)
+
+
+class RulesSpec(Spec, RuleOptions):
+    """Find association rules. Give one of `min_support`, `min_count` and `top_k`, or a `source_job_id`.
+
+    Thresholds, lengths, `include_items` and `exclude_items` apply to both sides of a rule together.
+    """
+
+    kind: Literal["rules"]
+    source_job_id: Id | None = Field(
+        None,
+        description="Use only the itemsets of this job on the same dataset; of a test, the significant ones.",
+    )
+
+    def check_source_job(self, source: SourceJob) -> None:
+        super().check_source_job(source)
+        if source.outline.kind == "recount":
+            raise InvalidParameterError("source_job_id must name a job that finds itemsets, not a recount.")
+        if source.dataset_id != self.dataset_id:
+            raise InvalidParameterError(
+                f"The source job ran on dataset {source.dataset_id}. "
+                "Make the rules there, then recount them on this one."
+            )
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        patterns = source.patterns if source else None
+        return mining.mine_rules(data, source=patterns, control=control, **self.keywords)
+
+
+class SignificanceSpec(Spec, SignificanceOptions):
+    """Test itemsets against randomized copies of the data.
+
+    Give `min_support` or `min_count` to test what a search finds, or name the itemsets in advance with
+    `itemsets` or `source_job_id`.
+    """
+
+    kind: Literal["significance"]
+    source_job_id: Id | None = Field(
+        None, description="Test the itemsets of this job, which mined other data."
+    )
+
+    def check_source_job(self, source: SourceJob) -> None:
+        super().check_source_job(source)
+        if source.dataset_id == self.dataset_id:
+            raise SameDataError("this same dataset")
+        if source.outline.kind in ("recount", "significance") and source.source_id is not None:
+            raise InvalidParameterError(
+                "The source took its itemsets from another job, which may have mined this data. "
+                f"Name that one as source_job_id: {source.source_id}."
+            )
+        with _ONE_COMPARISON:
+            check_other_data(source.outline.found_in, source.load_target())
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        named: dict[str, Any] = {"itemsets": source.patterns} if source else {}
+        return mining.assess_significance(data, control=control, **self.keywords | named)
+
+
+class RecountSpec(Spec, RecountOptions):
+    """Check on this dataset whether itemsets or rules hold. Give `source_job_id` or `itemsets`."""
+
+    keeps_source_labels = True
+
+    kind: Literal["recount"]
+    source_job_id: Id | None = Field(None, description="A job that lists itemsets or rules, on any dataset.")
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        return mining.recount(data, source.patterns if source else None, control=control, **self.keywords)
+
+
+class SummarizeSpec(Spec, SummaryOptions):
+    """Choose a few itemsets that together describe the dataset. No threshold is needed."""
+
+    kind: Literal["summarize"]
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        return mining.summarize(data, control=control, **self.keywords)

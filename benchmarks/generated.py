@@ -1,0 +1,39 @@
+"""Seeded datasets of several shapes, for benchmarks and tests."""
+
+import numpy as np
+import polars as pl
+
+from mining import Transactions
+from mining.core.arrays import Int64s, Sets
+from mining.core.catalogue import Catalogue
+
+
+def _transactions(rows: Int64s, items: Int64s, row_count: int) -> Transactions:
+    used, numbers = np.unique(items, return_inverse=True)
+    labels = pl.Series([f"{item:06}" for item in used])
+    return Transactions(Sets.from_pairs(rows, numbers, row_count, len(used)), Catalogue(labels, labels))
+
+
+def baskets(row_count: int, item_count: int, length: int, bundle_count: int, seed: int = 0) -> Transactions:
+    """Shop-like rows: items of Zipf popularity, and in half of the rows most of a bundle of six."""
+    rng = np.random.default_rng(seed)
+    popularity = 1 / (np.arange(item_count) + 10)
+    popularity /= popularity.sum()
+    bundles = rng.choice(item_count, (bundle_count, 6), p=popularity)
+    rows = np.repeat(np.arange(row_count), rng.geometric(1 / length, row_count))
+    buyers = np.flatnonzero(rng.random(row_count) < 0.5)
+    bought = bundles[(bundle_count * rng.random(len(buyers)) ** 2).astype(int)]
+    kept = rng.random(bought.shape) < 0.8
+    return _transactions(
+        np.append(rows, np.broadcast_to(buyers[:, None], bought.shape)[kept]),
+        np.append(rng.choice(item_count, len(rows), p=popularity), bought[kept]),
+        row_count,
+    )
+
+
+def dense_rows(row_count: int, item_count: int, seed: int = 0) -> Transactions:
+    """Survey-like rows: each of eight kinds of respondent has its own chance of each item."""
+    rng = np.random.default_rng(seed)
+    chances = rng.beta(0.6, 1.2, (8, item_count))
+    rows, items = np.nonzero(rng.random((row_count, item_count)) < chances[rng.integers(8, size=row_count)])
+    return _transactions(rows, items, row_count)

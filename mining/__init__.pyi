@@ -1,0 +1,17 @@
+from .core.control import Control as Control
+from .core.errors import MiningError as MiningError
+from .core.patterns import Patterns as Patterns
+from .core.transactions import Transactions as Transactions
+from .findings.recount import recount as recount
+from .itemsets.expansion.expand import expand as expand
+from .itemsets.scan import threshold_scan as threshold_scan
+from .itemsets.search import count as count
+from .itemsets.search import mine as mine
+from .lookup.absence import why_absent as why_absent
+from .lookup.facts import look_up as look_up
+from .rules.recommend import index_rules as index_rules
+from .rules.recommend import recommend as recommend
+from .rules.search import mine_rules as mine_rules
+from .significance.assess import assess_significance as assess_significance
+from .summaries.bounds import bounds as bounds
+from .summaries.summarize import summarize as summarize

@@ -1,0 +1,136 @@
+"""The options of a search for itemsets, and the query that they come to on a dataset."""
+
+import math
+from typing import Annotated
+
+from pydantic import Field
+
+from mining.core.catalogue import Catalogue
+from mining.core.errors import InvalidParameterError
+from mining.core.options import Count, Items, Options
+from mining.core.patterns import Shape
+from mining.core.query import UNLIMITED_LENGTH, Algorithm, Kind, Query, exact
+from mining.core.transactions import Transactions
+
+_KIND_OF_ALGORITHM = {
+    "apriori": "frequent",
+    "fpgrowth": "frequent",
+    "eclat": "frequent",
+    "declat": "frequent",
+    "charm": "closed",
+}
+SCAN_SECONDS = 10.0
+
+PatternKind = Annotated[Kind, Field(description="The kind of itemset to search for.")]
+
+
+class ThresholdOptions(Options):
+    """The limits that every search takes."""
+
+    min_support: float | None = Field(
+        None,
+        description="The least fraction of transactions that hold an itemset.",
+        json_schema_extra={"exclusiveMinimum": 0, "maximum": 1},
+    )
+    min_count: Count | None = Field(
+        None, description="The least number of transactions that hold an itemset."
+    )
+    max_length: Count | None = Field(None, description="The most items in an itemset.")
+    exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
+
+    def check_together(self, has_source: bool) -> None:
+        if self.min_support is not None and not 0 < self.min_support <= 1:
+            raise InvalidParameterError(
+                f"min_support is a fraction above 0 and at most 1, not {self.min_support:g}. "
+                "For a number of transactions, use min_count."
+            )
+        if self.min_support is not None and self.min_count is not None:
+            raise InvalidParameterError("Give min_support or min_count, not both.")
+
+    def check_items(self, catalogue: Catalogue) -> None:
+        self.excluded(catalogue)
+
+    def excluded(self, catalogue: Catalogue) -> tuple[int, ...]:
+        return catalogue.resolve(self.exclude_items or (), "exclude_items")
+
+    def threshold(self, transaction_count: int) -> int | None:
+        """As a count, if one is given."""
+        if self.min_support is None:
+            return self.min_count
+        return max(math.ceil(exact(self.min_support) * transaction_count), 1)
+
+    @property
+    def longest(self) -> int:
+        return min(self.max_length or UNLIMITED_LENGTH, UNLIMITED_LENGTH)
+
+
+class SearchOptions(ThresholdOptions):
+    top_k: Count | None = Field(None, description="Use the highest threshold that gives this many rows.")
+    min_length: Count | None = Field(None, description="The fewest items in an itemset.")
+    include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
+
+    def check_together(self, has_source: bool) -> None:
+        super().check_together(has_source)
+        if (self.min_length or 1) > (self.max_length or math.inf):
+            raise InvalidParameterError("min_length is above max_length, so nothing could be found.")
+
+    def require_threshold(self, *, optional: bool = False) -> None:
+        given = sum(value is not None for value in (self.min_support, self.min_count, self.top_k))
+        if given > 1 or not (given or optional):
+            raise InvalidParameterError("Give exactly one of min_support, min_count and top_k.")
+
+    def check_items(self, catalogue: Catalogue) -> None:
+        self.included(catalogue)
+
+    def included(self, catalogue: Catalogue) -> tuple[int, ...]:
+        include = catalogue.resolve(self.include_items or (), "include_items")
+        if both := set(include) & set(self.excluded(catalogue)):
+            label = catalogue.labels[min(both)]
+            raise InvalidParameterError(f"{label!r} is in include_items and in exclude_items.")
+        return include
+
+    def query(self, data: Transactions, kind: Kind, algorithm: Algorithm = "auto") -> Query:
+        return Query(
+            kind,
+            self.threshold(len(data)) or 1,
+            self.top_k,
+            min(self.min_length or 1, UNLIMITED_LENGTH),
+            self.longest,
+            self.included(data.catalogue),
+            self.excluded(data.catalogue),
+            algorithm,
+        )
+
+
+class ItemsetOptions(SearchOptions):
+    kind: Kind
+    algorithm: Algorithm = Field("auto", description="The search to use; all give the same itemsets.")
+
+    def check_together(self, has_source: bool) -> None:
+        self.require_threshold()
+        super().check_together(has_source)
+        if self.kind == "maximal" and self.top_k is not None:
+            raise InvalidParameterError(
+                "Maximal itemsets change with the threshold, so top_k does not apply. Use min_count instead."
+            )
+        fitting = ["auto", *(name for name, fits in _KIND_OF_ALGORITHM.items() if fits == self.kind)]
+        if self.algorithm not in fitting:
+            raise InvalidParameterError(
+                f"algorithm {self.algorithm!r} does not find {self.kind} itemsets. "
+                f"Use {' or '.join(fitting)}."
+            )
+
+
+class ScanOptions(SearchOptions):
+    makes = Shape.THRESHOLDS
+
+    patterns: PatternKind = "frequent"
+
+    def check_together(self, has_source: bool) -> None:
+        if self.top_k is not None:
+            raise InvalidParameterError("A scan tries many thresholds, so top_k does not apply.")
+        super().check_together(has_source)
+
+
+class ExpandOptions(Options):
+    takes = (Shape.ITEMSETS,)
