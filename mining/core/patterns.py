@@ -91,5 +91,5 @@ class Patterns:
 
     def present(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Stored rows as users see them: with labels and measures."""
-        labelled = [self.catalogue.label(column) for column in rows[self.item_columns]]
+        labelled = [self.catalogue.label(column) for column in rows.select(self.item_columns)]
         return rows.with_columns(*labelled, **derived_columns(rows.columns, self.transaction_count))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining import Control, Transactions, count, mine
-from mining.core.query import Kind, query_from
+from mining.core.query import Kind, Query
 from mining.itemsets.search import stream
 from tests import naive
 from tests.data import counts_by_itemset, small_rows, spelled
@@ -114,7 +114,7 @@ def test_every_representation_agrees_with_the_definition(shape, kind):
 
 def test_streaming_gives_each_row_once_in_bounded_batches():
     data, batches = Transactions.from_rows([range(18), range(3)]), []
-    query = query_from(data, "frequent", {"min_count": 1})
+    query = Query("frequent", 1)
     stream(data, query, Control(max_results=1), lambda sets, counts: batches.append((sets, counts)))
     rows = [
         (tuple(items), n)

@@ -13,7 +13,7 @@ from mining.core.catalogue import Catalogue
 from mining.results import finder, overlap, view
 from mining.results.cache import DiskCache
 from mining.results.parameters import selection_from
-from mining.results.selection import Mask, Selection, mask_rows
+from mining.results.selection import Bitmap, Selection, mask_rows
 from mining.results.view import View
 
 LABELS = pl.Series([f"i{item:03}" for item in range(300)])
@@ -118,7 +118,7 @@ def test_an_empty_result_lists_no_rows(open_view, query):
 @given(st.sets(st.integers(0, 3071)), st.integers(0, 12), st.none() | st.integers(0, 12))
 def test_a_mask_slices_like_a_list_of_its_positions(positions, start, length):
     patterns = result(significant=np.isin(np.arange(3072), list(positions)))
-    mask = Mask(*mask_rows(patterns, Selection(among=(("significant", (True,)),))))
+    mask = Bitmap(*mask_rows(patterns, Selection(among=(("significant", (True,)),))))
     wanted = slice(start, None if length is None else start + length)
     assert (len(mask), mask[wanted].tolist()) == (len(positions), sorted(positions)[wanted])
 

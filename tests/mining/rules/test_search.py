@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pandas
@@ -150,7 +151,7 @@ def test_with_nothing_frequent_the_summary_gives_the_highest_item_count(basis):
 
 def test_only_the_significant_itemsets_of_a_test_give_rules():
     data = spelled("ab ab cd cd")
-    tested = listing(data, ["ab", "cd"], significant=pl.Series([False, True]))
+    tested = replace(listing(data, ["ab", "cd"], significant=pl.Series([False, True])), kind="significance")
     assert set(by_name(mine_rules(data, source=tested))) == {"c => d", "d => c"}
 
 
@@ -261,12 +262,12 @@ def test_the_time_limit_ends_a_search_that_finds_nothing_to_list():
     [
         ({"min_count": None}, "exactly one"),
         ({"min_confidence": 80}, "min_confidence is a fraction"),
-        ({"min_confidence": float("nan")}, "min_confidence is a fraction"),
+        ({"min_confidence": float("nan")}, "min_confidence.*finite"),
         ({"min_lift": -1}, "min_lift"),
-        ({"basis": "best"}, "basis must be"),
+        ({"basis": "best"}, "basis.*'all', 'minimal' or 'productive'"),
         ({"max_length": 1}, "at least 2"),
         ({"max_consequent_length": 0}, "max_consequent_length"),
-        ({"consequent_items": "ab"}, "not one string"),
+        ({"consequent_items": "ab"}, "must be a list"),
         ({"antecedent_items": ["z"]}, "antecedent_items: the dataset has no item 'z'"),
         ({"min_conviction": 2}, "Unknown option"),
     ],

@@ -161,12 +161,12 @@ def test_the_time_limit_ends_a_summary_but_a_cancel_fails_it(method):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "krimp"}, "max_entropy or compression"),
-        ({"max_patterns": 0}, "at least 1"),
+        ({"method": "krimp"}, "'max_entropy' or 'compression'"),
+        ({"max_patterns": 0}, "greater than or equal to 1"),
         ({"min_support": 0.1, "min_count": 2}, "not both"),
         ({"min_support": 5}, "fraction"),
         ({"top_k": 5}, "Unknown option"),
-        ({"known_itemsets": ["ab"]}, "each a list"),
+        ({"known_itemsets": ["ab"]}, "must be a list"),
         ({"known_itemsets": [["a", "zz"]]}, "no item 'zz'"),
         ({"known_itemsets": [["a", "b"]], "method": "compression"}, "Only the max_entropy"),
         ({"known_itemsets": [["a", "b"]], "exclude_items": ["a"]}, "and in exclude_items"),
