@@ -20,7 +20,7 @@ from app.store.claims import Claim, LostClaimError
 from app.store.database import OUTAGES, Database, cause_of
 from app.store.datasets import dataset_cache
 from app.store.results import write_result
-from app.store.sources import load_source
+from app.store.sources import ancestry, load_source
 from mining.core.control import Control, available_cores
 from mining.core.errors import MemoryLimitError, MiningError
 from mining.core.patterns import Patterns
@@ -120,7 +120,8 @@ class Slot:
         if isinstance(outcome, Split):
             return partial(claims.add_parts, claim=claim, plan=outcome.state, part_count=outcome.part_count)
         size = write_result(self._database, claim, outcome, control.child(span=(_MINING_SHARE, 1)))
-        summary, room = outcome.summary, self._settings.max_stored_bytes
+        summary = outcome.summary | ancestry(self._database, claim.workspace, spec)
+        room = self._settings.max_stored_bytes
         return lambda session: claims.publish(session, claim, summary, size, room)
 
     def _threads(self) -> int:

@@ -102,7 +102,7 @@ def mine(
         raise InvalidRequestError("--format needs --output. For standard output, give -o /dev/stdout.")
 
     data = _read(file, formats.ReadOptions(**reading))
-    spec.check(data.catalogue, None)
+    spec.check(data, None)
     patterns = spec.run(data, Control(threads, spec.time_limit, spec.max_results), None)
 
     _note(", ".join(f"{name} {_brief(value)}" for name, value in patterns.summary.items()))

@@ -9,7 +9,6 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from app.core.settings import Settings
-from mining.core.catalogue import Catalogue
 from mining.core.control import DEFAULT_MAX_RESULTS, Control
 from mining.core.errors import InvalidParameterError
 from mining.core.options import Count, Options
@@ -42,6 +41,9 @@ class Spec(Options):
 
     dataset_id: Id
     kind: str
+    name: str | None = Field(
+        None, max_length=200, pattern=r"^[^\x00-\x1f]+$", description="Free text, to find the job by."
+    )
     time_limit: float = Field(86_400, gt=0, description="Seconds after which the job fails.")
     max_results: Count = Field(DEFAULT_MAX_RESULTS, description="With more rows than this, the job fails.")
 
@@ -72,9 +74,9 @@ class Spec(Options):
                 lowered[field] = limit
         return self.model_copy(update=lowered)
 
-    def check(self, catalogue: Catalogue, source: SourceJob | None) -> None:
+    def check(self, outline: Transactions, source: SourceJob | None) -> None:
         """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued."""
-        self.check_items(catalogue)
+        self.check_data(outline)
         if source is not None:
             self.check_source_job(source)
 

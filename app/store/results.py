@@ -113,7 +113,9 @@ def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
 def _outline(database: Database, token: str) -> tuple[pl.DataFrame, Catalogue]:
     """A result's columns and labels, which every request for it needs."""
     names, rows = map(decode, _blocks(database, token, _CATALOGUE_POSITION, 1))
-    return rows.clear(), Catalogue(**names.to_dict())
+    return rows.clear(), Catalogue(
+        names["labels"], names["keys"], names.get_column("attributes", default=None)
+    )
 
 
 def _blocks(database: Database, token: str, first: int, end: int) -> Iterator[bytes]:

@@ -35,6 +35,12 @@ def item_hashes(items: Any) -> Any:
     return bits ^ bits >> np.uint64(31)
 
 
+def numbers_of(column: pl.Series) -> Int32s:
+    """The distinct values numbered from 0 in order of first appearance, and null as -1."""
+    coded = column.rechunk().to_arrow().dictionary_encode()
+    return np.array(coded.indices.fill_null(-1), np.int32)
+
+
 def list_column(offsets: Int64s, values: NDArray[Any], name: str = "items") -> pl.Series:
     """Wrap flat arrays as a list column, without copying."""
     return pl.Series(name, pa.LargeListArray.from_arrays(offsets, values))
@@ -98,8 +104,22 @@ class Sets(NamedTuple):
         np.cumsum(values, out=running[1:])
         return np.diff(running[self.offsets])
 
+    def cells_of(self, numbers: NDArray[Any]) -> Int64s:
+        """The places in `items` of the entries of these sets, in turn."""
+        lengths = self.lengths[numbers]
+        ends = offsets_of(lengths)
+        cells: Int64s = np.arange(ends[-1]) + np.repeat(self.offsets[numbers] - ends[:-1], lengths)
+        return cells
+
     def select(self, numbers: NDArray[Any]) -> Self:
         return self.from_column(list_column(*self).gather(numbers))
 
     def to_column(self, item_count: int, name: str = "items") -> pl.Series:
         return list_column(self.offsets, self.items.astype(item_dtype(item_count)), name)
+
+
+def sum_by_cell(sets: Sets, owners: NDArray[Any], items: NDArray[Any], values: Floats) -> Floats:
+    """For each entry of the `sets` made from these pairs, the sum of the values of its pairs."""
+    cells = sets.owners().astype(np.int64) << 32 | sets.items
+    places = np.searchsorted(cells, owners.astype(np.int64) << 32 | items)
+    return np.bincount(places, values, len(cells)).astype(np.float64, copy=False)

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from mining.core.arrays import Int32s, spelled
+from mining.core.context import require_column
 from mining.core.errors import UnknownItemError
 
 _SPELLINGS_COMPARED = 20_000  # keeps a "did you mean" under a tenth of a second
@@ -45,6 +46,7 @@ class Catalogue:
     labels: pl.Series  # what people see; unique and sorted
     keys: pl.Series  # the normalised code or name in the file, which matches items across datasets
     attributes: pl.Series | None = None  # for tables, the column that each item comes from
+    categories: tuple[pl.Series, ...] = ()  # text, one an item, each named as its column; null if unknown
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -74,6 +76,9 @@ class Catalogue:
                 raise UnknownItemError(f"{parameter}: the dataset has no item {name[:200]!r}.{hint}")
             items.add(item)
         return tuple(sorted(items))
+
+    def category(self, name: str, parameter: str) -> pl.Series:
+        return require_column(self.categories, name, "category", parameter)
 
     def match(self, other: "Catalogue") -> Int32s:
         """For each item of `other`, the item here with the same key, or -1.

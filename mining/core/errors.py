@@ -22,6 +22,17 @@ class UnknownItemError(InvalidParameterError):
     code = "unknown_item"
 
 
+class MissingContextError(InvalidParameterError):
+    code = "missing_context"
+
+    def __init__(self, parameter: str, *roles: str) -> None:
+        options = " or ".join(f"{role}_column" for role in roles)
+        super().__init__(
+            f"{parameter}: the dataset has no {' or '.join(roles)} column. If its file has one, upload the "
+            f"file again, and give {options} if it is not found unaided."
+        )
+
+
 class ResultLimitError(MiningError):
     code = "result_limit"
 

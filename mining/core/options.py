@@ -10,6 +10,7 @@ from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Shape
+from mining.core.transactions import Transactions
 
 Count = Annotated[int, Field(ge=1, le=2**53)]  # any more would not survive a JSON client
 ItemName = Annotated[str, Field(max_length=10_000)]
@@ -68,8 +69,12 @@ class Options(Strict):
     def check_together(self, has_source: bool) -> None:
         """Raise for options that cannot work together on any dataset."""
 
+    def check_data(self, outline: Transactions) -> None:
+        """Raise for options that cannot work on a dataset with these items and columns. It uses no kernel."""
+        self.check_items(outline.catalogue)
+
     def check_items(self, catalogue: Catalogue) -> None:
-        """Raise for options that cannot work on these items. The API calls this, so it uses no kernel."""
+        """Raise for options that cannot work on these items."""
 
     def check_source(self, shape: Shape) -> None:
         if shape not in self.takes:

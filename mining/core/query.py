@@ -22,6 +22,12 @@ class Query:
     include: tuple[int, ...] = ()
     exclude: tuple[int, ...] = ()
     algorithm: Algorithm = "auto"
+    distinct: str | None = None  # a category column, of which no two items may share a value
+    min_customers: int = 1
+
+    @property
+    def is_constrained(self) -> bool:
+        return self.distinct is not None or self.min_customers > 1
 
     def details(self, catalogue: Catalogue) -> dict[str, Any]:
         """For a result's summary: how it was made, with only the limits that were set."""
@@ -30,6 +36,8 @@ class Query:
             "max_length": self.max_length < UNLIMITED_LENGTH and self.max_length,
             "include_items": [catalogue.labels[item] for item in self.include],
             "exclude_items": [catalogue.labels[item] for item in self.exclude],
+            "distinct": self.distinct,
+            "min_customers": self.min_customers > 1 and self.min_customers,
         }
         return {"kind": self.kind, "min_count": self.min_count} | {name: v for name, v in limits.items() if v}
 

@@ -32,7 +32,7 @@ from app.results.cache import Cached
 from app.specs import SPECS, JobSpec
 from app.store import deletion, jobs
 from app.store.database import OUTAGES, Database
-from app.store.datasets import load_catalogue
+from app.store.datasets import load_outline
 from app.store.models import UNFINISHED, Dataset, Job, Status, now
 from app.store.sources import load_source
 from app.store.workspaces import newest_first, owned
@@ -140,7 +140,7 @@ async def create_job(
             if earlier := jobs.earlier_job(session, workspace, idempotency_key, stored):
                 return earlier
             dataset = owned(session, Dataset, workspace, spec.dataset_id)
-        checked.check(load_catalogue(database, dataset.id), load_source(database, workspace, checked))
+        checked.check(load_outline(database, dataset.id), load_source(database, workspace, checked))
         with database.write() as session:
             job = jobs.add_job(session, workspace, stored, idempotency_key, settings)
         queue.wake()

@@ -1,0 +1,68 @@
+"""The options that narrow any job to a part of its dataset."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from mining.core.errors import InvalidParameterError, MissingContextError
+from mining.core.options import ItemName, Options
+from mining.core.transactions import Transactions
+from mining.scope.levels import at_level
+from mining.scope.where import meeting
+
+Conditions = Annotated[list[ItemName], Field(max_length=100)]
+
+
+class Scope(Options):
+    where: Conditions | None = Field(
+        None,
+        description="Use only the transactions that meet these conditions on the date, `month`, the "
+        "customer, a segment or `length`, such as `date>=2025-07-01` and `Country=France`.",
+    )
+    level: ItemName | None = Field(
+        None, description="A category column, whose values stand in for the items."
+    )
+
+    @classmethod
+    def of(cls, summary: Mapping[str, Any]) -> Self:
+        """The scope of a result."""
+        return cls.model_construct(where=summary.get("where"), level=summary.get("level"))
+
+    @property
+    def scope_details(self) -> dict[str, Any]:
+        """For a result's summary."""
+        return {name: value for name in Scope.model_fields if (value := getattr(self, name))}
+
+    def like(self, source: Mapping[str, Any], *names: str) -> Self:
+        """With these options as in the summary of a source. They may be repeated, but not changed."""
+        for name in names:
+            if getattr(self, name) and getattr(self, name) != source.get(name):
+                raise InvalidParameterError(
+                    f"This job takes its {name} from its source, so leave {name} out."
+                )
+        return self.model_copy(update={name: source.get(name) for name in names})
+
+    def check_data(self, outline: Transactions) -> None:
+        meeting(outline, self.where or ())
+        self.check_items((at_level(outline, self.level) if self.level else outline).catalogue)
+
+    def narrow(self, data: Transactions) -> Transactions:
+        if self.where:
+            rows = np.flatnonzero(meeting(data, self.where))
+            if not len(rows):
+                raise InvalidParameterError(f"No transaction meets where: {', '.join(self.where)[:500]}.")
+            data = data.select(rows)
+        return at_level(data, self.level) if self.level else data
+
+
+class FigureOptions(Scope):
+    with_context: bool | None = Field(
+        None, description="Add `customer_count`, `top_customer_share` and `amount` to each row."
+    )
+
+    def check_data(self, outline: Transactions) -> None:
+        super().check_data(outline)
+        if self.with_context and outline.context.customers is None and outline.context.amounts is None:
+            raise MissingContextError("with_context", "customer", "amount")

@@ -1,0 +1,108 @@
+"""A job's `where`: the reader's conditions, on the context of transactions."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Mask, numbers_of
+from mining.core.context import find_column
+from mining.core.errors import InvalidParameterError, MissingContextError
+from mining.core.transactions import Transactions
+from mining.formats.build.conditions import Condition, alternatives, answer, split_condition
+from mining.formats.detect.profile import Profile
+from mining.formats.doubts import Doubts, listed, quoted
+from mining.formats.options import ReadOptions
+from mining.formats.values.names import role_of
+
+_VALUES_PROFILED = 1000
+
+
+def _column(data: Transactions, name: str) -> pl.Series | None:
+    """A column of the file wins over a name of ours."""
+    context = data.context
+    own = [each for each in (*context.segments, context.customers, context.dates) if each is not None]
+    if (column := find_column(own, name)) is not None:
+        return column
+    match name.strip().lower():
+        case "length":
+            return pl.Series("length", data.rows.lengths)
+        case "customer":
+            return context.customers
+        case "date":
+            return context.dates
+        case "month" if context.dates is not None:
+            return context.dates.dt.month().alias("month")
+    return None
+
+
+def _no_such_column(data: Transactions, name: str, parameter: str) -> InvalidParameterError:
+    context, plain = data.context, name.strip().lower()
+    if plain == "customer":
+        return MissingContextError(parameter, "customer")
+    if context.dates is None and (plain == "month" or role_of(name) == "date"):
+        return MissingContextError(parameter, "date")
+    if not context.segments:
+        return MissingContextError(f"{parameter} names {quoted(name)}", "segment")
+    known = [each for each in ("date", "month", "customer", "length") if _column(data, each) is not None]
+    names = listed([*known, *(segment.name for segment in context.segments)])
+    return InvalidParameterError(f"{parameter}: {quoted(name)} is not one of this dataset's {names}.")
+
+
+def meeting(data: Transactions, texts: Sequence[str], parameter: str = "where") -> Mask:
+    """The transactions that meet all the conditions, except that several `=` on a column are alternatives."""
+    columns: dict[str, tuple[Profile, pl.Series, pl.Series]] = {}
+    conditions = []
+    for text in texts:
+        name, sign, value = split_condition(text, lambda name: _column(data, name) is not None)
+        if (column := _column(data, name)) is None:
+            raise _no_such_column(data, name, parameter)
+        if column.dtype.is_integer():
+            value = _whole_number(column.name, value, parameter)
+        if column.name not in columns:
+            columns[column.name] = _described(column)
+        conditions.append(Condition(text, columns[column.name][0], sign, value))
+    kept = np.ones(len(data), np.bool_)
+    for group in alternatives(conditions):
+        _, values, places = columns[group[0].column.name]
+        passing = np.logical_or.reduce([_passing(each, values, parameter) for each in group])
+        kept &= passing[places.to_numpy()]
+    return kept
+
+
+def _whole_number(name: str, value: str, parameter: str) -> str:
+    number = int(value) if re.fullmatch(r"[0-9]{1,9}", value) else -1
+    if name == "month" and not 1 <= number <= 12:
+        raise InvalidParameterError(
+            f"{parameter}: month is a number from 1 to 12. For a month of one year, give date=2025-12."
+        )
+    if number < 0:
+        raise InvalidParameterError(f"{parameter}: {name} is a whole number, not {quoted(value)}.")
+    return str(number)
+
+
+def _described(column: pl.Series) -> tuple[Profile, pl.Series, pl.Series]:
+    """What it looks like, its values, and the place of each transaction's among them."""
+    if column.dtype.is_temporal():
+        return Profile(0, column.name, []), column, pl.int_range(len(column), eager=True)
+    column = column.cast(pl.String).fill_null("")
+    values = column.unique(maintain_order=True)
+    profile = Profile(0, column.name, values.head(_VALUES_PROFILED).to_list())
+    return profile, values, pl.Series(numbers_of(column))
+
+
+def _passing(condition: Condition, values: pl.Series, parameter: str) -> Mask:
+    doubts, name = Doubts(), condition.column.name
+    passing, unread, kind = answer(condition, values, ReadOptions(), doubts)
+    if doubts.questions:
+        raise InvalidParameterError(
+            f"{parameter}: {quoted(condition.text)} can be read in two ways. "
+            "Write a date as 2025-01-31, and a number as 1234.5."
+        )
+    if unread is not None and unread.any():
+        raise InvalidParameterError(
+            f"{parameter}: the column {quoted(name)} has {quoted(values.filter(unread)[0])}, which is not a "
+            f"{kind}, so {quoted(condition.text)} cannot be checked."
+        )
+    return passing.to_numpy()
