@@ -4,14 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import polars as pl
 
 from mining.core.catalogue import Catalogue
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
 from mining.core.transactions import Transactions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROWS_LABELLED_AT_ONCE = 16_384
 
@@ -21,10 +25,17 @@ class Shape(Enum):
 
     ITEMSETS = "itemsets"
     RULES = "rules"
+    RECOMMENDATIONS = "recommendations"
     THRESHOLDS = "thresholds"
 
 
-_ITEM_COLUMNS = {Shape.ITEMSETS: ["items"], Shape.RULES: ["antecedent", "consequent"], Shape.THRESHOLDS: []}
+_ITEM_COLUMNS = {
+    Shape.ITEMSETS: ["items"],
+    Shape.RULES: ["antecedent", "consequent"],
+    Shape.RECOMMENDATIONS: ["antecedent", "item"],
+    Shape.THRESHOLDS: [],
+}
+_SINGLE_ITEM = "item"  # stored as a list of one, so that it is filtered and labelled like any item column
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +56,7 @@ class Patterns:
 
     frame: pl.DataFrame  # only what must be stored; every list column holds sorted item numbers
     catalogue: Catalogue
-    transaction_count: int
+    transaction_count: int  # that the counts in the rows are out of
     details: dict[str, Any] = field(default_factory=dict)  # what the kind adds to the summary; JSON-ready
     kind: str = ""  # of the job that made it
     provenance: Provenance | None = None
@@ -62,13 +73,18 @@ class Patterns:
 
     @cached_property
     def shape(self) -> Shape:
-        """The item columns lead every frame, so a stored result needs no other record of its shape."""
-        names = self.frame.columns
-        return next(shape for shape, sides in _ITEM_COLUMNS.items() if names[: len(sides)] == sides)
+        """The item columns tell it, so a stored result needs no other record of its shape."""
+        names = set(self.frame.columns)
+        return next(shape for shape, sides in _ITEM_COLUMNS.items() if names.issuperset(sides))
 
     @property
     def item_columns(self) -> list[str]:
         return _ITEM_COLUMNS[self.shape]
+
+    @property
+    def single_item_columns(self) -> list[str]:
+        """Those of `item_columns` that users see as one label, and not as a list."""
+        return [name for name in self.item_columns if name == _SINGLE_ITEM]
 
     @property
     def found_in(self) -> Transactions:
@@ -89,7 +105,21 @@ class Patterns:
     def to_polars(self) -> pl.DataFrame:
         return self.present(self.frame)
 
+    def to_pandas(self) -> "pd.DataFrame":
+        """Needs pandas, which Itemsmith does not install. A cell of items is a Python list."""
+        rows = self.to_polars()
+        frame = rows.to_pandas()
+        for name, dtype in rows.schema.items():
+            if dtype == pl.List:
+                frame[name] = frame[name].map(np.ndarray.tolist, na_action="ignore")
+        return frame
+
     def present(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Stored rows as users see them: with labels and measures."""
-        labelled = [self.catalogue.label(column) for column in rows.select(self.item_columns)]
+        labelled = [
+            self.catalogue.labels.gather(column.list.first()).alias(column.name)
+            if column.name in self.single_item_columns
+            else self.catalogue.label(column)
+            for column in rows.select(self.item_columns)
+        ]
         return rows.with_columns(*labelled, **derived_columns(rows.columns, self.transaction_count))
