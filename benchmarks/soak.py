@@ -3,7 +3,6 @@
 It stops with an error if a request fails, a job is lost, or a result is not the library's.
 """
 
-import math
 import random
 import threading
 import time
@@ -126,9 +125,7 @@ def _soak(
 
 
 def _expected(data: Transactions, spec: dict[str, Any]) -> pl.DataFrame:
-    """The service sends an infinite measure as null."""
-    frame = parse_spec({"dataset_id": "", **spec}).run(data, Control(), None).to_polars()
-    return frame.with_columns(pl.col(pl.Float64).replace([math.inf, -math.inf], None))
+    return parse_spec({"dataset_id": "", **spec}).run(data, Control(), None).to_polars()
 
 
 def _runs() -> Iterator[list[object]]:

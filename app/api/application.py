@@ -10,7 +10,18 @@ from app import __version__
 from app.api.dependencies import current_key, known_parameters_only
 from app.api.middleware import BodyLimit, RequestLog
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
-from app.api.routes import bounds, datasets, jobs, lookup, operations, pages, results, sessions, uploads
+from app.api.routes import (
+    bounds,
+    datasets,
+    jobs,
+    lookup,
+    names,
+    operations,
+    pages,
+    results,
+    sessions,
+    uploads,
+)
 from app.core.settings import Settings
 from app.queue.broker import Broker
 from app.store.database import Database
@@ -21,6 +32,7 @@ ROUTERS = [
     lookup.router,
     uploads.router,
     jobs.router,
+    names.router,
     results.router,
     bounds.router,
     operations.router,
@@ -71,7 +83,7 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "DELETE"],
+            allow_methods=["GET", "POST", "PATCH", "DELETE"],
             allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "X-Request-Id"],
             expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
         )

@@ -30,6 +30,9 @@ class Page(BaseModel, Generic[Row]):
 Limit = Annotated[int, Query(ge=1, le=10_000, description="The most rows in a page.")]
 Cursor = Annotated[str | None, Query(max_length=200, description="The `next_cursor` of the page before.")]
 Cascade = Annotated[bool, Query(description="Also stop and delete the jobs that use it.")]
+NameFilter = Annotated[
+    str | None, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="Only those with this name.")
+]
 DEFAULT_LIMIT = 100
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")

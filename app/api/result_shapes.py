@@ -78,7 +78,7 @@ def _filter(name: str, schema: dict[str, Any], description: str) -> dict[str, An
 
 
 _NAMES = {"type": "array", "items": {"type": "string"}}
-_NUMBER, _COUNT = {"type": "number"}, {"type": "integer", "minimum": 0}
+_NUMBER, _COUNT, _FLAG = {"type": "number"}, {"type": "integer", "minimum": 0}, {"type": "boolean"}
 
 # Which filters apply depends on the result's columns, so the routes check them and FastAPI does not.
 FILTERS = {
@@ -88,6 +88,7 @@ FILTERS = {
         _filter("excludes", _NAMES, "Drop rows that hold any of these items."),
         _filter("antecedent_contains", _NAMES, "Keep rules with all of these items on the left."),
         _filter("consequent_contains", _NAMES, "Keep rules with all of these items on the right."),
+        _filter("item_contains", _NAMES, "Keep the recommendations of this item."),
         _filter("min_length", _COUNT, "The fewest items in a row; in a rule, both sides together."),
         _filter("max_length", _COUNT, "The most items in a row."),
         _filter("min_count", _NUMBER, "Every number column has an inclusive `min_` and `max_` like this."),
@@ -95,8 +96,19 @@ FILTERS = {
         _filter("min_support", _NUMBER, "The lowest support."),
         _filter("min_confidence", _NUMBER, "The lowest confidence of a rule."),
         _filter("min_lift", _NUMBER, "The lowest lift of a rule."),
-        _filter("significant", {"type": "boolean"}, "Keep the itemsets that are significant, or are not."),
-        _filter("verdict", _NAMES, "Keep the rows of a recount with any of these verdicts."),
+        _filter("min_customer_count", _NUMBER, "The fewest different customers."),
+        _filter("max_top_customer_share", _NUMBER, "The most of a row's count that one customer may make."),
+        _filter("min_amount", _NUMBER, "The least money spent on a row's items."),
+        _filter("min_ratio", _NUMBER, "The lowest ratio to the expected count, or to the other group."),
+        _filter("max_ratio", _NUMBER, "The highest such ratio."),
+        _filter("significant", _FLAG, "Keep the rows that are significant, or are not."),
+        _filter("productive", _FLAG, "Keep the rows that their own parts do not explain, or the others."),
+        _filter("known", _FLAG, "Keep the itemsets that were given as known, or the others."),
+        _filter(
+            "verdict",
+            _NAMES,
+            "Keep the rows of a recount with any of these verdicts, such as `holds`, `gone` and `chance`.",
+        ),
         _filter(
             "sort",
             {"type": "string"},

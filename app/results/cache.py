@@ -29,8 +29,8 @@ class ResultCache:
         self._cache = DiskCache(settings.folder("cache"), settings.result_cache_bytes)
         self.transactions = dataset_cache(database)
 
-    def view(self, job: Job) -> View:
-        return View(StoredResult(self._database, job), self._cache)
+    def view(self, job: Job, *, by_key: bool = False) -> View:
+        return View(StoredResult(self._database, job, by_key=by_key), self._cache)
 
     def sweep(self) -> None:
         """Drop the copies of deleted jobs and datasets."""

@@ -45,6 +45,7 @@ def add_job(
         dataset_id=spec["dataset_id"],
         source_job_id=source_id,
         kind=spec["kind"],
+        name=spec.get("name"),
         spec=spec,
         idempotency_key=idempotency_key,
     )

@@ -155,6 +155,7 @@ class Job(Owned):
     __table_args__ = (
         UniqueConstraint("workspace", "idempotency_key"),
         Index(None, "status", "workspace"),
+        Index(None, "workspace", "name"),
         Index(
             None, "workspace", "id", "size_bytes"
         ),  # lists and sums a long history without reading its rows
@@ -164,6 +165,7 @@ class Job(Owned):
     dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)
     source_job_id: Mapped[str | None] = mapped_column(index=True)  # may be deleted once this job has ended
     kind: Mapped[str]
+    name: Mapped[str | None]  # the spec keeps the name that the job was sent with
     spec: Mapped[Document]
     idempotency_key: Mapped[str | None]
     status: Mapped[Status] = mapped_column(default="queued")

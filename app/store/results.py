@@ -79,7 +79,8 @@ def deleted_among(database: Database, model: type[Owned], ids: Collection[str]) 
 class StoredResult:
     """The result of a succeeded job, read a few blocks at a time."""
 
-    def __init__(self, database: Database, job: Job) -> None:
+    def __init__(self, database: Database, job: Job, *, by_key: bool = False) -> None:
+        """`by_key` shows each item's key in place of its label."""
         assert job.result_token is not None
         assert job.summary is not None
         self._database, self._token = database, job.result_token
@@ -87,6 +88,7 @@ class StoredResult:
         self.name = job.id
         self.count: int = details.pop("result_count")
         frame, catalogue = _outline(database, self._token)
+        catalogue = _by_key(catalogue) if by_key else catalogue
         self.empty = Patterns(frame, catalogue, details.pop("transaction_count"), details, job.kind)
 
     def read(self, start: int, stop: int, column: int | None = None) -> Iterator[pl.DataFrame]:
@@ -116,6 +118,12 @@ def _outline(database: Database, token: str) -> tuple[pl.DataFrame, Catalogue]:
     return rows.clear(), Catalogue(
         names["labels"], names["keys"], names.get_column("attributes", default=None)
     )
+
+
+@cached_within(CATALOGUE_BYTES, lambda catalogue: catalogue.size_bytes)
+def _by_key(catalogue: Catalogue) -> Catalogue:
+    """Labels and keys change places, so either still names an item."""
+    return replace(catalogue, labels=catalogue.keys, keys=catalogue.labels)
 
 
 def _blocks(database: Database, token: str, first: int, end: int) -> Iterator[bytes]:

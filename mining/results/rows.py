@@ -2,42 +2,99 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
+from numpy.typing import NDArray
 
+from mining.core.arrays import Int64s, Sets, offsets_of
 from mining.core.control import available_cores
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns
 from mining.core.pipeline import map_ahead
 
-PART_ROWS = 65_536  # hides the cost of each call, and is still only a few megabytes
+PART_ROWS = 65_536  # hides the cost of each call
+PART_BYTES = 4 * 2**20  # of a part as text; one row may be more
+_VALUE_BYTES = 20  # a number as text
+_PUNCTUATION_BYTES = 4  # around a label
 _THREADS = 4  # enough to fill a fast network
 
 Outcome = TypeVar("Outcome")
+
+
+def cuts(sizes: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
+    """Ranges of like weight that cover these sizes. Without its last, each adds up to at most `most`."""
+    before = offsets_of(sizes)
+    marks = np.linspace(0, before[-1], before[-1] // most + 2)[:-1]
+    return pairwise(np.unique([*before.searchsorted(marks), len(sizes)]).tolist())
 
 
 @dataclass(frozen=True)
 class Rows:
     empty: Patterns  # their columns and labels
     count: int
-    stored: Callable[[], Iterable[pl.DataFrame]]  # their stored columns, in parts of at most PART_ROWS
+    stored: Callable[[], Iterable[pl.DataFrame]]  # their stored columns, in frames of at most PART_ROWS
 
-    @property
-    def item_columns(self) -> list[str]:
-        return self.empty.item_columns
+    @cached_property
+    def list_columns(self) -> list[str]:
+        return [name for name in self.empty.item_columns if name not in self.empty.single_item_columns]
 
-    @property
+    @cached_property
     def header(self) -> pl.DataFrame:
         """A part with no rows."""
         return self._measured(self.empty.frame)
 
-    def map(self, work: Callable[[pl.DataFrame], Outcome]) -> Iterator[Outcome]:
-        """Work on each part in order. It has its measures, infinite ones as null; items are still numbers."""
+    def parts(self) -> Iterator[pl.DataFrame]:
+        """The stored rows, cut and joined so that each part makes about PART_BYTES of text."""
+        held: list[pl.DataFrame] = []
+        room = PART_BYTES
+        for frame in self.stored():
+            sizes = self._sizes(frame)
+            for start, stop in cuts(sizes, PART_BYTES):
+                size = sizes[start:stop].sum()
+                if held and size > room:
+                    yield pl.concat(held)
+                    held, room = [], PART_BYTES
+                held.append(frame[start:stop])
+                room -= size
+        if held:
+            yield pl.concat(held)
+
+    def map(self, work: Callable[[pl.DataFrame], Outcome], *, finite: bool = True) -> Iterator[Outcome]:
+        """Work on each part in order. It has its measures; the items of its lists are still numbers.
+
+        With `finite`, an infinite measure is null, for a format that has no word for it.
+        """
+
+        def prepared(part: pl.DataFrame) -> Outcome:
+            part = self._measured(part)
+            is_shown = cs.float().is_finite() if finite else cs.float().is_not_nan()
+            return work(part.with_columns(pl.when(is_shown).then(cs.float())))
+
         threads = min(available_cores(), _THREADS)
-        return map_ahead(lambda part: work(self._measured(part)), self.stored(), threads, threads)
+        return map_ahead(prepared, self.parts(), threads, threads)
 
     def _measured(self, part: pl.DataFrame) -> pl.DataFrame:
-        measured = part.with_columns(**derived_columns(part.columns, self.empty.transaction_count))
-        return measured.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
+        labels = self.empty.catalogue.labels
+        return part.with_columns(
+            *(labels.gather(part[name].list.first()).alias(name) for name in self.empty.single_item_columns),
+            **derived_columns(part.columns, self.empty.transaction_count),
+        )
+
+    def _sizes(self, frame: pl.DataFrame) -> Int64s:
+        """About how many bytes of text each row makes."""
+        sizes = np.full(frame.height, _VALUE_BYTES * self.header.width)
+        for name in self.empty.item_columns:
+            sets = Sets.from_column(frame[name])
+            sizes += sets.sums(self._label_bytes.take(sets.items))
+        for column in frame.select(cs.string()):
+            sizes += column.str.len_bytes().fill_null(0).to_numpy()
+        return sizes
+
+    @cached_property
+    def _label_bytes(self) -> NDArray[Any]:
+        return (self.empty.catalogue.labels.str.len_bytes() + _PUNCTUATION_BYTES).to_numpy()

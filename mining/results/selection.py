@@ -32,7 +32,11 @@ class Selection:
 def selectable(patterns: Patterns) -> dict[str, pl.Expr]:
     """The columns that rows can be filtered and sorted by."""
     lengths = [pl.col(name).list.len() for name in patterns.item_columns]
-    stored = {name: pl.col(name) for name in patterns.frame.columns if name not in patterns.item_columns}
+    stored = {
+        name: pl.col(name).fill_nan(None) if dtype.is_float() else pl.col(name)  # Polars ranks NaN highest
+        for name, dtype in patterns.frame.schema.items()
+        if name not in patterns.item_columns
+    }
     measures = derived_columns(patterns.frame.columns, patterns.transaction_count)
     return stored | measures | ({"length": pl.sum_horizontal(lengths)} if lengths else {})
 

@@ -9,9 +9,9 @@ import pytest
 
 from mining import MiningError, Patterns
 from mining.core.catalogue import Catalogue
-from mining.formats.writers import write
+from mining.formats.writers import export, write
 from mining.formats.writers.xlsx import MAX_ROWS
-from mining.results.rows import PART_ROWS
+from mining.results.rows import PART_BYTES, PART_ROWS, Rows
 from tests.exports import read_export
 
 AWKWARD = sorted(
@@ -63,10 +63,10 @@ def test_awkward_labels_come_back_whole(tmp_path, format):
 
 
 @pytest.mark.parametrize("format", TABULAR)
-def test_infinite_and_undefined_measures_are_null(tmp_path, format):
+def test_an_undefined_measure_is_null_and_only_parquet_can_say_infinite(tmp_path, format):
     assert [row["conviction"] for row in RULES] == [1.0, float("inf"), None]
     rows = round_trip(RULES, tmp_path, format)
-    assert [row["conviction"] for row in rows] == [1.0, None, None]
+    assert [row["conviction"] for row in rows] == [1.0, float("inf") if format == "parquet" else None, None]
     assert rows[0] == next(iter(RULES))
 
 
@@ -79,6 +79,11 @@ def test_flags_verdicts_and_missing_counts_keep_their_columns(tmp_path, format):
         count=[None, 2],
         verdict=verdict,
         significant=[True, False],
+        productive=[None, True],
+        known=pl.Series([None, None], dtype=pl.Boolean),
+        customer_count=pl.Series([3, None], dtype=pl.UInt32),
+        amount=[-2.5, None],
+        ratio=pl.Series([None, 1.5], dtype=pl.Float32),
         note=[None, 'a, "b" & <c>'],
     )
     assert round_trip(patterns, tmp_path, format) == list(patterns)
@@ -151,3 +156,32 @@ def test_spmf_refuses_rows_without_items(tmp_path):
 def test_an_unknown_suffix_names_the_known_ones(tmp_path):
     with pytest.raises(MiningError, match=r"\.parquet"):
         write(RULES, tmp_path / "out.doc")
+
+
+@pytest.mark.parametrize("format", TABULAR)
+def test_a_recommendation_names_one_item_and_its_texts_start_no_formula(tmp_path, format):
+    patterns = result(["=tea", "jam"], transaction=["@A1", "o2"], item=[[0], [1]], antecedent=[[1], []])
+    first, second = round_trip(patterns, tmp_path, format)
+    mark = "'" if format == "csv" else ""
+    assert first == {"transaction": f"{mark}@A1", "item": f"{mark}=tea", "antecedent": ["jam"]}
+    assert second == {"transaction": "o2", "item": "jam", "antecedent": []}
+
+
+def test_a_control_character_in_a_text_leaves_the_workbook_whole(tmp_path):
+    write(result(["a"], items=[[0]], note=["a\x01]]>_x0041_"]), tmp_path / "out.xlsx")
+    assert pl.read_excel(tmp_path / "out.xlsx")["note"].to_list() == ["a\x01]]>_x0041_"]
+
+
+@pytest.mark.parametrize("format", TABULAR)
+def test_few_rows_of_many_labels_are_spelt_alike(tmp_path, format):
+    patterns = result([*AWKWARD, *(f"z{item}" for item in range(50))], items=[[0, 3, 5], [9]], count=[2, 1])
+    assert round_trip(patterns, tmp_path, format) == list(patterns)
+
+
+def test_long_rows_are_written_in_pieces_of_bounded_size():
+    labels = [f"{item:0200}" for item in range(500)]
+    patterns = result(labels, items=[[0]] * 100 + [list(range(500))] * 200, count=np.arange(300))
+    rows = Rows(replace(patterns, frame=patterns.frame.clear()), 300, lambda: [patterns.frame])
+    pieces = list(export(rows, "jsonl"))
+    assert max(map(len, pieces)) < 1.1 * PART_BYTES < sum(map(len, pieces)) / 4
+    assert read_export(b"".join(pieces), "jsonl") == list(patterns)

@@ -22,7 +22,7 @@ def owned_things(client):
 
 
 def call(client, method, path, ids):
-    body = {"items": ["a"]} if method == "POST" else None
+    body = {"POST": {"items": ["a"]}, "PATCH": {"name": "a"}}.get(method)
     query = {"format": "csv"} if path.endswith("/export") else None
     return client.request(method, path.format(**ids), json=body, params=query)
 

@@ -221,3 +221,20 @@ def test_the_local_copy_goes_with_the_job(service, client, deleted):
     assert client.delete(path).status_code == 204
     assert not copy.exists()
     problem(client.get(f"/v1/jobs/{job['id']}/results?sort=count"), 404)
+
+
+def test_items_are_shown_by_their_codes_on_request(embedded_client):
+    client = embedded_client
+    file = "order,sku,product\n1,B7,jam\n1,A1,tea\n2,B7,jam\n2,A1,tea\n3,A1,tea\n"
+    dataset = client.upload(file, transaction_column="order", item_column="sku", label_column="product")
+    job = f"/v1/jobs/{client.run(dataset, 'rules', min_count=1, min_confidence=0.9)['id']}"
+    [rule] = client.all_of(f"{job}/results")
+    assert (rule["antecedent"], rule["consequent"]) == (["jam"], ["tea"])
+    coded = rule | {"antecedent": ["B7"], "consequent": ["A1"]}
+    for name in "jam", "B7":
+        assert client.all_of(f"{job}/results", items="key", antecedent_contains=name) == [coded]
+        answer = strict(client.post(f"{job}/recommend?items=key", json={"items": [name]}))
+        assert answer["data"] == [{"item": "A1", "rule": coded}]
+    for format in "csv", "jsonl", "xlsx":
+        assert read_export(client.get(f"{job}/export?items=key&format={format}").content, format) == [coded]
+    problem(client.get(f"{job}/results?items=code"), 422)

@@ -20,6 +20,7 @@ from app.api.dependencies import (
     Cursor,
     Db,
     Limit,
+    NameFilter,
     OwnJob,
     Page,
     Queue,
@@ -66,6 +67,7 @@ class JobView(BaseModel):
     model_config = ConfigDict(from_attributes=True, title="Job")
 
     id: str
+    name: str | None
     dataset_id: str
     kind: str = Field(examples=["closed"])
     status: Status
@@ -159,11 +161,12 @@ def list_jobs(
     status: Status | None = None,
     kind: KindFilter = None,
     dataset_id: DatasetFilter = None,
+    name: NameFilter = None,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[JobView]:
     """The workspace's jobs, newest first."""
-    filters = (Job.status, status), (Job.kind, kind), (Job.dataset_id, dataset_id)
+    filters = (Job.status, status), (Job.kind, kind), (Job.dataset_id, dataset_id), (Job.name, name)
     conditions = [column == value for column, value in filters if value is not None]
     with database.read() as session:
         return Page[JobView](**newest_first(session, Job, workspace, limit, cursor, *conditions))

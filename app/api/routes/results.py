@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -18,7 +18,6 @@ from app.store.models import Job
 from mining.formats.writers import Format, export
 from mining.results.parameters import selection_from
 from mining.results.selection import Selection
-from mining.results.view import View
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
@@ -28,6 +27,7 @@ router = APIRouter(
 )
 
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many rows to skip.")]
+Naming = Annotated[Literal["label", "key"], Query(description="Show items by label, or by product code.")]
 
 _MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv",
@@ -37,7 +37,7 @@ _MEDIA_TYPES: dict[Format, str] = {
     "spmf": "text/plain",
 }
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
-_ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "excludes"}
+_ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
 
 
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
@@ -48,10 +48,11 @@ def list_results(
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
     offset: Offset = 0,
+    items: Naming = "label",
 ) -> Response:
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
-    view = cache.view(job)
-    selection = _selection(job, cache, view, request, "limit", "cursor", "offset")
+    view = cache.view(job, by_key=items == "key")
+    selection = _selection(job, cache, request, "limit", "cursor", "offset", "items")
     seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
     start = offset if cursor is None else _position(cursor, seal)
     rows, total = view.rows(selection, start, start + limit)
@@ -71,10 +72,11 @@ def export_results(
     format: Annotated[Format, Query(description="The kind of file.")] = "csv",
     limit: Annotated[int | None, Query(ge=1, le=2**53, description="The most rows. Default: all.")] = None,
     offset: Offset = 0,
+    items: Naming = "label",
 ) -> StreamingResponse:
     """The result as a streamed file, with the filters and orders of its pages."""
-    view = cache.view(job)
-    selection = _selection(job, cache, view, request, "format", "limit", "offset")
+    view = cache.view(job, by_key=items == "key")
+    selection = _selection(job, cache, request, "format", "limit", "offset", "items")
     rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
     headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
     return StreamingResponse(export(rows, format), media_type=_MEDIA_TYPES[format], headers=headers)
@@ -87,7 +89,7 @@ def look_up_in_result(job: SucceededJob, cache: Cached, itemset: Itemset) -> Res
     sides, catalogue = view.empty.item_columns, view.empty.catalogue
     if not sides:
         raise InvalidRequestError(f"A {job.kind} result holds no itemsets. Look them up in the dataset.")
-    names = _as_in_result(job, cache, view, itemset.items)
+    names = _as_in_result(job, cache, itemset.items)
     items: tuple[int, ...] = ()
     rows = []
     # An item that a recount's source never had is in no row, though the dataset may have it.
@@ -106,20 +108,20 @@ def look_up_in_result(job: SucceededJob, cache: Cached, itemset: Itemset) -> Res
 
 
 @router.post("/recommend", response_model=Recommendations)
-def recommend_items(job: SucceededJob, cache: Cached, basket: Basket) -> Response:
+def recommend_items(job: SucceededJob, cache: Cached, basket: Basket, items: Naming = "label") -> Response:
     """Items to add to a basket, best first, each with its rule. The result must be one of rules."""
     from mining.rules.recommend import RuleIndex, index_rules, recommend
 
-    view = cache.view(job)
+    view = cache.view(job, by_key=items == "key")
     index = RuleIndex(*view.arrays(f"rules by {basket.by}", lambda rules: index_rules(rules, basket.by)))
-    items = _as_in_result(job, cache, view, basket.items)
-    answer = recommend(view.patterns, items, basket.limit, basket.by, index)
+    names = _as_in_result(job, cache, basket.items)
+    answer = recommend(view.patterns, names, basket.limit, basket.by, index)
     return _json(to_json(answer | {"total": len(answer["data"]), "next_cursor": None}, inf_nan_mode="null"))
 
 
-def _as_in_result(job: Job, cache: ResultCache, view: View, names: list[str]) -> list[str]:
+def _as_in_result(job: Job, cache: ResultCache, names: list[str]) -> list[str]:
     """A recount shows the labels of its source. Those of its own dataset name the same items."""
-    catalogue = view.empty.catalogue
+    catalogue = cache.view(job).empty.catalogue
     if not SPECS[job.kind].keeps_source_labels or None not in map(catalogue.find, names):
         return names
     labels = catalogue.translate(cache.transactions(job.dataset_id).catalogue, names)
@@ -129,12 +131,12 @@ def _as_in_result(job: Job, cache: ResultCache, view: View, names: list[str]) ->
     ]
 
 
-def _selection(job: Job, cache: ResultCache, view: View, request: Request, *declared: str) -> Selection:
+def _selection(job: Job, cache: ResultCache, request: Request, *declared: str) -> Selection:
     query = request.query_params
     parameters = {name: query.getlist(name) for name in query if name not in declared}
     for name in parameters.keys() & _ITEM_FILTERS:
-        parameters[name] = _as_in_result(job, cache, view, parameters[name])
-    return selection_from(view.empty, parameters)
+        parameters[name] = _as_in_result(job, cache, parameters[name])
+    return selection_from(cache.view(job).empty, parameters)
 
 
 def _position(cursor: str, seal: str) -> int:

@@ -1,8 +1,7 @@
 """What the result writers share."""
 
 import io
-import json
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,18 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mining.core.arrays import spelled
-from mining.core.catalogue import Catalogue
 
 Piece: TypeAlias = str | pl.Series | pa.Array  # the same text for every row, or a text for each
+Spell: TypeAlias = Callable[[pl.Series], pl.Series]  # labels as a format writes them
 
 
-def json_labels(catalogue: Catalogue) -> list[str]:
-    return [json.dumps(label, ensure_ascii=False) for label in catalogue.labels]
+def as_json(labels: pl.Series) -> pl.Series:
+    objects = labels.to_frame("").to_struct().struct.json_encode()
+    return objects.str.strip_prefix('{"":').str.strip_suffix("}")
 
 
-def joined(column: pl.Series, spellings: pa.Array, separator: str) -> pa.Array:
+def spell_lists(column: pl.Series, labels: pl.Series, spell: Spell) -> pa.Array:
+    """Lists of item numbers as lists of spelt labels. The work follows the fewer of entries and labels."""
+    lists = column.rechunk().to_arrow()
+    entries = lists.flatten()
+    if len(entries) >= len(labels):
+        return spelled(column, spell(labels).rechunk().to_arrow())
+    offsets = lists.offsets.to_numpy()
+    words = spell(labels.gather(entries.to_numpy())).rechunk().to_arrow()
+    return pa.LargeListArray.from_arrays(offsets - offsets[0], words, mask=lists.is_null())
+
+
+def joined(column: pl.Series, labels: pl.Series, spell: Spell, separator: str) -> pa.Array:
     """Lists of item numbers as one text each."""
-    return pc.binary_join(spelled(column, spellings), _text(separator))
+    return pc.binary_join(spell_lists(column, labels, spell), _text(separator))
 
 
 def end_to_end(*pieces: Piece) -> pa.Array:
@@ -43,10 +54,6 @@ def lines(*pieces: Piece) -> bytes:
     column = end_to_end(*pieces, "\n")
     _, offsets, characters = column.buffers()
     return bytes(memoryview(characters)[: np.frombuffer(offsets, np.int64)[len(column)]])
-
-
-def texts(words: Iterable[str]) -> pa.Array:
-    return pa.array(list(words), pa.large_string())
 
 
 def _text(word: str) -> pa.Scalar:

@@ -4,24 +4,24 @@ The sheet's XML is made a column at a time and zipped as it goes. Spreadsheet li
 each cell and give no byte until the last, which for a full sheet would stall the API for minutes.
 """
 
-import re
 import zipfile
 from collections.abc import Iterator
-from xml.sax.saxutils import escape
 
-import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from mining.core.arrays import Sets
 from mining.core.errors import MiningError
-from mining.formats.writers.pieces import Piece, Pipe, joined, json_labels, lines, texts
+from mining.formats.writers.pieces import Piece, Pipe, as_json, joined, lines, spell_lists
 from mining.results.rows import Rows
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the header
 MAX_CELL_CHARACTERS = 32_767  # Excel's limit, in UTF-16 units
 
 # Excel reads _x000D_ as an escape, and XML has no U+FFFE or U+FFFF. JSON can spell them another way.
-_UNSAFE = re.compile("_(?=x[0-9A-Fa-f]{4}_)|[\ufffe\uffff]")
+_LIKE_AN_ESCAPE = "_(x[0-9A-Fa-f]{4})"
+_NO_CHARACTERS = {"\ufffe": r"\ufffe", "\uffff": r"\uffff"}
+_ESCAPES = {chr(code): f"_x{code:04X}_" for code in (*range(9), *range(11, 32), 0xFFFE, 0xFFFF)}
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _MOST_CELL_BYTES = 64  # of a number or a word, with its markup
 _ITEM_COLUMN_WIDTH, _VALUE_COLUMN_WIDTH = 60, 18
 
@@ -45,41 +45,52 @@ def write_xlsx(rows: Rows) -> Iterator[bytes]:
         raise TooLargeForFormatError(
             f"A sheet holds {MAX_ROWS:,} rows, and these are {rows.count:,}. {advice}"
         )
-    labels = [
-        _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", label)
-        for label in json_labels(rows.empty.catalogue)
-    ]
-    longest, characters = _list_widths(rows, labels)
+    longest, characters = _list_widths(rows)
     if longest > MAX_CELL_CHARACTERS:
         raise TooLargeForFormatError(
             f"A cell holds {MAX_CELL_CHARACTERS:,} characters, and an item list here is longer. {advice}"
         )
     most_bytes = characters * len("&amp;") + rows.count * rows.header.width * _MOST_CELL_BYTES
-    return _workbook(rows, labels, zip64=most_bytes > zipfile.ZIP64_LIMIT)
+    return _workbook(rows, zip64=most_bytes > zipfile.ZIP64_LIMIT)
 
 
-def _list_widths(rows: Rows, labels: list[str]) -> tuple[int, int]:
-    """The characters in the longest item list, and in all of them."""
-    # Each label brings a comma and a space, or for the last one the two brackets.
-    widths = np.array([len(label.encode("utf-16-le")) // 2 + 2 for label in labels], np.int64)
+def _as_json(labels: pl.Series) -> pl.Series:
+    return as_json(labels).str.replace_all(_LIKE_AN_ESCAPE, r"\u005f$1").str.replace_many(_NO_CHARACTERS)
+
+
+def _as_xml(labels: pl.Series) -> pl.Series:
+    return _as_json(labels).str.replace_many(_ENTITIES)
+
+
+def _widths(labels: pl.Series) -> pl.Series:
+    """In UTF-16 units. Each label brings a comma and a space, or for the last one the two brackets."""
+    texts = _as_json(labels)
+    return texts.str.len_chars().cast(pl.Int64) + texts.str.count_matches(r"[^\x00-\uffff]") + 2
+
+
+def _list_widths(rows: Rows) -> tuple[int, int]:
+    """The characters in the longest item list, and in all the lists and texts."""
     longest = total = 0
-    for part in rows.stored():
-        for name in rows.item_columns:
-            sets = Sets.from_column(part[name])
-            cells = sets.sums(widths[sets.items])
-            longest, total = max(longest, int(cells.max(initial=0))), total + int(cells.sum())
+    for part in rows.parts():
+        total += int(part.select(cs.string()).estimated_size())
+        for name in rows.empty.item_columns:
+            cells = pl.Series(spell_lists(part[name], rows.empty.catalogue.labels, _widths)).list.sum()
+            longest, total = max(longest, cells.to_numpy().max()), total + int(cells.sum())
     return longest, total
 
 
-def _workbook(rows: Rows, labels: list[str], zip64: bool) -> Iterator[bytes]:
+def _workbook(rows: Rows, zip64: bool) -> Iterator[bytes]:
     """Not every spreadsheet program reads ZIP64, so only a sheet that may need it gets it."""
-    spellings = texts(map(escape, labels))
 
     def text_of(part: pl.DataFrame) -> bytes:
         pieces: list[Piece] = []
         for column in part:
             if column.dtype == pl.List:
-                pieces += [_TEXT_START + "[", joined(column, spellings, ", "), "]" + _TEXT_END]
+                pieces += [
+                    _TEXT_START + "[",
+                    joined(column, rows.empty.catalogue.labels, _as_xml, ", "),
+                    "]" + _TEXT_END,
+                ]
             else:
                 pieces.append(_cells(column).fill_null("<c/>"))
         return lines("<row>", *pieces, "</row>")
@@ -103,7 +114,8 @@ def _cells(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     if column.dtype.is_numeric():
         return "<c><v>" + text + "</v></c>"
-    return _TEXT_START + text.str.replace_many({"&": "&amp;", "<": "&lt;"}) + _TEXT_END
+    text = text.str.replace_all(_LIKE_AN_ESCAPE, "_x005F_$1").str.replace_many(_ESCAPES | _ENTITIES)
+    return _TEXT_START + text + _TEXT_END
 
 
 def _sheet_start(rows: Rows) -> str:
@@ -111,7 +123,7 @@ def _sheet_start(rows: Rows) -> str:
     names = rows.header.columns
     widths = "".join(
         f'<col min="{number}" max="{number}" customWidth="1" '
-        f'width="{_ITEM_COLUMN_WIDTH if name in rows.item_columns else _VALUE_COLUMN_WIDTH}"/>'
+        f'width="{_ITEM_COLUMN_WIDTH if name in rows.list_columns else _VALUE_COLUMN_WIDTH}"/>'
         for number, name in enumerate(names, 1)
     )
     header = "".join(_TEXT_START + name + _TEXT_END for name in names)

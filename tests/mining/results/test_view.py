@@ -197,3 +197,30 @@ def test_a_result_without_items_takes_only_number_filters(open_view):
     assert listed(open_view(scan), "min_result_count=2&sort=threshold_count")[0] == list(scan)[:0:-1]
     with pytest.raises(MiningError, match="no parameter 'contains'"):
         selection_from(scan, {"contains": ["i001"]})
+
+
+@pytest.mark.parametrize(
+    ("query", "counts"),
+    [
+        ("productive=true", [4]),
+        ("productive=false&productive=true", [4, 2, 1]),
+        ("sort=-productive", [4, 2, 1, 3]),
+        ("known=false", []),
+        ("min_ratio=1", [4, 1]),
+        ("sort=-ratio", [1, 4, 3, 2]),
+        ("max_customer_count=7&min_amount=-1", [2]),
+        ("verdict=gone&verdict=chance&sort=verdict", [1, 4]),
+    ],
+)
+def test_any_flag_or_number_column_filters_and_sorts_with_its_gaps_last(open_view, query, counts):
+    patterns = result(
+        items=[[0], [1], [2], [3]],
+        count=[4, 3, 2, 1],
+        productive=[True, None, False, False],
+        known=pl.Series([None] * 4, dtype=pl.Boolean),
+        ratio=[1.5, math.nan, None, math.inf],
+        customer_count=pl.Series([9, None, 7, 1], dtype=pl.UInt32),
+        amount=[1.0, 2.0, -0.5, None],
+        verdict=pl.Series(["chance", "holds", None, "gone"], dtype=pl.Enum(["holds", "gone", "chance"])),
+    )
+    assert [row["count"] for row in listed(open_view(patterns), query)[0]] == counts
