@@ -19,6 +19,7 @@ from app.api.dependencies import (
     Cursor,
     Db,
     Limit,
+    NameFilter,
     OwnDataset,
     Page,
     Reader,
@@ -160,11 +161,16 @@ async def preview_dataset(file: File, request: Request) -> Any:
 
 @router.get("", response_model=Page[DatasetView])
 def list_datasets(
-    workspace: Reader, database: Db, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    workspace: Reader,
+    database: Db,
+    name: NameFilter = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
 ) -> Any:
     """The workspace's datasets, newest first."""
+    named = [] if name is None else [Dataset.name == name]
     with database.read() as session:
-        return newest_first(session, Dataset, workspace, limit, cursor)
+        return newest_first(session, Dataset, workspace, limit, cursor, *named)
 
 
 @router.get("/{dataset_id}")
