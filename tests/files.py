@@ -28,6 +28,11 @@ def rows_of(data):
     return [[labels[item] for item in items[start:end]] for start, end in pairwise(offsets)]
 
 
+def amounts_of(data):
+    amounts = iter(data.context.amounts)
+    return [{item: round(next(amounts), 6) for item in row} for row in rows_of(data)]
+
+
 def rows(content, **options):
     return rows_of(read(content, **options).transactions)
 

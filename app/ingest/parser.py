@@ -5,13 +5,14 @@ It ends when its input closes, so it does not outlive the API.
 
 import os
 import sys
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 from pydantic import BaseModel
 
-from app.store.datasets import blocks_of
+from app.store.datasets import blocks_of, item_table_blocks
 from mining import formats
 from mining.core.errors import MiningError
 
@@ -24,6 +25,7 @@ class Assignment(BaseModel):
     options: formats.ReadOptions
     limits: formats.Limits
     like: formats.Report | None
+    item_table: Path | None  # the file that `options.item_table` stands for
 
 
 class Parsed(BaseModel):
@@ -47,15 +49,16 @@ class Reply(BaseModel):
 
 
 def _perform(assignment: Assignment) -> Reply:
+    from mining.formats.reader import Reader  # the API imports this module too, and reads no file
+
+    table = assignment.item_table
+    reader = Reader(assignment.file, assignment.options, assignment.limits, assignment.like, table)
     if assignment.blocks is None:
-        return Reply(
-            preview=formats.preview(assignment.file, assignment.options, assignment.limits, assignment.like)
-        )
-    data, layout, report = formats.read(
-        assignment.file, assignment.options, assignment.limits, assignment.like
-    )
+        return Reply(preview=reader.preview())
+    data, layout, report = reader.read()
+    stored = chain(blocks_of(data), item_table_blocks(table) if table else ())
     with assignment.blocks.open("wb") as file:
-        blocks = [(block.section, block.position, file.write(block.data)) for block in blocks_of(data)]
+        blocks = [(block.section, block.position, file.write(block.data)) for block in stored]
     return Reply(
         parsed=Parsed(
             layout=layout,

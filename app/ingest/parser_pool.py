@@ -44,7 +44,8 @@ class ParserPool:
 
     async def run(self, assignment: Assignment, request: Request) -> Reply:
         """Raises what the parser refused. The work stops if the client leaves."""
-        is_large = assignment.file.stat().st_size > _SMALL_FILE_BYTES
+        files = filter(None, (assignment.file, assignment.item_table))
+        is_large = sum(file.stat().st_size for file in files) > _SMALL_FILE_BYTES
         async with self._large_turn if is_large else nullcontext(), self._any_turn:
             self._idle = [process for process in self._idle if process.returncode is None]
             process = self._idle.pop() if self._idle else await self._start()

@@ -5,7 +5,8 @@ A column of context is stored in its section as `role:name`, such as `segment:St
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import polars as pl
 from sqlalchemy import insert, select
@@ -13,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.core.caches import cached_within
 from app.core.errors import NotFoundError
-from app.store.blocks import decode_blocks, encode_blocks
+from app.store.blocks import decode_blocks, encode, encode_blocks
 from app.store.database import Database
 from app.store.models import Dataset, DatasetBlock
 from app.store.workspaces import require_room
@@ -24,6 +25,7 @@ from mining.core.transactions import Transactions
 
 CATALOGUE_BYTES = 200 * 2**20
 _DATASET_BYTES = 512 * 2**20
+_FILE_BLOCK_BYTES = 4 * 2**20
 
 
 class Block(NamedTuple):
@@ -59,6 +61,18 @@ def blocks_of(data: Transactions) -> Iterator[Block]:
             yield Block(section, position, block)
 
 
+def item_table_blocks(path: Path) -> Iterator[Block]:
+    """A product list is kept as it was sent, since `like` needs it long after its upload has gone."""
+    with path.open("rb") as file:
+        for position, piece in enumerate(iter(partial(file.read, _FILE_BLOCK_BYTES), b"")):
+            yield Block("item_table", position, encode(pl.DataFrame({"bytes": [piece]})))
+
+
+def copy_item_table(database: Database, dataset_id: str, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(_load(database, dataset_id, "item_table")["bytes"])
+
+
 def _stored(role: str, *columns: pl.Series | None) -> dict[str, pl.Series]:
     return {f"{role}:{column.name}": column for column in columns if column is not None}
 
@@ -91,6 +105,15 @@ def load_catalogue(database: Database, dataset_id: str) -> Catalogue:
         items.get_column("attribute", default=None),
         _restored("category", items),
     )
+
+
+def item_rows(items: pl.DataFrame) -> list[dict[str, Any]]:
+    """Some rows of `load_items`, each with its `categories` by column."""
+    categories = _restored("category", items)
+    return [
+        row | {"categories": {column.name: column[number] for column in categories}}
+        for number, row in enumerate(items.to_dicts())
+    ]
 
 
 def load_transactions(database: Database, dataset_id: str) -> Transactions:

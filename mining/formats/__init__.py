@@ -13,6 +13,7 @@ from mining.formats.report import Preview, Question, Report
 
 if TYPE_CHECKING:
     from mining.core.transactions import Transactions
+    from mining.formats.reader import Reader
 
 __all__ = [
     "AmbiguousInputError",
@@ -46,9 +47,7 @@ def read(
 
     `like` is the report of an earlier reading, whose options and bins are used again.
     """
-    from mining.formats.reader import Reader
-
-    return Reader(Path(path), options or ReadOptions(), limits or Limits(), like).read()
+    return _reader(path, options, limits, like).read()
 
 
 def preview(
@@ -58,6 +57,14 @@ def preview(
     like: Report | None = None,
 ) -> Preview:
     """What `read` would give, with its questions listed instead of raised."""
+    return _reader(path, options, limits, like).preview()
+
+
+def _reader(
+    path: str | PathLike[str], options: ReadOptions | None, limits: Limits | None, like: Report | None
+) -> "Reader":
     from mining.formats.reader import Reader
 
-    return Reader(Path(path), options or ReadOptions(), limits or Limits(), like).preview()
+    options = options or ReadOptions()
+    table = (options.following(like.options) if like else options).item_table
+    return Reader(Path(path), options, limits or Limits(), like, Path(table) if table else None)

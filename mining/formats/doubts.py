@@ -14,6 +14,9 @@ _QUOTED_LENGTH = 60
 class Doubts:
     questions: list[Question] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    found: dict[str, str] = field(
+        default_factory=dict
+    )  # options that the values settled, for `like` to reuse
 
     def ask(self, parameter: str, detail: str, choices: Iterable[str], *, multiple: bool = False) -> None:
         """The likeliest choice comes first. The reading goes on with it, to find the other open points."""

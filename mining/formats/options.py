@@ -1,14 +1,19 @@
 """How to read a file: one model, shared by the library, the command line and the HTTP query."""
 
 import io
+import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Layout = Literal["baskets", "long", "one_hot", "table"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "none": ""}
+
+
+def _as_text(path: object) -> object:
+    return os.fspath(path) if isinstance(path, os.PathLike) else path
 
 
 class ReadOptions(BaseModel):
@@ -37,6 +42,29 @@ class ReadOptions(BaseModel):
     label_column: str | None = Field(
         default=None, description="Shows an item by its commonest name in this column."
     )
+    customer_column: str | None = Field(default=None, description="Who bought. An empty value means none.")
+    date_column: str | None = Field(default=None, description="When. An empty value means none.")
+    amount_column: str | None = Field(
+        default=None, description="What a line came to. An empty value means no money is kept."
+    )
+    price_column: str | None = Field(
+        default=None, description="In place of `amount_column`: a price, to be multiplied by the quantity."
+    )
+    segment_column: list[str] = Field(
+        default=[],
+        max_length=50,
+        description="A fact about a transaction, such as its store or country. An empty value means none.",
+    )
+    category_column: list[str] = Field(
+        default=[],
+        max_length=50,
+        description="A fact about an item, such as its department, in the file or in the `item_table`. "
+        "An empty value means none.",
+    )
+    item_table: Annotated[str | None, BeforeValidator(_as_text)] = Field(
+        default=None, description="The path of a product list, which gives labels and categories by code."
+    )
+    item_table_encoding: str | None = Field(default=None, description="As `encoding`, for the `item_table`.")
     column: list[str] = Field(default=[], description="Take items from these columns only.")
     ignore_column: list[str] = Field(default=[], description="Take no items from these columns.")
     missing: list[str] = Field(default=[], description="Values that mean no item, such as `NONE`.")
@@ -85,7 +113,7 @@ class ReadOptions(BaseModel):
             raise ValueError(f"give one ASCII character, not a quote, or one of {', '.join(DELIMITER_NAMES)}")
         return delimiter
 
-    @field_validator("encoding")
+    @field_validator("encoding", "item_table_encoding")
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
         try:
@@ -93,6 +121,20 @@ class ReadOptions(BaseModel):
         except (LookupError, ValueError):
             raise ValueError("not a known text encoding; try utf-8, cp1252 or utf-16") from None
         return encoding
+
+    @model_validator(mode="after")
+    def _one_kind_of_money(self) -> Self:
+        if self.amount_column and self.price_column:
+            raise ValueError("give amount_column or price_column, not both")
+        return self
+
+    def following(self, earlier: "ReadOptions") -> "ReadOptions":
+        """With an earlier reading's options for those not given. Its `where` picked another part."""
+        given = self.model_dump(exclude_defaults=True)
+        dropped: dict[str, object] = {"where": []}
+        if given.keys() & {"amount_column", "price_column"}:
+            dropped |= {"amount_column": None, "price_column": None}
+        return earlier.model_copy(update=dropped | given)
 
 
 @dataclass(frozen=True)

@@ -7,35 +7,39 @@ that one reading finds every question.
 
 import re
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Sets
+from mining.core.context import Context
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.formats import Reading
+from mining.formats.build.context import find_categories, find_customers, find_dates, find_segments
+from mining.formats.build.facts import Facts
+from mining.formats.build.figures import context_facts, context_options, lengths_of, top_items
 from mining.formats.build.grid import Grid, scan
+from mining.formats.build.item_table import lacks_header, read_item_table, with_item_table
 from mining.formats.build.keys import Keys, repeated
 from mining.formats.build.labels import Items, make_items
 from mining.formats.build.ledger import Ledger
 from mining.formats.build.mentions import Mentions, Sheet, find_mentions
+from mining.formats.build.money import find_amounts
 from mining.formats.build.orders import settle_item_column, without_returns
 from mining.formats.build.where import apply_conditions, parse_conditions
-from mining.formats.containers import open_container
+from mining.formats.containers import Source, open_container
 from mining.formats.containers.base import Container
 from mining.formats.detect.head import Head, read_head
 from mining.formats.detect.plan import Plan, make_plan
+from mining.formats.detect.roles import find_roles
 from mining.formats.doubts import Doubts
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.report import Bar, FileFacts, ItemCount, Lengths, Preview, PreviewTransaction, Report
+from mining.formats.report import FileFacts, Preview, PreviewTransaction, Report
 from mining.formats.values.cells import Coded, clean_all
 from mining.formats.values.names import names_a_code
 
-_TOP_ITEMS = 20
-_BARS = 40
 _PREVIEW_ROWS = 10
 _PREVIEW_CELLS = 200
 _COLUMNS_LISTED = 1000
@@ -44,18 +48,20 @@ _SPMF_NAME = re.compile(r"@ITEM=(\d+)=(.+)")
 
 @dataclass
 class Reader:
-    path: Path
+    """Never opens the path in `options.item_table`, which is only a name here: its caller finds the file."""
+
+    path: Source
     options: ReadOptions
     limits: Limits
     like: Report | None
+    item_table: Source | None = None
     _doubts: Doubts = field(default_factory=Doubts, init=False)
     _head: Head | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
+        self._given = set(self.options.model_dump(exclude_defaults=True))
         if self.like:
-            # `where` picks out a part of a file, and the point of `like` is to pick another.
-            given = self.options.model_dump(exclude_defaults=True)
-            self.options = self.like.options.model_copy(update={"where": []} | given)
+            self.options = self.options.following(self.like.options)
 
     def read(self) -> Reading:
         reading = self._attempt()
@@ -95,13 +101,24 @@ class Reader:
 
     def _read(self, container: Container, head: Head) -> Reading:
         options, doubts = self.options, self._doubts
-        plan = make_plan(head, options, doubts)
+        table = None if self.item_table is None else read_item_table(self.item_table, options, self.limits)
+        is_listed = table and options.label_column and not head.find(options.label_column)
+        if table and is_listed:
+            table.head.column(options.label_column or "", "label_column")
+        plan = make_plan(
+            head, options.model_copy(update={"label_column": None}) if is_listed else options, doubts
+        )
+        roles = find_roles(head, plan, options, self._given, doubts)
         conditions = parse_conditions(head, options)
         whole = [*plan.keys, *plan.rivals, plan.quantity, plan.label, *(each.column for each in conditions)]
         numbers = list({column.number for column in whole if column})
-        grid = scan(container, head, plan, numbers, clean_all(options.missing), self.limits)
+        grid = scan(container, head, plan, numbers, roles.columns, clean_all(options.missing), self.limits)
         ledger = Ledger.open(grid, head, is_table=plan.layout != "baskets")
         ledger = Keys(ledger, head, plan, options, doubts).without_gaps()
+        ledger = Keys(ledger, head, plan, options, doubts).with_whole_orders(
+            {each.column.number for each in roles.of("customer", "date", "segment", "currency")},
+            {each.column.number for each in conditions} - {c.number for c in (*plan.items, *plan.rivals)},
+        )
         grid = ledger.grid
         ledger = apply_conditions(conditions, grid.columns, ledger, options, doubts)
         ledger = without_returns(grid, plan, ledger, options, doubts)
@@ -133,13 +150,30 @@ class Reader:
         transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number(container)
         if ids is None:
             plan = replace(plan, keys=[])
+        rows = np.flatnonzero(ledger.kept)
+        facts = Facts(grid, rows, transaction_of_row[rows], count, roles, options, doubts)
+        categories = find_categories(facts, mentions.rows, items.numbers, len(items.catalogue))
+        items = items._replace(catalogue=replace(items.catalogue, categories=categories))
+        listing = None
+        if table and self.item_table is not None:
+            if lacks_header(table, items.catalogue.keys):
+                table = read_item_table(self.item_table, options, self.limits, header=False)
+            items, listing = with_item_table(items, table, plan.items[0].name, options, self.limits, doubts)
         transactions = transaction_of_row[mentions.rows]
         sets = Sets.from_pairs(transactions, items.numbers, count, len(items.catalogue))
         if (repeats := repeated(transactions, items.numbers, sets)).any():
             nothing_new = grid.rows_among(mentions.rows[repeats]) & ~grid.rows_among(mentions.rows[~repeats])
             ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
-        data = Transactions(sets, items.catalogue, ids)
-        return Reading(data, plan.layout, self._report(data, container, head, plan, ledger, mentions, items))
+        amounts, money = find_amounts(facts, mentions, items.numbers, transactions, sets)
+        context = Context(find_customers(facts), find_dates(facts), find_segments(facts), amounts)
+        data = Transactions(sets, items.catalogue, ids, context)
+        report = self._report(data, container, head, plan, ledger, mentions, items)
+        found = context_options(report.context, money) | doubts.found
+        used = report.options.model_copy(
+            update={name: value for name, value in found.items() if not getattr(options, name)}
+            | ({"label_column": options.label_column} if is_listed else {})
+        )
+        return Reading(data, plan.layout, report.model_copy(update={"options": used, "item_table": listing}))
 
     def _report(
         self,
@@ -151,8 +185,6 @@ class Reader:
         mentions: Mentions,
         items: Items,
     ) -> Report:
-        counts = data.item_counts
-        top = np.argsort(-counts, kind="stable")[:_TOP_ITEMS].tolist()
         return Report(
             file=FileFacts(
                 container=container.name,
@@ -169,14 +201,10 @@ class Reader:
             merged_label_count=items.merged_count,
             merged_labels=items.merged,
             bin_edges=mentions.bin_edges,
-            lengths=_lengths(data.rows),
-            top_items=[
-                ItemCount(
-                    item=data.catalogue.labels[item], count=counts[item], support=counts[item] / len(data)
-                )
-                for item in top
-            ],
-            notes=self._doubts.notes,
+            lengths=lengths_of(data.rows),
+            top_items=top_items(data),
+            context=context_facts(data),
+            notes=list(dict.fromkeys(self._doubts.notes)),
         )
 
 
@@ -190,26 +218,6 @@ def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
         return None
     values = mentions.names.values.replace_strict(declared, default="", return_dtype=pl.String)
     return Coded(values.str.strip_chars(), mentions.names.codes)
-
-
-def _lengths(rows: Sets) -> Lengths:
-    sizes = np.diff(rows.offsets)
-    counts = np.bincount(sizes)
-    shortest, longest = int(sizes.min()), len(counts) - 1
-    usual = int(np.searchsorted(np.cumsum(counts), 0.95 * len(sizes)))
-    lows = range(shortest, longest + 1, (usual - shortest) // _BARS + 1)[:_BARS]
-    highs = [*(low - 1 for low in lows[1:]), longest]
-    return Lengths(
-        min=shortest,
-        median=np.median(sizes),
-        mean=sizes.mean(),
-        max=longest,
-        empty=counts[0],
-        histogram=[
-            Bar(low=low, high=high, transactions=counts[low : high + 1].sum())
-            for low, high in zip(lows, highs, strict=True)
-        ],
-    )
 
 
 def _first_transactions(data: Transactions) -> list[PreviewTransaction]:

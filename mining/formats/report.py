@@ -1,5 +1,6 @@
 """What reading a file found, and what it could not decide."""
 
+from datetime import date as date_type
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -78,6 +79,29 @@ class ItemCount(BaseModel):
     support: float
 
 
+class ContextFacts(BaseModel):
+    """The columns that say who, when, where and how much. The report's `notes` say why one was not taken."""
+
+    customer: str | None = None
+    date: str | None = None
+    amount: str | None = Field(default=None, description="The column of amounts, or of prices.")
+    segments: list[str] = []
+    categories: list[str] = []
+    customer_count: int | None = Field(default=None, description="Without blanks and stand-ins.")
+    first_date: date_type | None = None
+    last_date: date_type | None = None
+    segment_values: dict[str, list[str]] = Field(
+        default={}, description="For each segment, its thousand commonest values, the commonest first."
+    )
+
+
+class ItemTableFacts(BaseModel):
+    code_column: str
+    label_column: str | None = Field(description="If there is none, labels are made from the categories.")
+    missing_count: int = Field(description="Items whose code the list lacks.")
+    missing: list[str] = Field(description="The first hundred.")
+
+
 class Report(BaseModel):
     file: FileFacts
     options: ReadOptions = Field(description="The options used: those given and those worked out.")
@@ -90,6 +114,8 @@ class Report(BaseModel):
     bin_edges: dict[str, list[float]] = Field(description="Where each column of numbers was cut, if at all.")
     lengths: Lengths
     top_items: list[ItemCount]
+    context: ContextFacts = ContextFacts()
+    item_table: ItemTableFacts | None = None
     notes: list[str]
 
 

@@ -90,12 +90,45 @@ def test_one_upload_gives_a_dataset_for_each_period(service, client):
     problem(client.post("/v1/datasets/preview", params={"upload_id": upload["id"]}), 404)
 
 
+def test_a_product_list_is_an_upload_that_like_outlives(service, client, tmp_path):
+    table = "sku,name,department\nA1,Tea,Drinks\nB2,Jam,Food\nC3,Ham,Food\n"
+    orders = "order,sku,customer,amount\n1,A1,ann,1.50\n1,B2,ann,3.00\n"
+    upload = client.post("/v1/uploads", content=table).json()["id"]
+    first = client.upload(orders, item_table=upload)
+    dataset = client.get(f"/v1/datasets/{first}")
+    assert {
+        name: dataset.json()["context"][name] for name in ("customer", "date", "amount", "categories")
+    } == {
+        "customer": "customer",
+        "date": None,
+        "amount": "amount",
+        "categories": ["department"],
+    }
+    assert dataset.json()["report"]["options"]["item_table"] == upload
+    assert "incoming" not in dataset.text
+
+    (tmp_path / "list.csv").write_text(table)
+    problem(
+        client.post("/v1/datasets", params={"item_table": str(tmp_path / "list.csv")}, content=orders), 404
+    )
+    problem(service.client().post("/v1/datasets", params={"item_table": upload}, content=orders), 404)
+    client.delete(f"/v1/uploads/{upload}")
+    second = client.upload(orders.replace("B2", "C3"), like=first)
+    assert [
+        (row["item"], row["key"], row["categories"]) for row in client.all_of(f"/v1/datasets/{second}/items")
+    ] == [
+        ("Ham", "C3", {"department": "Food"}),
+        ("Tea", "A1", {"department": "Drinks"}),
+    ]
+
+
 @pytest.mark.parametrize(
     ("request_parts", "cause"),
     [
         ({"content": b""}, "no data"),
         ({"content": "crème,thé".encode("cp1252")}, "`encoding`"),
         ({"content": RETURNS, "params": {"item_column": "sku"}}, "no column 'sku'"),
+        ({"content": RETURNS, "params": {"amount_column": "a", "price_column": "b"}}, "not both"),
         ({"content": "a,b", "params": {"layot": "long"}}, "layot"),
         ({"content": "a,b", "params": {"encoding": "rot13"}}, "encoding"),
         ({"content": "a,b", "params": {"name": "a\0"}}, "name"),

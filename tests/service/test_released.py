@@ -41,6 +41,9 @@ def test_a_released_database_upgrades_and_reads_the_same(release, setup):
         service.start()
         assert within(answers(client), then) == then
 
+        contexts = [dataset["context"] for dataset in client.all_of("/v1/datasets")]
+        assert {bool(value) for context in contexts for value in context.values()} == {False}
+
         # Old datasets and results also still feed new jobs.
         jobs = {job["spec"]["kind"]: job for job in then["jobs"] if job["spec"].get("min_count") == 5}
         dataset_id = jobs["closed"]["spec"]["dataset_id"]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import polars as pl
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.dependencies import (
@@ -36,6 +36,7 @@ from app.store.models import Dataset, Upload
 from app.store.uploads import copy_upload
 from app.store.workspaces import newest_first, owned
 from mining.formats import Layout, Limits, Preview, ReadOptions, Report
+from mining.formats.report import ContextFacts
 
 
 @asynccontextmanager
@@ -53,6 +54,9 @@ router = APIRouter(prefix="/datasets", tags=["Datasets"], lifespan=_keep_parsers
 class DatasetQuery(ReadOptions):
     name: Name = None
     upload_id: str | None = Field(None, description="In place of a body: a file sent to `/v1/uploads`.")
+    item_table: str | None = Field(
+        None, description="An upload's id: a product list, which gives labels and categories by code."
+    )
     like: str | None = Field(
         None, description="Another dataset's id: reuse its options (but not `where`) and its bins."
     )
@@ -71,11 +75,17 @@ class DatasetView(BaseModel):
     created_at: datetime
     report: Report
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def context(self) -> ContextFacts:
+        return self.report.context
+
 
 class Item(BaseModel):
     item: str
     key: str = Field(description="Its code or name in the file. Requests take either.")
     attribute: str | None = Field(None, description="For a table, the column that it comes from.")
+    categories: dict[str, str | None] = Field(description="Its value in each category column.")
     count: int
     support: float
 
@@ -95,14 +105,15 @@ async def _incoming(
 ) -> Incoming:
     """The file on disk, from the body or from a staged upload, and how to read it."""
 
-    def find() -> tuple[Upload | None, Dataset | None]:
+    def find() -> tuple[Upload | None, Upload | None, Dataset | None]:
         with database.read() as session:
             return (
                 owned(session, Upload, workspace, query.upload_id) if query.upload_id is not None else None,
+                owned(session, Upload, workspace, query.item_table) if query.item_table else None,
                 owned(session, Dataset, workspace, query.like) if query.like is not None else None,
             )
 
-    upload, like = await run_in_threadpool(find)
+    upload, table, like = await run_in_threadpool(find)
     path = folder / "file"
     filename = await receive_file(request, path, settings.max_upload_bytes)
     if upload:
@@ -117,7 +128,19 @@ async def _incoming(
     )
     options = ReadOptions(**query.model_dump(include=set(ReadOptions.model_fields)))
     report = Report.model_validate(like.report) if like else None
-    assignment = Assignment(file=path, blocks=None, options=options, limits=limits, like=report)
+    table_path = folder / "item_table"
+    if table:
+        await run_in_threadpool(copy_upload, database, table, table_path)
+    elif like and report and report.options.item_table and query.item_table is None:
+        await run_in_threadpool(datasets.copy_item_table, database, like.id, table_path)
+    assignment = Assignment(
+        file=path,
+        blocks=None,
+        options=options,
+        limits=limits,
+        like=report,
+        item_table=table_path if table_path.exists() else None,
+    )
     return Incoming(query.name or filename or "Untitled", assignment)
 
 
@@ -208,7 +231,7 @@ def list_items(
     start = int(cursor or 0)
     page = items.sort(sort.lstrip("-"), descending=sort[0] == "-", maintain_order=True).slice(start, limit)
     return {
-        "data": page.with_columns(support=pl.col("count") / dataset.transaction_count).to_dicts(),
+        "data": datasets.item_rows(page.with_columns(support=pl.col("count") / dataset.transaction_count)),
         "total": len(items),
         "next_cursor": str(start + limit) if start + limit < len(items) else None,
     }

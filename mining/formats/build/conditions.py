@@ -70,7 +70,7 @@ def answer(condition: Condition, texts: pl.Series, options: ReadOptions, doubts:
             return Answers(seconds.is_null() == (sign == "="))
         kind, cells, (low, high) = "date", seconds, _span(condition, options, doubts)
     elif is_date(value) or re.fullmatch(r"\d{4}-\d\d?", value) or (profile.dates and value[:1].isdigit()):
-        kind, cells = "date", parse_dates(texts, profile.name, options.date_order, doubts)
+        kind, cells = "date", parse_dates(texts, profile.name, options, doubts)
         low, high = _span(condition, options, doubts)
     elif is_number(value) and _compares_numbers(condition, texts):
         kind, cells = "number", parse_numbers(texts, profile.name, options.decimal, doubts)
@@ -122,6 +122,6 @@ def _span(condition: Condition, options: ReadOptions, doubts: Doubts) -> tuple[i
         length = "1mo"
     else:
         length = ("1d", "1m", "1s")[min(value.count(":"), 2)]
-    start = parse_dates(pl.Series([value]), condition.column.name, options.date_order, doubts)
+    start = parse_dates(pl.Series([value]), condition.column.name, options, doubts)
     end = (start * 1000).cast(pl.Datetime("ms")).dt.offset_by(length).dt.epoch("s") - 1
     return start.item(), end.item()

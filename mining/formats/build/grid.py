@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int32s, Int64s, Mask
-from mining.formats.containers.base import Container, check_line_count
+from mining.formats.containers.base import Container, Wanted, check_line_count
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
 from mining.formats.doubts import quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits
-from mining.formats.values.cells import COMMENT, Batch, Coded, number_distinct
+from mining.formats.values.cells import COMMENT, Batch, Coded, clean, number_distinct
 from mining.formats.values.numbers import marks
 
 _CELLS_SHOWN = 12
@@ -43,6 +43,7 @@ class Grid:
     filled: Mask  # rows with anything in the columns that were read
     headers: Mask  # rows that repeat the header
     columns: dict[int, Coded]
+    facts: dict[int, Coded]  # the columns of context, which have no say in what a line is
     cells: Cells
     comments: dict[int, str]  # by row
     shown: dict[int, list[str]]  # all the cells of the rows above the data and of the last few
@@ -68,10 +69,11 @@ def scan(
     head: Head,
     plan: Plan,
     whole: Sequence[int],
+    beside: Sequence[int],
     missing: Collection[str],
     limits: Limits,
 ) -> Grid:
-    """`whole` lists the columns to keep a value a row for."""
+    """`whole` and `beside` list the columns to keep a value a row for, as `columns` and as `facts`."""
     width = len(head.columns)
     items = [column.number for column in plan.items]
     is_item = np.zeros(width + 2, bool)  # the last two stand for all further columns, and for comments
@@ -80,11 +82,12 @@ def scan(
 
     lines, filled, headers, cells = [], [], [], []
     columns: dict[int, list[Coded]] = {number: [] for number in sorted(whole)}
+    facts: dict[int, list[Coded]] = {number: [] for number in beside}
     comments: dict[int, str] = {}
     shown: dict[int, list[str]] = {}
     ending: deque[tuple[Batch, Int64s, int]] = deque(maxlen=2)  # the very last batch may be one row long
     first_row = 0
-    for raw in _one_ahead(container.batches(wanted, width)):
+    for raw in _one_ahead(container.batches(Wanted(wanted, width, beside))):
         batch = raw.cleaned()
         check_line_count(batch, limits)
         if len(commented := np.flatnonzero(batch.columns == COMMENT)):
@@ -103,6 +106,8 @@ def scan(
         headers.append(_repeats_header(batch, head, counts, wanted))
         for number, parts in columns.items():
             parts.append(batch.column(number))
+        for number, parts in facts.items():
+            parts.append(batch.beside.get(number) or batch.column(number))
         batch = batch.only(is_item[np.minimum(batch.columns, width)])
         cells.append(_item_cells(batch, plan, missing, first_row))
         first_row += len(batch.lines)
@@ -112,10 +117,15 @@ def scan(
         np.concatenate(filled) | (container.names is not None),
         np.concatenate(headers),
         {number: Coded.concat(parts) for number, parts in columns.items()},
+        {number: _cleaned(Coded.concat(parts)) for number, parts in facts.items()},
         _concat(cells),
         comments,
         shown | dict(last),
     )
+
+
+def _cleaned(column: Coded) -> Coded:
+    return Coded(clean(column.values), column.codes) if column.values.dtype == pl.String else column
 
 
 def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:

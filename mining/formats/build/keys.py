@@ -1,5 +1,6 @@
 """Which transaction each line belongs to, and the doubts about that which only the whole file can raise."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from mining.core.arrays import Int32s, Mask, Sets
 from mining.formats.build.ledger import Ledger
-from mining.formats.containers.base import Container
+from mining.formats.containers.base import Container, Wanted
 from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import ask_layout
 from mining.formats.detect.plan import Plan
@@ -54,6 +55,26 @@ class Keys:
             ledger = replace(ledger, grid=replace(grid, columns=columns))
             gaps = _gaps([columns[column.number] for column in plan.keys], ledger.kept)
         return ledger.without(gaps, "left_out", "The line has no transaction id.")
+
+    def with_whole_orders(self, facts: Collection[int], filters: Collection[int]) -> Ledger:
+        """What stands on only the first line of each order holds for all its lines, in these columns."""
+        grid, kept = self._grid, self._ledger.kept
+        if self._plan.layout != "long":
+            return self._ledger
+        goes_on = np.zeros(len(kept), bool)
+        goes_on[1:] = np.logical_and.reduce([key.codes[1:] == key.codes[:-1] for key in self._columns()])
+        goes_on &= kept
+
+        def spread(column: Coded) -> Coded:
+            blank = column.values == "" if column.values.dtype == pl.String else column.values.is_null()
+            if not blank.any() or (goes_on & ~column.each(blank)).any():
+                return column
+            firsts = np.maximum.accumulate(np.where(goes_on, 0, np.arange(len(kept))))
+            return Coded(column.values, column.codes[firsts])
+
+        columns = grid.columns | {number: spread(grid.columns[number]) for number in filters}
+        beside = grid.facts | {number: spread(grid.facts[number]) for number in facts}
+        return replace(self._ledger, grid=replace(grid, columns=columns, facts=beside))
 
     def number(self, container: Container) -> Numbering:
         plan, kept = self._plan, self._ledger.kept
@@ -138,7 +159,7 @@ class Keys:
         if not self._is_guessed or self._doubts.asks("transaction_column") or runs <= 1.05 * len(ids):
             return
         for column in [column for column in columns if column.role in ("date", "place")][:3]:
-            batches = container.batches([column.number], len(columns))
+            batches = container.batches(Wanted([column.number], len(columns)))
             values, codes = Coded.concat([batch.cleaned().column(column.number) for batch in batches])
             days = Coded.of(values.str.replace(_TIME_OF_DAY, ""))
             named = Coded(days.values, days.codes[codes])

@@ -79,9 +79,11 @@ def make_items(
     item_of_value = np.zeros(len(counts), np.int32)
     item_of_value[spellings["value"].to_numpy()] = spellings["item"].to_numpy()
 
-    labels = items["key"] if shown_as is None else _labels(items["key"], item_of_value[names.codes], shown_as)
+    labels = items["key"]
+    if shown_as is not None:
+        labels = told_apart(labels, commonest(item_of_value[names.codes], shown_as, len(items)))
     items = items.with_columns(label=labels).sort("label")
-    _check_lengths(pl.concat([items["label"], items["key"]]), limits)
+    check_lengths(pl.concat([items["label"], items["key"]]), limits)
     rank = np.zeros(len(items) + 1, np.int32)
     rank[items["item"].to_numpy()] = np.arange(len(items))
     catalogue = Catalogue(items["label"], items["key"], None if attributes is None else items["attribute"])
@@ -96,18 +98,23 @@ def make_items(
     return Items(catalogue, rank[item_of_value][names.codes], len(merges), merged)
 
 
-def _labels(keys: pl.Series, items: Int32s, shown_as: Coded) -> pl.Series:
-    """Each item's commonest name, with its code added where that alone would not tell it from another."""
-    pairs, counts = np.unique(items.astype(np.int64) << 32 | shown_as.codes, return_counts=True)
-    commonest = (
-        pl.DataFrame(
-            {"item": pairs >> 32, "name": shown_as.values.gather(pairs & 0xFFFFFFFF), "count": counts}
-        )
-        .filter(pl.col("name") != "")
-        .sort("count", "name", descending=[True, False])
+def commonest(items: Int32s, texts: Coded, item_count: int) -> pl.Series:
+    """For each item, the text that its mentions have most often, or null if all are blank."""
+    pairs, counts = np.unique(items.astype(np.int64) << 32 | texts.codes, return_counts=True)
+    usual = (
+        pl.DataFrame({"item": pairs >> 32, "text": texts.values.gather(pairs & 0xFFFFFFFF), "count": counts})
+        .filter(pl.col("text") != "")
+        .group_by("item", "text")
+        .sum()
+        .sort("count", "text", descending=[True, False])
         .unique("item", keep="first")
     )
-    frame = pl.DataFrame({"key": keys, "label": keys.clone().scatter(commonest["item"], commonest["name"])})
+    return pl.repeat(None, item_count, dtype=pl.String, eager=True).scatter(usual["item"], usual["text"])
+
+
+def told_apart(keys: pl.Series, names: pl.Series) -> pl.Series:
+    """Each item's name, or else its key. The key is added where the name would not tell it from another."""
+    frame = pl.DataFrame({"key": keys, "label": names.fill_null(keys)})
     label, key = pl.col("label"), pl.col("key")
     clashes = (label.str.to_lowercase().is_duplicated() | label.is_in(key.implode())) & (label != key)
     frame = frame.with_columns(label=pl.when(clashes).then(pl.format("{} ({})", label, key)).otherwise(label))
@@ -118,7 +125,7 @@ def _labels(keys: pl.Series, items: Int32s, shown_as: Coded) -> pl.Series:
     return frame["label"]
 
 
-def _check_lengths(labels: pl.Series, limits: Limits) -> None:
+def check_lengths(labels: pl.Series, limits: Limits) -> None:
     if len(long := labels.filter(labels.str.len_chars() > limits.max_label_length)):
         raise InputLimitError(
             f"The label {quoted(long[0])} has {len(long[0]):,} characters, past the limit of "

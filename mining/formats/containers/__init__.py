@@ -23,6 +23,8 @@ from mining.formats.doubts import Doubts, listed
 from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
 from mining.formats.options import Limits, ReadOptions
 
+Source = Path
+
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 _GZIP, _ZIP, _OLD_WORKBOOK, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
@@ -37,7 +39,7 @@ _MARKUP = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF-)", re.IGNORECAS
 
 
 @contextmanager
-def open_container(path: Path, options: ReadOptions, limits: Limits, doubts: Doubts) -> Iterator[Container]:
+def open_container(path: Source, options: ReadOptions, limits: Limits, doubts: Doubts) -> Iterator[Container]:
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb"))
         if _starts_with(file, _GZIP):

@@ -1,14 +1,14 @@
 """Weka's ARFF, dense or sparse."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any
 
 import arff
 
-from mining.formats.containers.base import BATCH_CELLS, Container, decoded, rest_of_line
+from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.errors import refusing
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch, line_numbers
@@ -40,7 +40,7 @@ class Arff(Container):
             lines = iter(lambda: rest_of_line(text, self._limits), "")
             yield arff.load(map(_without_comment, lines), return_type=arff.DENSE_GEN)
 
-    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         with self._opened() as content:
             line = 1
             while rows := list(islice(content["data"], BATCH_CELLS // max(len(self.names), 1) + 1)):

@@ -5,13 +5,24 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, TextIO
+from typing import IO, NamedTuple, TextIO
 
 from mining.formats.errors import InputLimitError, UnreadableInputError
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch
 
 BATCH_CELLS = 500_000  # bounds the memory that a wide file takes before its empty cells are dropped
+
+
+class Wanted(NamedTuple):
+    """What a pass over a file needs. A container may give more."""
+
+    cells: Sequence[int] | None = None  # the columns, among the first `width`, whose cells are needed
+    width: int = 0
+    beside: Sequence[int] = ()  # columns that are needed whole, and that may keep their type
+
+
+EVERYTHING = Wanted()
 
 
 class Container(ABC):
@@ -21,8 +32,8 @@ class Container(ABC):
     sheet: str | None = None
 
     @abstractmethod
-    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
-        """The rows from the top. Cells in the first `width` columns may be omitted unless `wanted`."""
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
+        """The rows from the top."""
 
     def lines_listing_nothing(self, column: str) -> list[int]:
         """The lines that have `[]` where the records with this column would be."""

@@ -6,7 +6,7 @@ a plain split when it has no quotes, and otherwise Python's, which takes anythin
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import IO, TextIO
 
 import numpy as np
@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mining.formats.containers.base import Container, decoded, rest_of_line
+from mining.formats.containers.base import EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.containers.dialect import SPMF_COMMENT, find_delimiter, is_spmf
 from mining.formats.doubts import Doubts
 from mining.formats.errors import UnreadableInputError, refusing
 from mining.formats.options import DELIMITER_NAMES, Limits, ReadOptions
-from mining.formats.values.cells import COMMENT, Batch, line_numbers
+from mining.formats.values.cells import COMMENT, Batch, Coded, line_numbers
 
 _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
 _PIECE = 2**21
@@ -44,12 +44,12 @@ class Delimited(Container):
         self._spmf = self.delimiter == " " and is_spmf(opening)
         self._spaced_quote = re.compile(f'"(?<=[ \n{re.escape(self.delimiter)}] ")')
 
-    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         with decoded(self._file, self._encoding) as text:
             line, size = 1, _FIRST_PIECE
             while piece := text.read(size) + rest_of_line(text, self._limits):
                 piece = piece.removesuffix("\n")
-                batch = self._parse_even(piece, line, wanted, width)
+                batch = self._parse_even(piece, line, wanted)
                 if batch is None and ('"' not in piece or self._spmf or not self.delimiter):
                     batch = self._split(piece, line)
                 if batch is None:
@@ -57,23 +57,25 @@ class Delimited(Container):
                 else:
                     line += len(batch.lines)
                 yield batch
-                size = _PIECE if wanted is None else 2 * _PIECE  # a few columns take less memory
+                size = _PIECE if wanted.cells is None else 2 * _PIECE  # a few columns take less memory
 
     def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
-    def _parse_even(self, piece: str, line: int, wanted: Sequence[int] | None, width: int) -> Batch | None:
+    def _parse_even(self, piece: str, line: int, wanted: Wanted) -> Batch | None:
+        cells, width, beside = wanted
         if self.delimiter in " " or not width or self._spaced_quote.search(piece):
             return None
         try:
             last, *closed = self._reader([piece[piece.rfind("\n") + 1 :], ""])
         except csv.Error:
             return None
-        columns = [c for c in range(len(last)) if wanted is None or c in wanted or c >= width]
+        columns = [c for c in range(len(last)) if cells is None or c in cells or c >= width]
+        beside = [column for column in beside if column < len(last)]
         if not closed or not 0 < len(columns) <= _MOST_ARROW_COLUMNS:
             return None
         data = piece.encode()
-        names = list(map(str, columns))
+        names = list(map(str, {*columns, *beside}))
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
@@ -89,8 +91,12 @@ class Delimited(Container):
             return None
         if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1:
             return None  # a cell spans lines
-        arrays = [column.combine_chunks() for column in table.columns]
-        return Batch.from_columns(line_numbers(line, len(table)), dict(zip(columns, arrays, strict=True)))
+        arrays = {int(name): table[name].combine_chunks() for name in names}
+        return Batch.from_columns(
+            line_numbers(line, len(table)),
+            {column: arrays[column] for column in columns},
+            {column: Coded.of(arrays[column]) for column in beside},
+        )
 
     def _split(self, piece: str, line: int) -> Batch:
         lines = pc.split_pattern(pa.array([piece]), "\n").flatten()

@@ -6,13 +6,20 @@ A list of objects inside it, such as an order's lines, gives one row each. A lis
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import IO, Any, TextIO
 
 import numpy as np
 import pyarrow as pa
 
-from mining.formats.containers.base import BATCH_CELLS, Container, check_document_size, decoded
+from mining.formats.containers.base import (
+    BATCH_CELLS,
+    EVERYTHING,
+    Container,
+    Wanted,
+    check_document_size,
+    decoded,
+)
 from mining.formats.doubts import listed
 from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
 from mining.formats.options import Limits
@@ -38,7 +45,7 @@ class Json(Container):
             self._batches = list(self._read(self._records(text, size)))
         self.names = list(self._columns)
 
-    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         return iter(self._batches)
 
     def lines_listing_nothing(self, column: str) -> list[int]:

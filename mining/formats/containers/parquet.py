@@ -1,16 +1,16 @@
 """Parquet. Typed values become the text that a CSV export would hold, and lists become JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import IO
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
-from mining.formats.containers.base import BATCH_CELLS, Container
+from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted
 from mining.formats.errors import InputLimitError, refusing
 from mining.formats.options import Limits
-from mining.formats.values.cells import Batch, line_numbers
+from mining.formats.values.cells import Batch, Coded, as_text, line_numbers
 
 _ERRORS = (pa.ArrowException, OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _WIDE = 500  # columns; a batch costs a few calls for each, so wider files go in batches of more cells
@@ -32,27 +32,29 @@ class Parquet(Container):
                 f"or {limits.max_lines:,} rows."
             )
 
-    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
-        if wanted is None or len(set(self.names)) < len(self.names):
-            wanted, names = range(len(self.names)), None
-        else:
-            names = [self.names[column] for column in wanted]
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
+        cells = range(len(self.names)) if wanted.cells is None else wanted.cells
+        numbers = sorted({*cells, *wanted.beside})
+        names: list[str] | None = [self.names[column] for column in numbers]
+        if len(set(self.names)) < len(self.names):
+            numbers, names = list(range(len(self.names))), None
         line = 1
         with refusing("Parquet", *_ERRORS):
-            size = BATCH_CELLS * (1 if len(wanted) < _WIDE else 6) // max(len(wanted), 1) + 1
+            size = BATCH_CELLS * (1 if len(cells) < _WIDE else 6) // max(len(cells), 1) + 1
             for rows in self._file.iter_batches(size, columns=names):
                 rows.validate(full=True)
-                texts = (_as_text(pl.Series("cell", column)) for column in rows.columns)
-                yield Batch.from_columns(line_numbers(line, len(rows)), dict(zip(wanted, texts, strict=True)))
+                columns = dict(zip(numbers, map(pl.Series, rows.columns), strict=True))
+                yield Batch.from_columns(
+                    line_numbers(line, len(rows)),
+                    {number: as_text(columns[number]) for number in cells},
+                    {number: Coded.of(_plain(columns[number])) for number in wanted.beside},
+                )
                 line += len(rows)
 
 
-def _as_text(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.List | pl.Array | pl.Struct):
-        wrapped = column.to_frame().to_struct().struct.json_encode()
-        return wrapped.str.strip_prefix('{"cell":').str.strip_suffix("}").replace("null", "")
-    if column.dtype.is_float():  # whole numbers are stored so wherever a column has gaps
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+def _plain(column: pl.Series) -> pl.Series:
+    """Numbers and dates as they are, and the rest as text."""
     if isinstance(column.dtype, pl.Datetime):
-        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
-    return column.cast(pl.String)
+        return column.dt.replace_time_zone(None)
+    is_typed = column.dtype in (pl.Date, pl.Float64) or column.dtype.is_integer()
+    return column if is_typed else as_text(column)

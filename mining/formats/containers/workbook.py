@@ -1,14 +1,14 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import IO
 
 import fastexcel
 import polars as pl
 
 from mining.core.errors import InvalidParameterError
-from mining.formats.containers.base import BATCH_CELLS, Container, check_document_size
+from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, check_document_size
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError, refusing
 from mining.formats.options import Limits
@@ -43,7 +43,7 @@ class Workbook(Container):
         lines = self._frame.to_series().fill_null("").str.replace_all("[\r\n]", " ")
         return "\n".join(lines).encode()
 
-    def batches(self, wanted: Sequence[int] | None = None, width: int = 0) -> Iterator[Batch]:
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         line = 1
         for rows in self._frame.iter_slices(BATCH_CELLS // max(self._frame.width, 1) + 1):
             yield Batch.from_columns(line_numbers(line, len(rows)), dict(enumerate(rows.iter_columns())))

@@ -72,6 +72,11 @@ class Head:
                 return found[0]
         return next((column for column in self.columns if str(column.number + 1) == wanted), None)
 
+    def name_of(self, column: Profile) -> str:
+        """What `find` knows it by."""
+        twins = sum(other.name.casefold() == column.name.casefold() for other in self.columns)
+        return column.name if twins == 1 else str(column.number + 1)
+
     def column(self, name: str, parameter: str) -> Profile:
         if found := self.find(name):
             return found

@@ -33,10 +33,7 @@ class Plan:
     def resolve(self, options: ReadOptions, head: Head) -> ReadOptions:
         """The options that say all this outright."""
 
-        def name(column: Profile) -> str:
-            twins = sum(other.name.casefold() == column.name.casefold() for other in head.columns)
-            return column.name if twins == 1 else str(column.number + 1)
-
+        name = head.name_of
         found: dict[str, object] = {"layout": self.layout}
         if self.keys:
             found["transaction_column"] = [name(column) for column in self.keys]
@@ -63,6 +60,11 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
     )
     chosen = {head.column(name, "column") for name in options.column}
     free = [c for c in head.columns if c not in keys and c not in ignored and (not chosen or c in chosen)]
+    # A column that is named as context gives no items, though a customer or a date may name a transaction.
+    facts = _named(head, options.amount_column, options.price_column, *options.segment_column)
+    facts += _named(head, *options.category_column)
+    who_and_when = _named(head, options.customer_column, options.date_column)
+    free = [column for column in free if chosen or column not in facts]
     if not free:
         raise InvalidParameterError("The options leave no column to take items from.")
 
@@ -80,7 +82,8 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
         free = [head.column(options.item_column, "item_column")]
     plan = Plan(layout, free, keys, ignored)
     if not chosen and not (layout == "baskets" and options.item_column):
-        plan = _set_aside(replace(plan, open_ended=layout == "baskets"), head, options, doubts)
+        plan = replace(plan, ignored=ignored + facts, open_ended=layout == "baskets")
+        plan = _set_aside(plan, head, who_and_when, options, doubts)
     if layout == "baskets":
         plan = replace(plan, separator=_basket_separator(plan, head, options))
         _ask_about_padding(head, options, doubts)
@@ -90,6 +93,10 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
         if getattr(options, option):
             doubts.notes.append(f"{option} has no effect on the {layout} layout.")
     return plan
+
+
+def _named(head: Head, *names: str | None) -> list[Profile]:
+    return [column for name in names if name and (column := head.find(name))]
 
 
 def _basket_separator(plan: Plan, head: Head, options: ReadOptions) -> str | None:
@@ -128,7 +135,7 @@ def _refuse_other_spmf(rows: list[Row]) -> None:
         )
 
 
-def _set_aside(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
+def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOptions, doubts: Doubts) -> Plan:
     """Take no items from ids, dates and counts. The first id names the transactions."""
     if plan.layout == "baskets":
         ids, aside = _beside_baskets(plan.items, head, options, doubts)
@@ -141,7 +148,7 @@ def _set_aside(plan: Plan, head: Head, options: ReadOptions, doubts: Doubts) -> 
         ids = [column for column in plan.items if is_id(column, head)]
         aside = [column for column in plan.items if column.dates]
     ids.sort(key=lambda column: (column.role != "transaction", column.role is None))
-    aside = list(dict.fromkeys(ids + aside))
+    aside = list(dict.fromkeys(ids + aside + [column for column in named if column in plan.items]))
     if len(aside) == len(plan.items) and not plan.open_ended:
         raise UnreadableInputError(
             f"No column holds items for the {plan.layout} layout. Name the columns to use with `column`."
@@ -233,7 +240,7 @@ def _plan_long(
     item, *rivals = [item] if item else _find_items([c for c in free if c not in keys], doubts)
     quantity, label = given.get("quantity_column"), given.get("label_column")
     if options.quantity_column is None:
-        quantity = _find_quantity([c for c in free if c not in (item, *keys, *rivals)])
+        quantity = find_quantity([c for c in free if c not in (item, *keys, *rivals)])
     separator = options.item_separator or None
     if options.item_separator is None:
         separator = _find_separator(item, keys, doubts)
@@ -244,7 +251,7 @@ def _plan_long(
     return Plan("long", [item], keys, separator=separator, quantity=quantity, label=label, rivals=rivals)
 
 
-def _find_quantity(columns: list[Profile]) -> Profile | None:
+def find_quantity(columns: list[Profile]) -> Profile | None:
     """By its name or, in any language, by whole numbers that are now and then negative."""
     named = [
         c for c in columns if c.role == "quantity" and c.share(lambda text: re.search(r"\d", text)) > 0.5

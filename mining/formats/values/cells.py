@@ -36,6 +36,18 @@ def clean_all(texts: Sequence[str]) -> list[str]:
     return clean(pl.Series(texts, dtype=pl.String)).to_list()
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    """Typed values as a CSV export would hold them, with lists as JSON and null as the empty text."""
+    if isinstance(column.dtype, pl.List | pl.Array | pl.Struct):
+        wrapped = column.to_frame("cell").to_struct().struct.json_encode()
+        column = wrapped.str.strip_prefix('{"cell":').str.strip_suffix("}").replace("null", "")
+    elif column.dtype.is_float():  # whole numbers are stored so wherever a column has gaps
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    elif isinstance(column.dtype, pl.Datetime):
+        column = column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    return column.cast(pl.String).fill_null("")
+
+
 def number_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Int32s]:
     """The distinct integers in order of first appearance, and each one's position among them."""
     coded = pa.array(values).dictionary_encode()
@@ -43,7 +55,7 @@ def number_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Int32s]:
 
 
 class Coded(NamedTuple):
-    """Text i is `values[codes[i]]`."""
+    """Text i is `values[codes[i]]`. Only a column of context may have typed values in place of texts."""
 
     values: pl.Series
     codes: Int32s
@@ -53,8 +65,9 @@ class Coded(NamedTuple):
         """Values come out distinct, in order of first appearance. Null is the empty text."""
         array = texts.rechunk().to_arrow() if isinstance(texts, pl.Series) else texts
         if not pa.types.is_dictionary(array.type):
-            array = array.fill_null("").dictionary_encode()
-        return cls(pl.Series(array.dictionary, dtype=pl.String), array.indices.to_numpy())
+            is_text = array.type in (pa.string(), pa.large_string())
+            array = (array.fill_null("") if is_text else array).dictionary_encode("encode")
+        return cls(pl.Series(array.dictionary), array.indices.to_numpy())
 
     @classmethod
     def concat(cls, parts: Sequence["Coded"]) -> Self:
@@ -83,9 +96,12 @@ class Batch(NamedTuple):
     rows: Int32s  # for each cell
     columns: Int32s
     texts: Coded
+    beside: Mapping[int, Coded] = {}  # whole columns, not cleaned, where a container has them at hand
 
     @classmethod
-    def from_columns(cls, lines: Int32s, columns: Mapping[int, pl.Series | pa.Array]) -> Self:
+    def from_columns(
+        cls, lines: Int32s, columns: Mapping[int, pl.Series | pa.Array], beside: Mapping[int, Coded] = {}
+    ) -> Self:
         parts = [Coded.of(column) for column in columns.values()]
         firsts = np.cumsum([0] + [len(part.values) for part in parts]).tolist()
         codes = np.concatenate([part.codes + first for part, first in zip(parts, firsts, strict=False)])
@@ -94,6 +110,7 @@ class Batch(NamedTuple):
             np.tile(np.arange(len(lines), dtype=np.int32), len(parts)),
             np.repeat(np.array(list(columns), np.int32), len(lines)),
             Coded(pl.concat([part.values for part in parts], rechunk=True), codes),
+            beside,
         )
 
     @classmethod
@@ -112,7 +129,7 @@ class Batch(NamedTuple):
         if cells.all():
             return self
         texts = Coded(self.texts.values, self.texts.codes[cells])
-        return Batch(self.lines, self.rows[cells], self.columns[cells], texts)
+        return Batch(self.lines, self.rows[cells], self.columns[cells], texts, self.beside)
 
     def cleaned(self) -> "Batch":
         """With clean texts, and without the cells that are then empty."""

@@ -7,8 +7,12 @@ from typing import Literal
 
 Role = Literal["transaction", "customer", "item", "quantity", "date", "place", "id", "total"]
 
-_CODE = "id ids no nr num number numero code codigo key ref reference uuid n"
-_FILLER = f"{_CODE} de do da of du del"
+CODE = "id ids no nr num number numero code codigo key ref reference uuid n"
+CUSTOMER = (
+    "customer cust member user client patient student visitor shopper household account kunde kunden cliente"
+)
+PLACE = "store shop branch outlet till register terminal filiale tienda loja"
+_FILLER = f"{CODE} de do da of du del"
 # For each role: the words of which a name needs one, and the words that may stand beside it.
 _VOCABULARY: dict[Role, tuple[str, str]] = {
     "transaction": (
@@ -18,11 +22,7 @@ _VOCABULARY: dict[Role, tuple[str, str]] = {
         "transaccion ordine scontrino transaksi заказ чек 订单 订单号 订单编号 注文番号",
         f"{_FILLER} sales pos",
     ),
-    "customer": (
-        "customer cust member user client patient student visitor shopper household account kunde kunden "
-        "cliente",
-        f"{_FILLER} name",
-    ),
+    "customer": (CUSTOMER, f"{_FILLER} name"),
     "quantity": (
         "quantity quantities qty qnty units menge anzahl quantite qte cantidad quantidade qtd qtde quantita "
         "aantal jumlah количество 数量",
@@ -39,18 +39,18 @@ _VOCABULARY: dict[Role, tuple[str, str]] = {
         "date datetime timestamp datum fecha data day time",
         f"{_FILLER} order invoice transaction purchase sale sales bill receipt visit",
     ),
-    "place": ("store shop branch outlet till register terminal filiale tienda loja", f"{_FILLER} name"),
+    "place": (PLACE, f"{_FILLER} name"),
     "total": ("total totals sum summe gesamt", "grand row items"),
 }
 _SETS = {
     role: (set(core.split()), set(f"{core} {rest}".split())) for role, (core, rest) in _VOCABULARY.items()
 }
-_CODE_WORDS = set(_CODE.split())
+_CODE_WORDS = set(CODE.split())
 _ENDINGS = re.compile(r"(?<=[a-z]{3})(id|no|nr|num|number|nummer|code|name|date|description|desc)$")
 _KNOWN_WORDS = {word for _, words in _SETS.values() for word in words}
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     plain = "".join(c for c in unicodedata.normalize("NFD", name[:100]) if not "\u0300" <= c <= "\u036f")
     words = []
     for word in re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])|\(s\)", " ", plain).lower()):
@@ -67,7 +67,7 @@ def role_of(name: str) -> Role | None:
 
 
 def _role(name: str) -> Role | None:
-    words = _words(name)
+    words = words_of(name)
     found = set(words)
     if found == {"stock", "code"}:
         return "item"
@@ -88,7 +88,7 @@ def names_a_code(name: str) -> bool:
         "zip",
         "zipcode",
         "postcode",
-    }.isdisjoint(_words(name))
+    }.isdisjoint(words_of(name))
 
 
 def stem_of(name: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 
 from mining.formats.doubts import Doubts, quoted
+from mining.formats.values.cells import as_text
 
 YES = frozenset(
     {"1", "true", "yes", "t", "y", "x", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui", "sí", "sim"}
@@ -83,7 +84,10 @@ def parse_numbers(
     texts: pl.Series, column: str, decimal: Literal["point", "comma"] | None, doubts: Doubts
 ) -> pl.Series:
     """Null for what is no number. The decimal mark is the one that fits more of the column."""
-    parts = _parts(texts)
+    if texts.dtype.is_numeric():
+        numbers = texts.cast(pl.Float64)
+        return numbers.set(~numbers.is_finite().fill_null(False), None)
+    parts = _parts(as_text(texts))
     digits = parts["digits"]
     fits = {"point": digits.str.contains(_WITH_POINT), "comma": digits.str.contains(_WITH_COMMA)}
     if decimal is None:

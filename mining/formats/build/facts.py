@@ -1,0 +1,126 @@
+"""What all context columns share: how a candidate is tried, and what a doubt about it leads to."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Int32s, Int64s, Mask
+from mining.core.errors import InvalidParameterError
+from mining.formats.build.grid import Grid
+from mining.formats.build.mentions import is_missing
+from mining.formats.detect.profile import Profile
+from mining.formats.detect.roles import Candidate, Roles
+from mining.formats.doubts import Doubts, listed, quoted
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import ReadOptions
+from mining.formats.values.cells import Coded
+from mining.formats.values.numbers import is_unknown
+
+T = TypeVar("T")
+
+FEW = 0.02  # of lines or transactions: real exports have a few faults, and a wrong column has many
+
+
+class UnfitColumnError(Exception):
+    """Says why a column cannot have its role, as the rest of a sentence that starts with its name."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The context columns of the lines that were kept."""
+
+    grid: Grid
+    rows: Int32s | Int64s  # of the grid
+    transactions: Int32s  # for each of those
+    transaction_count: int
+    roles: Roles
+    options: ReadOptions
+    doubts: Doubts
+
+    def column(self, column: Profile) -> Coded:
+        values, codes = self.grid.facts[column.number]
+        return Coded(values, codes[self.rows])
+
+    def is_blank(self, values: pl.Series) -> pl.Series:
+        if values.dtype != pl.String:
+            return values.is_null()
+        return is_unknown(values) | is_missing(values, self.options)
+
+    def check_read(self, candidate: Candidate, column: Coded, read: pl.Series, kind: str) -> None:
+        """`read` has a null for each value that could not be read."""
+        if not read.has_nulls():
+            return
+        unread: Mask = column.each(read.is_null() & ~self.is_blank(column.values))
+        if unread.any():
+            first = int(unread.argmax())
+            fault = f"has {quoted(column.at(first))} on line {self.grid.lines[self.rows][first]:,}"
+            if unread.mean() > FEW:
+                raise UnfitColumnError(f"{fault}, which is not {kind}")
+            self.note(candidate, f"{fault}. Lines with what is not {kind} ({unread.sum():,}) count as blank")
+
+    def note(self, candidate: Candidate, remark: str) -> None:
+        self.doubts.notes.append(f"The column {quoted(candidate.column.name)} {remark}.")
+
+    def parse(self, candidate: Candidate, parser: Callable[[Doubts], pl.Series], setting: str) -> pl.Series:
+        """Only a column that the user named may raise a question about the `setting` of its spelling."""
+        own = Doubts()
+        try:
+            read = parser(own)
+        except UnreadableInputError as error:
+            raise UnfitColumnError(f"cannot be read. {error.detail.removesuffix('.')}") from None
+        for question in own.questions:
+            if candidate.warrant != "named":
+                choices = " or ".join(question.choices)
+                raise UnfitColumnError(f"can be read in two ways. Set {setting} to {choices}")
+            self.doubts.ask(question.parameter, question.detail, question.choices)
+        self.doubts.notes += own.notes
+        self.doubts.found |= own.found
+        return read
+
+    def each_fit(
+        self, candidates: Sequence[Candidate], read: Callable[[Candidate], T | None]
+    ) -> Iterator[tuple[Candidate, T]]:
+        """A column that is unfit is an error if the user named it, and otherwise a note."""
+        for candidate in candidates:
+            try:
+                if (found := read(candidate)) is not None:
+                    yield candidate, found
+            except UnfitColumnError as reason:
+                said = f"{quoted(candidate.column.name)} {reason}."
+                if candidate.warrant == "named":
+                    raise InvalidParameterError(f"{candidate.role}_column: {said}") from None
+                self.doubts.notes.append(f"Not taken as {candidate.role}_column: {said}")
+
+    def likeliest(
+        self,
+        candidates: Sequence[Candidate],
+        read: Callable[[Candidate], T | None],
+        agree: Callable[[T, T], bool],
+    ) -> T | None:
+        """What the best column that is fit gives, unless another as good says otherwise."""
+        for _, equals in groupby(candidates, lambda candidate: candidate.rank):
+            if fit := list(self.each_fit(list(equals), read)):
+                (candidate, first), *others = fit
+                if all(agree(first, other) for _, other in others):
+                    return first
+                self.doubts.notes.append(
+                    f"Each of {listed(each.column.name for each, _ in fit)} could be the {candidate.role}, "
+                    f"so none was taken. Name one as {candidate.role}_column."
+                )
+                break
+        return None
+
+
+def one_each(owners: Int32s, numbers: Int32s, count: int) -> tuple[Int32s, Mask]:
+    """For each owner, a number among its lines' that is not -1, or else -1; and which owners have several."""
+    if numbers.min(initial=0) < 0:
+        filled = numbers >= 0
+        owners, numbers = owners[filled], numbers[filled]
+    found, torn = np.full(count, -1, np.int32), np.zeros(count, bool)
+    found[owners] = numbers
+    torn[owners[found[owners] != numbers]] = True
+    return found, torn

@@ -1,0 +1,78 @@
+"""The figures that a report gives about a dataset."""
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Sets
+from mining.core.transactions import Transactions
+from mining.formats.report import Bar, ContextFacts, ItemCount, Lengths
+
+_TOP_ITEMS = 20
+_BARS = 40
+_VALUES_LISTED = 1000
+
+
+def lengths_of(rows: Sets) -> Lengths:
+    sizes = np.diff(rows.offsets)
+    counts = np.bincount(sizes)
+    shortest, longest = int(sizes.min()), len(counts) - 1
+    usual = int(np.searchsorted(np.cumsum(counts), 0.95 * len(sizes)))
+    lows = range(shortest, longest + 1, (usual - shortest) // _BARS + 1)[:_BARS]
+    highs = [*(low - 1 for low in lows[1:]), longest]
+    return Lengths(
+        min=shortest,
+        median=np.median(sizes),
+        mean=sizes.mean(),
+        max=longest,
+        empty=counts[0],
+        histogram=[
+            Bar(low=low, high=high, transactions=counts[low : high + 1].sum())
+            for low, high in zip(lows, highs, strict=True)
+        ],
+    )
+
+
+def top_items(data: Transactions) -> list[ItemCount]:
+    counts = data.item_counts
+    return [
+        ItemCount(item=data.catalogue.labels[item], count=counts[item], support=counts[item] / len(data))
+        for item in np.argsort(-counts, kind="stable")[:_TOP_ITEMS].tolist()
+    ]
+
+
+def context_facts(data: Transactions) -> ContextFacts:
+    context = data.context
+    customers, dates, amounts = context.customers, context.dates, context.amounts
+    first, last = (
+        (None, None)
+        if dates is None
+        else pl.select(a=pl.lit(dates).min().dt.date(), b=pl.lit(dates).max().dt.date()).row(0)
+    )
+    return ContextFacts(
+        customer=None if customers is None else customers.name,
+        date=None if dates is None else dates.name,
+        amount=None if amounts is None else amounts.name,
+        segments=[segment.name for segment in context.segments],
+        categories=[category.name for category in data.catalogue.categories],
+        customer_count=None if customers is None else customers.drop_nulls().n_unique(),
+        first_date=first,
+        last_date=last,
+        segment_values={segment.name: _by_count(segment) for segment in context.segments},
+    )
+
+
+def _by_count(column: pl.Series) -> list[str]:
+    counts = column.alias("value").drop_nulls().value_counts()
+    return counts.sort("count", "value", descending=[True, False])["value"].head(_VALUES_LISTED).to_list()
+
+
+def context_options(facts: ContextFacts, money_option: str | None) -> dict[str, object]:
+    """The options that name the columns which were taken."""
+    found = {
+        "customer_column": facts.customer,
+        "date_column": facts.date,
+        money_option or "amount_column": facts.amount,
+        "segment_column": facts.segments,
+        "category_column": facts.categories,
+    }
+    return {name: value for name, value in found.items() if value}
