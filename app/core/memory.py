@@ -1,18 +1,15 @@
 """How much memory there is, and how much a process holds."""
 
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import psutil
+
+from mining.core.allowance import allowed_bytes
 
 
 @cache
 def machine_bytes() -> int:
-    total = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # no container, or one without a limit
-        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total
+    return int(min(psutil.virtual_memory().total, allowed_bytes()))
 
 
 def resident_bytes(pid: int | None = None) -> int:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from mining.core.allowance import allowed_cores
 from mining.core.arrays import Int64s
 from mining.core.errors import (
     CancelledError,
@@ -22,13 +23,15 @@ from mining.core.errors import (
 DEFAULT_MAX_RESULTS = 10_000_000
 _POLL_SECONDS = 0.02  # how late a cancel or a deadline may reach the kernels
 _SMALLEST_SHARE = 200_000  # a pass over fewer elements ends before another thread has started
+_ALLOWED_CORES = allowed_cores()
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(min(cores, _ALLOWED_CORES))
 
 
 class Control:

@@ -10,10 +10,13 @@ Outcome = TypeVar("Outcome")
 
 
 def map_ahead(
-    work: Callable[[Task], Outcome], tasks: Iterable[Task], threads: int, ahead: int
+    work: Callable[[Task], Outcome], tasks: Iterable[Task], threads: int | ThreadPoolExecutor, ahead: int
 ) -> Iterator[Outcome]:
-    """`map` on threads, in order, and never more than `ahead` tasks in front of the consumer."""
-    pool = ThreadPoolExecutor(threads)
+    """`map` on threads, in order, and never more than `ahead` tasks in front of the consumer.
+
+    `threads` is how many to start, or a pool that is shared with others.
+    """
+    pool = ThreadPoolExecutor(threads) if isinstance(threads, int) else threads
     pending: deque[Future[Outcome]] = deque()
     try:
         for task in tasks:
@@ -23,4 +26,7 @@ def map_ahead(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        if pool is not threads:
+            pool.shutdown(wait=False)

@@ -10,6 +10,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -17,7 +18,7 @@ from typing import Any, Self
 
 import numba
 import platformdirs
-from numba.core.caching import _CacheLocator
+from numba.core.caching import FunctionCache, _CacheLocator
 
 _SOURCES = Path(__file__).parents[2]
 
@@ -93,3 +94,19 @@ class Locator(_CacheLocator):  # type: ignore[misc]
 
     def get_disambiguator(self) -> str:
         return str(self._line)
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """Saves time, and never stops a kernel from running."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a power cut can leave a file empty or cut short, and unpickling raises anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):  # a full disk
+            super().save_overload(signature, compiled)

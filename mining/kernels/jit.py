@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from mining.kernels.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -19,7 +21,9 @@ def kernel(function: Function) -> Function:
     theirs = numba.config.CACHE_LOCATOR_CLASSES
     numba.config.CACHE_LOCATOR_CLASSES = "mining.kernels.cache.Locator"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled = numba.njit(**_OPTIONS)(function)
+        compiled._cache = KernelCache(function)
+        return cast(Function, compiled)
     finally:
         numba.config.CACHE_LOCATOR_CLASSES = theirs
 

@@ -7,8 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from mining import Transactions, count
+from mining.core.arrays import item_hashes
+from mining.kernels import cache
+from mining.kernels.jit import kernel
 
 ROWS = [np.flatnonzero(row).tolist() for row in np.random.default_rng(5).random((3000, 18)) < 0.7]
 KINDS = ("frequent", "closed", "maximal", "generators")
@@ -81,3 +85,18 @@ def test_editing_a_module_recompiles_the_kernels_that_use_it_however_they_import
             text=True,
         )
         assert output.split() == [value] * len(IMPORTS)
+
+
+@pytest.mark.parametrize(("suffix", "share_left"), [("nbi", 0), ("nbc", 0), ("nbc", 0.5)])
+def test_a_damaged_cache_file_is_compiled_again_and_replaced(tmp_path, monkeypatch, suffix, share_left):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
+
+    def compilations():
+        hashed = kernel(item_hashes)
+        assert hashed(7) == item_hashes(np.array([7]))[0]
+        return len(hashed.stats.cache_misses)
+
+    assert compilations() == 1
+    [file] = tmp_path.glob(f"*/*.{suffix}")
+    os.truncate(file, int(file.stat().st_size * share_left))
+    assert (compilations(), compilations()) == (1, 0)
