@@ -37,7 +37,7 @@ $(BIN)/uv:
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
-.venv/%.done: %.txt pyproject.toml | $(BIN)/uv
+.venv/%.done: %.txt pyproject.toml client/pyproject.toml | $(BIN)/uv
 	@echo "Installing $<"
-	@$(call install,-r $< -e .)
+	@$(call install,-r $< -e . $(if $(findstring dev,$<),-e ./client))
 	@touch $@
