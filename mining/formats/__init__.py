@@ -1,11 +1,11 @@
-"""Files to transactions, and results to files.
+"""Files and frames to transactions, and results to files.
 
 The readers load on first use, so that a process which only needs the options does not wait for Polars.
 """
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from mining.formats.errors import AmbiguousInputError, InputLimitError, UnreadableInputError
 from mining.formats.options import Layout, Limits, ReadOptions
@@ -13,10 +13,12 @@ from mining.formats.report import Preview, Question, Report
 
 if TYPE_CHECKING:
     from mining.core.transactions import Transactions
+    from mining.formats.containers import Source
     from mining.formats.reader import Reader
 
 __all__ = [
     "AmbiguousInputError",
+    "Data",
     "InputLimitError",
     "Layout",
     "Limits",
@@ -26,9 +28,13 @@ __all__ = [
     "Reading",
     "Report",
     "UnreadableInputError",
+    "as_transactions",
     "preview",
     "read",
 ]
+
+# A path, bytes, an open file, a frame or series of pandas, Polars or Arrow, an array, or a list of rows.
+Data: TypeAlias = Any
 
 
 class Reading(NamedTuple):
@@ -38,33 +44,60 @@ class Reading(NamedTuple):
 
 
 def read(
-    path: str | PathLike[str],
+    path: Data,
     options: ReadOptions | None = None,
     limits: Limits | None = None,
     like: Report | None = None,
+    *,
+    item_table: Data = None,
 ) -> Reading:
-    """Read a file of any layout and container, or raise `AmbiguousInputError` with every open question.
+    """Read a file or frame of any layout, or raise `AmbiguousInputError` with every open question.
 
-    `like` is the report of an earlier reading, whose options and bins are used again.
+    `like` is the report of an earlier reading, whose options and bins are used again. `item_table` is a
+    product list in any form, where the option of that name only takes a path.
     """
-    return _reader(path, options, limits, like).read()
+    return _reader(path, options, limits, like, item_table).read()
 
 
 def preview(
-    path: str | PathLike[str],
+    path: Data,
     options: ReadOptions | None = None,
     limits: Limits | None = None,
     like: Report | None = None,
+    *,
+    item_table: Data = None,
 ) -> Preview:
     """What `read` would give, with its questions listed instead of raised."""
-    return _reader(path, options, limits, like).preview()
+    return _reader(path, options, limits, like, item_table).preview()
+
+
+def as_transactions(data: Data) -> "Transactions":
+    """Transactions as they are, and anything else as `read` gives it."""
+    from mining.core.transactions import Transactions
+
+    if isinstance(data, Reading):
+        return data.transactions
+    return data if isinstance(data, Transactions) else read(data).transactions
 
 
 def _reader(
-    path: str | PathLike[str], options: ReadOptions | None, limits: Limits | None, like: Report | None
+    data: Data, options: ReadOptions | None, limits: Limits | None, like: Report | None, table: Data
 ) -> "Reader":
     from mining.formats.reader import Reader
 
     options = options or ReadOptions()
-    table = (options.following(like.options) if like else options).item_table
-    return Reader(Path(path), options, limits or Limits(), like, Path(table) if table else None)
+    used = options.following(like.options) if like else options
+    table = used.item_table or None if table is None else table
+    listing = None if table is None else _source(table, used.item_table_encoding)
+    return Reader(_source(data, used.encoding), options, limits or Limits(), like, listing)
+
+
+def _source(data: Data, encoding: str | None) -> "Source":
+    from mining.formats.containers.frames import Frame
+
+    if isinstance(data, str | PathLike):
+        return Path(data)
+    if callable(getattr(data, "read", None)):
+        data = data.read()
+        return data.encode(encoding or "utf-8") if isinstance(data, str) else bytes(data)
+    return bytes(data) if isinstance(data, bytes | bytearray | memoryview) else Frame(data)

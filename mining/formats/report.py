@@ -20,7 +20,7 @@ class Question(BaseModel):
 
 
 class FileFacts(BaseModel):
-    container: str = Field(description="`text`, `workbook`, `parquet`, `json` or `arff`.")
+    container: str = Field(description="`text`, `workbook`, `parquet`, `json`, `arff` or `frame`.")
     delimiter: str | None = None
     sheet: str | None = None
     header: bool

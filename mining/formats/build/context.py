@@ -91,7 +91,7 @@ def one_spelling(column: Coded, options: ReadOptions) -> Coded:
 def _per_transaction(facts: Facts, candidate: Candidate, column: Coded) -> pl.Series | None:
     """Null where a transaction's lines are all blank, or disagree."""
     found, torn = one_each(
-        facts.transactions, numbers_of(column.values)[column.codes], facts.transaction_count
+        facts.transactions, numbers_of(column.values).take(column.codes), facts.transaction_count
     )
     if torn.any():
         line = facts.grid.lines[facts.rows][torn[facts.transactions].argmax()]
@@ -124,7 +124,7 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     read = facts.parse(candidate, partial(parse_dates, column.values, name, facts.options), "date_order")
     facts.check_read(candidate, column, read, "a date")
     never = np.iinfo(np.int64).max
-    seconds, owners = read.fill_null(never).to_numpy()[column.codes], facts.transactions
+    seconds, owners = read.fill_null(never).to_numpy().take(column.codes), facts.transactions
     if facts.roles.time and not (read % _DAY_SECONDS).sum():
         times, codes = facts.column(facts.roles.time)
         seconds += np.where(
@@ -132,7 +132,7 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
         )
     first = np.full(facts.transaction_count, never)
     np.minimum.at(first, owners, seconds)
-    late = np.flatnonzero(seconds - _DAY_SECONDS >= first[owners])
+    late = np.flatnonzero(seconds - _DAY_SECONDS >= first.take(owners))
     if len(late := late[seconds[late] != never]):
         fault = f"has several days within a transaction, as on line {facts.grid.lines[facts.rows][late[0]]:,}"
         if candidate.warrant == "guessed" and _is_many(facts, len(np.unique(owners[late]))):
@@ -153,7 +153,7 @@ def find_categories(facts: Facts, rows: Int32s, items: Int32s, item_count: int) 
             )
         values, codes = facts.grid.facts[candidate.column.number]
         column = one_spelling(Coded(values, codes[rows]), facts.options)
-        found, torn = one_each(items, numbers_of(column.values)[column.codes], item_count)
+        found, torn = one_each(items, numbers_of(column.values).take(column.codes), item_count)
         if candidate.warrant == "guessed":
             if found.max() < 0:
                 return None

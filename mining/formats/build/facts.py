@@ -43,7 +43,7 @@ class Facts:
 
     def column(self, column: Profile) -> Coded:
         values, codes = self.grid.facts[column.number]
-        return Coded(values, codes[self.rows])
+        return Coded(values, codes.take(self.rows))
 
     def is_blank(self, values: pl.Series) -> pl.Series:
         if values.dtype != pl.String:
@@ -122,5 +122,5 @@ def one_each(owners: Int32s, numbers: Int32s, count: int) -> tuple[Int32s, Mask]
         owners, numbers = owners[filled], numbers[filled]
     found, torn = np.full(count, -1, np.int32), np.zeros(count, bool)
     found[owners] = numbers
-    torn[owners[found[owners] != numbers]] = True
+    torn[owners[found.take(owners) != numbers]] = True
     return found, torn

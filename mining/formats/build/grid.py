@@ -1,8 +1,7 @@
 """One pass over a file, keeping what the plan needs: a few whole columns, and the cells of items."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,10 +12,11 @@ from mining.core.arrays import Int32s, Int64s, Mask
 from mining.formats.containers.base import Container, Wanted, check_line_count
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
+from mining.formats.detect.profile import LIST
 from mining.formats.doubts import quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits
-from mining.formats.values.cells import COMMENT, Batch, Coded, clean, number_distinct
+from mining.formats.values.cells import COMMENT, Batch, Coded, number_distinct
 from mining.formats.values.numbers import marks
 
 _CELLS_SHOWN = 12
@@ -45,6 +45,7 @@ class Grid:
     columns: dict[int, Coded]
     facts: dict[int, Coded]  # the columns of context, which have no say in what a line is
     cells: Cells
+    is_split: bool  # the container gave each item of a list as a cell
     comments: dict[int, str]  # by row
     shown: dict[int, list[str]]  # all the cells of the rows above the data and of the last few
 
@@ -78,16 +79,17 @@ def scan(
     items = [column.number for column in plan.items]
     is_item = np.zeros(width + 2, bool)  # the last two stand for all further columns, and for comments
     is_item[items], is_item[width] = True, plan.open_ended
-    wanted = sorted({*whole, *items}) if plan.layout == "long" else None
+    wanted = sorted({*whole, *items}) if plan.layout == "long" or container.names else None
+    splits = plan.separator == LIST and all(map(container.holds_lists, items))
+    needs = Wanted(wanted, width, sorted({*whole, *beside}), plan.layout == "one_hot", splits)
 
     lines, filled, headers, cells = [], [], [], []
-    columns: dict[int, list[Coded]] = {number: [] for number in sorted(whole)}
-    facts: dict[int, list[Coded]] = {number: [] for number in beside}
+    columns: dict[int, list[Coded]] = {number: [] for number in needs.beside}
     comments: dict[int, str] = {}
     shown: dict[int, list[str]] = {}
     ending: deque[tuple[Batch, Int64s, int]] = deque(maxlen=2)  # the very last batch may be one row long
     first_row = 0
-    for raw in _one_ahead(container.batches(Wanted(wanted, width, beside))):
+    for raw in container.batches(needs):
         batch = raw.cleaned()
         check_line_count(batch, limits)
         if len(commented := np.flatnonzero(batch.columns == COMMENT)):
@@ -105,36 +107,23 @@ def scan(
         filled.append(counts > 0)
         headers.append(_repeats_header(batch, head, counts, wanted))
         for number, parts in columns.items():
-            parts.append(batch.column(number))
-        for number, parts in facts.items():
             parts.append(batch.beside.get(number) or batch.column(number))
         batch = batch.only(is_item[np.minimum(batch.columns, width)])
         cells.append(_item_cells(batch, plan, missing, first_row))
         first_row += len(batch.lines)
     last = [row for rows in ending for row in _rows(*rows).items()][-_LAST_ROWS:]
+    joined = {number: Coded.concat(columns.pop(number)) for number in needs.beside}
     return Grid(
         np.concatenate(lines),
         np.concatenate(filled) | (container.names is not None),
         np.concatenate(headers),
-        {number: Coded.concat(parts) for number, parts in columns.items()},
-        {number: _cleaned(Coded.concat(parts)) for number, parts in facts.items()},
+        {number: joined[number].cleaned() for number in sorted(whole)},
+        {n: joined[n].cleaned() if joined[n].values.dtype == pl.String else joined[n] for n in beside},
         _concat(cells),
+        splits,
         comments,
         shown | dict(last),
     )
-
-
-def _cleaned(column: Coded) -> Coded:
-    return Coded(clean(column.values), column.codes) if column.values.dtype == pl.String else column
-
-
-def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Parse the next batch on another core while this one is sorted out."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
 
 
 def _rows(batch: Batch, rows: Int64s, first_row: int) -> dict[int, list[str]]:

@@ -1,7 +1,9 @@
 """A product list, which gives items their names and categories by code."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +29,6 @@ from mining.formats.values.cells import Coded, as_text
 from mining.formats.values.names import names_a_code, role_of, words_of
 
 _MISSING_LISTED = 100
-_MOST_COLUMNS = 1000
 _NAME_WORDS = {"name", "title", "label", "bezeichnung", "nom", "nombre", "nome", "libelle", "名称"}
 _SIZE = re.compile(r"size|gr(ö|oe)(ß|ss)e|taille", re.IGNORECASE)
 
@@ -35,6 +36,7 @@ _SIZE = re.compile(r"size|gr(ö|oe)(ß|ss)e|taille", re.IGNORECASE)
 class ItemTable(NamedTuple):
     head: Head
     columns: dict[Profile, Coded]  # of its lines of data
+    without_header: Callable[[], "ItemTable"]
 
     def texts(self, column: Profile) -> pl.Series:
         values, codes = self.columns[column]
@@ -46,9 +48,9 @@ def read_item_table(source: Source, options: ReadOptions, limits: Limits, header
     try:
         with open_container(source, own, limits, doubts) as container:
             head = read_head(container, own, limits, doubts)
-            columns = head.columns[:_MOST_COLUMNS]
+            columns = head.columns
             numbers = [column.number for column in columns]
-            grid = scan(container, head, Plan("long", columns[:1]), numbers[:2], numbers, [], limits)
+            grid = scan(container, head, Plan("long", columns[:1]), numbers[1:2], numbers, [], limits)
         if doubts.questions:
             raise UnreadableInputError(f"{doubts.questions[0].detail} Send it as plain CSV.")
     except MiningError as error:
@@ -59,23 +61,35 @@ def read_item_table(source: Source, options: ReadOptions, limits: Limits, header
     if kept.sum() > limits.max_items:
         raise InputLimitError(f"item_table: it lists more items than the limit of {limits.max_items:,}.")
     whole = ((column, grid.facts[column.number]) for column in columns)
-    return ItemTable(head, {column: Coded(as_text(values), codes[kept]) for column, (values, codes) in whole})
-
-
-def lacks_header(table: ItemTable, keys: pl.Series) -> bool:
-    """Whether what was taken for its header is the line of an item."""
-    return not any(map(role_of, table.head.names)) and bool(keys.is_in(table.head.names[:1]).any())
+    return ItemTable(
+        head,
+        {column: Coded(as_text(values), codes[kept]) for column, (values, codes) in whole},
+        partial(read_item_table, source, options, limits, False),
+    )
 
 
 def with_item_table(
-    items: Items, table: ItemTable, item_column: str, options: ReadOptions, limits: Limits, doubts: Doubts
+    items: Items,
+    table: ItemTable,
+    item_column: str,
+    has_label: bool,
+    options: ReadOptions,
+    limits: Limits,
+    doubts: Doubts,
 ) -> tuple[Items, ItemTableFacts]:
-    """The list's names and categories win over the file's. Keys stay as they are."""
+    """The list's names and categories win over the file's. Keys stay as they are.
+
+    `has_label` says that `label_column` names a column of the list.
+    """
     catalogue, keys = items.catalogue, items.catalogue.keys
+    if not any(map(role_of, table.head.names)) and keys.is_in(table.head.names[:1]).any():
+        table = table.without_header()  # what was taken for one is the line of an item
     code, rows = _code_column(table, keys, item_column)
     others = [column for column in table.columns if column is not code]
     kinds = _category_columns(table, others, catalogue, options)
-    label = _label_column(table, [column for column in others if column not in kinds], options)
+    label = _label_column(table, [column for column in others if column not in kinds])
+    if has_label and options.label_column:
+        label = table.head.column(options.label_column, "label_column")
 
     def of_items(texts: pl.Series) -> pl.Series:
         return texts.extend_constant(None, 1).gather(rows)
@@ -191,10 +205,7 @@ def _is_brand(column: Profile) -> bool:
     return not {"brand", "marke", "marca"}.isdisjoint(words_of(column.name))
 
 
-def _label_column(table: ItemTable, columns: list[Profile], options: ReadOptions) -> Profile | None:
-    if options.label_column and (named := table.head.find(options.label_column)) in table.columns:
-        return named
-
+def _label_column(table: ItemTable, columns: list[Profile]) -> Profile | None:
     def rank(column: Profile) -> int:
         words, is_item = set(words_of(column.name)), role_of(f"item {column.name}") == "item"
         if words & _NAME_WORDS and (is_item or words <= _NAME_WORDS):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Mask, Sets
+from mining.core.arrays import Int32s, Mask
 from mining.formats.build.ledger import Ledger
 from mining.formats.containers.base import Container, Wanted
 from mining.formats.detect.head import Head
@@ -176,20 +176,6 @@ class Keys:
 
 def _gaps(keys: list[Coded], kept: Mask) -> Mask:
     return np.asarray(np.logical_or.reduce([key.each(key.values == "") for key in keys]) & kept)
-
-
-def repeated(transactions: Int32s, items: Int32s, rows: Sets) -> Mask:
-    """Which mentions are of an item that their transaction already held."""
-    repeats = np.zeros(len(items), bool)
-    if len(items) > len(rows.items):
-        # Finding which mention came first takes a stable sort, so only these transactions get one.
-        affected = np.bincount(transactions, minlength=len(rows.lengths)) > rows.lengths
-        suspects = np.flatnonzero(affected[transactions])
-        pairs = transactions[suspects].astype(np.int64) << 32 | items[suspects]
-        order = np.argsort(pairs, kind="stable")
-        pairs = pairs[order]
-        repeats[suspects[order[1:][pairs[1:] == pairs[:-1]]]] = True
-    return repeats
 
 
 def _number(keys: list[Coded], rows: Mask) -> tuple[Int32s, pl.Series]:

@@ -53,7 +53,7 @@ def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[fl
     if plan.layout == "one_hot":
         return _from_marks(cells, sheet)
     empty_rows = np.empty(0, np.int32)
-    if plan.separator:
+    if plan.separator and not sheet.grid.is_split:
         cells, empty_rows = _split(cells, plan.separator)
     missing = cells.texts.each(is_missing(cells.texts.values, sheet.options))
     cells = cells.only(~missing)

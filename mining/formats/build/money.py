@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Floats, Int32s, Sets, sum_by_cell
+from mining.core.arrays import Floats, Int32s
+from mining.formats.build.entries import Entries
 from mining.formats.build.facts import Facts, UnfitColumnError
-from mining.formats.build.mentions import Mentions
 from mining.formats.detect.roles import Candidate
 from mining.formats.doubts import listed, quoted
 from mining.formats.values.cells import Coded, as_text
@@ -34,22 +34,22 @@ class Money(NamedTuple):
     amounts: Floats  # for each line
 
 
-def find_amounts(
-    facts: Facts, mentions: Mentions, items: Int32s, transactions: Int32s, sets: Sets
-) -> tuple[pl.Series | None, str | None]:
-    """One for each entry of the `sets` that the mentions make, and the option that names their column."""
+def find_amounts(facts: Facts, rows: Int32s, entries: Entries) -> tuple[pl.Series | None, str | None]:
+    """One for each entry, and the option that names their column. `rows` has each mention's row."""
 
     def agree(one: Money, other: Money) -> bool:
         return bool(np.allclose(one.amounts, other.amounts, rtol=0, atol=0.011))
 
     if not (candidates := facts.roles.of("amount", "price")):
         return None, None
-    is_one_a_line = bool((np.diff(mentions.rows) > 0).all())
-    lines = replace(facts, rows=mentions.rows, transactions=transactions)
-    money = lines.likeliest(candidates, partial(_money, lines, items if is_one_a_line else None), agree)
+    is_one_a_line = bool((np.diff(rows) > 0).all())
+    lines = replace(facts, rows=rows, transactions=entries.transactions)
+    money = lines.likeliest(
+        candidates, partial(_money, lines, entries.items if is_one_a_line else None), agree
+    )
     if money is None:
         return None, None
-    return pl.Series(money.name, sum_by_cell(sets, transactions, items, money.amounts)), money.option
+    return pl.Series(money.name, entries.sums(money.amounts)), money.option
 
 
 def _money(facts: Facts, items: Int32s | None, candidate: Candidate) -> Money | None:
@@ -92,7 +92,7 @@ def _numbers(facts: Facts, candidate: Candidate, column: Coded) -> Floats:
     parser = partial(parse_numbers, column.values, candidate.column.name, facts.options.decimal)
     read = facts.parse(candidate, parser, "decimal")
     facts.check_read(candidate, column, read, "a number")
-    return read.to_numpy()[column.codes]
+    return read.to_numpy().take(column.codes)
 
 
 def _quantities(facts: Facts, money: Candidate) -> Floats | None:

@@ -16,6 +16,7 @@ from isal import igzip, isal_zlib
 from mining.formats.containers.arff import Arff
 from mining.formats.containers.base import Container, decoded
 from mining.formats.containers.delimited import Delimited
+from mining.formats.containers.frames import Frame, FrameContainer
 from mining.formats.containers.json import Json
 from mining.formats.containers.parquet import Parquet
 from mining.formats.containers.workbook import Workbook
@@ -23,7 +24,7 @@ from mining.formats.doubts import Doubts, listed
 from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
 from mining.formats.options import Limits, ReadOptions
 
-Source = Path
+Source = Path | bytes | Frame
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
@@ -39,9 +40,16 @@ _MARKUP = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF-)", re.IGNORECAS
 
 
 @contextmanager
-def open_container(path: Source, options: ReadOptions, limits: Limits, doubts: Doubts) -> Iterator[Container]:
+def open_container(
+    source: Source, options: ReadOptions, limits: Limits, doubts: Doubts
+) -> Iterator[Container]:
+    if isinstance(source, Frame):
+        yield FrameContainer(source)
+        return
     with ExitStack() as stack:
-        file: IO[bytes] = stack.enter_context(path.open("rb"))
+        file: IO[bytes] = stack.enter_context(
+            source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+        )
         if _starts_with(file, _GZIP):
             with refusing("gzip", BadGzipFile, EOFError, isal_zlib.error):  # type: ignore[arg-type]
                 file = _unpack(igzip.open(file), stack, limits)  # type: ignore[no-untyped-call]

@@ -20,6 +20,8 @@ class Wanted(NamedTuple):
     cells: Sequence[int] | None = None  # the columns, among the first `width`, whose cells are needed
     width: int = 0
     beside: Sequence[int] = ()  # columns that are needed whole, and that may keep their type
+    marks: bool = False  # cells that say no may be left out
+    splits: bool = False  # in a column that `holds_lists`, each item is a cell
 
 
 EVERYTHING = Wanted()
@@ -35,8 +37,12 @@ class Container(ABC):
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         """The rows from the top."""
 
+    def holds_lists(self, column: int) -> bool:
+        """Whether the column's type is a list of items, which then needs no splitting as text."""
+        return False
+
     def lines_listing_nothing(self, column: str) -> list[int]:
-        """The lines that have `[]` where the records with this column would be."""
+        """After a pass, the lines that have `[]` in this column, or where its records would be."""
         return []
 
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from mining.core.pipeline import map_ahead
 from mining.formats.containers.base import EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.containers.dialect import SPMF_COMMENT, find_delimiter, is_spmf
 from mining.formats.doubts import Doubts
@@ -23,6 +24,7 @@ from mining.formats.values.cells import COMMENT, Batch, Coded, line_numbers
 
 _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
 _PIECE = 2**21
+_THREADS = 2  # more would wait for the one that decodes the text
 _MOST_ARROW_COLUMNS = 200  # beyond this its cost a column outweighs its speed a cell
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
@@ -35,6 +37,7 @@ class Delimited(Container):
         self, file: IO[bytes], opening: list[str], options: ReadOptions, limits: Limits, doubts: Doubts
     ) -> None:
         self._file, self._encoding, self._limits = file, options.encoding, limits
+        csv.field_size_limit(max(csv.field_size_limit(), limits.max_line_bytes))
         opening = opening[options.skip_lines or 0 :] or [""]
         if options.delimiter is None:
             with refusing("delimited text", csv.Error):
@@ -45,25 +48,34 @@ class Delimited(Container):
         self._spaced_quote = re.compile(f'"(?<=[ \n{re.escape(self.delimiter)}] ")')
 
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
+        def tried(piece: str) -> tuple[str, Batch | None]:
+            return piece, self._parse_even(piece, wanted)
+
         with decoded(self._file, self._encoding) as text:
-            line, size = 1, _FIRST_PIECE
-            while piece := text.read(size) + rest_of_line(text, self._limits):
-                piece = piece.removesuffix("\n")
-                batch = self._parse_even(piece, line, wanted)
+            pieces = self._pieces(text, _PIECE if wanted.width else _FIRST_PIECE)
+            parsed = map_ahead(tried, pieces, _THREADS, _THREADS + 1) if wanted.width else map(tried, pieces)
+            line = 0
+            for piece, batch in parsed:
                 if batch is None and ('"' not in piece or self._spmf or not self.delimiter):
-                    batch = self._split(piece, line)
+                    batch = self._split(piece)
                 if batch is None:
-                    batch, line = self._parse_any(piece, line, text)
+                    batch, count = self._parse_any(piece, line, (piece for piece, _ in parsed))
                 else:
-                    line += len(batch.lines)
-                yield batch
-                size = _PIECE if wanted.cells is None else 2 * _PIECE  # a few columns take less memory
+                    count = len(batch.lines)
+                yield batch._replace(lines=batch.lines + line)
+                line += count
+
+    def _pieces(self, text: TextIO, later_size: int) -> Iterator[str]:
+        size = _FIRST_PIECE
+        while piece := text.read(size) + rest_of_line(text, self._limits):
+            yield piece.removesuffix("\n")
+            size = later_size
 
     def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
-    def _parse_even(self, piece: str, line: int, wanted: Wanted) -> Batch | None:
-        cells, width, beside = wanted
+    def _parse_even(self, piece: str, wanted: Wanted) -> Batch | None:
+        cells, width, beside, *_ = wanted
         if self.delimiter in " " or not width or self._spaced_quote.search(piece):
             return None
         try:
@@ -91,16 +103,15 @@ class Delimited(Container):
             return None
         if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1:
             return None  # a cell spans lines
-        arrays = {int(name): table[name].combine_chunks() for name in names}
-        return Batch.from_columns(
-            line_numbers(line, len(table)),
-            {column: arrays[column] for column in columns},
-            {column: Coded.of(arrays[column]) for column in beside},
+        coded = {int(name): Coded.of(table[name].chunk(0)) for name in names}
+        parts = {column: (None, coded[column]) for column in columns}
+        return Batch.from_parts(
+            line_numbers(1, len(table)), parts, {column: coded[column] for column in beside}
         )
 
-    def _split(self, piece: str, line: int) -> Batch:
+    def _split(self, piece: str) -> Batch:
         lines = pc.split_pattern(pa.array([piece]), "\n").flatten()
-        numbers = line_numbers(line, len(lines))
+        numbers = line_numbers(1, len(lines))
         if self.delimiter != " ":
             return Batch.from_lists(numbers, pc.split_pattern(lines, self.delimiter or "\n"))
         if not (self._spmf and any(mark in piece for mark in SPMF_COMMENT)):
@@ -112,8 +123,8 @@ class Delimited(Container):
         batch.columns[comments.to_numpy(zero_copy_only=False)[batch.rows]] = COMMENT
         return batch
 
-    def _parse_any(self, piece: str, line: int, text: TextIO) -> tuple[Batch, int]:
-        """Reads on past the piece while a quoted cell is open. Also gives the next line's number."""
+    def _parse_any(self, piece: str, line: int, later: Iterator[str]) -> tuple[Batch, int]:
+        """Takes `later` pieces too while a quoted cell is open. Also gives the number of lines."""
         lines = [each + "\n" for each in piece.split("\n")]
         numbers, rows = [], []
         start = taken = 0
@@ -122,9 +133,9 @@ class Delimited(Container):
             nonlocal taken
             while True:
                 if taken == len(lines):
-                    if not (more := rest_of_line(text, self._limits)):
+                    if (more := next(later, None)) is None:
                         raise csv.Error
-                    lines.append(more)
+                    lines.extend(each + "\n" for each in more.split("\n"))
                 taken += 1
                 yield lines[taken - 1]
 
@@ -134,12 +145,11 @@ class Delimited(Container):
                 rows.append(next(reader))
                 if taken > start + 1:  # a stray quote would swallow lines in silence
                     next(self._reader(lines[start:taken], strict=True))
-                numbers.append(line + start)
+                numbers.append(start + 1)
                 start = taken
         except csv.Error:
             raise UnreadableInputError(
-                f"Line {line + start:,} opens a quote that is not closed where its cell ends, or has a cell "
-                "of "
-                f'over {csv.field_size_limit():,} characters. Inside a quoted cell, write a quote as "".'
+                f"Line {line + start + 1:,} opens a quote that is not closed where its cell ends. "
+                'Inside a quoted cell, write a quote as "".'
             ) from None
-        return Batch.from_rows(numbers, rows), line + start
+        return Batch.from_rows(numbers, rows), start

@@ -12,7 +12,7 @@ from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, W
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError, refusing
 from mining.formats.options import Limits
-from mining.formats.values.cells import Batch, line_numbers
+from mining.formats.values.cells import Batch, Coded, line_numbers
 
 _NOTES_CELLS = 12  # a sheet with no more cells than this, beside a much larger one, is a cover or a note
 
@@ -46,7 +46,8 @@ class Workbook(Container):
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         line = 1
         for rows in self._frame.iter_slices(BATCH_CELLS // max(self._frame.width, 1) + 1):
-            yield Batch.from_columns(line_numbers(line, len(rows)), dict(enumerate(rows.iter_columns())))
+            parts = {number: (None, Coded.of(column)) for number, column in enumerate(rows.iter_columns())}
+            yield Batch.from_parts(line_numbers(line, len(rows)), parts)
             line += len(rows)
 
 

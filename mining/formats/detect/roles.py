@@ -100,7 +100,7 @@ def context_role(name: str) -> tuple[ContextRole, int] | None:
     return None
 
 
-def find_roles(head: Head, plan: Plan, options: ReadOptions, given: set[str], doubts: Doubts) -> Roles:
+def find_roles(head: Head, plan: Plan, options: ReadOptions, given: frozenset[str], doubts: Doubts) -> Roles:
     """`given` names the options that the user set. Guesses are among the columns that give no items."""
     taken = {*plan.items, plan.label, plan.quantity}
     spare = [column for column in head.columns if column not in taken]

@@ -38,6 +38,8 @@ def clean_all(texts: Sequence[str]) -> list[str]:
 
 def as_text(column: pl.Series) -> pl.Series:
     """Typed values as a CSV export would hold them, with lists as JSON and null as the empty text."""
+    if column.dtype == pl.String and not column.has_nulls():
+        return column
     if isinstance(column.dtype, pl.List | pl.Array | pl.Struct):
         wrapped = column.to_frame("cell").to_struct().struct.json_encode()
         column = wrapped.str.strip_prefix('{"cell":').str.strip_suffix("}").replace("null", "")
@@ -76,14 +78,22 @@ class Coded(NamedTuple):
         first_value = first_code = 0
         for part in parts:
             renumbered = merged.codes[first_value : first_value + len(part.values)]
-            codes[first_code : first_code + len(part.codes)] = renumbered[part.codes]
+            renumbered.take(part.codes, out=codes[first_code : first_code + len(part.codes)], mode="clip")
             first_value += len(part.values)
             first_code += len(part.codes)
         return cls(merged.values, codes)
 
     def each(self, answers: pl.Series) -> Mask:
         """Spread one answer a value over all the texts. Null is no."""
-        return answers.fill_null(False).to_numpy()[self.codes]
+        return answers.fill_null(False).to_numpy().take(self.codes)
+
+    def cleaned(self) -> "Coded":
+        """As clean texts that are distinct."""
+        texts = clean(as_text(self.values))
+        if texts is self.values or self.values.dtype.is_integer():
+            return Coded(texts, self.codes)
+        values, codes = Coded.of(texts)
+        return Coded(values, self.codes if len(values) == len(texts) else codes.take(self.codes))
 
     def at(self, position: int) -> str:
         return str(self.values[int(self.codes[position])])
@@ -99,17 +109,18 @@ class Batch(NamedTuple):
     beside: Mapping[int, Coded] = {}  # whole columns, not cleaned, where a container has them at hand
 
     @classmethod
-    def from_columns(
-        cls, lines: Int32s, columns: Mapping[int, pl.Series | pa.Array], beside: Mapping[int, Coded] = {}
+    def from_parts(
+        cls, lines: Int32s, parts: Mapping[int, tuple[Int32s | None, Coded]], beside: Mapping[int, Coded] = {}
     ) -> Self:
-        parts = [Coded.of(column) for column in columns.values()]
-        firsts = np.cumsum([0] + [len(part.values) for part in parts]).tolist()
-        codes = np.concatenate([part.codes + first for part, first in zip(parts, firsts, strict=False)])
+        """For each column, the rows that have a cell (None if all do) and those cells."""
+        every_row, columns = np.arange(len(lines), dtype=np.int32), [column for _, column in parts.values()]
+        firsts = np.cumsum([0] + [len(column.values) for column in columns]).tolist()
+        codes = np.concatenate([column.codes + first for column, first in zip(columns, firsts, strict=False)])
         return cls(
             lines,
-            np.tile(np.arange(len(lines), dtype=np.int32), len(parts)),
-            np.repeat(np.array(list(columns), np.int32), len(lines)),
-            Coded(pl.concat([part.values for part in parts], rechunk=True), codes),
+            np.concatenate([every_row if rows is None else rows for rows, _ in parts.values()]),
+            np.repeat(np.array(list(parts), np.int32), [len(column.codes) for column in columns]),
+            Coded(pl.concat([as_text(column.values) for column in columns], rechunk=True), codes),
             beside,
         )
 

@@ -79,9 +79,17 @@ def parse_dates(texts: pl.Series, column: str, options: ReadOptions, doubts: Dou
     if isinstance(texts.dtype, pl.Date | pl.Datetime):
         return texts.dt.epoch("s")
     texts = as_text(texts)
-    if (texts.str.contains(_ISO) | (texts == "")).all():
-        plain = texts.str.replace("T", " ", literal=True)
-        return plain.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False).dt.epoch("s")
+    usual = texts.str.replace("T", " ", literal=True).set(~texts.str.contains(_ISO), None)
+    seconds = usual.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False).dt.epoch("s")
+    others = (seconds.is_null() & texts.str.contains(r"\d")).arg_true()
+    return (
+        seconds.scatter(others, _parse(texts.gather(others), column, options, doubts))
+        if len(others)
+        else seconds
+    )
+
+
+def _parse(texts: pl.Series, column: str, options: ReadOptions, doubts: Doubts) -> pl.Series:
     parts = _parts(texts.str.to_lowercase())
     order = options.date_order or _find_order(texts, parts, column, doubts)
     day, month = ("first", "second") if order == "day_first" else ("second", "first")

@@ -1,0 +1,199 @@
+"""One reading of a file with one set of options.
+
+The first rows give a plan. One pass gathers the cells that the plan needs, and lines are struck out for one
+reason after another. A point left open is asked about, and the work goes on with the likeliest answer, so
+that one reading finds every question.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Sets
+from mining.core.context import Context
+from mining.core.transactions import Transactions
+from mining.formats.build.context import find_categories, find_customers, find_dates, find_segments
+from mining.formats.build.entries import Entries
+from mining.formats.build.facts import Facts
+from mining.formats.build.figures import context_facts, context_options, lengths_of, top_items
+from mining.formats.build.grid import Grid, scan
+from mining.formats.build.item_table import ItemTable, with_item_table
+from mining.formats.build.keys import Keys
+from mining.formats.build.labels import Items, make_items
+from mining.formats.build.ledger import Ledger
+from mining.formats.build.mentions import Mentions, Sheet, find_mentions
+from mining.formats.build.money import find_amounts
+from mining.formats.build.orders import settle_item_column, without_returns
+from mining.formats.build.where import apply_conditions, parse_conditions
+from mining.formats.containers.base import Container
+from mining.formats.containers.frames import Marks
+from mining.formats.detect.head import Head
+from mining.formats.detect.plan import Plan, make_plan
+from mining.formats.detect.roles import Roles, find_roles
+from mining.formats.doubts import Doubts
+from mining.formats.errors import UnreadableInputError
+from mining.formats.options import Limits, ReadOptions
+from mining.formats.report import FileFacts, Lines, Report
+from mining.formats.values.cells import Coded, clean_all
+from mining.formats.values.names import names_a_code
+
+_COLUMNS_LISTED = 1000
+_SPMF_NAME = re.compile(r"@ITEM=(\d+)=(.+)")
+
+
+class Request(NamedTuple):
+    options: ReadOptions  # with those that `like` brings
+    given: frozenset[str]  # the options that the user set
+    limits: Limits
+    edges: Mapping[str, list[float]] = {}  # bins to use again
+    item_table: ItemTable | None = None
+
+
+class Assembly(NamedTuple):
+    data: Transactions
+    plan: Plan
+    report: Report
+
+
+def assemble(container: Container, head: Head, request: Request, doubts: Doubts) -> Assembly:
+    options, limits, table = request.options, request.limits, request.item_table
+    is_label_listed = bool(table and options.label_column and not head.find(options.label_column))
+    own = options.model_copy(update={"label_column": None}) if is_label_listed else options
+    plan = make_plan(head, own, doubts)
+    roles = find_roles(head, plan, options, request.given, doubts)
+    plan, ledger, mentions = _lines(container, head, plan, roles, request, doubts)
+    grid = ledger.grid
+
+    are_codes = plan.layout == "long" and names_a_code(plan.items[0].name)
+    shown_as = _shown_as(grid, plan, mentions)
+    items = make_items(mentions.names, mentions.attributes, shown_as, are_codes, options, limits, doubts)
+    transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number(container)
+    if ids is None:
+        plan = replace(plan, keys=[])
+    rows = np.flatnonzero(ledger.kept)
+    facts = Facts(grid, rows, transaction_of_row[rows], count, roles, options, doubts)
+    categories = find_categories(facts, mentions.rows, items.numbers, len(items.catalogue))
+    items, listing = items._replace(catalogue=replace(items.catalogue, categories=categories)), None
+    if table:
+        items, listing = with_item_table(
+            items, table, plan.items[0].name, is_label_listed, options, limits, doubts
+        )
+
+    entries = Entries(transaction_of_row.take(mentions.rows), items.numbers)
+    sets = Sets.from_pairs(entries.transactions, entries.items, count, len(items.catalogue))
+    if len(mentions.rows) > len(sets.items):
+        repeats = entries.repeats()
+        nothing_new = grid.rows_among(mentions.rows[repeats]) & ~grid.rows_among(
+            np.delete(mentions.rows, repeats)
+        )
+        ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
+    amounts, money_option = find_amounts(facts, mentions.rows, entries)
+    context = Context(find_customers(facts), find_dates(facts), find_segments(facts), amounts)
+    data = Transactions(sets, items.catalogue, ids, context)
+
+    file = FileFacts(
+        container=container.name,
+        delimiter=container.delimiter,
+        sheet=container.sheet,
+        header=bool(head.names),
+        columns=head.names[:_COLUMNS_LISTED],
+    )
+    report = _report(data, file, plan.resolve(options, head), ledger.totals(), mentions, items, doubts)
+    found = context_options(report.context, money_option) | doubts.found
+    found = {name: value for name, value in found.items() if not getattr(options, name)}
+    if is_label_listed:
+        found["label_column"] = options.label_column
+    more = {
+        "options": report.options.model_copy(update=found),
+        "reasons": list(ledger.reasons),
+        "item_table": listing,
+    }
+    return Assembly(data, plan, report.model_copy(update=more))
+
+
+def assemble_marks(marks: Marks, request: Request, doubts: Doubts) -> Assembly:
+    """A frame of nothing but yes and no leaves no column to judge and no line to strike out."""
+    names = [name or f"column {number}" for number, name in enumerate(clean_all(marks.names), 1)]
+    mentions = Mentions(marks.rows, Coded(pl.Series(names), marks.columns))
+    items = make_items(mentions.names, None, None, False, request.options, request.limits, doubts)
+    sets = Sets.from_pairs(marks.rows, items.numbers, marks.row_count, len(items.catalogue))
+    data = Transactions(sets, items.catalogue, marks.ids)
+    file = FileFacts(container="frame", header=True, columns=names[:_COLUMNS_LISTED])
+    options = request.options.model_copy(update={"layout": "one_hot"})
+    lines = Lines(read=len(data), kept=len(data), repeats=0, blanks=0, left_out=0)
+    return Assembly(data, Plan("one_hot", []), _report(data, file, options, lines, mentions, items, doubts))
+
+
+def _lines(
+    container: Container, head: Head, plan: Plan, roles: Roles, request: Request, doubts: Doubts
+) -> tuple[Plan, Ledger, Mentions]:
+    """The pass over the file, the lines that it keeps, and the items that they name."""
+    options = request.options
+    conditions = parse_conditions(head, options)
+    whole = [*plan.keys, *plan.rivals, plan.quantity, plan.label, *(each.column for each in conditions)]
+    numbers = list({column.number for column in whole if column})
+    grid = scan(container, head, plan, numbers, roles.columns, clean_all(options.missing), request.limits)
+    ledger = Ledger.open(grid, head, is_table=plan.layout != "baskets")
+    ledger = Keys(ledger, head, plan, options, doubts).without_gaps()
+    ledger = Keys(ledger, head, plan, options, doubts).with_whole_orders(
+        {each.column.number for each in roles.of("customer", "date", "segment", "currency")},
+        {each.column.number for each in conditions} - {c.number for c in (*plan.items, *plan.rivals)},
+    )
+    grid = ledger.grid
+    ledger = apply_conditions(conditions, grid.columns, ledger, options, doubts)
+    ledger = without_returns(grid, plan, ledger, options, doubts)
+    plan = settle_item_column(grid, plan, ledger, options, doubts)
+    mentions = find_mentions(Sheet(grid, head, options, doubts), plan, ledger.kept, dict(request.edges))
+    if plan.layout in ("baskets", "long"):
+        itemless = ~grid.rows_among(mentions.rows, mentions.empty_rows)
+        if plan.items and (empty := container.lines_listing_nothing(plan.items[0].name)):
+            itemless &= ~np.isin(grid.lines, empty)
+        ledger = ledger.without(
+            itemless, "left_out", "The line names no item, or only values listed in `missing`."
+        )
+    if not len(mentions.rows):
+        reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
+        raise UnreadableInputError(f"No item is left of the file's {ledger.read:,} lines. {reasons}".strip())
+    return plan, ledger, mentions
+
+
+def _report(
+    data: Transactions,
+    file: FileFacts,
+    options: ReadOptions,
+    lines: Lines,
+    mentions: Mentions,
+    items: Items,
+    doubts: Doubts,
+) -> Report:
+    return Report(
+        file=file,
+        options=options,
+        lines=lines,
+        reasons=[],
+        repeated_items=len(mentions.rows) - len(data.rows.items),
+        missing_values=mentions.missing_count,
+        merged_label_count=items.merged_count,
+        merged_labels=items.merged,
+        bin_edges=mentions.bin_edges,
+        lengths=lengths_of(data.rows),
+        top_items=top_items(data),
+        context=context_facts(data),
+        notes=list(dict.fromkeys(doubts.notes)),
+    )
+
+
+def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
+    """A name for each mention, from the label column or from SPMF's `@ITEM=` lines."""
+    if plan.label:
+        names = grid.columns[plan.label.number]
+        return Coded(names.values, names.codes[mentions.rows])
+    declared = {found[1]: found[2] for text in grid.comments.values() if (found := _SPMF_NAME.match(text))}
+    if not declared:
+        return None
+    values = mentions.names.values.replace_strict(declared, default="", return_dtype=pl.String)
+    return Coded(values.str.strip_chars(), mentions.names.codes)
