@@ -20,24 +20,28 @@ import psutil
 from app.core.logs import configure_logs
 from app.core.settings import Settings
 from app.store.database import OUTAGES, Database
+from app.store.erasure import erase_deleted
 from app.store.models import new_id
 from app.store.retention import delete_expired
+from worker.board import Board
 from worker.supervisor import Supervisor
 from worker.sweeper import repeat, requeue_expired
 
 logger = logging.getLogger("worker")
 
 _GLANCE_SECONDS = 0.05  # a kernel can fill 100 MB in this time
-_LOOK_SECONDS = 0.25  # how late a lost message or a dead process is made up for
+_LOOK_SECONDS = 0.2  # how late progress, a cancel, a lost message or a dead process is seen
 _SWEEP_SECONDS = 1
 _RETENTION_SECONDS = 60
 
 
-def _run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: tuple[int, int]) -> None:
+def _run_pool(
+    settings: Settings, worker_id: str, ready: c_bool, board: Board, lifeline: tuple[int, int]
+) -> None:
     os.close(lifeline[1])
     from worker.pool import run_pool  # the supervisor has no use for Numba
 
-    run_pool(settings, worker_id, ready, lifeline[0])
+    run_pool(settings, worker_id, ready, board, lifeline[0])
 
 
 def _kill_descendants() -> None:
@@ -60,21 +64,23 @@ def main(launcher_pid: int | None) -> int:
     configure_logs(settings)
     worker_id, lifeline = new_id("worker"), os.pipe()
     forking = multiprocessing.get_context("fork")
-    ready = forking.RawValue(c_bool)
-    pool = forking.Process(target=_run_pool, args=(settings, worker_id, ready, lifeline))
+    ready, board = forking.RawValue(c_bool), Board(settings.slots)
+    pool = forking.Process(target=_run_pool, args=(settings, worker_id, ready, board, lifeline))
     pool.start()
 
     database = Database(settings, durable=False)
-    supervisor = Supervisor(settings, database, worker_id, ready)
+    supervisor = Supervisor(settings, database, worker_id, ready, board, lifeline[0])
     stop = threading.Event()
     own_duties = [
         repeat(supervisor.announce, _GLANCE_SECONDS, stop),
-        repeat(supervisor.guard_memory, _GLANCE_SECONDS, stop),
+        repeat(supervisor.warden.enforce, _GLANCE_SECONDS, stop),
         repeat(supervisor.look_after_parts, _LOOK_SECONDS, stop),
-        repeat(supervisor.give_way, _SWEEP_SECONDS, stop),
+        repeat(supervisor.renew_leases, _LOOK_SECONDS, stop),
+        repeat(supervisor.admit_guests, _SWEEP_SECONDS, stop),
     ]
     repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop)
     repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop)
+    repeat(partial(erase_deleted, database), _RETENTION_SECONDS, stop)
     logger.info("worker started", extra={"worker_id": worker_id})
     while not is_stopping() and pool.is_alive():
         time.sleep(_GLANCE_SECONDS)

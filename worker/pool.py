@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from ctypes import c_bool
 from functools import cache
 from typing import Any
 
+from billiard.process import current_process
 from celery import signals
 from filelock import FileLock
 from sqlalchemy.orm import configure_mappers
@@ -20,20 +20,21 @@ from app.core.settings import Settings
 from app.queue.broker import TASK, make_celery
 from mining.kernels.cache import cache_folder
 from mining.warm import load_compiler, warm_from_cache, warm_main_search
+from worker.board import Board
 from worker.memory import bloated_bytes
+from worker.process import exit_with, prepare
 from worker.slot import Slot
 
 logger = logging.getLogger(__name__)
 
 _WARM_UP_SECONDS = 3600  # Celery kills a pool process that takes longer to start, and ours may compile
-_NICENESS = 5  # mining takes every core, and should give way to requests and to the database
 
 
-def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -> None:
-    """`ready` is shared with the supervisor. `lifeline` is a pipe that closes when the supervisor dies."""
+def run_pool(settings: Settings, worker_id: str, ready: c_bool, board: Board, lifeline: int) -> None:
+    """`ready` and `board` are shared with the supervisor. `lifeline` is a pipe that closes when it dies."""
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)  # the supervisor decides when we stop
-    _exit_with(lifeline)
+    exit_with(lifeline)
 
     # Done here once, so that each pool process starts, or is replaced, in a moment.
     load_compiler()
@@ -45,7 +46,8 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -
         worker_proc_alive_timeout=_WARM_UP_SECONDS,
         worker_max_memory_per_child=bloated_bytes(settings) // 1024,
     )
-    slot = cache(lambda: Slot(settings, worker_id))  # made after the fork, in each pool process
+    # Made after the fork, in each pool process. One that replaces another gets its index.
+    slot = cache(lambda: Slot(settings, worker_id, board.entries[current_process().index]))
 
     def run_parts() -> None:
         slot().run_parts()
@@ -53,8 +55,7 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -
     celery.task(name=TASK)(run_parts)
 
     def start_process(**_: Any) -> None:
-        os.nice(_NICENESS)
-        _exit_with(lifeline)
+        prepare(lifeline)
         _warm_up()
         slot()
         ready.value = True
@@ -69,14 +70,6 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, lifeline: int) -
         without_mingle=True,
         without_heartbeat=True,
     ).start()
-
-
-def _exit_with(lifeline: int) -> None:
-    def wait() -> None:
-        os.read(lifeline, 1)
-        os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
 
 
 def _warm_up() -> None:

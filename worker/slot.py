@@ -12,11 +12,13 @@ from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 
 from app.core.errors import InvalidRequestError, ServiceError
+from app.core.memory import resident_bytes
 from app.core.settings import Settings
 from app.specs import parse_spec
+from app.specs.base import Spec
 from app.specs.validation import explain
 from app.store import claims, workers
-from app.store.claims import Claim, LostClaimError
+from app.store.claims import PLANNING_SHARE, Claim, LostClaimError
 from app.store.database import OUTAGES, Database, cause_of
 from app.store.datasets import dataset_cache
 from app.store.results import write_result
@@ -25,7 +27,8 @@ from mining.core.control import Control, available_cores
 from mining.core.errors import MemoryLimitError, MiningError
 from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
-from worker.heartbeat import Heartbeat, error_of
+from worker.board import Entry
+from worker.heartbeat import Heartbeat
 from worker.memory import ADVICE, is_bloated
 from worker.runners import Split, runner_for
 
@@ -35,10 +38,27 @@ Ending = Callable[[Session], None]  # the transaction that ends a claim
 
 _MINING_SHARE = 0.9  # of a job's progress; storing the result is the rest
 _RETRY_SECONDS = 1
+_GRACE_SECONDS = (
+    1.2  # past the time limit: kernels stop at once, and code that cannot is ended with its process
+)
+_WRAP_UP_SECONDS = {
+    "threshold_scan": 10,
+    "summarize": 10,
+}  # these succeed with what they have when time is up
+
+
+def _timed(control: Control, span: tuple[float, float], seconds_left: float, spec: Spec) -> Control:
+    timed = control.child(span=span, time_limit=max(seconds_left, 1e-9), max_results=spec.max_results)
+    timed.time_limit = spec.time_limit  # an error quotes the job's limit, not what was left of it
+    return timed
 
 
 class Slot:
-    def __init__(self, settings: Settings, worker_id: str) -> None:
+    def __init__(self, settings: Settings, worker_id: str, entry: Entry, guest: str | None = None) -> None:
+        """`entry` is its place on the board. `guest` is the one workspace that it serves, if any."""
+        self._entry, self._guest = entry, guest
+        entry.token = b""  # a process that was killed leaves its own
+        self._fresh_bytes: int | None = None
         self._settings = settings
         self._worker_id = worker_id
         self._database = Database(settings, durable=False)
@@ -47,7 +67,12 @@ class Slot:
 
     def run_parts(self) -> None:
         while claim := self._claim():
-            with bound_contextvars(job_id=claim.job_id, part=claim.number):
+            size = resident_bytes()
+            self._fresh_bytes = self._fresh_bytes or size
+            with (
+                bound_contextvars(job_id=claim.job_id, part=claim.number),
+                self._entry.posted(claim.job_id, claim.token, size - self._fresh_bytes),
+            ):
                 self._run(claim)
             if is_bloated(self._settings):
                 return  # Celery replaces the process
@@ -55,7 +80,7 @@ class Slot:
     def _claim(self) -> Claim | None:
         # After an outage, the sweeper wakes us again.
         with suppress(*OUTAGES), self._database.write() as session:
-            return claims.claim_part(session, self._worker_id, self._settings)
+            return claims.claim_part(session, self._worker_id, self._settings, self._guest)
         return None
 
     def _run(self, claim: Claim) -> None:
@@ -63,9 +88,10 @@ class Slot:
         logger.debug("part started")
         try:
             control = Control(self._threads())
-            heartbeat = Heartbeat(self._database, claim, self._settings.lease_seconds, control)
+            heartbeat = Heartbeat(self._entry, control)
             with heartbeat.running():
                 ending = self._work(claim, control, heartbeat)
+                heartbeat.time(control)
                 with self._database.write() as session:
                     ending(session)
             logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
@@ -94,13 +120,11 @@ class Slot:
         except ValidationError as error:  # an earlier release queued it
             raise InvalidRequestError(explain(error.errors())) from None
         runner = runner_for(spec.kind)
-        is_planning = runner is not None and claim.number == 0  # how much work lies ahead is not yet known
-        heartbeat.timed = timed = control.child(
-            span=(0, 0 if is_planning else _MINING_SHARE),
-            time_limit=max(claim.seconds_left, 1e-9),
-            max_results=spec.max_results,
+        is_planning = runner is not None and claim.number == 0
+        timed = _timed(
+            control, (0, PLANNING_SHARE if is_planning else _MINING_SHARE), claim.seconds_left, spec
         )
-        timed.time_limit = spec.time_limit  # an error quotes the job's limit, not what was left of it
+        heartbeat.time(timed, _WRAP_UP_SECONDS.get(spec.kind, _GRACE_SECONDS))
         data = self._load_data(claim.dataset_id) if spec.reads_data else Transactions.from_rows([])
 
         outcome: Split | Patterns
@@ -115,11 +139,14 @@ class Slot:
         else:
             plan, sums = self._load_plan(claim.job_id), self._load_state("sums", claim.job_id)
             outcome = runner.publish(spec, data, timed, plan, sums)
-        heartbeat.timed = None
 
         if isinstance(outcome, Split):
             return partial(claims.add_parts, claim=claim, plan=outcome.state, part_count=outcome.part_count)
-        size = write_result(self._database, claim, outcome, control.child(span=(_MINING_SHARE, 1)))
+        storing = control.child(span=(_MINING_SHARE, 1))
+        if spec.kind not in _WRAP_UP_SECONDS:
+            storing = _timed(control, (_MINING_SHARE, 1), timed.seconds_left, spec)
+        heartbeat.time(storing, _GRACE_SECONDS)
+        size = write_result(self._database, claim, outcome, storing)
         summary = outcome.summary | ancestry(self._database, claim.workspace, spec)
         room = self._settings.max_stored_bytes
         return lambda session: claims.publish(session, claim, summary, size, room)
@@ -142,10 +169,12 @@ class Slot:
 
     def _fail(self, claim: Claim, error: MiningError | ServiceError) -> None:
         logger.info("part failed", extra={"code": error.code})
-        self._retry(lambda session: claims.fail(session, claim.job_id, claim.token, error_of(error)))
+        document = {**error.extra, "code": error.code, "detail": error.detail}
+        self._retry(lambda session: claims.fail(session, claim.job_id, claim.token, document))
 
     def _retry(self, ending: Ending) -> None:
         """Wait out an outage, since nothing else can be done in one."""
+        self._entry.kill_at = math.inf
         while True:
             with suppress(*OUTAGES):
                 with suppress(LostClaimError), self._database.write() as session:

@@ -1,14 +1,16 @@
-"""Looks after one worker's pool: dead processes, the memory budget, and handing work back at the end."""
+"""Keeps the table true to one worker's processes: their leases and progress, their deaths, and idle slots."""
 
 import logging
 import os
-import signal
 import socket
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import c_bool
+
+from sqlalchemy.orm import Session
 
 from app.core.memory import resident_bytes
 from app.core.settings import Settings
@@ -16,20 +18,33 @@ from app.queue.broker import Broker
 from app.store import claims, workers
 from app.store.claims import RENEWALS_A_LEASE, LostClaimError
 from app.store.database import Database
-from app.store.models import Worker, now
+from app.store.models import Job, Worker, now
 from app.store.workers import HeldPart
+from itemsmith import command_for
 from mining.core.control import available_cores
+from worker.board import Board
 from worker.memory import ADVICE, budget_bytes
+from worker.warden import Killing, Warden, is_awake
 
 logger = logging.getLogger(__name__)
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, database: Database, worker_id: str, ready: c_bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        worker_id: str,
+        ready: c_bool,
+        board: Board,
+        lifeline: int,
+    ) -> None:
         self._settings = settings
         self._database = database
         self._broker = Broker(settings)
         self._ready = ready
+        self._board = board
+        self._lifeline = lifeline
         self._worker = Worker(
             id=worker_id,
             host=socket.gethostname(),
@@ -39,9 +54,10 @@ class Supervisor:
             ready=False,
             started_at=now(),
         )
+        self.warden = Warden(settings, board)
         self._announce_at = 0.0
-        self._running: Sequence[HeldPart] = ()
-        self._killed: dict[str, int] = {}  # by token: the bytes that its process held
+        self._renewals: dict[bytes, tuple[float, float]] = {}  # by token: when next due, and the progress
+        self._guests: dict[int, tuple[str, subprocess.Popen[bytes]]] = {}  # by index on the board
 
     def announce(self) -> None:
         """Keep this worker in the list of live ones."""
@@ -51,37 +67,56 @@ class Supervisor:
                 workers.announce(session, self._worker, self._settings.lease_seconds)
             self._announce_at = time.monotonic() + self._settings.lease_seconds / RENEWALS_A_LEASE
 
+    def renew_leases(self) -> None:
+        """And pass on progress. A process that is frozen loses its lease."""
+        lease, busy = self._settings.lease_seconds, self._board.busy().values()
+        first = time.monotonic() + lease / RENEWALS_A_LEASE, 0.0
+        self._renewals = {entry.token: self._renewals.get(entry.token, first) for entry in busy}
+        for entry in busy:
+            (due, reported), progress = self._renewals[entry.token], round(entry.progress, 4)
+            if (time.monotonic() > due or progress != reported) and is_awake(entry.pid):
+                with self._database.write() as session:
+                    claims.renew(session, entry.job_id.decode(), entry.token.decode(), lease, progress)
+                self._renewals[entry.token] = time.monotonic() + lease / RENEWALS_A_LEASE, progress
+
     def look_after_parts(self) -> None:
-        """Requeue the parts of processes that died, without waiting for their leases; fill idle slots."""
-        idle = self._settings.slots - len(self._held_parts())
-        for part in self._running:
+        """Tell processes of claims that are gone, requeue the parts of dead ones, and fill idle slots."""
+        busy = self._board.busy()  # first, since a part is posted only once it is in the table
+        held = self._held_parts()
+        tokens = {part.token for part in held}
+        for index, entry in busy.items():
+            if entry.token.decode() not in tokens:
+                self._board.entries[index].lost_token = entry.token
+        for part in held:
             if not resident_bytes(part.pid):
                 self._bury(part)
+        self.warden.forget_all_but(tokens)
+        idle = self._settings.slots - len(held) + sum(index >= self._settings.slots for index in busy)
         if idle > 0 and self._ready.value:
             with self._database.read() as session:
-                waiting = workers.waiting_jobs(session, limit=self._settings.slots)
-            held = Counter(part.job_id for part in self._running)
-            self._broker.wake(min(idle, sum(held[job_id] < self._settings.slots - 1 for job_id in waiting)))
+                waiting = workers.waiting_jobs(session, self._worker.id, limit=self._settings.slots)
+            parts = Counter(part.job_id for part in held)
+            self._broker.wake(min(idle, sum(parts[job_id] < self._settings.slots - 1 for job_id in waiting)))
 
-    def give_way(self) -> None:
-        """Free a slot when one workspace's long jobs keep another from starting any."""
-        if len(self._running) < self._settings.slots:
+    def admit_guests(self) -> None:
+        """While every slot is taken, open one more for each workspace that has waited a lease with none."""
+        for index, (_, process) in list(self._guests.items()):
+            if process.poll() is not None:
+                self._board.entries[index].token = b""
+                del self._guests[index]
+        if not self._board.busy().keys() >= set(range(self._settings.slots)):
             return
         with self._database.read() as session:
-            part = workers.part_to_give_way(session, self._worker.id, self._settings.lease_seconds)
-        if part is not None:
-            with suppress(LostClaimError), self._database.write() as session:
-                claims.release(session, part.job_id, part.token, None)
-                logger.info("part gave way to another workspace", extra={"job_id": part.job_id})
-
-    def guard_memory(self) -> None:
-        """Over budget, kill the largest part. It is over its slot's share, so a modest one is safe."""
-        sizes = [(resident_bytes(part.pid), part) for part in self._running if part.token not in self._killed]
-        if sum(size for size, _ in sizes) > budget_bytes(self._settings):
-            size, part = max(sizes, key=lambda pair: pair[0])
-            self._killed[part.token] = size
-            with suppress(ProcessLookupError):
-                os.kill(part.pid, signal.SIGKILL)
+            starved = workers.starved_workspaces(session, self._worker.id, self._settings.lease_seconds)
+        served = {workspace for workspace, _ in self._guests.values()}
+        free = (
+            each for each in range(self._settings.slots, len(self._board.entries)) if each not in self._guests
+        )
+        for index, workspace in zip(free, (each for each in starved if each not in served), strict=False):
+            shared = self._lifeline, self._board.descriptor
+            command = [*command_for("worker.guest"), self._worker.id, workspace, *map(str, (*shared, index))]
+            self._guests[index] = workspace, subprocess.Popen(command, pass_fds=shared)
+            logger.info("extra slot opened", extra={"workspace": workspace})
 
     def hand_back(self, reason: str | None) -> None:
         """Call this once the pool is dead. With no `reason`, no attempt is spent."""
@@ -94,20 +129,28 @@ class Supervisor:
 
     def _held_parts(self) -> Sequence[HeldPart]:
         with self._database.read() as session:
-            self._running = workers.parts_held_by(session, self._worker.id)
-        return self._running
+            return workers.parts_held_by(session, self._worker.id)
 
     def _bury(self, part: HeldPart) -> None:
-        size, budget = self._killed.get(part.token), budget_bytes(self._settings)
-        logger.warning("part lost its process", extra={"job_id": part.job_id, "over_memory": bool(size)})
+        logger.warning("part lost its process", extra={"job_id": part.job_id})
         with suppress(LostClaimError), self._database.write() as session:
-            if size is None:
-                reason = "the process that ran it was killed or crashed, perhaps for lack of memory"
-                claims.release(session, part.job_id, part.token, reason)
-            elif size > budget:
-                detail = f"The job needs more than the worker's {budget // 2**20:,} MiB of memory. {ADVICE}"
-                claims.fail(session, part.job_id, part.token, {"code": "memory_limit", "detail": detail})
-            else:
-                reason = "it did not fit in the worker's memory beside other jobs"
-                claims.release(session, part.job_id, part.token, reason, "memory_limit")
-        self._killed.pop(part.token, None)
+            job, _ = claims.hold(session, part.job_id, part.token)
+            self._settle(session, job, part.token, self.warden.killed.get(part.token))
+
+    def _settle(self, session: Session, job: Job, token: str, killing: Killing | None) -> None:
+        if killing is None:
+            reason = "the process that ran it was killed or crashed, perhaps for lack of memory"
+            claims.release(session, job.id, token, reason)
+        elif killing.cause == "time_limit":
+            detail = f"The job did not finish within its time_limit of {job.spec['time_limit']:g} seconds."
+            claims.fail(session, job.id, token, {"code": killing.cause, "detail": detail})
+        elif killing.cause == "memory_limit":
+            mebibytes = budget_bytes(self._settings) // 2**20
+            detail = f"The job needs more than the worker's {mebibytes:,} MiB of memory. {ADVICE}"
+            claims.fail(session, job.id, token, {"code": killing.cause, "detail": detail})
+        elif killing.cause == "leftovers":
+            reason = "it needed more memory than the worker has"  # a new process may have just enough
+            claims.release(session, job.id, token, reason, "memory_limit")
+        else:
+            job.crowded_by, job.crowded_on = killing.neighbour, self._worker.id
+            claims.release(session, job.id, token, None)

@@ -22,6 +22,7 @@ from app.api.routes import (
     sessions,
     uploads,
 )
+from app.api.tidying import drop_refused_upload, erase_after_deleting
 from app.core.settings import Settings
 from app.queue.broker import Broker
 from app.store.database import Database
@@ -37,6 +38,12 @@ ROUTERS = [
     bounds.router,
     operations.router,
 ]
+_ON_EVERY_ROUTE = [
+    Depends(current_key),
+    Depends(known_parameters_only),
+    Depends(erase_after_deleting, scope="function"),
+]
+_GUARDS = [(datasets.router, drop_refused_upload)]
 
 _DESCRIPTION = """\
 Upload transactions to `/v1/datasets`, queue a job at `/v1/jobs`, and read `/v1/jobs/{job_id}/results`.
@@ -89,9 +96,8 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         )
     app.include_router(operations.probes)
     for router in ROUTERS:
-        app.include_router(
-            router, prefix="/v1", dependencies=[Depends(current_key), Depends(known_parameters_only)]
-        )
+        own = [Depends(guard, scope="function") for guarded, guard in _GUARDS if guarded is router]
+        app.include_router(router, prefix="/v1", dependencies=[*_ON_EVERY_ROUTE, *own])
     app.include_router(sessions.router, dependencies=[Depends(known_parameters_only)])
     pages.add_pages(app)
     return app

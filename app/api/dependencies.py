@@ -1,9 +1,13 @@
 """What routes ask for: settings, the database, the caller's workspace, a job or dataset, paging."""
 
+from collections import Counter
 from typing import Annotated, Generic, TypeVar, cast
 
+from cachetools import cached
 from fastapi import Depends, Query, Request, params
+from fastapi._compat import field_annotation_is_sequence
 from fastapi.dependencies.utils import get_flat_params
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
@@ -56,20 +60,28 @@ Queue = Annotated[Broker, Depends(_broker)]
 
 
 async def known_parameters_only(request: Request) -> None:
-    """A misspelt filter must not be ignored. A route marked `x-open-parameters` checks its own."""
-    route = request.scope["route"]
-    if not request.query_params or (route.openapi_extra or {}).get("x-open-parameters"):
+    """A misspelt filter must not be ignored, nor one of two values. `x-open-parameters` checks its own."""
+    route, query = request.scope["route"], request.query_params
+    if not query:
         return
-    elsewhere = params.Path | params.Header | params.Cookie
-    known = [
-        field.alias
-        for field in get_flat_params(route.dependant)
-        if not isinstance(field.field_info, elsewhere)
-    ]
-    for name in request.query_params:
-        if name not in known:
-            choices = f"It takes {', '.join(known)}." if known else "It takes none."
+    takes_several = _query_parameters(route)
+    for name, count in Counter(name for name, _ in query.multi_items()).items():
+        if name in takes_several:
+            if count > 1 and not takes_several[name]:
+                raise InvalidRequestError(f"{name} is given {count} times, and takes one value.")
+        elif not (route.openapi_extra or {}).get("x-open-parameters"):
+            choices = f"It takes {', '.join(takes_several)}." if takes_several else "It takes none."
             raise InvalidRequestError(f"This route has no parameter {name[:100]!r}. {choices}")
+
+
+@cached({}, key=id)
+def _query_parameters(route: APIRoute) -> dict[str, bool]:
+    """By name, whether each may be repeated."""
+    return {
+        field.alias: field_annotation_is_sequence(field.field_info.annotation)
+        for field in get_flat_params(route.dependant)
+        if not isinstance(field.field_info, params.Path | params.Header | params.Cookie)
+    }
 
 
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]

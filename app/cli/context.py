@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from pydantic import ValidationError
 
-from app.core.errors import InvalidRequestError, UnavailableError
+from app.core.errors import ForbiddenError, InvalidRequestError, UnavailableError
 from app.core.settings import Settings
 
 if TYPE_CHECKING:
     from app.store.database import Database
+
+_NO_RIGHT = ("42501", "3F000")  # to a table or schema; to any schema at all
 
 DataDir = Annotated[
     Path | None,
@@ -36,10 +38,19 @@ def load_settings(data_dir: Path | None) -> Settings:
 
 @contextmanager
 def open_database(settings: Settings) -> Iterator["Database"]:
-    """An outage inside the block ends the command with a plain message."""
+    """An outage or a missing right inside the block ends the command with a plain message."""
+    from sqlalchemy.exc import ProgrammingError
+
     from app.store.database import OUTAGES, Database, cause_of
 
     try:
         yield Database(settings)
     except OUTAGES as error:
         raise UnavailableError(f"The database is unavailable: {cause_of(error)}") from None
+    except ProgrammingError as error:
+        if getattr(error.orig, "sqlstate", None) not in _NO_RIGHT:
+            raise
+        raise ForbiddenError(
+            f"PostgreSQL says: {str(error.orig).splitlines()[0]}. Make the user of ITEMSMITH_DATABASE_URL "
+            "the owner of the database and its tables, or run: GRANT USAGE, CREATE ON SCHEMA public TO name"
+        ) from None

@@ -5,6 +5,7 @@ import shlex
 import socket
 import sys
 import threading
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,6 +58,7 @@ def worker(data_dir: DataDir = None) -> None:
     """Run a worker alone. Start as many as you like, on any machine that reaches the database and broker."""
     from app.store.schema import require_current
 
+    _check_processor()
     with open_database(load_settings(data_dir)) as database:
         require_current(database)
         database.close()
@@ -94,18 +96,25 @@ def migrate(data_dir: DataDir = None) -> None:
     print("The database is up to date.")
 
 
+def _check_processor() -> None:
+    """Polars checks as it loads. A child process would die with no such word."""
+    import_module("polars")
+
+
 def _set_up(settings: Settings, database: "Database") -> None:
     from app.store.setup import key_file, set_up
 
+    _check_processor()
     if secret := set_up(settings, database):
-        print(f"Your API key is {secret}\nIt is kept in {key_file(settings)}", flush=True)
+        shown = f"{secret}\nIt is " if sys.stdout.isatty() else ""  # anything else may be a log
+        print(f"Your API key is {shown}kept in {key_file(settings)}", flush=True)
 
 
 def _greet(settings: Settings, database: "Database", url: str) -> None:
     from app.sample import ORDERS
     from app.store.setup import key_file, link_token
 
-    if token := link_token(settings, database):
+    if sys.stdout.isatty() and (token := link_token(settings, database)):
         print(f"Open the dashboard (this link signs you in once):\n\n  {url}/#/sign-in/{token}\n")
     kept = key_file(settings)
     key = f"$(cat {_quoted(kept)})" if settings.api_key is None and kept.exists() else "$ITEMSMITH_API_KEY"

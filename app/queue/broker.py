@@ -1,7 +1,9 @@
 """Waking workers through Celery. A message says only "look at the table", so losing one costs a moment."""
 
 import logging
+import os
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -19,7 +21,20 @@ _SOCKET_SECONDS = (
 _OUTAGES = (OperationalError, DBAPIError, OSError)
 
 
+def _verified(url: str) -> str:
+    """Kombu would take any certificate. The URL's own parameters, such as `ssl_ca_certs`, still count."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    if parts.scheme != "rediss" or "none" in query.get("ssl_cert_reqs", "").lower():
+        return url
+    query = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true", **query}
+    return parts._replace(query=urlencode(query)).geturl()
+
+
 def make_celery(settings: Settings) -> Celery:
+    # They are another project's, and Celery would put them before our settings.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        os.environ.pop(name, None)
     url = settings.broker_url or f"sqlite:///{settings.file('broker.db')}"
     transport: dict[str, Any]
     if url.startswith("sqlite:"):
@@ -28,13 +43,14 @@ def make_celery(settings: Settings) -> Celery:
         options = {}
     else:
         # On Redis it would deliver a long task again when its visibility timeout passed.
-        transport = {"worker_disable_prefetch": True}
+        transport, url = {"worker_disable_prefetch": True}, _verified(url)
         options = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
     celery = Celery("itemsmith", set_as_current=False)
     celery.conf.update(
         broker_url=url,
         broker_transport_options={**options, "max_retries": 0},
         broker_connection_max_retries=None,
+        broker_channel_error_retry=True,  # as when a failover makes our server a replica
         task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
@@ -67,6 +83,8 @@ class Broker:
         with self._celery.connection_for_write() as connection:
             try:
                 connection.default_channel.queue_declare(QUEUE)
-            except _OUTAGES + connection.connection_errors:
+            except _OUTAGES + connection.connection_errors + connection.channel_errors:
                 return False
-        return True
+        if not self._was_up:  # a replica answers, but takes no message
+            self.wake()
+        return self._was_up

@@ -9,20 +9,23 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import Select, bindparam, func, insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy.orm import Session, aliased
 
 from app.core.settings import Settings
 from app.store import counters
 from app.store.database import Clock
 from app.store.jobs import drop_blocks, end_job
 from app.store.models import Document, Job, JobState, Part, Workspace, now
-from app.store.workers import HAS_WAITING_PART, IS_CLAIMED
+from app.store.workers import IS_CLAIMABLE, IS_CLAIMED
 from app.store.workspaces import require_room
 from mining.core.errors import CancelledError
 
 MAX_ATTEMPTS = 3
+PLANNING_SHARE = 0.02  # of the progress of a job with parts; how much lies ahead is not known then
 RENEWALS_A_LEASE = 5  # so that a few can fail
+_STATE_PIECE_BYTES = 16 * 2**20  # PostgreSQL cannot return a value of over 512 MiB, nor SQLite take 1 GB
+_ALMOST = 0.99
 
 
 class LostClaimError(CancelledError):
@@ -53,7 +56,7 @@ def _fairest_job() -> Select[str]:
     return (
         select(Job.id)
         .join(Workspace)
-        .where(HAS_WAITING_PART)
+        .where(IS_CLAIMABLE)
         .where(here.scalar_subquery() < bindparam("slots_a_job"))
         .order_by(
             count.where(running.c.workspace == Job.workspace).scalar_subquery(),
@@ -69,6 +72,11 @@ def _fairest_job() -> Select[str]:
 
 # Built once, since building takes longer than running.
 _FAIREST_JOB = _fairest_job()
+_ITS_JOB = aliased(Job)
+_GUESTS_JOB = _FAIREST_JOB.where(
+    Job.workspace == bindparam("guest"),
+    ~select(Part.job_id).join(_ITS_JOB).where(IS_CLAIMED, _ITS_JOB.workspace == bindparam("guest")).exists(),
+)
 _NEXT_PART = (
     select(Part, Clock())
     .where(Part.job_id == bindparam("job_id"), Part.token.is_(None))
@@ -85,9 +93,15 @@ _UNLOCKED = (
 _MARK_SERVED = update(Workspace).where(Workspace.name.in_(_UNLOCKED)).values(served_at=bindparam("clock"))
 
 
-def claim_part(session: Session, worker_id: str, settings: Settings) -> Claim | None:
-    """No job gets all of a worker's slots, so that a short one need not wait for a part to end."""
-    job_id = session.scalar(_FAIREST_JOB, {"worker_id": worker_id, "slots_a_job": settings.slots - 1})
+def claim_part(
+    session: Session, worker_id: str, settings: Settings, guest: str | None = None
+) -> Claim | None:
+    """No job gets all of a worker's slots, so that a short one need not wait for a part to end.
+
+    With `guest`, only a part of that workspace, and only while it has nothing else running.
+    """
+    parameters = {"worker_id": worker_id, "slots_a_job": settings.slots - 1, "guest": guest}
+    job_id = session.scalar(_FAIREST_JOB if guest is None else _GUESTS_JOB, parameters)
     found = None if job_id is None else session.execute(_NEXT_PART, {"job_id": job_id}).first()
     if found is None:
         return None
@@ -127,16 +141,21 @@ def hold(session: Session, job_id: str, token: str) -> tuple[Job, Part]:
     return job, held_part(session, token)
 
 
-def renew(session: Session, claim: Claim, lease_seconds: float, progress: float) -> None:
-    """Extend the lease. `progress` is this part's own."""
-    job, part = hold(session, claim.job_id, claim.token)
-    part.lease_ends = Clock() + lease_seconds
-    _advance(job, progress)
+def renew(session: Session, job_id: str, token: str, lease_seconds: float, progress: float) -> None:
+    """Extend the lease, if the claim stands. `progress` is this part's own, and waits for no lock."""
+    extension = update(Part).filter_by(token=token).values(lease_ends=Clock() + lease_seconds)
+    if session.connection().execute(extension).rowcount and (
+        job := session.get(Job, job_id, with_for_update={"key_share": True, "skip_locked": True})
+    ):
+        _advance(job, progress)
 
 
 def _advance(job: Job, part_progress: float) -> None:
     # The last part counts as one more. Only a published result is complete.
-    job.progress = max(job.progress, min((job.parts_done + part_progress) / (job.part_count + 1), 0.99))
+    done = (job.parts_done + part_progress) / (job.part_count + 1)
+    if job.part_count:
+        done = PLANNING_SHARE + (1 - PLANNING_SHARE) * done
+    job.progress = max(job.progress, _ALMOST * done)
 
 
 def add_parts(session: Session, claim: Claim, plan: bytes, part_count: int) -> None:
@@ -144,7 +163,7 @@ def add_parts(session: Session, claim: Claim, plan: bytes, part_count: int) -> N
     job, part = hold(session, claim.job_id, claim.token)
     session.delete(part)
     job.part_count = part_count
-    session.add(JobState(job_id=job.id, name="plan", data=plan))
+    save_state(session, job.id, "plan", plan)
     session.execute(insert(Part), [{"job_id": job.id, "number": n + 1} for n in range(part_count)])
 
 
@@ -152,21 +171,38 @@ def add_sums(session: Session, claim: Claim, sums: bytes, merge: Callable[[bytes
     """Finish a planned part by merging its sums into the job's. The last to finish queues the final part."""
     job, part = hold(session, claim.job_id, claim.token)
     session.delete(part)
-    if stored := session.get(JobState, (job.id, "sums")):
-        stored.data = merge(stored.data, sums)
-    else:
-        session.add(JobState(job_id=job.id, name="sums", data=sums))
+    save_state(
+        session, job.id, "sums", merge(load_state(session, job.id, "sums"), sums) if job.parts_done else sums
+    )
     job.parts_done += 1
     _advance(job, 0)
     if job.parts_done == job.part_count:
         session.add(Part(job_id=job.id, number=job.part_count + 1))
 
 
+def _pieces_of(job_id: str, name: str) -> ColumnElement[bool]:
+    return (JobState.job_id == job_id) & JobState.name.startswith(name)
+
+
+def save_state(session: Session, job_id: str, name: str, data: bytes) -> None:
+    """As pieces called `plan`, `plan000001` and so on."""
+    connection = session.connection()
+    connection.execute(delete(JobState).where(_pieces_of(job_id, name)))
+    for number, start in enumerate(range(0, max(len(data), 1), _STATE_PIECE_BYTES)):
+        piece = {
+            "name": f"{name}{number:06}" if number else name,
+            "data": data[start : start + _STATE_PIECE_BYTES],
+        }
+        connection.execute(insert(JobState), {"job_id": job_id, **piece})
+
+
 def load_state(session: Session, job_id: str, name: str) -> bytes:
-    state = session.get(JobState, (job_id, name))
-    if state is None:
+    pieces = session.scalars(
+        select(JobState.data).where(_pieces_of(job_id, name)).order_by(JobState.name)
+    ).all()
+    if not pieces:
         raise LostClaimError("The job has ended.")
-    return state.data
+    return b"".join(pieces)
 
 
 def publish(session: Session, claim: Claim, summary: Document, size_bytes: int, max_stored: int) -> None:

@@ -1,15 +1,14 @@
 """Connections to PostgreSQL or SQLite, and the database's clock."""
 
-import select
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import URL, Double, Engine, create_engine, event, make_url
-from sqlalchemy.exc import DisconnectionError, InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
@@ -21,12 +20,11 @@ from app.core.settings import Settings
 OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)
 
 _LOCK_SECONDS = 30  # SQLite has one writer at a time, and a large dataset takes seconds to store
-_CONNECT_SECONDS = 5  # a client should hear 503 before it gives up
 _SQLITE_SETUP = (
     "PRAGMA page_size=16384",  # most bytes are in large blocks
     "PRAGMA journal_mode=WAL",
     "PRAGMA foreign_keys=ON",
-    "PRAGMA secure_delete=FAST",  # or deleting a large result would rewrite all of it
+    "PRAGMA secure_delete=FAST",  # within pages; `erasure` sees to whole ones
     "PRAGMA journal_size_limit=67108864",  # the log shrinks again after a large result
 )
 
@@ -36,9 +34,16 @@ class Database:
 
     def __init__(self, settings: Settings, *, durable: bool = True) -> None:
         """A worker need not be `durable`: if a power cut loses its last commits, the part runs again."""
-        url = make_url(settings.database_url or f"sqlite:///{settings.file('itemsmith.db')}")
-        self.is_sqlite = url.get_backend_name() == "sqlite"
-        connect = partial(_sqlite_engine if self.is_sqlite else _postgresql_engine, url, durable)
+        url = settings.database_url or f"sqlite:///{settings.file('itemsmith.db')}"
+        self.is_sqlite = url.startswith("sqlite")
+        if self.is_sqlite:
+            connect = partial(_sqlite_engine, make_url(url), durable)
+            self._begin = "BEGIN IMMEDIATE"  # a transaction that began by reading could not wait to write
+        else:
+            from app.store import postgresql  # its driver takes a while to load
+
+            connect = partial(_postgresql_engine, postgresql.parse_url(url), **postgresql.OPTIONS)
+            self._begin = postgresql.transaction_settings(durable)
         self.engine = connect()
         # A pool of its own, so that reads never queue behind writers, and need no BEGIN or ROLLBACK.
         self._reader = connect(isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
@@ -52,15 +57,13 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, committed at the end of the block. Rows stay usable afterwards."""
-        with Session(self.engine, expire_on_commit=False) as session:
-            if self.is_sqlite:
-                with self._turn_to_write(), session.begin():
-                    # A transaction that began by reading could not wait for the write lock.
-                    session.connection().exec_driver_sql("BEGIN IMMEDIATE")
-                    yield session
-            else:
-                with session.begin():
-                    yield session
+        with (
+            Session(self.engine, expire_on_commit=False) as session,
+            self._turn_to_write() if self.is_sqlite else nullcontext(),
+            session.begin(),
+        ):
+            session.connection().exec_driver_sql(self._begin)
+            yield session
 
     def close(self) -> None:
         self.engine.dispose()
@@ -90,32 +93,17 @@ def _sqlite_engine(url: URL, durable: bool, **options: Any) -> Engine:
     )
 
 
-def _postgresql_engine(url: URL, durable: bool, **options: Any) -> Engine:
-    # A process that freezes in a transaction must not keep its locks for ever.
-    setup = [f"SET idle_in_transaction_session_timeout = '{_LOCK_SECONDS}s'"]
-    setup += [] if durable else ["SET synchronous_commit = off"]
-    network = {
-        "connect_timeout": _CONNECT_SECONDS,
-        "tcp_user_timeout": _LOCK_SECONDS * 1000,
-        "keepalives_idle": 60,
-    }
-    url = url.set(drivername="postgresql+psycopg")
-    engine = _engine(url, setup, pool_size=10, max_overflow=0, connect_args=network, **options)
+def _postgresql_engine(url: URL, **options: Any) -> Engine:
+    from app.store.postgresql import watch_connections
 
-    @event.listens_for(engine, "checkout")
-    def replace_if_closed(connection: Any, *_: object) -> None:
-        """An idle connection has something to read only if the server ended it. This spares a ping."""
-        poller = select.poll()
-        poller.register(connection.fileno(), select.POLLIN)
-        if poller.poll(0):
-            raise DisconnectionError
-
+    engine = _engine(url, (), **options)
+    watch_connections(engine)
     return engine
 
 
 def cause_of(outage: Exception) -> str:
-    """For the log: the driver's words, without the statement."""
-    return str(getattr(outage, "orig", outage)).strip()
+    """For the log: the driver's words, on one line and without the statement."""
+    return " ".join(str(getattr(outage, "orig", outage)).split())
 
 
 def _as_json(document: object) -> str:

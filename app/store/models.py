@@ -118,6 +118,7 @@ class Upload(Owned):
     name: Mapped[str | None]
     sha256: Mapped[str]
     size_bytes: Mapped[int]
+    refused_at: Mapped[datetime | None]  # if the last attempt to read it failed
 
 
 class UploadBlock(Base):
@@ -175,6 +176,8 @@ class Job(Owned):
     parts_done: Mapped[int] = mapped_column(default=0)
     served_at: Mapped[float] = mapped_column(default=Clock())  # when it last joined the back of the line
     deadline: Mapped[float | None]  # by the database's clock
+    crowded_by: Mapped[str | None]  # a job beside which it did not fit in memory
+    crowded_on: Mapped[str | None]  # the worker that passes it over while that job runs
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     error: Mapped[Document | None]

@@ -40,12 +40,14 @@ def write_result(database: Database, claim: Claim, patterns: Patterns, control: 
     blocks = chain([encode(names)], encode_blocks(patterns.frame, control.threads))
     size = 0
     for batch in _batches(enumerate(blocks, _CATALOGUE_POSITION)):
+        control.check()
         owner = {"token": claim.token, "job_id": claim.job_id}
         with database.write() as session:
             hold(session, claim.job_id, claim.token)
             rows = [{**owner, "position": position, "data": data} for position, data in batch]
             session.connection().execute(insert(ResultBlock), rows)
         size += sum(len(data) for _, data in batch)
+        control.report((batch[-1][0] + 1) * BLOCK_ROWS / max(len(patterns), 1))
     return size
 
 

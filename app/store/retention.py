@@ -11,13 +11,15 @@ from app.store.deletion import delete_dataset, delete_job
 from app.store.models import Dataset, Job, Upload, now
 
 UPLOAD_LIFE = timedelta(days=1)
+REFUSED_UPLOAD_LIFE = timedelta(minutes=10)  # time to try other options
 _AT_ONCE = 100  # rows in one pass, so that a backlog does not hold up the sweeper's other duties
 
 
 def delete_expired(database: Database, retention_days: float | None) -> None:
     """Uploads always expire. With retention, so do finished jobs, and then old datasets with none left."""
     with database.write() as session:
-        session.execute(delete(Upload).where(Upload.created_at < now() - UPLOAD_LIFE))
+        stale = (Upload.created_at < now() - UPLOAD_LIFE) | (Upload.refused_at < now() - REFUSED_UPLOAD_LIFE)
+        session.execute(delete(Upload).where(stale))
     if retention_days is None:
         return
     cutoff = now() - timedelta(days=retention_days)

@@ -33,5 +33,4 @@ def key_of(session: Session, token: str, purpose: Purpose) -> Key | None:
 
 def end_token(session: Session, token: str) -> bool:
     """Of several callers at once, only one is told that it ended the token."""
-    ended = delete(SignIn).where(SignIn.digest == digest_of(token)).returning(SignIn.key_id)
-    return session.scalar(ended) is not None
+    return session.connection().execute(delete(SignIn).filter_by(digest=digest_of(token))).rowcount > 0

@@ -4,12 +4,12 @@ from itertools import count
 from pathlib import Path
 
 import polars as pl
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, exists, insert, select, update
 
 from app.core.errors import NotFoundError
 from app.store.blocks import decode, encode
 from app.store.database import Database
-from app.store.models import Upload, UploadBlock
+from app.store.models import Dataset, Upload, UploadBlock, now
 from app.store.workspaces import require_room
 
 IS_WHOLE = Upload.sha256 != ""
@@ -52,6 +52,18 @@ def copy_upload(database: Database, upload: Upload, path: Path) -> None:
             if block is None:
                 raise NotFoundError(f"The upload {upload.id} has been deleted.")
             file.write(decode(block).item())
+
+
+def mark_refused(database: Database, workspace: str, upload_id: str, is_refused: bool) -> bool:
+    """Returns whether that changed anything. A file that has given a dataset is never taken as refused."""
+    change = update(Upload).filter_by(id=upload_id, workspace=workspace)
+    if is_refused:
+        was_read = exists().where(Dataset.workspace == workspace, Dataset.sha256 == Upload.sha256)
+        change = change.where(~was_read).values(refused_at=now())
+    else:
+        change = change.where(Upload.refused_at.is_not(None)).values(refused_at=None)
+    with database.write() as session:
+        return session.connection().execute(change).rowcount > 0
 
 
 def delete_upload(database: Database, upload_id: str) -> None:

@@ -1,20 +1,26 @@
 """The live workers, and the work that they hold or could take."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select
+from sqlalchemy.orm import Session, aliased
 
 from app.store.database import OUTAGES, Clock, Database
-from app.store.models import UNFINISHED, Job, Part, Status, Worker
+from app.store.models import UNFINISHED, Job, Part, Status, Worker, Workspace
 
 # Written as a range so that it reads the index, not every waiting part.
 IS_CLAIMED = Part.worker_id > ""
-HAS_WAITING_PART = Job.status.in_(UNFINISHED) & exists().where(Part.job_id == Job.id, Part.token.is_(None))
+_HAS_WAITING_PART = Job.status.in_(UNFINISHED) & exists().where(Part.job_id == Job.id, Part.token.is_(None))
+_NEIGHBOUR, _ITS_PART = aliased(Job), aliased(Part)
+_IS_CROWDED_OUT = (Job.crowded_on == bindparam("worker_id")) & (
+    exists().where(_NEIGHBOUR.id == Job.crowded_by, _NEIGHBOUR.id != Job.id, _NEIGHBOUR.status == "running")
+    | exists().where(_ITS_PART.job_id == Job.crowded_by, _ITS_PART.worker_id == Job.crowded_on)
+)
+# By the worker that the parameter `worker_id` names.
+IS_CLAIMABLE = _HAS_WAITING_PART & (Job.crowded_by.is_(None) | ~_IS_CROWDED_OUT)
 
 
 def announce(session: Session, worker: Worker, lease_seconds: float) -> None:
@@ -60,19 +66,20 @@ def expired_parts(session: Session) -> list[HeldPart]:
     return _held_parts(session, IS_CLAIMED & (Part.lease_ends < Clock()))
 
 
-def part_to_give_way(session: Session, worker_id: str, patience_seconds: float) -> HeldPart | None:
-    """If a workspace with nothing running has waited this long, the newest part of one that has several here.
-
-    A workspace's oldest part is never chosen, so each of its jobs still gets to finish in turn.
-    """
-    running = select(Job.workspace).join(Part).where(IS_CLAIMED)
-    starved = HAS_WAITING_PART & (Job.served_at < Clock() - patience_seconds) & Job.workspace.not_in(running)
-    if session.scalar(select(Job.id).where(starved).limit(1)) is None:
-        return None
-    held = select(Job.workspace, Part.job_id, Part.token, Part.pid).join(Part).filter_by(worker_id=worker_id)
-    rows = session.execute(held.order_by(Job.served_at.desc())).all()
-    slots = Counter(row.workspace for row in rows)
-    return next((HeldPart._make(row[1:]) for row in rows if slots[row.workspace] > 1), None)
+def starved_workspaces(session: Session, worker_id: str, patience_seconds: float) -> Sequence[str]:
+    """Those with nothing running whose turn has not come for this long, the longest waiting first."""
+    running = select(Job.workspace).join(Part).where(IS_CLAIMED).correlate(None)
+    since = Clock() - patience_seconds
+    starved = (
+        select(Job.workspace)
+        .join(Workspace)
+        .where(
+            IS_CLAIMABLE, Job.served_at < since, Workspace.served_at < since, Job.workspace.not_in(running)
+        )
+        .group_by(Job.workspace)
+        .order_by(func.min(Job.served_at))
+    )
+    return session.scalars(starved, {"worker_id": worker_id}).all()
 
 
 def _held_parts(session: Session, which: ColumnElement[bool]) -> list[HeldPart]:
@@ -80,9 +87,9 @@ def _held_parts(session: Session, which: ColumnElement[bool]) -> list[HeldPart]:
     return list(map(HeldPart._make, rows))
 
 
-def waiting_jobs(session: Session, limit: int) -> Sequence[str]:
-    """Some of the jobs that have a part waiting."""
-    return session.scalars(select(Job.id).where(HAS_WAITING_PART).limit(limit)).all()
+def waiting_jobs(session: Session, worker_id: str, limit: int) -> Sequence[str]:
+    """Some of the jobs of which this worker could take a part."""
+    return session.scalars(select(Job.id).where(IS_CLAIMABLE).limit(limit), {"worker_id": worker_id}).all()
 
 
 def waiting_parts(session: Session) -> int:

@@ -10,8 +10,8 @@ from tests.service.harness import SETUPS, Deployment
 from tests.service.harness.servers import missing_servers
 
 
-def require(setup):
-    if setup == "postgres" and (missing := missing_servers()):
+def require(setup, *programs):
+    if setup == "postgres" and (missing := missing_servers(*programs)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"not installed: {', '.join(missing)}")
     return setup
 

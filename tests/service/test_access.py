@@ -139,4 +139,5 @@ def test_metrics_count_jobs_failures_and_workers(client):
         assert after[sample] - before.get(sample, 0) == rise, sample
     assert (after["itemsmith_workers",], after["itemsmith_queue_depth",]) == (1, 0)
     [worker] = client.all_of("/v1/workers")
+    assert (worker["host"], worker["pid"]) == (None, None)
     assert (worker["ready"], worker["slots"], worker["busy_slots"]) == (True, 2, 0)

@@ -5,7 +5,7 @@ import socket
 import sqlite3
 import subprocess
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -314,19 +314,20 @@ def test_a_full_disk_refuses_work_and_loses_nothing(setup):
         assert_right(client, client.run(dataset, **LARGE), LARGE)
 
 
-@both
-def test_endless_jobs_in_every_slot_give_way_to_another_workspace(site, client, dataset):
-    endless = []
-    for _ in range(2):
-        endless.append(client.submit(dataset, **ENDLESS))
-        until(lambda: client.job(endless[-1])["status"] == "running")
-    before = [client.job(job_id)["started_at"] for job_id in endless]
-
-    other = site.client()
-    assert_right(other, other.run(other.upload(NOISE), **QUICK), QUICK)
-
-    until(lambda: client.job(endless[1])["status"] == "running")
-    older, newer = map(client.job, endless)
-    assert older["started_at"] == before[0]
-    assert newer["started_at"] > before[1]
-    assert older["attempts"] == newer["attempts"] == 1
+@postgres_only
+def test_endless_jobs_in_every_slot_keep_no_workspace_waiting_and_lose_no_work(site):
+    clients = [site.client() for _ in range(3)]
+    datasets = [client.upload(NOISE) for client in clients]
+    endless = [
+        client.submit(dataset, **ENDLESS) for client, dataset in zip(clients[:2], datasets, strict=False)
+    ]
+    processes = [until(partial(process_of, site, job_id)) for job_id in endless]
+    children = site.worker.children()
+    try:
+        job = clients[2].job(clients[2].submit(datasets[2], **QUICK), wait=60)
+        assert_right(clients[2], job, QUICK)
+        assert [process_of(site, job_id) for job_id in endless] == processes
+        until(lambda: site.worker.children() == children)
+    finally:
+        for client, dataset in zip(clients, datasets, strict=True):
+            client.delete(f"/v1/datasets/{dataset}?cascade=true")

@@ -89,6 +89,8 @@ def test_other_bad_requests_name_their_cause(client):
     assert "Content-Type" in problem(client.post("/v1/jobs", data={"kind": "closed"}), 422)["detail"]
     assert "'state'" in problem(client.get("/v1/jobs?state=failed"), 422)["detail"]
     assert "limit" in problem(client.get("/v1/jobs?limit=10001"), 422)["detail"]
+    assert "2 times" in problem(client.get("/v1/jobs?status=failed&status=queued"), 422)["detail"]
+    assert "upload_id" in problem(client.post("/v1/datasets?upload_id=a&upload_id=b"), 422)["detail"]
     problem(client.get("/v1/jobs?cursor=%00"), 422, "invalid_cursor")
     problem(client.get("/v1/jobs/%00"), 404, "not_found")
     problem(client.post("/v1/jobs", json={"dataset_id": "ds_0", **QUICK}), 404, "not_found")
@@ -197,6 +199,9 @@ def test_a_source_job_is_in_use_while_another_reads_it(client):
     source = client.run(dataset, **QUICK)["id"]
     reader = client.submit(other, "significance", source_job_id=source, samples=1_000_000)
     assert reader in problem(client.delete(f"/v1/jobs/{source}"), 409, "in_use")["detail"]
+    assert problem(client.delete(f"/v1/datasets/{dataset}?cascade=true"), 409, "in_use")["job_ids"] == [
+        reader
+    ]
     unfinished = {"dataset_id": dataset, "kind": "expand", "source_job_id": reader}
     problem(client.post("/v1/jobs", json=unfinished), 409, "no_result")
     assert client.delete(f"/v1/jobs/{source}?cascade=true").status_code == 204

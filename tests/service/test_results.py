@@ -136,6 +136,7 @@ def test_max_overlap_gives_different_bundles(shop):
         ("results?contains=buter", "unknown_item", "butter"),
         ("results?cursor=100", "invalid_cursor", "cursor"),
         ("results?limit=10001", None, "limit"),
+        ("results?limit=1&limit=2", None, "limit is given 2 times"),
         ("results?offset=-1", None, "offset"),
         ("export?format=pdf", None, "format"),
         ("export?cursor=1", "invalid_parameter", "cursor"),

@@ -3,12 +3,12 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import delete, text, update
+from sqlalchemy import delete, event, select, text, update
 
 from app.core.errors import ConflictError
 from app.core.settings import Settings
-from app.store import claims, jobs, keys, workers
-from app.store.models import Base, Dataset, Job, Part
+from app.store import claims, jobs, keys, sign_ins, workers
+from app.store.models import Base, Dataset, Job, JobState, Part
 from app.store.schema import require_current
 from app.store.setup import set_up
 from tests.service.conftest import require
@@ -65,12 +65,27 @@ def test_a_database_from_a_later_release_is_refused(database):
         session.execute(text("UPDATE alembic_version SET version_num = :revision"), {"revision": revision})
 
 
-def test_a_new_first_key_replaces_the_old(database):
-    for secret in "leaked", "fresh":
-        set_up(Settings(api_key=secret), database)
+def test_a_large_plan_is_stored_in_pieces(database, monkeypatch):
+    monkeypatch.setattr(claims, "_STATE_PIECE_BYTES", 7)
+    job_id, plan = submit(database, "planner"), bytes(range(100))
+    change(database, claims.add_parts, claim(database), plan, 2)
+    change(database, claims.add_sums, claim(database), plan, None)
+    change(database, claims.add_sums, claim(database), b"shorter sums", lambda old, new: old[:2] + new)
     with database.read() as session:
-        assert keys.find_key(session, "leaked") is None
-        assert keys.find_key(session, "fresh").workspace == "default"
+        assert max(map(len, session.scalars(select(JobState.data)))) == 7
+        assert claims.load_state(session, job_id, "plan") == plan
+        assert claims.load_state(session, job_id, "sums") == b"\0\1shorter sums"
+
+
+def test_a_job_that_was_crowded_out_waits_for_its_neighbour_or_another_worker(database):
+    older, newer = submit(database, "crowd"), submit(database, "crowd")
+    running = claim(database)
+    with database.write() as session:
+        session.execute(update(Job).filter_by(id=newer).values(crowded_by=older, crowded_on="one"))
+    assert claim(database) is None
+    change(database, claims.release, newer, claim(database, "two").token, None)
+    change(database, claims.publish, running, {}, 0, 100)
+    assert claim(database).job_id == newer
 
 
 def test_workspaces_take_turns_whatever_their_backlog(database):
@@ -108,7 +123,7 @@ def test_a_lease_renewed_in_time_is_not_taken_away(database):
     with database.write() as session:
         session.execute(update(Part).values(lease_ends=0))
         [expired] = workers.expired_parts(session)
-    change(database, claims.renew, held, 30, 0.5)
+    change(database, claims.renew, job_id, held.token, 30, 0.5)
     with database.write() as session:
         assert not claims.expire(session, job_id, expired.token)
         session.execute(update(Part).values(lease_ends=0))
@@ -116,3 +131,23 @@ def test_a_lease_renewed_in_time_is_not_taken_away(database):
     with pytest.raises(claims.LostClaimError):
         change(database, claims.publish, held, {}, 0, 100)
     assert claim(database).token != held.token
+
+
+def test_signing_in_needs_no_returning_clause(database, monkeypatch):
+    """SQLite has had one only since 3.35."""
+    for kind in "insert", "update", "delete":
+        monkeypatch.setattr(database.engine.dialect, f"{kind}_returning", False)
+    statements = []
+
+    def record(connection, cursor, statement, *_):
+        statements.append(statement)
+
+    event.listen(database.engine, "before_cursor_execute", record)
+    with database.write() as session:
+        token = sign_ins.new_token(
+            session, keys.add_key(session, keys.new_secret(), "old", "read").id, "link"
+        )
+    with database.write() as session:
+        assert [sign_ins.end_token(session, token) for _ in range(2)] == [True, False]
+    event.remove(database.engine, "before_cursor_execute", record)
+    assert "RETURNING" not in " ".join(statements)

@@ -16,6 +16,7 @@ from app.api.dependencies import DEFAULT_LIMIT, Config, CurrentKey, Cursor, Db, 
 from app.core.errors import UnavailableError
 from app.store import counters, workers
 from app.store.models import Role
+from app.store.setup import FIRST_WORKSPACE
 from app.store.workspaces import stored_bytes
 
 probes = APIRouter(tags=["Operations"])
@@ -30,8 +31,10 @@ class WorkerView(BaseModel):
     model_config = ConfigDict(from_attributes=True, title="Worker")
 
     id: str
-    host: str
-    pid: int
+    host: str | None = Field(
+        description="Null, like `pid`, except to a write key of the workspace `default`."
+    )
+    pid: int | None
     threads: int
     slots: int
     busy_slots: int = 0
@@ -84,13 +87,17 @@ def get_workspace(key: CurrentKey, database: Db, settings: Config) -> WorkspaceV
 
 
 @router.get("/workers")
-def list_workers(database: Db, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[WorkerView]:
+def list_workers(
+    key: CurrentKey, database: Db, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Page[WorkerView]:
     """The live workers, oldest first."""
     with database.read() as session:
         live, busy = workers.live_workers(session), workers.busy_slots(session)
     rest = [WorkerView.model_validate(worker) for worker in live if worker.id > (cursor or "")]
     for view in rest:
         view.busy_slots = busy.get(view.id, 0)
+        if (key.workspace, key.role) != (FIRST_WORKSPACE, "write"):
+            view.host = view.pid = None
     return Page(data=rest[:limit], total=len(live), next_cursor=rest[limit - 1].id if rest[limit:] else None)
 
 

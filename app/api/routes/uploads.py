@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.dependencies import DEFAULT_LIMIT, Config, Cursor, Db, Limit, Page, Reader, Writer
@@ -12,7 +12,7 @@ from app.api.incoming import FILE_BODY, NAME_LENGTH, Folder, receive_file, sha25
 from app.core.errors import InvalidRequestError
 from app.store import uploads
 from app.store.models import Upload
-from app.store.retention import UPLOAD_LIFE
+from app.store.retention import REFUSED_UPLOAD_LIFE, UPLOAD_LIFE
 from app.store.workspaces import newest_first, owned
 
 router = APIRouter(prefix="/uploads", tags=["Datasets"])
@@ -35,11 +35,13 @@ class UploadView(BaseModel):
     size_bytes: int
     sha256: str
     created_at: datetime
+    refused_at: datetime | None = Field(description="Set if the last attempt to read it failed.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def expires_at(self) -> datetime:
-        return self.created_at + UPLOAD_LIFE
+        latest = self.created_at + UPLOAD_LIFE
+        return min(latest, self.refused_at + REFUSED_UPLOAD_LIFE) if self.refused_at else latest
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import tty
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +47,20 @@ def kill(*processes):
             process.kill()
 
 
+def _terminal(path):
+    """A terminal that copies what it is shown to a file."""
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    screen, copy = os.fdopen(ours, "rb", 0), path.open("ab", 0)
+
+    def record():
+        with screen, copy, suppress(OSError):  # once its last process has ended
+            shutil.copyfileobj(screen, copy)
+
+    threading.Thread(target=record, daemon=True).start()
+    return os.fdopen(theirs, "w")
+
+
 class Deployment:
     """Use it in a `with` block. `settings` are `ITEMSMITH_*` variables, in lower case without the prefix."""
 
@@ -78,7 +94,7 @@ class Deployment:
     def start(self, separately=False):
         """`serve` on SQLite; on PostgreSQL, the processes of docker-compose.yml. Waits until ready."""
         if self.setup == "sqlite" and not separately:
-            self.api = self.spawn("serve", "--port", self.port)
+            self.api = self.spawn("serve", "--port", self.port, terminal=True)
         else:
             self.command("migrate")
             self.worker = self.spawn("worker")
@@ -126,10 +142,14 @@ class Deployment:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def spawn(self, *arguments, **settings):
-        """Start an `itemsmith` command, as a `psutil.Popen`."""
-        with (self.folder / "log").open("a") as log, (self.folder / "output").open("a") as output:
-            command = [*COMMAND, *map(str, arguments)]
+    def spawn(self, *arguments, program=COMMAND, terminal=False, **settings):
+        """Start an `itemsmith` command, as a `psutil.Popen`. Its output ends up in the file `output`."""
+        path = self.folder / "output"
+        with (
+            (self.folder / "log").open("a") as log,
+            _terminal(path) if terminal else path.open("a") as output,
+        ):
+            command = [*program, *map(str, arguments)]
             process = psutil.Popen(command, env=self.environment(**settings), stdout=output, stderr=log)
         self.processes.append(process)
         return process

@@ -1,0 +1,26 @@
+"""A slot for one workspace that others' long jobs keep waiting. It ends when that workspace has no more need.
+
+Taking a slot from a long job would throw its work away, and three such jobs on two slots would never end.
+"""
+
+import signal
+import sys
+
+from app.core.logs import configure_logs
+from app.core.settings import Settings
+from worker.board import Board
+from worker.process import prepare
+from worker.slot import Slot
+
+
+def main(worker_id: str, workspace: str, lifeline: int, descriptor: int, index: int) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)  # the supervisor decides when we stop
+    prepare(lifeline)
+    settings = Settings()
+    configure_logs(settings)
+    Slot(settings, worker_id, Board(settings.slots, descriptor).entries[index], workspace).run_parts()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], *map(int, sys.argv[3:]))
