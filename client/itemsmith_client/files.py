@@ -12,6 +12,7 @@ from typing import IO, Any
 from itemsmith_client.progress import Bars
 
 _PIECE_BYTES = 2**20
+_ROW = list | tuple | set | frozenset
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def body_of(data: Any, bars: Bars) -> Iterator[Body]:
 
 def _write(data: Any, file: IO[bytes]) -> None:
     pandas, polars = map(sys.modules.get, ("pandas", "polars"))
+    if any(library and isinstance(data, library.Series) for library in (pandas, polars)):
+        data = data.to_frame(data.name or "items")
     if isinstance(data, bytes | bytearray | memoryview):
         file.write(data)
     elif polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
@@ -54,8 +57,12 @@ def _write(data: Any, file: IO[bytes]) -> None:
     elif hasattr(data, "read"):
         while piece := data.read(_PIECE_BYTES):
             file.write(piece.encode() if isinstance(piece, str) else piece)
+    elif isinstance(data, list) and all(isinstance(row, _ROW) for row in data):
+        _write_table({"items": list(map(_text, data))}, file)
     else:
-        raise TypeError(f"Give a data frame, a path, bytes or an open file, not a {type(data).__name__}.")
+        raise TypeError(
+            f"Give a data frame, a path, bytes, an open file or a list of lists, not a {type(data).__name__}."
+        )
 
 
 def _write_table(table: Any, file: IO[bytes]) -> None:
@@ -69,11 +76,11 @@ def _from_pandas(frame: Any) -> Any:
     """An index counts as a column if it has a name or holds more than row numbers."""
     import pyarrow as pa
 
-    if any(name is not None for name in frame.index.names) or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(allow_duplicates=True)
-    return pa.Table.from_arrays(
-        [_column(column) for _, column in frame.items()], list(map(str, frame.columns))
-    )
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    telling = (level for level in levels if level.name is not None or level.dtype.kind not in "iu")
+    columns = [*(level.to_series() for level in telling), *(column for _, column in frame.items())]
+    names = ["" if column.name is None else str(column.name) for column in columns]
+    return pa.Table.from_arrays(list(map(_column, columns)), names)
 
 
 def _column(column: Any) -> Any:
@@ -87,4 +94,6 @@ def _column(column: Any) -> Any:
 
 
 def _text(cell: Any) -> str | list[str]:
-    return list(map(str, cell)) if isinstance(cell, list | tuple | set | frozenset) else str(cell)
+    if not isinstance(cell, _ROW):
+        return str(cell)
+    return [str(item) for item in cell if isinstance(item, str) or str(item) not in ("None", "nan", "<NA>")]

@@ -1,6 +1,6 @@
 """A one-hot frame as transactions whose items are its column numbers.
 
-The reader is not used: it would drop or merge columns by their names, where mlxtend takes each as it stands.
+The reader would drop or merge some columns by their names, where mlxtend takes each as it stands.
 """
 
 from dataclasses import dataclass
@@ -17,21 +17,21 @@ from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
+from mining.formats.containers.frames import Frame, Marks
 from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import unions
 
 
-def _transactions(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, ...]) -> Transactions:
-    labels = pl.int_range(shape[1], eager=True).cast(pl.String).str.zfill(10)
-    return Transactions(Sets.from_pairs(rows, columns, shape[0], shape[1]), Catalogue(labels, labels))
+def _transactions(marks: Marks) -> Transactions:
+    labels = pl.int_range(len(marks.names), eager=True).cast(pl.String).str.zfill(10)
+    rows = Sets.from_pairs(marks.rows, marks.columns, marks.row_count, len(labels))
+    return Transactions(rows, Catalogue(labels, labels))
 
 
 def from_mask(cells: Mask) -> Transactions:
-    if cells.flags.f_contiguous:
-        columns, rows = np.divmod(np.flatnonzero(cells.T), max(cells.shape[0], 1))
-    else:
-        rows, columns = np.divmod(np.flatnonzero(cells), cells.shape[1])
-    return _transactions(rows, columns, cells.shape)
+    marks = Frame(cells).marks()
+    assert marks is not None
+    return _transactions(marks)
 
 
 def _ones_and_nulls(values: NDArray[Any], null_values: bool) -> tuple[Mask, Mask]:
@@ -52,10 +52,8 @@ def _ones_and_nulls(values: NDArray[Any], null_values: bool) -> tuple[Mask, Mask
 
 
 def from_frame(frame: pd.DataFrame) -> Transactions:
-    if frame.size and hasattr(frame, "sparse") and all(kind.fill_value == 0 for kind in set(frame.dtypes)):
-        cells = frame.sparse.to_coo()
-        ones, _ = _ones_and_nulls(cells.data, null_values=False)
-        return _transactions(cells.row[ones], cells.col[ones], frame.shape)
+    if marks := Frame(frame.reset_index(drop=True)).marks():
+        return _transactions(marks)
     return from_mask(_ones_and_nulls(frame.to_numpy(), null_values=False)[0])
 
 
