@@ -113,12 +113,15 @@ class SignIn(Base):
 
 class Upload(Owned):
     __tablename__ = "uploads"
+    __table_args__ = (Index(None, "workspace", "idempotency_key", unique=True),)
 
     id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "up"))
     name: Mapped[str | None]
     sha256: Mapped[str]
     size_bytes: Mapped[int]
     refused_at: Mapped[datetime | None]  # if the last attempt to read it failed
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str | None]  # of the file and options that came with that key
 
 
 class UploadBlock(Base):
@@ -131,6 +134,7 @@ class UploadBlock(Base):
 
 class Dataset(Owned):
     __tablename__ = "datasets"
+    __table_args__ = (Index(None, "workspace", "idempotency_key", unique=True),)
 
     id: Mapped[str] = mapped_column(primary_key=True, default=partial(new_id, "ds"))
     name: Mapped[str]
@@ -140,6 +144,8 @@ class Dataset(Owned):
     sha256: Mapped[str]
     report: Mapped[Document]
     size_bytes: Mapped[int]  # of its blocks
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str | None]  # of the file and options that came with that key
 
 
 class DatasetBlock(Base):

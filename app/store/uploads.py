@@ -10,6 +10,7 @@ from app.core.errors import NotFoundError
 from app.store.blocks import decode, encode
 from app.store.database import Database
 from app.store.models import Dataset, Upload, UploadBlock, now
+from app.store.repeats import Attempt
 from app.store.workspaces import require_room
 
 IS_WHOLE = Upload.sha256 != ""
@@ -17,8 +18,12 @@ IS_WHOLE = Upload.sha256 != ""
 _BLOCK_BYTES = 4 * 2**20
 
 
-def add_upload(database: Database, upload: Upload, path: Path, digest: str, max_stored_bytes: int) -> None:
+def add_upload(
+    database: Database, upload: Upload, path: Path, digest: str, max_stored_bytes: int, attempt: Attempt
+) -> Upload:
     """One transaction a block, so that other writers get their turns. The digest goes in last."""
+    if earlier := attempt.earlier(database, Upload, lambda: digest):
+        return earlier
     with database.write() as session:
         require_room(session, upload.workspace, upload.size_bytes, max_stored_bytes)
         session.add(upload)
@@ -33,11 +38,15 @@ def add_upload(database: Database, upload: Upload, path: Path, digest: str, max_
                 with database.write() as session:
                     session.execute(insert(UploadBlock), block)
         with database.write() as session:
-            session.add(upload)
-            upload.sha256 = digest
+            if not (earlier := attempt.claim(session, upload, digest)):
+                session.add(upload)
+                upload.sha256 = digest
     except Exception:
         delete_upload(database, upload.id)
         raise
+    if earlier:
+        delete_upload(database, upload.id)
+    return earlier or upload
 
 
 def copy_upload(database: Database, upload: Upload, path: Path) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -26,6 +27,7 @@ from app.api.dependencies import (
     Writer,
 )
 from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, sha256_of
+from app.api.repeats import Repeatable
 from app.api.routes.uploads import Name
 from app.core.errors import InvalidRequestError
 from app.ingest.parser import Assignment, Parsed
@@ -149,7 +151,13 @@ File = Annotated[Incoming, Depends(_incoming, scope="function")]
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)
 async def create_dataset(
-    file: File, request: Request, response: Response, workspace: Writer, database: Db, settings: Config
+    file: File,
+    request: Request,
+    response: Response,
+    workspace: Writer,
+    database: Db,
+    settings: Config,
+    attempt: Repeatable,
 ) -> DatasetView:
     """Read a file. If it could be read in several ways, a 422 `ambiguous_input` lists the `questions`."""
 
@@ -162,16 +170,20 @@ async def create_dataset(
             **parsed.model_dump(mode="json", exclude={"blocks"}),
         )
         with blocks_path.open("rb") as written, database.write() as session:
+            if twin := attempt.claim(session, dataset, digest):
+                return twin
             blocks = (datasets.Block(section, at, written.read(size)) for section, at, size in parsed.blocks)
             datasets.add_dataset(session, dataset, blocks, settings.max_stored_bytes)
         return dataset
 
-    blocks_path = file.assignment.file.with_name("blocks")
-    reply, digest = await asyncio.gather(
-        request.app.state.parsers.run(file.assignment.model_copy(update={"blocks": blocks_path}), request),
-        run_in_threadpool(sha256_of, file.assignment.file),
-    )
-    dataset = await run_in_threadpool(store, reply.parsed, digest, blocks_path)
+    hash_file = partial(sha256_of, file.assignment.file)
+    if not (dataset := await run_in_threadpool(lambda: attempt.earlier(database, Dataset, hash_file))):
+        blocks_path = file.assignment.file.with_name("blocks")
+        assignment = file.assignment.model_copy(update={"blocks": blocks_path})
+        reply, digest = await asyncio.gather(
+            request.app.state.parsers.run(assignment, request), run_in_threadpool(hash_file)
+        )
+        dataset = await run_in_threadpool(store, reply.parsed, digest, blocks_path)
     response.headers["Location"] = f"{request.url.path}/{dataset.id}"
     return DatasetView.model_validate(dataset)
 

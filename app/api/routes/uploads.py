@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.dependencies import DEFAULT_LIMIT, Config, Cursor, Db, Limit, Page, Reader, Writer
 from app.api.incoming import FILE_BODY, NAME_LENGTH, Folder, receive_file, sha256_of
+from app.api.repeats import Repeatable
 from app.core.errors import InvalidRequestError
 from app.store import uploads
 from app.store.models import Upload
@@ -46,7 +47,13 @@ class UploadView(BaseModel):
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)
 async def create_upload(
-    request: Request, workspace: Writer, database: Db, settings: Config, folder: Folder, name: Name = None
+    request: Request,
+    workspace: Writer,
+    database: Db,
+    settings: Config,
+    folder: Folder,
+    attempt: Repeatable,
+    name: Name = None,
 ) -> UploadView:
     """Keep a file for a day. Give its `id` as `upload_id` to preview it or to make datasets from it."""
     path = folder / "file"
@@ -55,7 +62,8 @@ async def create_upload(
         raise InvalidRequestError("The file is empty.", code="unreadable_input")
     digest = await run_in_threadpool(sha256_of, path)
     upload = Upload(workspace=workspace, name=name or filename, sha256="", size_bytes=size)
-    await run_in_threadpool(uploads.add_upload, database, upload, path, digest, settings.max_stored_bytes)
+    room = settings.max_stored_bytes
+    upload = await run_in_threadpool(uploads.add_upload, database, upload, path, digest, room, attempt)
     return UploadView.model_validate(upload)
 
 

@@ -92,6 +92,12 @@ def test_every_route_has_a_method_that_takes_all_its_inputs(smith, line, documen
     assert query <= set(inspect.signature(Job.recommend).parameters)
 
 
+def test_whatever_makes_something_can_be_repeated_safely(document):
+    for name, operation in operations(document).items():
+        if {"201", "202"} & set(operation["responses"]):
+            assert "idempotency-key" in {each["name"] for each in operation["parameters"]}, name
+
+
 @pytest.mark.parametrize("kind", [Dataset, Job, Upload, Question])
 def test_the_declared_fields_are_the_servers(document, kind):
     declared = {name for name in get_type_hints(kind) if not name.startswith("_")}

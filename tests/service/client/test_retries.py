@@ -47,6 +47,29 @@ def pauses(monkeypatch):
     return taken
 
 
+def test_lost_answers_make_nothing_twice(smith, line):
+    def twice_lost(step):
+        line.faults = [lose_the_answer, lose_the_answer]
+        return step()
+
+    upload = twice_lost(lambda: smith.stage(ORDERS))
+    dataset = twice_lost(lambda: smith.upload(ORDERS))
+    job = twice_lost(lambda: smith.run(dataset, "closed", top_k=3))
+    listed = smith.uploads(), smith.datasets(), smith.jobs()
+    assert [[each.id for each in kind] for kind in listed] == [[upload.id], [dataset.id], [job.id]]
+    twice_lost(job.delete)
+    with pytest.raises(ItemsmithError, match="not_found"):
+        job.delete()
+
+
+def test_a_rerun_of_a_script_with_its_own_keys_makes_nothing_twice(smith):
+    def script():
+        dataset = smith.upload(ORDERS, idempotency_key="monday")
+        return dataset.id, smith.run(dataset, "closed", top_k=3, idempotency_key="monday").id
+
+    assert script() == script()
+
+
 def test_a_download_that_breaks_starts_again(smith, line, tmp_path):
     job = smith.run(smith.upload(ORDERS), "closed", top_k=30)
     whole = job.export(tmp_path / "whole.csv").read_bytes()
