@@ -12,7 +12,7 @@ from typing import IO, Any
 from itemsmith_client.progress import Bars
 
 _PIECE_BYTES = 2**20
-_ROW = list | tuple | set | frozenset
+_ROW = (list, tuple, set, frozenset)
 
 
 @dataclass(frozen=True)
