@@ -8,7 +8,7 @@ from .itemsets.scan import threshold_scan as threshold_scan
 from .itemsets.search import count as count
 from .itemsets.search import mine as mine
 from .lookup.absence import why_absent as why_absent
-from .lookup.facts import look_up as look_up
+from .lookup.look_up import look_up as look_up
 from .rules.recommend import index_rules as index_rules
 from .rules.recommend import recommend as recommend
 from .rules.search import mine_rules as mine_rules

@@ -11,9 +11,10 @@ from pydantic import Field, model_validator
 from app.core.settings import Settings
 from mining.core.control import DEFAULT_MAX_RESULTS, Control
 from mining.core.errors import InvalidParameterError
-from mining.core.options import Count, Options
+from mining.core.options import Count
 from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
+from mining.scope.options import Scope
 
 Id = Annotated[str, Field(max_length=100)]
 
@@ -33,7 +34,7 @@ class SourceJob:
         return self.load_patterns()
 
 
-class Spec(Options):
+class Spec(Scope):
     """A kind joins this to the options of its operation, and adds only `kind` and any `source_job_id`."""
 
     reads_data: ClassVar[bool] = True  # if not, `run` gets no transactions
@@ -59,7 +60,10 @@ class Spec(Options):
     @property
     def keywords(self) -> dict[str, Any]:
         """The options as the library takes them. A `Control` carries the limits."""
-        return self.model_dump(exclude={*Spec.model_fields, "source_job_id"}, exclude_none=True)
+        return self.model_dump(
+            exclude={*Spec.model_fields.keys() - Scope.model_fields.keys(), "source_job_id"},
+            exclude_none=True,
+        )
 
     def within_limits(self, settings: Settings) -> Self:
         """Raise if the job asks for more than the server allows. A default above a limit is lowered to it."""
@@ -76,9 +80,11 @@ class Spec(Options):
 
     def check(self, outline: Transactions, source: SourceJob | None) -> None:
         """Raise a `MiningError` for what cannot work on this dataset or source, before anything is queued."""
-        self.check_data(outline)
-        if source is not None:
+        if source is None:
+            self.check_data(outline)
+        else:
             self.check_source_job(source)
+            self.like(source.outline.details, *self.inherits).check_data(outline)
 
     def check_source_job(self, source: SourceJob) -> None:
         self.check_source(source.outline.shape)

@@ -106,9 +106,10 @@ class Sets(NamedTuple):
 
     def cells_of(self, numbers: NDArray[Any]) -> Int64s:
         """The places in `items` of the entries of these sets, in turn."""
-        lengths = self.lengths[numbers]
+        starts = self.offsets[numbers]
+        lengths = self.offsets[1:][numbers] - starts
         ends = offsets_of(lengths)
-        cells: Int64s = np.arange(ends[-1]) + np.repeat(self.offsets[numbers] - ends[:-1], lengths)
+        cells: Int64s = np.arange(ends[-1]) + np.repeat(starts - ends[:-1], lengths)
         return cells
 
     def select(self, numbers: NDArray[Any]) -> Self:

@@ -13,6 +13,8 @@ from mining.core.catalogue import Catalogue
 from mining.core.context import Context
 from mining.core.errors import InvalidParameterError
 
+_MARKS = {"True", "False", "0", "1", "0.0", "1.0"}
+
 
 class Part(NamedTuple):
     """Where transactions that were picked from a dataset lie in it."""
@@ -31,17 +33,30 @@ class Transactions:
 
     @classmethod
     def from_rows(cls, rows: Iterable[Iterable[object]]) -> Self:
-        """One transaction a row. Items are taken as text, and an item repeated in a row counts once."""
+        """One transaction a row. Items are taken as text, and an item repeated in a row counts once.
+
+        None and NaN, with which short rows are padded, are no items.
+        """
+        if hasattr(rows, "columns"):
+            raise InvalidParameterError(
+                "from_rows takes lists of items, not a frame. Pass the frame itself to the function that you "
+                "want, or to mining.formats.read."
+            )
         names: list[str] = []
         lengths = []
         for row in rows:
             if isinstance(row, str):
                 raise InvalidParameterError(f"A row is a list of items, not a string such as {row[:50]!r}.")
             before = len(names)
-            names.extend(map(str, row))
+            names.extend(str(item) for item in row if item is not None and item == item)
             lengths.append(len(names) - before)
         column = pl.Series(names, dtype=pl.String)
         labels = column.unique().sort()
+        if set(labels.head(7)) <= _MARKS and len(set(lengths)) == 1 and lengths[0] > len(labels):
+            raise InvalidParameterError(
+                "These rows are flags, one for each item, and not lists of items. Put them in a frame whose "
+                "columns are named after the items, and pass that."
+            )
         owners = np.repeat(np.arange(len(lengths)), lengths)
         items = column.cast(pl.Enum(labels)).to_physical().to_numpy()
         return cls(Sets.from_pairs(owners, items, len(lengths), len(labels)), Catalogue(labels, labels))
@@ -83,7 +98,7 @@ class Transactions:
     def select(self, rows: Int64s) -> Self:
         """These transactions, with their ids and context, and the same catalogue."""
         cells, (whole, places) = self.rows.cells_of(rows), self.part
-        sets = Sets(offsets_of(self.rows.lengths[rows]), self.rows.items[cells])
+        sets = Sets(offsets_of(self.rows.offsets[1:][rows] - self.rows.offsets[rows]), self.rows.items[cells])
         context = self.context.select(rows, cells)
         return type(self)(sets, self.catalogue, self.ids_of(rows), context, Part(whole, places[rows]))
 

@@ -6,11 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from mining.core.catalogue import Catalogue
-from mining.core.errors import InvalidParameterError
-from mining.core.options import Count, Items, Options
+from mining.core.context import Context
+from mining.core.errors import InvalidParameterError, MissingContextError
+from mining.core.options import Count, ItemName, Items
 from mining.core.patterns import Shape
 from mining.core.query import UNLIMITED_LENGTH, Algorithm, Kind, Query, exact
 from mining.core.transactions import Transactions
+from mining.scope.options import FigureOptions, Scope
 
 _KIND_OF_ALGORITHM = {
     "apriori": "frequent",
@@ -24,7 +26,7 @@ SCAN_SECONDS = 10.0
 PatternKind = Annotated[Kind, Field(description="The kind of itemset to search for.")]
 
 
-class ThresholdOptions(Options):
+class ThresholdOptions(Scope):
     """The limits that every search takes."""
 
     min_support: float | None = Field(
@@ -68,6 +70,12 @@ class SearchOptions(ThresholdOptions):
     top_k: Count | None = Field(None, description="Use the highest threshold that gives this many rows.")
     min_length: Count | None = Field(None, description="The fewest items in an itemset.")
     include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
+    distinct: ItemName | None = Field(
+        None, description="A category column: no two items of an itemset share its value."
+    )
+    min_customers: Count | None = Field(
+        None, description="The fewest different customers that hold an itemset."
+    )
 
     def check_together(self, has_source: bool) -> None:
         super().check_together(has_source)
@@ -81,6 +89,13 @@ class SearchOptions(ThresholdOptions):
 
     def check_items(self, catalogue: Catalogue) -> None:
         self.included(catalogue)
+        if self.distinct is not None:
+            catalogue.category(self.distinct, "distinct")
+
+    def check_context(self, context: Context) -> None:
+        super().check_context(context)
+        if self.min_customers is not None and context.customers is None:
+            raise MissingContextError("min_customers", "customer")
 
     def included(self, catalogue: Catalogue) -> tuple[int, ...]:
         include = catalogue.resolve(self.include_items or (), "include_items")
@@ -99,10 +114,12 @@ class SearchOptions(ThresholdOptions):
             self.included(data.catalogue),
             self.excluded(data.catalogue),
             algorithm,
+            None if self.distinct is None else data.catalogue.category(self.distinct, "distinct").name,
+            self.min_customers or 1,
         )
 
 
-class ItemsetOptions(SearchOptions):
+class ItemsetOptions(SearchOptions, FigureOptions):
     kind: Kind
     algorithm: Algorithm = Field("auto", description="The search to use; all give the same itemsets.")
 
@@ -132,5 +149,6 @@ class ScanOptions(SearchOptions):
         super().check_together(has_source)
 
 
-class ExpandOptions(Options):
+class ExpandOptions(FigureOptions):
+    inherits = ("where", "level")
     takes = (Shape.ITEMSETS,)

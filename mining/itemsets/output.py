@@ -17,6 +17,7 @@ from mining.kernels.ordering import Journal, arrange
 from mining.kernels.sink import ENTRY, SINK
 
 Consumer = Callable[[Sets, Int64s], None]
+Sieve = Callable[[Int32s, Control], int]  # strikes rows from a journal's entries, and says how many remain
 
 _Drain = ctypes.CFUNCTYPE(ctypes.c_int64)
 _MOST_ROWS_UNDRAINED = 2**61  # leaves room in 63 bits for one more family
@@ -40,6 +41,7 @@ class Output:
     ) -> None:
         self.data, self.query, self.control = data, query, control
         self.limit, self.keep, self.consume = limit, keep, consume
+        self.sieve: Sieve | None = None
         self.rows = 0
         self.journals: list[Journal] = []
         self._tasks_done = 0
@@ -67,7 +69,7 @@ class Output:
         """Count these rows, and say how many more one thread may find before it reports again."""
         with self._lock:
             self.rows += rows
-            room = _MOST_ROWS_UNDRAINED if self.limit is None else self.limit - self.rows
+            room = _MOST_ROWS_UNDRAINED if self.limit is None or self.sieve else self.limit - self.rows
         return min(max(room, 0) // self.control.threads, _MOST_ROWS_UNDRAINED)
 
 
@@ -87,7 +89,7 @@ class _Lane:
         sink["min_length"], sink["max_length"] = output.query.min_length, output.query.max_length
         sink["next_task"], sink["seen"], sink["task"] = next_task.ctypes.data, next_task[0], -1
         sink["rows_allowed"] = output.add(0)
-        if output.keep or output.consume:
+        if output.keep or output.consume or output.sieve:
             self._open_journal(_FIRST_JOURNAL)
 
     def run(self, search: Callable[[Record], Any], flag: Int64s) -> Any:
@@ -110,12 +112,18 @@ class _Lane:
 
     def _drain(self, flag: Int64s, last: bool = False) -> None:
         sink, output = self.sink, self.output
-        sink["rows_allowed"] = output.add(int(sink["rows"]) + self._huge_family_size())
+        found = int(sink["rows"]) + self._huge_family_size()
+        if output.sieve:
+            is_due = sink["used"] and (last or sink["is_full"]) and not flag[0]
+            found = (
+                output.sieve(self.entries[: sink["used"]], output.control.child(threads=1)) if is_due else 0
+            )
+        sink["rows_allowed"] = output.add(found)
         sink["rows"] = sink["huge_optional"] = 0
         if output.is_past_limit:
             flag[0] = 1
         if last or sink["is_full"]:
-            self._hand_over(bool(flag[0]), last)
+            self._hand_over(bool(flag[0] or (output.sieve and not found)), last)
 
     def _hand_over(self, discard: bool, last: bool) -> None:
         sink, output = self.sink, self.output
@@ -127,11 +135,14 @@ class _Lane:
                     [journal], len(output.data), np.dtype(np.int32), output.control.child(threads=1)
                 )
                 output.consume(Sets(rows.offsets, rows.items), rows.counts)
-            else:
+            elif output.keep:
                 output.journals.append(journal)
             if not last:
                 self._open_journal(
-                    min(4 * len(self.entries), _BATCH_JOURNAL if output.consume else _LARGEST_JOURNAL)
+                    min(
+                        4 * len(self.entries),
+                        _BATCH_JOURNAL if output.consume or output.sieve else _LARGEST_JOURNAL,
+                    )
                 )
         self._rewind()
 

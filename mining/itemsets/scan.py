@@ -54,6 +54,7 @@ def threshold_scan(data: Transactions, patterns: Kind = "frequent", **keywords: 
     `min_support` or `min_count` is optional, and sets the last rung.
     """
     options, control = ScanOptions.parse(keywords | {"patterns": patterns}, time_limit=SCAN_SECONDS)
+    data = options.narrow(data)
     query = options.query(data, patterns)
     with control.paused():  # a first scan would otherwise spend all its time compiling
         tally(Transactions.from_rows(_PRACTICE), Query(patterns, 1), control.child())
@@ -77,6 +78,7 @@ def threshold_scan(data: Transactions, patterns: Kind = "frequent", **keywords: 
     schema = {"threshold_count": pl.Int64, "threshold_support": pl.Float64, "result_count": pl.Int64}
     details = {
         **query.details(data.catalogue),
+        **options.scope_details,
         "kind": "threshold_scan",
         "patterns": patterns,
         "stopped_because": stopped_because,

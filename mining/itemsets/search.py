@@ -12,25 +12,31 @@ from mining.core.control import Control
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
-from mining.itemsets import depth_first, levelwise
+from mining.itemsets import depth_first, levelwise, pruned
+from mining.itemsets.constraints import Constraints
 from mining.itemsets.options import ItemsetOptions
 from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
 from mining.itemsets.thresholds import result_limit_error, threshold_for_top
 from mining.kernels.ordering import arrange
+from mining.scope.figures import finished, search_stage
 
 _SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
+_THRESHOLD_SHARE = 0.6  # where `top_k` has to be turned into one
 
 
 def mine(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> Patterns:
     """All itemsets of a kind, by falling count and then rising length."""
     options, control = ItemsetOptions.parse(keywords | {"kind": kind})
-    return find(data, options.query(data, kind, options.algorithm), control)
+    data = options.narrow(data)
+    found = find(data, options.query(data, kind, options.algorithm), search_stage(options, control))
+    return finished(found, options, control)
 
 
 def count(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> int:
     """How many rows `mine` would give. Nothing is kept, so `max_results` does not apply."""
     options, control = ItemsetOptions.parse(keywords | {"kind": kind})
+    data = options.narrow(data)
     return tally(data, with_threshold(data, options.query(data, kind, options.algorithm), control), control)
 
 
@@ -43,18 +49,24 @@ def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
     def counts_at(min_count: int, limit: int) -> Int64s | None:
         found = [np.empty(0, np.int64)]
         guess = replace(plain, min_count=min_count)
+        # How many guesses it takes is not known, so each has a share of the progress that is left.
+        span = control.progress, (1 + 3 * control.progress) / 4
         output = Output(
-            data, guess, control.child(), limit=limit, consume=lambda _, counts: found.append(counts)
+            data, guess, control.child(span=span), limit=limit, consume=lambda _, counts: found.append(counts)
         )
         _search(output)
+        output.control.report(1)
         return None if output.is_past_limit else np.concatenate(found)
 
     return replace(plain, min_count=threshold_for_top(counts_at, query.top_k, _highest_count(data, query)))
 
 
 def find(data: Transactions, query: Query, control: Control) -> Patterns:
-    query = with_threshold(data, query, control)
-    output = Output(data, query, control.child(span=(0, _SEARCH_SHARE)), limit=control.max_results, keep=True)
+    start = _THRESHOLD_SHARE * (query.top_k is not None)
+    query = with_threshold(data, query, control.child(span=(0, start)))
+    output = Output(
+        data, query, control.child(span=(start, _SEARCH_SHARE)), limit=control.max_results, keep=True
+    )
     _search(output)
     if output.is_past_limit:
         output.journals.clear()
@@ -93,6 +105,13 @@ def stream(data: Transactions, query: Query, control: Control, consume: Consumer
 
 def _search(output: Output) -> None:
     query = output.query
+    if query.kind != "maximal":  # those change with the threshold
+        output.query = query = replace(query, min_count=max(query.min_count, query.min_customers))
+    if query.is_constrained:
+        if query.kind == "frequent" and query.algorithm == "auto":
+            pruned.search(output)
+            return
+        output.sieve = Constraints(output.data, query).sift
     if query.kind in ("non_derivable", "disjunction_free"):
         levelwise.search(output)
     elif start := start_from(output.data, query, output.control):

@@ -9,6 +9,7 @@ from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
 from mining.lookup.facts import Facts, describe, facts_about, resolve_itemset
+from mining.scope.options import Scope
 
 Reason = dict[str, Any]
 _NAMED_AT_MOST = 10  # items in a sentence; the fields hold them all
@@ -34,6 +35,22 @@ def _outside_the_search(labels: list[str], count: int, made: dict[str, Any]) -> 
         return _reason("too_short", f"It has fewer items than min_length, {made['min_length']}.")
     if len(labels) > made.get("max_length", len(labels)):
         return _reason("too_long", f"It has more items than max_length, {made['max_length']}.")
+    return None
+
+
+def _constrained(
+    data: Transactions, items: tuple[int, ...], facts: Facts, made: dict[str, Any]
+) -> Reason | None:
+    if name := made.get("distinct"):
+        values = data.catalogue.category(name, "distinct").gather(list(items)).drop_nulls()
+        if len(twice := values.filter(values.is_duplicated())):
+            return _reason("not_distinct", f"Two of its items have {twice[0]!r} as their {name}.")
+    if (least := made.get("min_customers")) and (
+        customers := len(np.unique(data.customer_numbers[facts.holders]))
+    ) < least:
+        return _reason(
+            "few_customers", f"Its customer_count is {customers:,}, and min_customers is {least:,}."
+        )
     return None
 
 
@@ -104,6 +121,7 @@ def why_absent(data: Transactions, result: Patterns, items: Sequence[str]) -> di
         raise InvalidParameterError(
             "This result lists no itemsets or rules. Look the items up in the dataset."
         )
+    data = Scope.of(result.details).narrow(data)
     if result.kind == "recount" and not isinstance(items, str):
         return _not_recounted(data, result, items)
     numbers = resolve_itemset(data, items)
@@ -111,6 +129,7 @@ def why_absent(data: Transactions, result: Patterns, items: Sequence[str]) -> di
     figures = describe(data, numbers, facts)
     return figures | (
         _outside_the_search(figures["items"], figures["count"], result.details)
+        or _constrained(data, numbers, facts, result.details)
         or _not_of_the_kind(data, numbers, facts, result.details)
         or _not_chosen(len(numbers), result)
     )

@@ -10,7 +10,7 @@ from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.kernels.transposition import rows_by_item
 
-DEFAULT_EXAMPLES = 10
+_ROWS_AT_ONCE = 500_000
 
 
 class Facts(NamedTuple):
@@ -26,7 +26,9 @@ class Facts(NamedTuple):
 def facts_about(data: Transactions, items: Sequence[int]) -> Facts:
     starts, rows = rows_by_item(data)
     columns = [rows[starts[item] : starts[item + 1]] for item in items]
-    held = np.bincount(np.concatenate(columns), minlength=len(data))
+    held = np.zeros(len(data), np.min_scalar_type(len(items)))
+    for column in columns:
+        held[column] += 1
     holders = np.flatnonzero(held == len(items))
     lacks_one = held == len(items) - 1
     # An item is redundant if no transaction lacks it alone.
@@ -39,20 +41,24 @@ def facts_about(data: Transactions, items: Sequence[int]) -> Facts:
     lower = upper = len(holders)
     if 2 ** (len(items) - 1) <= len(data):  # a longer itemset is always derivable
         # The count can fall or rise, with its subsets' counts unchanged, until a cell of its table is empty.
-        lacked = np.full(len(data), 2 ** len(items) - 1)
+        lacked = np.full(len(data), 2 ** len(items) - 1, np.min_scalar_type(2 ** len(items) - 1))
         for position, column in enumerate(columns):
             lacked[column] -= 1 << position
-        cells = np.bincount(lacked, minlength=2 ** len(items))
+        cells = np.bincount(lacked[held > 0], minlength=2 ** len(items))
+        cells[-1] = len(data) - cells.sum()
         odd = np.bitwise_count(np.arange(len(cells))) % 2 == 1
         lower, upper = lower - int(cells[~odd].min()), upper + int(cells[odd].min())
-    with_item = np.bincount(data.rows.select(holders).items, minlength=data.item_count)
+    with_item = np.zeros(data.item_count, np.int64)
+    for start in range(0, len(holders), _ROWS_AT_ONCE):
+        some = data.rows.cells_of(holders[start : start + _ROWS_AT_ONCE])
+        with_item += np.bincount(data.rows.items[some], minlength=data.item_count)
     return Facts(holders, with_item, redundant, lower, upper)
 
 
 def resolve_itemset(data: Transactions, items: Sequence[str]) -> tuple[int, ...]:
     if isinstance(items, str) or not len(items):
         raise InvalidParameterError("items must be a list of at least one item.")
-    return data.catalogue.resolve(items)
+    return data.catalogue.resolve(map(str, items))
 
 
 def describe(data: Transactions, items: Sequence[int], facts: Facts) -> dict[str, Any]:
@@ -70,14 +76,3 @@ def describe(data: Transactions, items: Sequence[int], facts: Facts) -> dict[str
         "upper_bound": facts.upper_bound,
         "is_derivable": facts.lower_bound == facts.upper_bound,
     }
-
-
-def look_up(data: Transactions, items: Sequence[str], examples: int = DEFAULT_EXAMPLES) -> dict[str, Any]:
-    """The count, closure and bounds of an itemset, with the ids of the first transactions that hold it."""
-    if examples < 0:
-        raise InvalidParameterError(f"examples must be at least 0, not {examples}.")
-    numbers = resolve_itemset(data, items)
-    facts = facts_about(data, numbers)
-    first = facts.holders[:examples]
-    ids = [str(row + 1) for row in first] if data.ids is None else data.ids.gather(first).to_list()
-    return describe(data, numbers, facts) | {"transactions": ids}

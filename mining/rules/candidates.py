@@ -14,6 +14,7 @@ from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
 from mining.core.query import Query
 from mining.core.transactions import Transactions
+from mining.itemsets.constraints import Constraints
 from mining.itemsets.search import find, tally, with_threshold
 from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import in_default_order, rows_of
@@ -136,6 +137,10 @@ def selected(
         _holding(sets, query.include) == len(query.include),
         _holding(sets, query.exclude) == 0,
     )
+    if query.is_constrained:
+        chosen = chosen.filter(
+            Constraints(data, query).met_by(Sets.from_column(chosen["items"]), control.child())
+        )
     if chosen.is_empty():
         return Candidates(chosen, chosen)
     sets = Sets.from_column(chosen["items"])

@@ -12,6 +12,7 @@ from mining.core.options import Count, Items
 from mining.core.patterns import Shape
 from mining.core.query import UNLIMITED_LENGTH, exact
 from mining.itemsets.options import SearchOptions
+from mining.scope.options import FigureOptions
 
 Basis = Literal["all", "minimal", "productive"]
 
@@ -31,7 +32,8 @@ class RuleQuery:
     consequent: Side
 
 
-class RuleOptions(SearchOptions):
+class RuleOptions(SearchOptions, FigureOptions):
+    inherits = ("where", "level")
     makes = Shape.RULES
     takes = (Shape.ITEMSETS,)
 

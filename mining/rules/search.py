@@ -14,6 +14,7 @@ from mining.core.transactions import Transactions
 from mining.rules import candidates
 from mining.rules.options import RuleOptions, RuleQuery
 from mining.rules.splitting import Splits, first_rules
+from mining.scope.figures import finished, search_stage
 
 _FIRST_ITEMSETS = 10_000  # when looking for a threshold; fewer would be no quicker
 _GROWTH = 5
@@ -37,12 +38,13 @@ class _Search:
         assert self.source is not None
         return candidates.source_itemsets(self.source, self.data, self.control.child())
 
-    def first(self, min_count: int, limit: int, share: float = 0) -> Splits:
-        """All rules at a threshold, or the first `limit` + 1. It takes `share` of the progress."""
+    def first(self, min_count: int, limit: int, share: float = 0.2) -> Splits:
+        """All rules at a threshold, or the first `limit` + 1. It takes `share` of the progress left."""
         query = replace(self.query, min_count=min_count, top_k=None)
+        done = self.control.progress
+        stage = self.control.child(span=(done, done + (1 - done) * share))
         mining, splitting = (
-            self.control.child(span=(start * share, end * share), max_results=self.itemset_limit)
-            for start, end in ((0, 0.3), (0.3, 1))
+            stage.child(span=span, max_results=self.itemset_limit) for span in ((0, 0.3), (0.3, 1))
         )
         if self.source is None:
             found = candidates.mined(self.data, query, self.rules, mining)
@@ -109,8 +111,10 @@ def mine_rules(data: Transactions, *, source: Patterns | None = None, **keywords
     options, control = RuleOptions.parse(keywords, has_source=source is not None)
     if source is not None:
         options.check_source(source.shape)
+        options = options.like(source.details, *options.inherits)
+    data = options.narrow(data)
     query = options.query(data, "frequent")
-    search = _Search(data, query, options.rule_query(data.catalogue), source, control)
+    search = _Search(data, query, options.rule_query(data.catalogue), source, search_stage(options, control))
     if query.top_k is not None:
         top = search.first_by_steps(min(query.top_k - 1, control.max_results))
         if len(top.rules) > control.max_results:
@@ -132,6 +136,7 @@ def mine_rules(data: Transactions, *, source: Patterns | None = None, **keywords
     if not len(splits.rules):
         details["highest_item_count"] = data.highest_count(query.exclude)
     frame = splits.to_frame(control)
-    control.report(1)
     provenance = Provenance(data, None if source is None else source.provenance)
-    return Patterns(frame, data.catalogue, len(data), details, "rules", provenance)
+    return finished(
+        Patterns(frame, data.catalogue, len(data), details, "rules", provenance), options, control
+    )

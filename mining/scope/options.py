@@ -1,11 +1,12 @@
 """The options that narrow any job to a part of its dataset."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
+from mining.core.context import Context
 from mining.core.errors import InvalidParameterError, MissingContextError
 from mining.core.options import ItemName, Options
 from mining.core.transactions import Transactions
@@ -16,6 +17,8 @@ Conditions = Annotated[list[ItemName], Field(max_length=100)]
 
 
 class Scope(Options):
+    inherits: ClassVar[tuple[str, ...]] = ("level",)  # from a source, if the job has one
+
     where: Conditions | None = Field(
         None,
         description="Use only the transactions that meet these conditions on the date, `month`, the "
@@ -45,10 +48,15 @@ class Scope(Options):
         return self.model_copy(update={name: source.get(name) for name in names})
 
     def check_data(self, outline: Transactions) -> None:
+        self.check_context(outline.context)
         meeting(outline, self.where or ())
         self.check_items((at_level(outline, self.level) if self.level else outline).catalogue)
 
+    def check_context(self, context: Context) -> None:
+        """Raise if the options need a column that is not there."""
+
     def narrow(self, data: Transactions) -> Transactions:
+        self.check_context(data.context)
         if self.where:
             rows = np.flatnonzero(meeting(data, self.where))
             if not len(rows):
@@ -62,7 +70,7 @@ class FigureOptions(Scope):
         None, description="Add `customer_count`, `top_customer_share` and `amount` to each row."
     )
 
-    def check_data(self, outline: Transactions) -> None:
-        super().check_data(outline)
-        if self.with_context and outline.context.customers is None and outline.context.amounts is None:
+    def check_context(self, context: Context) -> None:
+        super().check_context(context)
+        if self.with_context and context.customers is None and context.amounts is None:
             raise MissingContextError("with_context", "customer", "amount")

@@ -8,6 +8,7 @@ from mining.core.catalogue import Catalogue
 from mining.core.errors import InvalidParameterError
 from mining.core.options import Count, Itemsets
 from mining.itemsets.options import ThresholdOptions
+from mining.scope.options import FigureOptions
 from mining.summaries.max_entropy import overlapping_groups
 from mining.summaries.summary import MAX_GROUP_ITEMS, Brief, Itemset
 
@@ -17,7 +18,7 @@ Method = Literal["max_entropy", "compression"]
 _DEFAULT_MAX_PATTERNS = {"max_entropy": 100, "compression": 500}
 
 
-class SummaryOptions(ThresholdOptions):
+class SummaryOptions(ThresholdOptions, FigureOptions):
     method: Method = Field(
         "max_entropy", description="Choose what is most surprising, or what makes the data shortest."
     )

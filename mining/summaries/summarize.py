@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Sets
+from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Provenance
 from mining.core.transactions import Transactions
+from mining.scope.figures import finished
 from mining.summaries.columns import columns_of, count_rows
 from mining.summaries.compression import summarize_by_compression
 from mining.summaries.options import (
@@ -26,6 +28,7 @@ def summarize(data: Transactions, method: Method = "max_entropy", **keywords: An
     At the time limit this returns what it has; `details["stopped_because"]` says why it ended.
     """
     options, control = SummaryOptions.parse(keywords | {"method": method})
+    data = options.narrow(data)
     brief = options.brief(data.catalogue, len(data))
     provenance, data = Provenance(data), data.without(options.excluded(data.catalogue))
     if not len(data.rows.items):
@@ -53,4 +56,6 @@ def summarize(data: Transactions, method: Method = "max_entropy", **keywords: An
     }
     if not summary.gains:
         details["highest_item_count"] = data.highest_count()
-    return Patterns(frame, data.catalogue, len(data), details | summary.details, "summarize", provenance)
+    result = Patterns(frame, data.catalogue, len(data), details | summary.details, "summarize", provenance)
+    # Its time may be up, which is no fault here, and the figures of a few rows take little more.
+    return finished(result, options, Control(control.threads))

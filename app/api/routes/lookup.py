@@ -9,12 +9,36 @@ import mining
 from app.api.dependencies import OwnDataset
 from app.api.result_shapes import Itemset
 from app.results.cache import Cached
+from mining.lookup.options import LookupOptions
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
 
-class ItemsetQuestion(Itemset):
-    examples: int = Field(10, ge=0, le=10_000, description="The most transactions to name.")
+class ItemsetQuestion(Itemset, LookupOptions):
+    pass
+
+
+class Share(BaseModel):
+    count: int = Field(description="Its transactions that hold the itemset.")
+    transaction_count: int = Field(description="All its transactions.")
+    support: float
+
+
+class MonthShare(Share):
+    month: str | None = Field(description="Such as `2025-12`; null for transactions with no date.")
+
+
+class SegmentShare(Share):
+    value: str | None
+
+
+class Contents(BaseModel):
+    id: str
+    customer: str | None
+    date: str | None
+    segments: dict[str, str | None]
+    items: list[str]
+    amounts: list[float] | None = Field(description="What was spent on each of `items`.")
 
 
 class ItemsetFacts(BaseModel):
@@ -29,6 +53,17 @@ class ItemsetFacts(BaseModel):
     lower_bound: int = Field(description="The least count that the counts of its subsets allow.")
     upper_bound: int = Field(description="The greatest count that they allow.")
     is_derivable: bool = Field(description="Whether the two bounds are equal.")
+    customer_count: int | None = Field(description="The different customers that hold it.")
+    top_customer_share: float | None = Field(
+        description="The largest share of `count` that is one customer's."
+    )
+    amount: float | None = Field(description="Spent on its items, in the transactions that hold them all.")
+    by_month: list[MonthShare] | None
+    by_segment: dict[str, list[SegmentShare]] = Field(
+        description="Up to 1,000 values each, by falling count."
+    )
+    contents: list[Contents] = Field(description="A page of the transactions that hold it.")
+    next_cursor: str | None
     transactions: list[str] = Field(
         description="The first transactions that hold it, by their ids in the file, or else numbered from 1."
     )
@@ -36,5 +71,5 @@ class ItemsetFacts(BaseModel):
 
 @router.post("/{dataset_id}/lookup", response_model=ItemsetFacts)
 def look_up_in_dataset(dataset: OwnDataset, cache: Cached, question: ItemsetQuestion) -> dict[str, Any]:
-    """The count, closure and bounds of any itemset, frequent or not."""
-    return mining.look_up(cache.transactions(dataset.id), question.items, question.examples)
+    """The figures of any itemset, frequent or not, its course, and the transactions behind it."""
+    return mining.look_up(cache.transactions(dataset.id), **question.model_dump())

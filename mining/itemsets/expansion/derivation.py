@@ -203,6 +203,7 @@ def _derive(source: Patterns, control: Control) -> pl.DataFrame:
         found.append(pl.DataFrame({"items": sets.to_column(len(source.catalogue)), "count": counts}))
         total = sum(map(len, found))
         control.check_size(total)
+        control.report(len(found) / (len(found) + 4))  # how many levels there are is not known
         reach = int(np.bitwise_count(witnesses).max()) if witnesses.all() else len(found)
         known = _Known(listed, _counted(pl.concat(found[-reach:])), n, source.details["min_count"])
         level = _Level(items, witnesses, np.searchsorted(families, families, side="right"))

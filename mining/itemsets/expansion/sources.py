@@ -11,7 +11,11 @@ def check_expandable(source: Patterns) -> None:
         raise InvalidParameterError(
             f"Only a closed, non_derivable or maximal result can be expanded, not {kind or 'this one'}.{why}"
         )
-    if cuts := [name for name in ("min_length", "max_length", "include_items") if name in source.details]:
+    if cuts := [
+        name
+        for name in ("min_length", "max_length", "include_items", "distinct", "min_customers")
+        if name in source.details
+    ]:
         raise InvalidParameterError(
             f"The source was cut by {' and '.join(cuts)}, so it does not determine all frequent itemsets. "
             "Mine it again without that."

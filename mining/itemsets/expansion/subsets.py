@@ -62,7 +62,9 @@ def _all_subsets(source: Patterns, control: Control) -> pl.DataFrame:
 
 
 def from_maximal(source: Patterns, control: Control) -> pl.DataFrame:
-    subsets = _all_subsets(source, control).sort(pl.col("items").list.len(), maintain_order=True)
+    subsets = _all_subsets(source, control.child(span=(0, 0.8))).sort(
+        pl.col("items").list.len(), maintain_order=True
+    )
     return subsets.with_columns(count=pl.lit(None, pl.Int64))
 
 
