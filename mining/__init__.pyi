@@ -2,6 +2,8 @@ from .core.control import Control as Control
 from .core.errors import MiningError as MiningError
 from .core.patterns import Patterns as Patterns
 from .core.transactions import Transactions as Transactions
+from .findings.bundles import find_bundles as find_bundles
+from .findings.contrast import contrast as contrast
 from .findings.recount import recount as recount
 from .itemsets.expansion.expand import expand as expand
 from .itemsets.scan import threshold_scan as threshold_scan

@@ -6,6 +6,8 @@ from pydantic import Field, TypeAdapter
 
 from app.specs.base import Spec
 from app.specs.kinds import (
+    BundlesSpec,
+    ContrastSpec,
     ExpandSpec,
     ItemsetSpec,
     RecountSpec,
@@ -16,7 +18,15 @@ from app.specs.kinds import (
 )
 
 AnySpec = (
-    ItemsetSpec | SignificanceSpec | SummarizeSpec | RulesSpec | ThresholdScanSpec | RecountSpec | ExpandSpec
+    ItemsetSpec
+    | SignificanceSpec
+    | SummarizeSpec
+    | RulesSpec
+    | ThresholdScanSpec
+    | RecountSpec
+    | ExpandSpec
+    | BundlesSpec
+    | ContrastSpec
 )
 JobSpec = Annotated[AnySpec, Field(discriminator="kind")]
 

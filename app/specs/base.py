@@ -24,10 +24,10 @@ class SourceJob:
     """The succeeded job that `source_job_id` names. Its spec is not parsed: a later release may refuse it."""
 
     dataset_id: str
-    source_id: str | None
     outline: Patterns  # its result without the rows
     load_patterns: Callable[[], Patterns]
     load_target: Callable[[], Transactions]  # the dataset of the job that reads this one
+    is_small: bool  # that dataset and those behind the source may be loaded to check a request
 
     @cached_property
     def patterns(self) -> Patterns:

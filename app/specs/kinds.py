@@ -12,15 +12,34 @@ from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
 from mining.core.query import Kind
 from mining.core.transactions import Transactions
-from mining.findings.options import RecountOptions
+from mining.findings.options import BundleOptions, ContrastOptions, RecountOptions
 from mining.itemsets.expansion.sources import check_expandable
 from mining.itemsets.options import SCAN_SECONDS, ExpandOptions, ItemsetOptions, ScanOptions
 from mining.rules.options import RuleOptions
-from mining.significance.holdout import SameDataError, check_other_data
+from mining.scope.options import Scope
+from mining.significance.holdout import SameDataError, held_out
 from mining.significance.options import SignificanceOptions
 from mining.summaries.options import SummaryOptions
 
-_ONE_COMPARISON = threading.Lock()  # each loads two whole datasets into the API process
+_ONE_COMPARISON = threading.Lock()  # each loads whole datasets into the API process
+
+
+class BundlesSpec(Spec, BundleOptions):
+    """Find a few sets of items that are worth a trial. Only the dataset is needed."""
+
+    kind: Literal["bundles"]
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        return mining.find_bundles(data, control=control, **self.keywords)
+
+
+class ContrastSpec(Spec, ContrastOptions):
+    """Find what sets a `group` of transactions, or those with a `target` item, apart from others."""
+
+    kind: Literal["contrast"]
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        return mining.contrast(data, control=control, **self.keywords)
 
 
 class ItemsetSpec(Spec, ItemsetOptions):
@@ -71,13 +90,14 @@ class RulesSpec(Spec, RuleOptions):
     kind: Literal["rules"]
     source_job_id: Id | None = Field(
         None,
-        description="Use only the itemsets of this job on the same dataset; of a test, the significant ones.",
+        description="Use only the itemsets of this job on the same dataset; of a test, those that are "
+        "significant and productive.",
     )
 
     def check_source_job(self, source: SourceJob) -> None:
         super().check_source_job(source)
-        if source.outline.kind == "recount":
-            raise InvalidParameterError("source_job_id must name a job that finds itemsets, not a recount.")
+        if (kind := source.outline.kind) in ("recount", "contrast"):
+            raise InvalidParameterError(f"source_job_id must name a job that finds itemsets, not a {kind}.")
         if source.dataset_id != self.dataset_id:
             raise InvalidParameterError(
                 f"The source job ran on dataset {source.dataset_id}. "
@@ -98,20 +118,16 @@ class SignificanceSpec(Spec, SignificanceOptions):
 
     kind: Literal["significance"]
     source_job_id: Id | None = Field(
-        None, description="Test the itemsets of this job, which mined other data."
+        None, description="Test the itemsets or rules of this job, which mined other transactions."
     )
 
     def check_source_job(self, source: SourceJob) -> None:
         super().check_source_job(source)
-        if source.dataset_id == self.dataset_id:
-            raise SameDataError("this same dataset")
-        if source.outline.kind in ("recount", "significance") and source.source_id is not None:
-            raise InvalidParameterError(
-                "The source took its itemsets from another job, which may have mined this data. "
-                f"Name that one as source_job_id: {source.source_id}."
-            )
-        with _ONE_COMPARISON:
-            check_other_data(source.outline.found_in, source.load_target())
+        if source.dataset_id == self.dataset_id and self.where == source.outline.details.get("where"):
+            raise SameDataError
+        if source.is_small:  # otherwise the job finds out
+            with _ONE_COMPARISON:
+                held_out(source.outline, Scope(where=self.where, level=None).narrow(source.load_target()))
 
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         named: dict[str, Any] = {"itemsets": source.patterns} if source else {}

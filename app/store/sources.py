@@ -1,19 +1,25 @@
 """The job whose result another job reads, and the transactions that lie behind that result."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.specs.base import SourceJob, Spec
 from app.store.database import Database
 from app.store.datasets import load_transactions
 from app.store.jobs import require_result
-from app.store.models import Job
+from app.store.models import Dataset, Job
 from app.store.results import StoredResult, read_result
 from app.store.workspaces import owned
 from mining.core.patterns import Provenance
+from mining.core.transactions import Transactions
+from mining.scope.options import Scope
+from mining.significance.holdout import LostDataError
+
+_SMALL_BYTES = 4 * 2**20  # as stored; about a million lines
 
 
 def load_source(database: Database, workspace: str, spec: Spec) -> SourceJob | None:
@@ -21,13 +27,25 @@ def load_source(database: Database, workspace: str, spec: Spec) -> SourceJob | N
         return None
     with database.read() as session:
         job = require_result(owned(session, Job, workspace, spec.source_id))
-    provenance = Provenance(partial(load_transactions, database, job.dataset_id))
+        lineage = _lineage(session, job)
+        ids = {spec.dataset_id, *(each["dataset_id"] for each in lineage)}
+        sizes = dict(session.execute(select(Dataset.id, Dataset.size_bytes).where(Dataset.id.in_(ids))).all())
+    load = cache(partial(load_transactions, database))
+
+    def transactions(used: dict[str, Any]) -> Transactions:
+        if used["dataset_id"] not in sizes:
+            raise LostDataError
+        return Scope.of(used).narrow(load(used["dataset_id"]))
+
+    provenance = None
+    for used in [*lineage[:0:-1], lineage[0] | {"level": (job.summary or {}).get("level")}]:
+        provenance = Provenance(partial(transactions, used), provenance)
     return SourceJob(
         job.dataset_id,
-        job.source_job_id,
         replace(StoredResult(database, job).empty, provenance=provenance),
         load_patterns=lambda: replace(read_result(database, job), provenance=provenance),
-        load_target=lambda: load_transactions(database, spec.dataset_id),
+        load_target=lambda: load(spec.dataset_id),
+        is_small=sum(sizes.values()) <= _SMALL_BYTES,
     )
 
 

@@ -1,1 +1,1 @@
-"""Answers to act on: whether a result still holds in other data."""
+"""Answers to act on: bundles to trial, what sets a group apart, and whether a result still holds."""

@@ -1,4 +1,4 @@
-"""The lift of itemsets and rules, a 95% interval for it, and the verdict that follows.
+"""The lift of itemsets and rules, and a 95% interval for it.
 
 Lift is a count over the count that independent parts would give. The parts are the items of an itemset, or
 the two sides of a rule. Their frequencies are estimates too, so the variance of log lift is, by the
@@ -15,19 +15,15 @@ from operator import add
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array, triu
 
 from mining.core.arrays import Floats, Int32s, Int64s, Sets
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.evidence.effective import poisson_interval
 from mining.kernels.counting import count_itemsets
 from mining.kernels.jit import kernel
 
-VERDICTS = pl.Enum(["holds", "weaker", "too_few"])
-_Z = 1.959964
-_MOST_FOR_NONE_SEEN = 3.688879  # the upper end of the interval of a Poisson count of 0
-_FEWEST_TO_HOLD = 5  # transactions; a rare pair reaches a huge lift by meeting twice
 _SETS_A_TASK = 100_000
 
 
@@ -39,7 +35,8 @@ class Lifts(NamedTuple):
     upper: Floats
 
 
-def _lift_of(data: Transactions, sets: Sets, counts: Int64s | int) -> Floats:
+@np.errstate(all="ignore")
+def lift_of(data: Transactions, sets: Sets, counts: Int64s | int) -> Floats:
     """NaN where an item never occurs. A power of 2 keeps the products in range, and small ones exact."""
     unit = 2.0 ** -round(math.log2(max(len(data), 1)))
     together = np.multiply.reduceat((data.item_counts * unit)[sets.items], sets.offsets[:-1])
@@ -79,7 +76,7 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
     partners = Sets(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32))
     firsts = np.repeat(np.arange(data.item_count, dtype=np.int32), np.diff(partners.offsets))
     listed = Sets(2 * np.arange(len(firsts) + 1), np.column_stack([firsts, partners.items]).ravel())
-    excess = _lift_of(data, listed, count_itemsets(data, listed, control.child())) - 1
+    excess = lift_of(data, listed, count_itemsets(data, listed, control.child())) - 1
 
     def sums_in(start: int, _: Int64s) -> Floats:
         return _sum_over_pairs(sets.offsets[start : start + _SETS_A_TASK + 1], sets.items, partners, excess)
@@ -88,13 +85,12 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
 
 
 def _with_interval(lift: Floats, counts: Int64s, lift_of_one: Floats, variance: Floats) -> Lifts:
-    """By Byar's approximation. `lift_of_one` is what a count of 1 gives; `variance` is of log lift."""
+    """`lift_of_one` is what a count of 1 gives; `variance` is of log lift."""
     # A rule with no exception yet has an estimated variance near 0, however few its cases.
-    size = 1 / np.maximum(variance, np.minimum(2 / counts**2, 1 / counts))
-    lower = np.maximum(1 - 1 / (9 * size) - _Z / (3 * np.sqrt(size)), 0) ** 3
-    upper = (1 + 1 / size) * (1 - 1 / (9 * (size + 1)) + _Z / (3 * np.sqrt(size + 1))) ** 3
-    unseen = np.where(np.isnan(lift), lift, _MOST_FOR_NONE_SEEN * lift_of_one)
-    return Lifts(lift, np.where(counts > 0, lift * lower, lift), np.where(counts > 0, lift * upper, unseen))
+    inflation = np.where(counts > 0, counts * np.maximum(variance, np.minimum(2 / counts**2, 1 / counts)), 1)
+    lower, upper = poisson_interval(counts, inflation)
+    one = np.where(np.isnan(lift), lift, lift_of_one)
+    return Lifts(lift, lower * one, upper * one)
 
 
 @np.errstate(all="ignore")
@@ -102,7 +98,7 @@ def itemset_lifts(data: Transactions, sets: Sets, counts: Int64s, control: Contr
     n = len(data)
     parts = np.add.reduceat((n / data.item_counts - 1)[sets.items], sets.offsets[:-1])
     variance = (n / counts - 1 - parts + 2 * _excess_pair_lifts(data, sets, control)) / n
-    lifts = _with_interval(_lift_of(data, sets, counts), counts, _lift_of(data, sets, 1), variance)
+    lifts = _with_interval(lift_of(data, sets, counts), counts, lift_of(data, sets, 1), variance)
     alone = np.diff(sets.offsets) == 1  # 1 by definition
     lifts.lower[alone] = lifts.upper[alone] = lifts.value[alone]
     return lifts
@@ -112,21 +108,3 @@ def itemset_lifts(data: Transactions, sets: Sets, counts: Int64s, control: Contr
 def rule_lifts(counts: Int64s, left: Int64s, right: Int64s, n: int) -> Lifts:
     variance = 1 / counts - 1 / left - 1 / right + 2 * counts / (left * right) - np.reciprocal(float(n))
     return _with_interval(counts * n / (left * right), counts, n / (left * right), variance)
-
-
-@np.errstate(all="ignore")
-def verdicts(new: Lifts, old: Lifts, counts: Int64s) -> pl.Series:
-    """`holds` if the interval is clear of 1 and lift has moved towards 1 no more than chance explains.
-
-    Otherwise `weaker` if the interval falls short of the old lift, and `too_few` if it does not. The margin
-    for chance joins the two intervals' near halves as independent errors.
-    """
-    upward = ~(old.value < 1)
-    fall = np.where(upward, old.value - new.value, new.value - old.value)
-    margin = np.hypot(
-        np.where(upward, new.upper, new.lower) - new.value, np.where(upward, old.lower, old.upper) - old.value
-    )
-    clear = np.where(upward, (new.lower >= 1) & (counts >= _FEWEST_TO_HOLD), new.upper < 1)
-    short = np.where(upward, new.upper < old.value, new.lower > old.value)
-    choices = np.select([clear & ~(fall > margin), short], [0, 1], 2)
-    return pl.Series("verdict", VERDICTS.categories, VERDICTS).gather(choices)

@@ -1,29 +1,30 @@
 """Count a result's itemsets or rules in another dataset."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Floats, Sets
+from mining.core.arrays import Mask, Sets
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns, Provenance, Shape
 from mining.core.transactions import Transactions
-from mining.findings.lift import (
-    VERDICTS,
-    Lifts,
-    itemset_lifts,
-    rule_lifts,
-    verdicts,
-)
+from mining.evidence.baseline import Baseline
+from mining.evidence.strata import Strata, strata_of
+from mining.findings.lift import itemset_lifts, lift_of, rule_lifts
 from mining.findings.options import RecountOptions
+from mining.findings.verdicts import VERDICTS, Standing, verdicts
 from mining.kernels.counting import count_itemsets
-from mining.kernels.listings import default_order, unions
+from mining.kernels.holders import Holders
+from mining.kernels.listings import default_order, distinct_sets, itemsets_of
+from mining.scope.figures import context_columns, undefined_as_null
+from mining.significance.holdout import LostDataError, shared_with
 
 _UNMATCHED_LISTED = 1000  # the summary is sent with every look at the job
+_FEWEST_KINDS = 5  # of transactions; two periods with fewer may well hold the same ones
 
 
 def _named(data: Transactions, itemsets: Sequence[Sequence[str]]) -> Patterns:
@@ -42,65 +43,73 @@ def _named(data: Transactions, itemsets: Sequence[Sequence[str]]) -> Patterns:
     return Patterns(column.to_frame(), Catalogue(names["label"], names["key"]), 0)
 
 
-def _renumbered(data: Transactions, catalogue: Catalogue) -> Transactions:
-    """The same transactions in the item numbers of another catalogue, without the items that it lacks."""
-    items = catalogue.match(data.catalogue)[data.rows.items]
-    rows = Sets.from_pairs(data.rows.owners()[items >= 0], items[items >= 0], len(data), len(catalogue))
-    return Transactions(rows, catalogue)
+def _aligned(data: Transactions, catalogue: Catalogue) -> Transactions:
+    """The same transactions in the item numbers of another catalogue. Items that it lacks follow its own."""
+    ours = data.catalogue
+    if catalogue.keys.equals(ours.keys):
+        return data
+    numbers = catalogue.match(ours)
+    others = np.flatnonzero(numbers < 0)
+    numbers[others] = len(catalogue) + np.arange(len(others))
+    names = pl.concat([catalogue.labels, ours.labels.gather(others)])
+    return data.relabelled(Catalogue(names, names), numbers)
 
 
-def _old_figures(source: Patterns, control: Control) -> tuple[pl.DataFrame, Lifts]:
-    frame, n = source.frame, source.transaction_count
-    if source.shape is Shape.RULES:
-        both, left, right = (
-            frame[name].to_numpy() for name in ("count", "antecedent_count", "consequent_count")
-        )
-        lifts = rule_lifts(both, left, right, n)
-    elif source.kind == "recount":
-        lifts = Lifts(*(frame[name].to_numpy() for name in ("lift", "lift_lower", "lift_upper")))
-    else:
-        sets, stored = Sets.from_column(frame["items"]), frame["count"]
-        counts = count_itemsets(source.found_in, sets, control) if stored.has_nulls() else stored.to_numpy()
-        frame, lifts = frame.with_columns(count=counts), itemset_lifts(source.found_in, sets, counts, control)
-    figures = {"count": pl.col("count"), **derived_columns(frame.columns, n)}
-    shown = (
-        figures[name].alias(f"source_{name}")
-        for name in ("count", "support", "confidence")
-        if name in figures
-    )
-    return frame.select(shown).with_columns(_undefined_as_null(source_lift=lifts.value)), lifts
+class _Count(NamedTuple):
+    data: Transactions  # aligned
+    frame: pl.DataFrame  # the counts, and an itemset's lift
+    standing: Standing
 
 
-def _undefined_as_null(**columns: Floats) -> list[pl.Series]:
-    return [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
-
-
-def _new_figures(
-    data: Transactions, patterns: Patterns, control: Control
-) -> tuple[pl.DataFrame, Lifts, Sets]:
-    """Also returns the itemset of each row."""
-    frame = patterns.frame
+def _count(data: Transactions, strata: Strata, patterns: Patterns, sets: Sets, control: Control) -> _Count:
+    is_table, data = data.catalogue.attributes is not None, _aligned(data, patterns.catalogue)
+    baseline = Baseline(data, strata.numbers, control, is_table)
+    distinct, places = distinct_sets(sets)
+    held = Holders(data).of(distinct, control.child(span=(0, 0.3))).select(places)
+    expected = baseline.expected(distinct, control.child(span=(0.3, 0.6)))[places]
+    frame = pl.DataFrame({"count": held.counts})
     if patterns.shape is Shape.RULES:
-        sides = frame.select("antecedent", "consequent")
-        antecedents, consequents = map(Sets.from_column, sides)
-        sets = unions(antecedents, consequents)
-        both, left, right = (
-            count_itemsets(data, each, control.child(span=(step / 3, (step + 1) / 3)))
-            for step, each in enumerate([sets, antecedents, consequents])
-        )
-        figures = sides.with_columns(count=both, antecedent_count=left, consequent_count=right)
-        return figures, rule_lifts(both, left, right, len(data)), sets
-    sets = Sets.from_column(frame["items"])
-    counts = count_itemsets(data, sets, control.child(span=(0, 0.8)))
-    lifts = itemset_lifts(data, sets, counts, control)
-    return frame.select("items", count=counts).with_columns(_undefined_as_null(lift=lifts.value)), lifts, sets
+        for name, span in zip(patterns.item_columns, ((0.6, 0.8), (0.8, 1)), strict=True):
+            side, places = distinct_sets(Sets.from_column(patterns.frame[name]))
+            expected *= baseline.ratios(side, control.child(span=span))[places]
+            frame = frame.with_columns(
+                pl.Series(f"{name}_count", count_itemsets(data, side, control.child())[places])
+            )
+    else:
+        frame = frame.with_columns(undefined_as_null(lift=lift_of(data, sets, held.counts)))
+    return _Count(data, frame, Standing(held, expected, len(data)))
 
 
-def _unmatched(data: Transactions, sets: Sets) -> dict[str, Any]:
+def _source_columns(old: _Count) -> list[pl.Series]:
+    figures = old.frame.with_columns(**derived_columns(old.frame.columns, len(old.data)))
+    names = [name for name in ("count", "support", "confidence", "lift") if name in figures]
+    return [
+        *figures.select(pl.col(names).name.prefix("source_")),
+        *undefined_as_null(source_ratio=old.standing.ratios()[0]),
+    ]
+
+
+def _lift_interval(new: _Count, shape: Shape, sets: Sets, control: Control) -> list[pl.Series]:
+    if shape is Shape.RULES:
+        both, left, right = (column.to_numpy() for column in new.frame)
+        lifts = rule_lifts(both, left, right, len(new.data))
+    else:
+        lifts = itemset_lifts(new.data, sets, new.standing.held.counts, control)
+    return undefined_as_null(lift_lower=lifts.lower, lift_upper=lifts.upper)
+
+
+def _shared(source: Patterns, data: Transactions) -> Mask:
+    try:
+        return shared_with(source.provenance, data, _FEWEST_KINDS)
+    except LostDataError:
+        return np.ones(len(data), np.bool_)
+
+
+def _unmatched(data: Transactions, catalogue: Catalogue, sets: Sets) -> dict[str, Any]:
     missing = (data.item_counts == 0)[sets.items]
     items = np.unique(sets.items[missing])
     return {
-        "unmatched_items": data.catalogue.labels.gather(items[:_UNMATCHED_LISTED]).to_list(),
+        "unmatched_items": catalogue.labels.gather(items[:_UNMATCHED_LISTED]).to_list(),
         "unmatched_item_count": len(items),
         "unmatched_row_count": int(np.logical_or.reduceat(missing, sets.offsets[:-1]).sum()),
     }
@@ -116,31 +125,49 @@ def recount(
     """Evaluate in `data` the rules or itemsets of `source`, or else the named `itemsets`.
 
     Items are matched by key; a row with an item that `data` lacks stays, with a count of 0.
+    Transactions that lie behind the source are left out. If that is all of them, they are counted, but no row
+    gets a verdict.
     """
     options, control = RecountOptions.parse(keywords, has_source=source is not None)
     if source is not None:
         options.check_source(source.shape)
-        source = source.traced_to(source_data)
-    provenance = Provenance(data, None if source is None else source.provenance)
+        source, options = source.traced_to(source_data), options.like(source.details, *options.inherits)
+    data = options.narrow(data)
     patterns = _named(data, options.itemsets or ()) if source is None else source
     control.check_size(len(patterns))
-    old, old_lifts = (
-        pl.DataFrame(),
-        Lifts(*np.ones((3, len(patterns)))),
-    )  # named itemsets must beat independence
+    sets, details, old, is_fair = itemsets_of(patterns), options.scope_details, None, True
     if source is not None:
-        old, old_lifts = _old_figures(source, control.child())
-    data = _renumbered(data, patterns.catalogue)
-    new, lifts, sets = _new_figures(data, patterns, control.child(span=(0, 0.9)))
+        old = _count(source.found_in, strata_of(source.found_in), source, sets, control.child(span=(0, 0.4)))
+        fresh = np.flatnonzero(~_shared(source, data))
+        details["shared_transaction_count"], is_fair = len(data) - len(fresh), len(fresh) > 0
+        if 0 < len(fresh) < len(data):
+            data = data.select(fresh)
+    strata = strata_of(data, options.within)
+    new = _count(data, strata, patterns, sets, control.child(span=(control.progress, 0.9)))
 
-    counts = new["count"].to_numpy()
-    verdict = verdicts(lifts, old_lifts, counts)
-    frame = new.with_columns(
-        *_undefined_as_null(lift_lower=lifts.lower, lift_upper=lifts.upper), *old, verdict
+    ratio, lower, upper = new.standing.ratios()
+    verdict = verdicts(new.standing, old and old.standing)
+    verdict = verdict if is_fair else verdict.clear(len(verdict))
+    frame = patterns.frame.select(patterns.item_columns).with_columns(
+        *new.frame,
+        *_lift_interval(new, patterns.shape, sets, control),
+        *undefined_as_null(
+            expected_count=new.standing.expected, ratio=ratio, ratio_lower=lower, ratio_upper=upper
+        ),
+        *(_source_columns(old) if old else ()),
+        verdict,
+        *context_columns(new.standing.held, data.context),
     )
-    details = {
-        "verdict_counts": dict.fromkeys(VERDICTS.categories, 0) | dict(verdict.value_counts().iter_rows()),
-        **_unmatched(data, sets),
-    }
-    frame = frame[default_order(counts, np.diff(sets.offsets))]
-    return Patterns(frame, data.catalogue, len(data), details, "recount", provenance)
+    counted = dict(verdict.drop_nulls().value_counts().iter_rows())
+    details |= {"verdict_counts": dict.fromkeys(VERDICTS.categories, 0) | counted, **strata.details}
+    frame = frame[default_order(new.standing.held.counts, sets.lengths)]
+    provenance = Provenance(data, None if source is None else source.provenance)
+    control.report(1)
+    return Patterns(
+        frame,
+        patterns.catalogue,
+        len(data),
+        details | _unmatched(new.data, patterns.catalogue, sets),
+        "recount",
+        provenance,
+    )

@@ -1,6 +1,7 @@
 """The options of a search for itemsets, and the query that they come to on a dataset."""
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -26,9 +27,22 @@ SCAN_SECONDS = 10.0
 PatternKind = Annotated[Kind, Field(description="The kind of itemset to search for.")]
 
 
-class ThresholdOptions(Scope):
-    """The limits that every search takes."""
+class ItemOptions(Scope):
+    max_length: Count | None = Field(None, description="The most items in an itemset.")
+    exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
 
+    def check_items(self, catalogue: Catalogue) -> None:
+        self.excluded(catalogue)
+
+    def excluded(self, catalogue: Catalogue) -> tuple[int, ...]:
+        return catalogue.resolve(self.exclude_items or (), "exclude_items")
+
+    @property
+    def longest(self) -> int:
+        return min(self.max_length or UNLIMITED_LENGTH, UNLIMITED_LENGTH)
+
+
+class ThresholdOptions(ItemOptions):
     min_support: float | None = Field(
         None,
         description="The least fraction of transactions that hold an itemset.",
@@ -37,10 +51,9 @@ class ThresholdOptions(Scope):
     min_count: Count | None = Field(
         None, description="The least number of transactions that hold an itemset."
     )
-    max_length: Count | None = Field(None, description="The most items in an itemset.")
-    exclude_items: Items | None = Field(None, description="Remove these items from the data first.")
 
     def check_together(self, has_source: bool) -> None:
+        super().check_together(has_source)
         if self.min_support is not None and not 0 < self.min_support <= 1:
             raise InvalidParameterError(
                 f"min_support is a fraction above 0 and at most 1, not {self.min_support:g}. "
@@ -49,25 +62,16 @@ class ThresholdOptions(Scope):
         if self.min_support is not None and self.min_count is not None:
             raise InvalidParameterError("Give min_support or min_count, not both.")
 
-    def check_items(self, catalogue: Catalogue) -> None:
-        self.excluded(catalogue)
-
-    def excluded(self, catalogue: Catalogue) -> tuple[int, ...]:
-        return catalogue.resolve(self.exclude_items or (), "exclude_items")
-
     def threshold(self, transaction_count: int) -> int | None:
         """As a count, if one is given."""
         if self.min_support is None:
             return self.min_count
         return max(math.ceil(exact(self.min_support) * transaction_count), 1)
 
-    @property
-    def longest(self) -> int:
-        return min(self.max_length or UNLIMITED_LENGTH, UNLIMITED_LENGTH)
 
+class LimitOptions(ItemOptions):
+    """What selects among itemsets, whatever the threshold."""
 
-class SearchOptions(ThresholdOptions):
-    top_k: Count | None = Field(None, description="Use the highest threshold that gives this many rows.")
     min_length: Count | None = Field(None, description="The fewest items in an itemset.")
     include_items: Items | None = Field(None, description="Keep only itemsets that hold all of these.")
     distinct: ItemName | None = Field(
@@ -82,40 +86,47 @@ class SearchOptions(ThresholdOptions):
         if (self.min_length or 1) > (self.max_length or math.inf):
             raise InvalidParameterError("min_length is above max_length, so nothing could be found.")
 
-    def require_threshold(self, *, optional: bool = False) -> None:
-        given = sum(value is not None for value in (self.min_support, self.min_count, self.top_k))
-        if given > 1 or not (given or optional):
-            raise InvalidParameterError("Give exactly one of min_support, min_count and top_k.")
-
     def check_items(self, catalogue: Catalogue) -> None:
-        self.included(catalogue)
-        if self.distinct is not None:
-            catalogue.category(self.distinct, "distinct")
+        self.limits(catalogue)
 
     def check_context(self, context: Context) -> None:
         super().check_context(context)
         if self.min_customers is not None and context.customers is None:
             raise MissingContextError("min_customers", "customer")
 
-    def included(self, catalogue: Catalogue) -> tuple[int, ...]:
-        include = catalogue.resolve(self.include_items or (), "include_items")
-        if both := set(include) & set(self.excluded(catalogue)):
+    def limits(self, catalogue: Catalogue) -> Query:
+        """As a search for frequent itemsets with no threshold."""
+        include, exclude = (
+            catalogue.resolve(self.include_items or (), "include_items"),
+            self.excluded(catalogue),
+        )
+        if both := set(include) & set(exclude):
             label = catalogue.labels[min(both)]
             raise InvalidParameterError(f"{label!r} is in include_items and in exclude_items.")
-        return include
+        return Query(
+            "frequent",
+            1,
+            min_length=min(self.min_length or 1, UNLIMITED_LENGTH),
+            max_length=self.longest,
+            include=include,
+            exclude=exclude,
+            distinct=None if self.distinct is None else catalogue.category(self.distinct, "distinct").name,
+            min_customers=self.min_customers or 1,
+        )
+
+
+class SearchOptions(LimitOptions, ThresholdOptions):
+    top_k: Count | None = Field(None, description="Use the highest threshold that gives this many rows.")
+
+    def require_threshold(self, *, optional: bool = False) -> None:
+        given = sum(value is not None for value in (self.min_support, self.min_count, self.top_k))
+        if given > 1 or not (given or optional):
+            raise InvalidParameterError("Give exactly one of min_support, min_count and top_k.")
 
     def query(self, data: Transactions, kind: Kind, algorithm: Algorithm = "auto") -> Query:
-        return Query(
-            kind,
-            self.threshold(len(data)) or 1,
-            self.top_k,
-            min(self.min_length or 1, UNLIMITED_LENGTH),
-            self.longest,
-            self.included(data.catalogue),
-            self.excluded(data.catalogue),
-            algorithm,
-            None if self.distinct is None else data.catalogue.category(self.distinct, "distinct").name,
-            self.min_customers or 1,
+        min_count = self.threshold(len(data)) or 1
+        return replace(
+            self.limits(data.catalogue), kind=kind, min_count=min_count, top_k=self.top_k, algorithm=algorithm
         )
 
 

@@ -58,7 +58,16 @@ def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
         output.control.report(1)
         return None if output.is_past_limit else np.concatenate(found)
 
-    return replace(plain, min_count=threshold_for_top(counts_at, query.top_k, _highest_count(data, query)))
+    return replace(
+        plain,
+        min_count=threshold_for_top(counts_at, query.top_k, query.min_count, _highest_count(data, query)),
+    )
+
+
+def as_deep_as(rows: int, data: Transactions, query: Query, control: Control) -> Query:
+    """The query at the lowest threshold, down to its own, that gives at most this many rows."""
+    too_low = with_threshold(data, replace(query, min_count=query.min_count - 1, top_k=rows + 1), control)
+    return replace(too_low, min_count=too_low.min_count + 1)
 
 
 def find(data: Transactions, query: Query, control: Control) -> Patterns:

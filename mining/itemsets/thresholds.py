@@ -25,9 +25,9 @@ def _between(low: int, high: int) -> int:
     return max(isqrt(low * high), low + 1)
 
 
-def threshold_for_top(counts_at: Counts, rows: int, highest: int) -> int:
-    """The highest `min_count` that gives at least this many rows, or 1 if none does."""
-    enough, too_high = 1, highest + 1
+def threshold_for_top(counts_at: Counts, rows: int, lowest: int, highest: int) -> int:
+    """The highest `min_count` that gives at least this many rows, or the `lowest` if none does."""
+    enough, too_high = lowest, highest + 1
     while too_high - enough > 1:
         # Low thresholds cost most to prepare, so come down by steps until one gives enough.
         guess = max(_between(enough, too_high), too_high // 4)

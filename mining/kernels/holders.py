@@ -7,7 +7,7 @@ cells than the dataset.
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Holdings(NamedTuple):
     squares: Int64s  # the sum of c * c
     products: Int64s  # the sum of c times the number of all that customer's transactions
     amounts: Floats  # spent on its items, in the transactions that hold them all
+
+    def select(self, numbers: Int32s | Int64s) -> "Holdings":
+        columns: list[Any] = [column[numbers] for column in self]
+        return Holdings(*columns)
 
     @property
     def inflation(self) -> Floats:

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Sets, numbers_of
 from mining.core.patterns import Patterns
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer
 from mining.kernels.set_index import SetIndex, find_set, hash_of
+from mining.kernels.transposition import as_strings
 
 
 @kernel
@@ -48,6 +49,13 @@ def itemsets_of(result: Patterns) -> Sets:
     """The items of each row. A rule stands for its two sides together."""
     sides = [Sets.from_column(result.frame[name]) for name in result.item_columns]
     return unions(*sides) if len(sides) == 2 else sides[0]
+
+
+def distinct_sets(sets: Sets) -> tuple[Sets, Int32s]:
+    """Each set once, in order of first appearance, and the place of every set among those."""
+    places = numbers_of(as_strings(sets))
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))
+    return sets.select(firsts), places
 
 
 def _narrow(values: NDArray[Any]) -> NDArray[Any]:

@@ -14,9 +14,12 @@ from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
 from mining.core.query import Query
 from mining.core.transactions import Transactions
+from mining.evidence.baseline import Baseline
+from mining.evidence.strata import strata_of
 from mining.itemsets.constraints import Constraints
 from mining.itemsets.search import find, tally, with_threshold
 from mining.kernels.counting import count_itemsets
+from mining.kernels.holders import Holders
 from mining.kernels.listings import in_default_order, rows_of
 from mining.kernels.set_index import build_index
 from mining.rules.options import RuleQuery
@@ -62,7 +65,7 @@ def _searches(data: Transactions, query: Query, rules: RuleQuery) -> list[Query]
 
 
 def threshold_for(data: Transactions, query: Query, rules: RuleQuery, itemsets: int, control: Control) -> int:
-    """A threshold at which about this many itemsets are candidates, or 1."""
+    """A threshold at which about this many itemsets are candidates, or the query's own."""
     searches = (replace(search, top_k=itemsets) for search in _searches(data, query, rules))
     return max(with_threshold(data, search, control).min_count for search in searches)
 
@@ -102,15 +105,31 @@ def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) 
     return Candidates(long_enough, found)
 
 
+def _productive(test: Patterns, data: Transactions, control: Control) -> pl.Series:
+    if "productive" in test.frame:
+        return test.frame["productive"]
+    # A test stored by 0.1.0 does not say.
+    sets, independent = Sets.from_column(test.frame["items"]), test.details["null_model"] == "columns"
+    baseline = Baseline(data, strata_of(data).numbers, control, independent)
+    return pl.Series(
+        baseline.productive(sets, Holders(data).of(sets, control), test.details["alpha"], control)
+    )
+
+
 def source_itemsets(source: Patterns, data: Transactions, control: Control) -> pl.DataFrame:
-    """The itemsets of a result on this dataset; of a significance test, only the significant ones."""
-    if source.transaction_count != len(data) or not source.catalogue.labels.equals(data.catalogue.labels):
+    """The itemsets of a result on this dataset; of a test, only the significant and productive ones."""
+    dropped = source.details.get("shared_transaction_count", 0)
+    if source.transaction_count + dropped != len(data) or not source.catalogue.labels.equals(
+        data.catalogue.labels
+    ):
         raise InvalidParameterError(
             "The source is a result on another dataset. Make the rules there, then recount them here."
         )
-    frame = source.frame.filter("significant") if source.kind == "significance" else source.frame
+    frame = source.frame
+    if source.kind == "significance":
+        frame = frame.filter("significant", _productive(source, data, control))
     counts = frame["count"]
-    if counts.has_nulls():
+    if counts.has_nulls() or dropped:
         counts = pl.Series(count_itemsets(data, Sets.from_column(frame["items"]), control))
     return in_default_order(frame.select("items", count=counts.cast(pl.Int64)))
 

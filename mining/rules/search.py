@@ -60,10 +60,9 @@ class _Search:
         while True:
             threshold = floor
             if self.source is None:
-                step = candidates.threshold_for(
+                threshold = candidates.threshold_for(
                     self.data, self.query, self.rules, wanted, self.control.child()
                 )
-                threshold = max(step, floor)
             try:
                 splits = self.first(threshold, limit)
             except ResultLimitError:

@@ -10,6 +10,8 @@ from mining.significance.pilot import time_sample
 from mining.significance.report import report
 from mining.significance.study import Study
 
+_SAMPLES_SHARE = 0.95  # of the progress
+
 
 def assess_significance(
     data: Transactions, *, source_data: Transactions | None = None, **keywords: Any
@@ -25,4 +27,8 @@ def assess_significance(
     sampler = study.sampler(control)
     if control.seconds_left < math.inf:
         time_sample(study, sampler, control.threads, control)
-    return report(study, study.run(sampler, range(study.design.samples), control))
+    return report(
+        study,
+        study.run(sampler, range(study.design.samples), control.child(span=(0, _SAMPLES_SHARE))),
+        control.child(span=(_SAMPLES_SHARE, 1)),
+    )

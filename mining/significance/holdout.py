@@ -1,50 +1,131 @@
-"""Itemsets mined on one dataset may be tested only on another. The API checks this, so it uses no kernel."""
+"""Patterns may be tested only on transactions that had no part in finding them.
+
+The API checks this too, so it uses no kernel.
+"""
+
+import math
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from mining.core.arrays import item_hashes
+from mining.core.arrays import Mask, item_hashes
 from mining.core.errors import InvalidParameterError
+from mining.core.patterns import Patterns, Provenance
 from mining.core.transactions import Transactions
+
+Hashes = NDArray[np.uint64]
+
+_DEVIATIONS = 4  # beyond chance, before two datasets are taken to overlap
 
 
 class SameDataError(InvalidParameterError):
-    def __init__(self, likeness: str) -> None:
+    def __init__(self) -> None:
         super().__init__(
-            f"The itemsets were mined from {likeness}, so those that were frequent by luck would pass as "
-            "discoveries. Test them on other data, such as the next period, or give min_support or min_count "
-            "in place of source_job_id, which allows for the search."
+            "The source, or a job that it came from, used these same transactions, or some that cannot be "
+            "told apart from the rest, so patterns that were frequent by luck would pass as discoveries. "
+            "Test them on other data, such as the next period with `where`, or give min_support or "
+            "min_count in place of source_job_id, which allows for the search."
         )
 
 
-def check_other_data(source: Transactions, data: Transactions) -> None:
-    """Raise if the two hold the same transactions in any order, or if their ids show that most are shared.
+class LostDataError(InvalidParameterError):
+    def __init__(self) -> None:
+        super().__init__(
+            "A job or dataset that the source came from has been deleted, so it cannot be told whether that "
+            "used these transactions. Find the patterns again, or name them with `itemsets`."
+        )
 
-    Only items that both have are compared, so leaving an item or a column out does not make data new.
+
+def held_out(source: Patterns, data: Transactions) -> Mask:
+    """The transactions that a test may use. Raises if there are none."""
+    fresh = ~shared_with(source.provenance or Provenance(source.found_in), data)
+    if not fresh.any():
+        raise SameDataError
+    return fresh
+
+
+def shared_with(provenance: Provenance | None, data: Transactions, fewest_kinds: int = 1) -> Mask:
+    """Those of the transactions that lie behind a result or any of its sources.
+
+    If some plainly do but it cannot be told which, that is all of them. Equal contents alone show this only
+    if there are `fewest_kinds` of different transactions.
     """
+    shared = np.zeros(len(data), np.bool_)
+    while provenance is not None and not shared.all():
+        shared |= _shared(provenance.transactions, data, fewest_kinds)
+        provenance = provenance.source
+    return shared
+
+
+def _shared(source: Transactions, data: Transactions, fewest_kinds: int) -> Mask:
+    (their_whole, their_rows), (our_whole, our_rows) = source.part, data.part
+    if their_whole is our_whole:
+        return np.isin(our_rows, their_rows)
+    theirs, ours = _contents(their_whole, our_whole)
+    their_days, our_days = _days(their_whole, our_whole)
+    if _are_equal(theirs + their_days, ours + our_days, fewest_kinds):
+        return np.isin(our_rows, their_rows)
+    theirs, ours = theirs[their_rows], ours[our_rows]
+    shared, matched = np.zeros(len(ours), np.bool_), np.zeros(len(theirs), np.bool_)
+    if their_whole.ids is not None and our_whole.ids is not None:
+        matched, shared = _same_orders(their_whole.ids[their_rows], theirs, our_whole.ids[our_rows], ours)
+    theirs = (theirs + their_days[their_rows])[~matched & (theirs != 0)]
+    ours = (ours + our_days[our_rows])[~shared & (ours != 0)]
+    return shared | (_are_equal(np.sort(theirs), np.sort(ours), fewest_kinds) or _overlap(theirs, ours))
+
+
+def _contents(source: Transactions, data: Transactions) -> tuple[Hashes, Hashes]:
+    """A hash of each transaction, on the items that both have: leaving an item out does not make data new."""
     matches = data.catalogue.match(source.catalogue)
-    shared = matches[matches >= 0]
+    common = matches[matches >= 0]
     codes = np.zeros(data.item_count + 1, np.uint64)  # the last, which stays 0, is for a match of -1
-    codes[shared] = item_hashes(shared)
-    ours, theirs = data.rows.sums(codes[data.rows.items]), source.rows.sums(codes[matches][source.rows.items])
-    if len(shared) > 1 and np.array_equal(np.sort(ours[ours != 0]), np.sort(theirs[theirs != 0])):
-        raise SameDataError("these same transactions")
-    if data.ids is not None and source.ids is not None:
-        _check_other_orders(
-            pl.DataFrame({"id": data.ids, "row": ours}).filter(ours != 0),
-            pl.DataFrame({"id": source.ids, "row": theirs}).filter(theirs != 0),
-        )
+    codes[common] = item_hashes(common) * (len(common) > 1)
+    return source.rows.sums(codes[matches][source.rows.items]), data.rows.sums(codes[data.rows.items])
 
 
-def _check_other_orders(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
-    """Two files may both number their rows from 1, so allow for rows that are alike by chance."""
-    if fewer := min(ours.height, theirs.height):
-        shared = ours.join(theirs, on=["id", "row"], how="semi").height
-        alike = (
-            ours["row"]
-            .value_counts(normalize=True)
-            .join(theirs["row"].value_counts(normalize=True), on="row")
-        )
-        by_chance = alike["proportion"].dot(alike["proportion_right"]) or 0
-        if shared / fewer > (1 + by_chance) / 2:
-            raise SameDataError(f"data that shares {shared:,} transactions with this dataset")
+def _days(source: Transactions, data: Transactions) -> tuple[Hashes, Hashes]:
+    """To add to those hashes, if both have dates."""
+    theirs, ours = source.context.dates, data.context.dates
+    if theirs is None or ours is None:
+        return np.zeros(len(source), np.uint64), np.zeros(len(data), np.uint64)
+    their_days, our_days = (
+        dates.dt.epoch("d").fill_null(0).to_numpy().astype(np.uint64) for dates in (theirs, ours)
+    )
+    return their_days, our_days
+
+
+def _are_equal(theirs: Hashes, ours: Hashes, fewest_kinds: int) -> bool:
+    return np.array_equal(theirs, ours) and len(np.unique(ours[ours != 0])) >= fewest_kinds
+
+
+def _same_orders(their_ids: pl.Series, theirs: Hashes, our_ids: pl.Series, ours: Hashes) -> tuple[Mask, Mask]:
+    """Two files may both number their rows from 1, so ids count only if contents agree beyond chance."""
+    sides = [
+        pl.DataFrame({"id": ids, "hash": hashes}).filter(hashes != 0)
+        for ids, hashes in ((their_ids, theirs), (our_ids, ours))
+    ]
+    pairs = sides[0].join(sides[1].unique("id"), on="id")
+    agrees = pairs["hash"] == pairs["hash_right"]
+    shares = [side["hash"].value_counts(normalize=True) for side in sides]
+    alike = shares[0].join(shares[1], on="hash")
+    chance = min(alike["proportion"].dot(alike["proportion_right"]) or 0.0, 1.0)
+    is_most = agrees.sum() > pairs.height * (1 + chance) / 2
+    if is_most or _is_beyond_chance(int(agrees.sum()), pairs.height, chance):
+        ids = (pairs if is_most else pairs.filter(agrees))["id"].implode()
+        return their_ids.is_in(ids).to_numpy(), our_ids.is_in(ids).to_numpy()
+    return np.zeros(len(theirs), np.bool_), np.zeros(len(ours), np.bool_)
+
+
+def _overlap(theirs: Hashes, ours: Hashes) -> bool:
+    """Contents that occur just twice fall on either side at random, unless they are one transaction."""
+    if not len(theirs) or not len(ours):
+        return False
+    hashes, counts = np.unique(np.concatenate([theirs, ours]), return_counts=True)
+    twice, share = hashes[counts == 2], len(ours) / (len(ours) + len(theirs))
+    split = int(np.sum(np.isin(twice, theirs) & np.isin(twice, ours)))
+    return _is_beyond_chance(split - 2, len(twice), 2 * share * (1 - share))
+
+
+def _is_beyond_chance(count: int, trials: int, chance: float) -> bool:
+    return count > trials * chance + _DEVIATIONS * math.sqrt(trials * chance * (1 - chance))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.special import expit, softmax
 
 from mining.core.arrays import Floats, Int64s, Mask
@@ -41,13 +42,17 @@ class Model(NamedTuple):
     bits: Int64s  # for each item, its bit in its group, or 0
     frequencies: Floats
     row_count: int
+    # The same kind of product on each of these, if it has any columns, multiplies the expected count.
+    by_place: Floats = np.empty((0, 0))
+    by_period: Floats = np.empty((0, 0))
+    stratum_lines: Int64s = np.empty(0, np.int64)  # for each item, its line in those
 
 
 def independence_model(data: Transactions) -> Model:
     frequencies = data.item_counts / len(data)
     table = np.concatenate([[len(data)], frequencies])[:, None]
     lines = np.arange(1, data.item_count + 1)
-    return Model(_padded(table), lines, np.zeros_like(lines), frequencies, len(data))
+    return Model(padded(table), lines, np.zeros_like(lines), frequencies, len(data))
 
 
 def margin_model(data: Transactions, knowledge: Knowledge, supports: Int64s, control: Control) -> Model:
@@ -62,10 +67,10 @@ def margin_model(data: Transactions, knowledge: Knowledge, supports: Int64s, con
     for group in fit.groups:
         lines[group.items], bits[group.items] = sum(map(len, blocks)), 1 << np.arange(len(group.items))
         blocks.append(superset_sums(group.chances(fit.log_odds)).T)
-    return Model(_padded(np.concatenate(blocks)), lines, bits, data.item_counts / len(data), len(data))
+    return Model(padded(np.concatenate(blocks)), lines, bits, data.item_counts / len(data), len(data))
 
 
-def _padded(table: Floats) -> Floats:
+def padded(table: Floats) -> Floats:
     return np.ascontiguousarray(np.pad(table, [(0, 0), (0, -table.shape[1] % LANES)]))
 
 
@@ -106,6 +111,14 @@ def _step(missing: Floats, variance: Floats) -> Floats:
     return np.asarray(np.sign(missing) * np.log1p(np.abs(missing) / (variance + _TOLERANCE)))
 
 
+def _classes(*columns: Int64s) -> tuple[Int64s, Int64s, Int64s]:
+    """The distinct rows of these columns, rising and turned over; the place of each row; and their sizes."""
+    frame = pl.DataFrame(list(map(pl.Series, "abc", columns)))
+    keys = frame.group_by(pl.all()).len().sort(frame.columns).with_row_index()
+    places = frame.join(keys, on=frame.columns, maintain_order="left")["index"]
+    return keys[frame.columns].to_numpy().T, places.to_numpy().astype(np.int64), keys["len"].to_numpy()
+
+
 class _Fit:
     def __init__(self, data: Transactions, knowledge: Knowledge, supports: Int64s) -> None:
         facts = [part.tolist() for part in np.split(knowledge.items_of.items, knowledge.items_of.offsets[1:])]
@@ -117,12 +130,8 @@ class _Fit:
         for items in groups:
             alone[items] = np.add(items, 1)
 
-        row_keys, rows = np.unique(
-            np.stack([np.diff(data.rows.offsets), knowledge.row_tiles]), axis=1, return_counts=True
-        )
-        item_keys, self.item_class, columns = np.unique(
-            np.stack([data.item_counts, item_tiles, alone]), axis=1, return_inverse=True, return_counts=True
-        )
+        row_keys, _, rows = _classes(data.rows.lengths, knowledge.row_tiles)
+        item_keys, self.item_class, columns = _classes(data.item_counts, item_tiles, alone)
         _check_size(data, groups, len(rows), len(columns))
         self.rows, self.columns = rows.astype(float), columns.astype(float)
         self.lengths, self.counts = row_keys[0].astype(float), item_keys[0].astype(float)

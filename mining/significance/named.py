@@ -1,51 +1,66 @@
 """A family named in advance: as lists of items, or as the result of a search on other data."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Sets
-from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
-from mining.core.patterns import Patterns
+from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
-from mining.kernels.listings import itemsets_of
-from mining.kernels.transposition import as_strings, sort_each
-from mining.significance.holdout import check_other_data
+from mining.kernels.listings import distinct_sets, itemsets_of
+from mining.kernels.transposition import sort_each
 from mining.significance.options import SignificanceOptions
+
+
+class Family(NamedTuple):
+    itemsets: pl.DataFrame  # each once, with its count
+    rules: (
+        pl.DataFrame
+    )  # of a source of rules: the two sides, and the place of their `itemset`; else no columns
+    details: dict[str, Any]
 
 
 def named_family(
     data: Transactions, options: SignificanceOptions, source: Patterns | None, control: Control
-) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The distinct itemsets with their counts, and what they add to the summary."""
-    excluded, details = options.excluded(data.catalogue), {}
+) -> Family:
+    excluded, rules, details = options.excluded(data.catalogue), pl.DataFrame(), {}
     if source is not None:
-        options.check_source(source.shape)
-        check_other_data(source.found_in, data)
-        itemsets, details["unmatched_count"] = _carry_over(source, data.catalogue, excluded)
+        itemsets, rules, details["unmatched_count"] = _carry_over(source, data, excluded)
     else:
         named = (data.catalogue.resolve(items, "itemsets") for items in options.itemsets or ())
         itemsets = Sets.from_lists(dict.fromkeys(named))
         if clashes := set(excluded).intersection(itemsets.items.tolist()):
             label = data.catalogue.labels[min(clashes)]
             raise InvalidParameterError(f"{label!r} is in itemsets and in exclude_items.")
-    control.check_size(len(itemsets.offsets) - 1)
+    control.check_size(max(len(itemsets.offsets) - 1, rules.height))
     counts = count_itemsets(data, itemsets, control)
-    return pl.DataFrame({"items": itemsets.to_column(data.item_count), "count": counts}), details
+    return Family(
+        pl.DataFrame({"items": itemsets.to_column(data.item_count), "count": counts}), rules, details
+    )
 
 
-def _carry_over(source: Patterns, catalogue: Catalogue, excluded: tuple[int, ...]) -> tuple[Sets, int]:
-    """The source's sets of two or more items in our numbers, and how many name an item we lack or exclude."""
-    theirs = itemsets_of(source)
-    theirs = theirs.select(as_strings(theirs).arg_unique().to_numpy())
-    matches = catalogue.match(source.catalogue)
+def _carry_over(
+    source: Patterns, data: Transactions, excluded: tuple[int, ...]
+) -> tuple[Sets, pl.DataFrame, int]:
+    """The source's rows of two or more items in our numbers, and how many name an item we lack or exclude."""
+    matches = data.catalogue.match(source.catalogue)
     matches[np.isin(matches, excluded)] = -1
-    matched = Sets(theirs.offsets, matches[theirs.items])
-    complete = matched.sums(matched.items < 0) == 0
-    several = np.diff(matched.offsets) > 1
-    ours = sort_each(matched.select(np.flatnonzero(complete & several)), len(catalogue))
-    return ours, int(np.sum(several & ~complete))
+    theirs = itemsets_of(source)
+    complete, several = theirs.sums(matches[theirs.items] < 0) == 0, theirs.lengths > 1
+
+    def carried(sets: Sets) -> Sets:
+        offsets, items = sets.select(np.flatnonzero(complete & several))
+        return sort_each(Sets(offsets, matches[items]), data.item_count)
+
+    itemsets, places = distinct_sets(carried(theirs))
+    rules = pl.DataFrame()
+    if source.shape is Shape.RULES:
+        sides = source.frame.select(source.item_columns)
+        rules = pl.DataFrame(
+            [carried(Sets.from_column(side)).to_column(data.item_count, side.name) for side in sides]
+        ).with_columns(itemset=places)
+    return itemsets, rules, int(np.sum(several & ~complete))

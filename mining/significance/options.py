@@ -10,12 +10,22 @@ from mining.core.errors import InvalidParameterError
 from mining.core.options import ItemName, Items, Itemsets, Strict
 from mining.core.patterns import Shape
 from mining.core.query import exact
+from mining.evidence.options import StrataOptions
 from mining.itemsets.options import PatternKind, SearchOptions
 
 NullModel = Literal["swap", "columns"]
 
 _MOST_KNOWN_TILES = 63  # the tiles that a transaction lies in are the bits of one word
-_OF_A_SEARCH = ("min_support", "min_count", "top_k", "min_length", "max_length", "include_items")
+_OF_A_SEARCH = (
+    "min_support",
+    "min_count",
+    "top_k",
+    "min_length",
+    "max_length",
+    "include_items",
+    "distinct",
+    "min_customers",
+)
 
 
 class KnownTile(Strict):
@@ -27,7 +37,8 @@ class KnownTile(Strict):
     items: Items = Field(min_length=1)
 
 
-class SignificanceOptions(SearchOptions):
+class SignificanceOptions(SearchOptions, StrataOptions):
+    makes = None
     takes = (Shape.ITEMSETS, Shape.RULES)
 
     patterns: PatternKind = "frequent"

@@ -78,7 +78,7 @@ def _try_sample(budget: float, study: Study, sampler: Sampler, control: Control)
 
 def _has_too_many_itemsets(budget: float, study: Study, sampler: Sampler, control: Control) -> bool:
     """Frequent itemsets are counted far faster than they are listed, so a hopeless case shows early."""
-    query = study.design.query
+    query = study.design.sample_query
     if query is None or query.kind != "frequent" or budget < _BRIEF_SECONDS:
         return False
     sample = Transactions(control.map(sampler.draw, [0])[0], study.design.data.catalogue)

@@ -1,24 +1,33 @@
 """From the sums over all samples to the table and the summary."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Floats, Int64s
+from mining.core.control import Control
 from mining.core.patterns import Patterns
+from mining.evidence.baseline import Baseline
+from mining.kernels.holders import Holders
+from mining.kernels.transposition import as_strings
+from mining.scope.figures import context_columns, undefined_as_null
+from mining.significance.rule_verdicts import rule_verdicts
 from mining.significance.samplers.models import trade_count
-from mining.significance.study import Study
+from mining.significance.study import Design, Study
 from mining.significance.sums import Sums, stack_by_length
 
 _MOST_BARS = 30  # of the histogram of pattern counts
 
 
-def report(study: Study, sums: Sums) -> Patterns:
+def report(study: Study, sums: Sums, control: Control) -> Patterns:
     design, samples = study.design, study.design.samples
     if not np.array_equal(sums.numbers, np.arange(samples)):
         raise RuntimeError("The sums do not hold every sample exactly once.")
-    scores = study.family["score"].to_numpy()
+    data, scores = design.data, study.family["score"].to_numpy()
+    held = Holders(data).of(study.itemsets, control.child(span=(0, 0.2)))
+    baseline = Baseline(data, design.strata.numbers, control, design.null_model == "columns")
     beaten_in = samples - np.searchsorted(np.sort(sums.best_scores), scores)
     adjusted = (1 + beaten_in) / (samples + 1)
     significant = adjusted <= design.alpha
@@ -26,29 +35,61 @@ def report(study: Study, sums: Sums) -> Patterns:
     shortfall = -sums.excess / samples
     variance = (sums.squared_excess / samples - shortfall**2).clip(0) * samples / max(samples - 1, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio, z_score = study.counts / expected, shortfall / np.sqrt(variance)
-    frame = study.family.drop("score").with_columns(
-        expected_count=expected,
-        ratio=pl.Series(ratio, nan_to_null=True),
-        z_score=pl.Series(z_score, nan_to_null=True),
-        score=scores,
-        p_value=(1 + sums.as_frequent) / (samples + 1),
-        adjusted_p_value=adjusted,
-        q_value=_q_values(study, sums) if significant.any() else np.ones(len(scores)),
-        significant=significant,
+        ratio, z_score = study.counts / expected, shortfall / np.sqrt(variance * held.inflation)
+    # Samples know nothing of customers, so their counts are no yardstick for a count with repeats in it.
+    p_value = np.where(held.inflation > 1, np.nan, (1 + sums.as_frequent) / (samples + 1))
+    frame = (
+        study.family.drop("score")
+        .with_columns(
+            *undefined_as_null(
+                expected_count=expected, ratio=ratio, z_score=z_score, score=scores, p_value=p_value
+            ),
+            adjusted_p_value=adjusted,
+            q_value=_q_values(study, sums) if significant.any() else np.ones(len(scores)),
+            significant=significant,
+            productive=baseline.productive(
+                study.itemsets, held, design.alpha, control.child(span=(0.2, 0.8))
+            ),
+            known=_are_known(study),
+        )
+        .with_columns(context_columns(held, data.context))
     )
+    if study.rules.width:
+        frame = rule_verdicts(study, frame, held, baseline, control.child(span=(0.8, 1)))
     details = study.details | {
         "kind": "significance",
         "null_model": design.null_model,
+        **design.strata.details,
+        "held_fixed": _held_fixed(design),
         "samples": samples,
-        "trades": trade_count(design.data) if design.null_model == "swap" else None,
+        "trades": trade_count(data) if design.null_model == "swap" else None,
         "seed": study.seed,
         "alpha": design.alpha,
-        "significant_count": int(significant.sum()),
+        "significant_count": int(frame["significant"].sum()),
+        "productive_count": int((frame["significant"] & frame["productive"]).sum()),
         "pattern_count": None if design.query is None else _pattern_count(study, sums),
     }
-    frame = frame.sort("score", descending=True, maintain_order=True)
-    return Patterns(frame, design.data.catalogue, len(design.data), details, "significance", study.provenance)
+    frame = frame.sort("significant", "score", descending=True, maintain_order=True)
+    control.report(1)
+    return Patterns(frame, data.catalogue, len(data), details, "significance", study.provenance)
+
+
+def _are_known(study: Study) -> pl.Series:
+    knowledge = study.design.knowledge
+    known = as_strings(knowledge.items_of).slice(knowledge.tile_count)
+    return as_strings(study.itemsets).is_in(known.implode())
+
+
+def _held_fixed(design: Design) -> str:
+    within, knowledge = design.strata.within, design.knowledge
+    kept = "the count of each item" + (f" in each {' and '.join(within)}" if within else "")
+    if len(knowledge.items_of.items):
+        kept += ", what is known"
+    if design.null_model == "swap":
+        kept += ", and the length of each transaction"
+    customers = design.data.context.customers
+    weighed = "" if customers is None else f" Transactions with the same {customers.name} count for less."
+    return f"Samples keep {kept}.{weighed}"
 
 
 def _q_values(study: Study, sums: Sums) -> Floats:
@@ -63,21 +104,23 @@ def _pattern_count(study: Study, sums: Sums) -> dict[str, Any]:
     """The test of the dataset as a whole."""
     table = stack_by_length([np.bincount(np.diff(study.itemsets.offsets))[None, :], sums.pattern_counts])
     totals = table.sum(axis=1)
+    data = study.design.data
+    compare = partial(_compare, is_test=data.customer_numbers.max() + 1 == len(data))  # nobody repeats
     by_length = [
-        {"length": int(length), **_compare(table[:, length])} for length in np.flatnonzero(table.any(axis=0))
+        {"length": int(length), **compare(table[:, length])} for length in np.flatnonzero(table.any(axis=0))
     ]
-    return _compare(totals) | {"by_length": by_length, "histogram": _histogram(totals[1:])}
+    return compare(totals) | {"by_length": by_length, "histogram": _histogram(totals[1:])}
 
 
-def _compare(values: Int64s) -> dict[str, Any]:
+def _compare(values: Int64s, is_test: bool) -> dict[str, Any]:
     """The first value, which is the data's, against the samples' that follow it."""
     observed, sampled = values[0], values[1:]
     return {
         "observed": int(observed),
         "expected": float(sampled.mean()),
         "std": float(sampled.std(ddof=min(1, len(sampled) - 1))),
-        "p_value_more": float(np.mean(values >= observed)),
-        "p_value_fewer": float(np.mean(values <= observed)),
+        "p_value_more": float(np.mean(values >= observed)) if is_test else None,
+        "p_value_fewer": float(np.mean(values <= observed)) if is_test else None,
     }
 
 

@@ -14,6 +14,7 @@ from numba.core import cgutils
 
 from mining.core.arrays import Floats, Int64s, Sets
 from mining.kernels.deviance import deviance
+from mining.kernels.holders import Holdings
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import I32, I64, Pointer, operation, pointer
 from mining.significance.model import LANES, Model
@@ -22,6 +23,7 @@ from mining.significance.model import LANES, Model
 _ROUNDER = 2.0**20 + 1
 _FIT_ERROR = 1e-6  # a count this close to the expected one, relatively, is the expected one
 _SMALLEST = 1e-290  # the expected count of a very long itemset underflows, and its score must stay finite
+_FEWEST_CUSTOMERS = 10
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -29,6 +31,19 @@ def score_sets(model: Model, sets: Sets, counts: Int64s) -> Floats:
     scores = np.empty(len(counts))
     _score_sets(model, sets, counts, np.empty(2 * len(model.lines) + 4, np.int64), scores)
     return scores
+
+
+def weighed_scores(model: Model, sets: Sets, held: Holdings, min_count: int | None) -> Floats:
+    """For the data, in which customers repeat: the score of their number, or of the effective count.
+
+    Neither is above the plain score, which the samples get, so the test stays valid.
+    """
+    fewest = np.minimum(held.counts if min_count is None else min_count, _FEWEST_CUSTOMERS)
+    by_customers = score_sets(model, sets, held.customers) * (held.customers >= fewest)
+    by_count = (
+        score_sets(model, sets, held.counts) / held.inflation * (held.counts / held.inflation >= fewest)
+    )
+    return np.asarray(np.maximum(by_customers, by_count))
 
 
 @operation(
@@ -80,7 +95,15 @@ def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: 
                 place = _place_of_group(firsts, line_of[item])
                 lines[place] += bit_of[item]
             used += place == used
-        expected = max(_sum_of_products(table, width, lines, used), _SMALLEST)
+        expected = _sum_of_products(table, width, lines, used)
+        if len(model.stratum_lines):
+            length = offsets[number + 1] - offsets[number]
+            for position in range(length):
+                lines[position + 1] = pointer(model.stratum_lines, 0)[items[offsets[number] + position]]
+            for strata in model.by_place, model.by_period:
+                if strata.shape[1]:
+                    expected *= _sum_of_products(pointer(strata, 0), strata.shape[1], lines, length + 1)
+        expected = max(expected, _SMALLEST)
         # No share is left if all the items but one are in every row: such a count cannot vary.
         score, share = 0.0, 1 - single / (1 - product)
         if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):

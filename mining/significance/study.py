@@ -17,24 +17,29 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Floats, Int64s, Sets
+from mining.core.arrays import Floats, Int64s, Mask, Sets
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Query
 from mining.core.transactions import Transactions
+from mining.evidence.strata import Strata, strata_of
 from mining.itemsets.search import find, stream
 from mining.kernels.counting import count_itemsets
+from mining.kernels.holders import Holders
+from mining.scope.options import Scope
+from mining.significance.concentration import with_concentration
 from mining.significance.family_counts import Recounter
+from mining.significance.holdout import held_out
 from mining.significance.model import Model, independence_model, margin_model
-from mining.significance.named import named_family
+from mining.significance.named import Family, named_family
 from mining.significance.options import (
     NullModel,
     SignificanceOptions,
 )
 from mining.significance.samplers.knowledge import Knowledge, resolve_knowledge
 from mining.significance.samplers.models import ColumnSampler, Sampler, SwapSampler
-from mining.significance.scores import score_sets, tally_scores
+from mining.significance.scores import score_sets, tally_scores, weighed_scores
 from mining.significance.sums import Sums, stack_by_length
 
 
@@ -46,6 +51,7 @@ class Design:
     query: Query | None  # None for itemsets named in advance
     null_model: NullModel
     knowledge: Knowledge
+    strata: Strata
     samples: int
     alpha: float
 
@@ -70,7 +76,25 @@ class Design:
             )
         if options.samples > (most := 2**63 // (int(data.item_counts.max(initial=0)) ** 2 + 1)):
             raise InvalidParameterError(f"Exact sums over data this large allow at most {most:,} samples.")
-        return cls(data, query, null_model, knowledge, options.samples, options.alpha)
+        return cls(
+            data,
+            query,
+            null_model,
+            knowledge,
+            strata_of(data, options.within),
+            options.samples,
+            options.alpha,
+        )
+
+    @property
+    def sample_query(self) -> Query | None:
+        """A sample has no customers. Leaving their limit out can only raise its best score."""
+        return self.query and replace(self.query, min_customers=1)
+
+    def items_that_matter(self, family: Sets) -> Mask:
+        if self.query is None:
+            return np.bincount(family.items, minlength=self.data.item_count) > 0
+        return self.data.item_counts >= self.query.min_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +103,9 @@ class Study:
     seed: int
     model: Model
     family: pl.DataFrame  # items, count, what the kind of itemset adds, and score
+    rules: pl.DataFrame  # as in `Family`
     details: dict[str, Any]  # what is already known of the summary
+    shared: Int64s  # the transactions that were dropped from a holdout
     provenance: Provenance
 
     @classmethod
@@ -91,6 +117,15 @@ class Study:
         source: Patterns | None = None,
     ) -> Self:
         """Mine or count the family in the data, fit the model and score the family."""
+        shared, details = np.empty(0, np.int64), {}
+        if source is not None:
+            options.check_source(source.shape)
+            options = options.like(source.details, *options.inherits)
+        data = options.narrow(data)
+        if source is not None:
+            shared = np.flatnonzero(~held_out(source, data))
+            details["shared_transaction_count"] = len(shared)
+        data = _without_rows(data, shared)
         design = Design.resolve(data, options)
         if design.null_model == "columns":
             model = independence_model(design.data)
@@ -98,32 +133,60 @@ class Study:
             supports = count_itemsets(design.data, design.knowledge.items_of, control.child())
             model = margin_model(design.data, design.knowledge, supports, control)
         if design.query is None:
-            family, details = named_family(design.data, options, source, control.child())
+            family = named_family(design.data, options, source, control.child())
         else:
             found = find(design.data, design.query, control.child())
-            family, details = found.frame, found.details | {"patterns": design.query.kind}
-        scores = score_sets(model, Sets.from_column(family["items"]), _counts(family))
+            family = Family(found.frame, pl.DataFrame(), found.details | {"patterns": design.query.kind})
+        itemsets = Sets.from_column(family.itemsets["items"])
+        model = with_concentration(model, design.data, design.strata, design.items_that_matter(itemsets))
+        if data.context.customers is None:
+            scores = score_sets(model, itemsets, _counts(family.itemsets))
+        else:
+            held = Holders(design.data).of(itemsets, control.child())
+            scores = weighed_scores(model, itemsets, held, options.threshold(len(data)))
+        details |= family.details | options.scope_details
         # A chosen seed is short enough to type, and to pass through JavaScript.
         seed = secrets.randbits(32) if options.seed is None else options.seed
         provenance = Provenance(data, None if source is None else source.provenance)
-        return cls(design, seed, model, family.with_columns(score=scores), details, provenance)
+        return cls(
+            design,
+            seed,
+            model,
+            family.itemsets.with_columns(score=scores),
+            family.rules,
+            details,
+            shared,
+            provenance,
+        )
 
     def to_arrays(self) -> dict[str, Any]:
         """All that is slow to work out again, or that another machine could round differently."""
-        family = np.frombuffer(self.family.write_ipc(None).getbuffer(), np.uint8)
-        own = {"seed": self.seed, "family": family, "details": json.dumps(self.details)}
+        family, rules = (
+            np.frombuffer(f.write_ipc(None).getbuffer(), np.uint8) for f in (self.family, self.rules)
+        )
+        own = {
+            "seed": self.seed,
+            "family": family,
+            "rules": rules,
+            "shared": self.shared,
+            "details": json.dumps(self.details),
+        }
         return own | self.model._asdict()
 
     @classmethod
     def from_arrays(cls, stored: dict[str, Any], data: Transactions, options: SignificanceOptions) -> Self:
         model = Model(*(stored[name] for name in Model._fields))
-        family = pl.read_ipc(io.BytesIO(stored["family"]))
+        family, rules = (pl.read_ipc(io.BytesIO(stored[name])) for name in ("family", "rules"))
+        details = json.loads(stored["details"])
+        data = _without_rows(Scope.of(details).narrow(data), stored["shared"])
         return cls(
             Design.resolve(data, options),
             stored["seed"],
             model,
             family,
-            json.loads(stored["details"]),
+            rules,
+            details,
+            stored["shared"],
             Provenance(data),
         )
 
@@ -146,15 +209,12 @@ class Study:
 
     def sampler(self, control: Control) -> Sampler:
         """Building one costs about as much as a sample."""
-        data, query = self.design.data, self.design.query
-        if query is None:
-            kept = np.bincount(self.itemsets.items, minlength=data.item_count) > 0
-        else:
-            kept = data.item_counts >= query.min_count
-        if self.design.null_model == "columns":
-            return ColumnSampler(data, kept, self.seed)
+        design, kept = self.design, self.design.items_that_matter(self.itemsets)
+        data, strata = design.data, design.strata.numbers
+        if design.null_model == "columns":
+            return ColumnSampler(data, strata, kept, self.seed)
         return control.map(
-            lambda seed, flag: SwapSampler(data, self.design.knowledge, kept, seed, flag), [self.seed]
+            lambda seed, flag: SwapSampler(data, strata, design.knowledge, kept, seed, flag), [self.seed]
         )[0]
 
     def run(self, sampler: Sampler, numbers: range, control: Control) -> Sums:
@@ -168,6 +228,10 @@ class Study:
             return judge.sums()
 
         return Sums.merge(*control.map(work, judges, lambda: sum(map(len, judges)) / len(numbers)))
+
+
+def _without_rows(data: Transactions, rows: Int64s) -> Transactions:
+    return data.select(np.delete(np.arange(len(data)), rows)) if len(rows) else data
 
 
 def _take(numbers: Iterator[int], lock: threading.Lock) -> int | None:
@@ -195,7 +259,7 @@ class _Judge:
         return len(self._numbers)
 
     def add(self, number: int, rows: Sets, flag: Int64s) -> None:
-        study, query = self._study, self._study.design.query
+        study, query = self._study, self._study.design.sample_query
         sample = Transactions(rows, study.design.data.catalogue)
         best, by_length = [0.0], np.zeros(sample.item_count + 1, np.int64)
 

@@ -39,7 +39,7 @@ def plan(
         size = max(control.threads * math.ceil(wanted / seconds), spec.samples // _MOST_PARTS + 1)
         starts.append(starts[-1] + min(size, left))
     if len(starts) == 2:
-        return report(study, study.run(sampler, range(spec.samples), control))
+        return report(study, study.run(sampler, range(spec.samples), control), control)
     return Split(write_arrays({"starts": starts, **study.to_arrays()}), len(starts) - 1)
 
 
@@ -56,7 +56,7 @@ def publish(
     spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes
 ) -> Patterns:
     _latest.clear()
-    return report(Study.from_arrays(read_arrays(plan), data, spec), Sums.from_bytes(sums))
+    return report(Study.from_arrays(read_arrays(plan), data, spec), Sums.from_bytes(sums), control)
 
 
 @dataclass(frozen=True)

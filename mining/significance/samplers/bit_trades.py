@@ -6,7 +6,7 @@ of neighbouring bits, and a deposit spreads that hand over their places.
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int64s, Sets
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import (
     Pointer,
@@ -19,7 +19,7 @@ from mining.kernels.machine import (
     trailing_zeros,
     wide,
 )
-from mining.significance.samplers.curveball import BATCH, draw_pairs
+from mining.significance.samplers.curveball import BATCH, Chain, draw_pairs
 from mining.significance.samplers.rng import below
 
 MOST_ITEMS = 256  # with more words a row, lists are faster
@@ -39,8 +39,8 @@ def unpack(bits: Int64s, kept: Int64s, cells: int) -> Sets:
     return rows
 
 
-def trade_bits(bits: Int64s, owners: Int32s, trades: int, state: int, flag: Int64s) -> None:
-    _trade_bits(bits, owners, np.zeros(2 * BATCH + bits.shape[1] + 1, np.int64), trades, state, flag)
+def trade_bits(bits: Int64s, chain: Chain, state: int, flag: Int64s) -> None:
+    _trade_bits(bits, chain, np.zeros(2 * BATCH + bits.shape[1] + 1, np.int64), state, flag)
 
 
 @inline
@@ -83,12 +83,13 @@ def _trade_batch(bits: Pointer, width: int, pairs: Pointer, count: int, hand: Po
 
 
 @kernel
-def _trade_bits(bits: Int64s, owners: Int32s, room: Int64s, trades: int, state: int, flag: Int64s) -> None:
+def _trade_bits(bits: Int64s, chain: Chain, room: Int64s, state: int, flag: Int64s) -> None:
     words, width, pairs, hand = pointer(bits, 0), bits.shape[1], pointer(room, 0), pointer(room, 2 * BATCH)
-    while trades > 0 and not stopped(flag):
-        batch = min(trades, BATCH)
-        trades -= batch
-        state = draw_pairs(owners, pairs, batch, state)
+    stratum, left = wide(0), chain.trades[0]
+    while not stopped(flag):
+        batch, stratum, left, state = draw_pairs(chain, stratum, left, pairs, state)
+        if batch == 0:
+            break
         # A constant width unrolls the loops over words.
         if width == 2:
             state = _trade_batch(words, wide(2), pairs, batch, hand, state)

@@ -11,12 +11,19 @@ import numpy as np
 
 from mining.core.arrays import Int32s, Int64s, Sets
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, prefetch, step, stopped
+from mining.kernels.machine import Pointer, pointer, prefetch, step, stopped, wide
 from mining.significance.samplers.knowledge import Knowledge, enter_row, open_tallies, settle, tally_room
 from mining.significance.samplers.rng import below
 
 BATCH = 256  # pairs drawn at once, so that the memory reads of their rows overlap
 _AHEAD = 6  # how many trades early a row is asked into the cache
+
+
+class Chain(NamedTuple):
+    """One walk. Rows trade only within their stratum, and are drawn in proportion to their length."""
+
+    owners: Sets  # for each stratum, the row of each of its cells
+    trades: Int64s  # by stratum
 
 
 class Room(NamedTuple):
@@ -26,10 +33,8 @@ class Room(NamedTuple):
     tallies: Int64s
 
 
-def trade_lists(
-    rows: Sets, owners: Int32s, knowledge: Knowledge, trades: int, state: int, flag: Int64s
-) -> None:
-    """Trade in place. Rows are drawn through `owners`, the row of each cell, so in proportion to length."""
+def trade_lists(rows: Sets, chain: Chain, knowledge: Knowledge, state: int, flag: Int64s) -> None:
+    """Trade in place."""
     width = len(knowledge.facts_of.offsets)
     room = Room(
         np.zeros(2 * (BATCH + _AHEAD), np.int64),
@@ -37,16 +42,23 @@ def trade_lists(
         np.empty(3 * width, np.int32),
         tally_room(knowledge),
     )
-    _trade_lists(rows, owners, knowledge, room, trades, state, flag)
+    _trade_lists(rows, chain, knowledge, room, state, flag)
 
 
 @inline
-def draw_pairs(owners: Int32s, pairs: Pointer, count: int, state: int) -> int:
-    owner = pointer(owners, 0)
-    for place in range(2 * count):
-        cell, state = below(len(owners), state)
+def draw_pairs(
+    chain: Chain, stratum: int, left: int, pairs: Pointer, state: int
+) -> tuple[int, int, int, int]:
+    """The rows of the next trades, of which `left` remain in this stratum. Returns their number first."""
+    while left == 0 and stratum + 1 < len(chain.trades):
+        stratum += 1
+        left = chain.trades[stratum]
+    batch, first = min(left, BATCH), chain.owners.offsets[stratum]
+    owner, size = pointer(chain.owners.items, first), chain.owners.offsets[stratum + 1] - first
+    for place in range(2 * batch):
+        cell, state = below(size, state)
         pairs[place] = owner[cell]
-    return state
+    return batch, stratum, left - batch, state
 
 
 @inline
@@ -94,17 +106,17 @@ def _copy(source: Pointer, target: Pointer, length: int) -> None:
 
 @kernel
 def _trade_lists(
-    rows: Sets, owners: Int32s, knowledge: Knowledge, room: Room, trades: int, state: int, flag: Int64s
+    rows: Sets, chain: Chain, knowledge: Knowledge, room: Room, state: int, flag: Int64s
 ) -> None:
     offsets, cells, tiles = pointer(rows.offsets, 0), pointer(rows.items, 0), pointer(knowledge.row_tiles, 0)
     pairs, marks = pointer(room.pairs, 0), pointer(room.marks, 0)
     places, before = pointer(room.spare, 0), pointer(room.spare, len(room.marks))
     tallies, guarded = open_tallies(knowledge, room.tallies), len(knowledge.items_of.items) > 0
-    base = 1
-    while trades > 0 and not stopped(flag):
-        batch = min(trades, BATCH)
-        trades -= batch
-        state = draw_pairs(owners, pairs, batch, state)
+    base, stratum, left = 1, wide(0), chain.trades[0]
+    while not stopped(flag):
+        batch, stratum, left, state = draw_pairs(chain, stratum, left, pairs, state)
+        if batch == 0:
+            break
         for place in range(2 * batch):
             prefetch(pointer(offsets, pairs[place]))
         for pair in range(0, 2 * batch, 2):

@@ -7,6 +7,7 @@ Sample `number` depends on nothing but the data and the seed.
 from typing import Protocol
 
 import numpy as np
+import polars as pl
 
 from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.errors import InvalidParameterError
@@ -14,7 +15,7 @@ from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
 from mining.kernels.transposition import sort_each, transpose
 from mining.significance.samplers.bit_trades import MOST_ITEMS, pack, trade_bits, unpack
-from mining.significance.samplers.curveball import trade_lists
+from mining.significance.samplers.curveball import Chain, trade_lists
 from mining.significance.samplers.knowledge import Knowledge
 from mining.significance.samplers.rng import below, stream_start
 
@@ -31,16 +32,29 @@ def trade_count(data: Transactions) -> int:
     return max(_TRADES_A_ROW * len(data), _FEWEST_TRADES) if len(data.rows.items) else 0
 
 
+def _rows_by_stratum(strata: Int32s) -> Sets:
+    return transpose(Sets(np.arange(len(strata) + 1), strata), int(strata.max()) + 1)
+
+
+def _chain_for(data: Transactions, strata: Int32s) -> Chain:
+    rows = _rows_by_stratum(strata)
+    lengths = data.rows.lengths[rows.items]
+    owners = Sets(offsets_of(lengths)[rows.offsets], np.repeat(rows.items, lengths))
+    return Chain(owners, -(-trade_count(data) * rows.lengths // len(data)) * (owners.lengths > 0))
+
+
 class SwapSampler:
-    """Uniform over the matrices with the data's row and column sums.
+    """Uniform over the matrices with the data's row sums, and its column sums in each stratum.
 
     One chain runs from the data to a hub, and every sample is a chain of the same length from that hub. The
     data is then just one more such sample (Besag and Clifford 1989), however slowly the chain mixes.
     """
 
-    def __init__(self, data: Transactions, knowledge: Knowledge, kept: Mask, seed: int, flag: Int64s) -> None:
+    def __init__(
+        self, data: Transactions, strata: Int32s, knowledge: Knowledge, kept: Mask, seed: int, flag: Int64s
+    ) -> None:
         self._data, self._knowledge, self._kept, self._seed = data, knowledge, kept, seed
-        self._owners, self._trades = data.rows.owners(), trade_count(data)
+        self._chain = _chain_for(data, strata)
         self._hub: Sets | Int64s = data.rows
         if data.item_count <= MOST_ITEMS and not len(knowledge.items_of.items):
             self._hub = pack(data.rows, data.item_count)
@@ -57,28 +71,32 @@ class SwapSampler:
         state = stream_start(self._seed, stream)
         if isinstance(self._hub, Sets):
             rows = Sets(self._hub.offsets, self._hub.items.copy())
-            trade_lists(rows, self._owners, self._knowledge, self._trades, state, flag)
+            trade_lists(rows, self._chain, self._knowledge, state, flag)
             return rows
         bits = self._hub.copy()
-        trade_bits(bits, self._owners, self._trades, state, flag)
+        trade_bits(bits, self._chain, state, flag)
         return bits
 
 
 class ColumnSampler:
-    """Permutes each attribute on its own, with missing as a value. Outside tables, each item is one."""
+    """Permutes each attribute within strata, with missing as a value. Outside tables, each item is one."""
 
-    def __init__(self, data: Transactions, kept: Mask, seed: int) -> None:
-        self._row_count, self._seed = len(data), seed
-        self._offsets = offsets_of(data.item_counts * kept)
-        attributes = _attribute_numbers(data)
-        order = np.argsort(attributes, kind="stable").astype(np.int32)
-        self._attributes = Sets(offsets_of(np.bincount(attributes)), order)
+    def __init__(self, data: Transactions, strata: Int32s, kept: Mask, seed: int) -> None:
+        self._seed, self._decks = seed, _rows_by_stratum(strata)
+        self._offsets, attributes = offsets_of(data.item_counts * kept), _attribute_numbers(data)
+        cells = pl.DataFrame({"item": data.rows.items, "stratum": np.repeat(strata, data.rows.lengths)})
+        hands = cells.filter(kept[data.rows.items]).group_by("item", "stratum").len().sort("item", "stratum")
+        hands = hands.with_columns(
+            attribute=attributes[hands["item"].to_numpy()], start=offsets_of(hands["len"].to_numpy())[:-1]
+        )
+        hands = hands.sort("attribute", "stratum", "item").select("attribute", "stratum", "start", "len")
+        self._hands = np.array(hands.cast(pl.Int64).to_numpy(), order="C")
 
     def draw(self, number: int, flag: Int64s) -> Sets:
         columns = Sets(self._offsets, np.empty(self._offsets[-1], np.int32))
-        deck = np.arange(self._row_count, dtype=np.int32)
-        _deal_rows(self._attributes, deck, columns, stream_start(self._seed, number + 1))
-        return transpose(columns, self._row_count)
+        decks = Sets(self._decks.offsets, self._decks.items.copy())
+        _deal_rows(self._hands, decks, columns.items, stream_start(self._seed, number + 1))
+        return transpose(columns, len(decks.items))
 
 
 def _attribute_numbers(data: Transactions) -> Int64s:
@@ -94,14 +112,18 @@ def _attribute_numbers(data: Transactions) -> Int64s:
 
 
 @kernel
-def _deal_rows(attributes: Sets, deck: Int32s, columns: Sets, state: int) -> None:
-    """Give the items of each attribute different rows, by shuffling only as much of the deck as they take."""
-    for attribute in range(len(attributes.offsets) - 1):
-        dealt = 0
-        for place in range(attributes.offsets[attribute], attributes.offsets[attribute + 1]):
-            item = attributes.items[place]
-            for cell in range(columns.offsets[item], columns.offsets[item + 1]):
-                pick, state = below(len(deck) - dealt, state)
-                columns.items[cell] = deck[dealt + pick]
-                deck[dealt + pick], deck[dealt] = deck[dealt], columns.items[cell]
-                dealt += 1
+def _deal_rows(hands: Int64s, decks: Sets, out: Int32s, state: int) -> None:
+    """Give the items of each attribute different rows, by shuffling only as much of a deck as they take.
+
+    A hand is an item's rows in one stratum: its attribute, the stratum, and its place and size in `out`.
+    """
+    deck, dealt = decks.items, 0
+    for hand in range(len(hands)):
+        attribute, stratum, start, size = hands[hand, 0], hands[hand, 1], hands[hand, 2], hands[hand, 3]
+        if hand == 0 or attribute != hands[hand - 1, 0] or stratum != hands[hand - 1, 1]:
+            dealt = decks.offsets[stratum]
+        for cell in range(start, start + size):
+            pick, state = below(decks.offsets[stratum + 1] - dealt, state)
+            out[cell] = deck[dealt + pick]
+            deck[dealt + pick], deck[dealt] = deck[dealt], out[cell]
+            dealt += 1

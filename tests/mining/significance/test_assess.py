@@ -121,13 +121,13 @@ def test_one_seed_gives_one_result_for_any_threads_parts_and_order(extra):
     for numbers in range(20, 23), range(1), range(1, 20):
         study = Study.from_arrays(read_arrays(stored), data, SignificanceOptions(**options))
         parts.append(Sums.from_bytes(study.run(study.sampler(Control(1)), numbers, Control(2)).to_bytes()))
-    in_parts = report(study, Sums.merge(parts[0], Sums.merge(parts[2], parts[1])))
+    in_parts = report(study, Sums.merge(parts[0], Sums.merge(parts[2], parts[1])), Control())
     for other in in_parts, assess_significance(data, threads=3, **options):
         assert other.frame.equals(whole.frame)
         assert other.summary == whole.summary
     assert not assess_significance(data, **options | {"seed": 8}).frame.equals(whole.frame)
     with pytest.raises(RuntimeError, match="exactly once"):
-        report(study, Sums.merge(*parts, parts[1]))
+        report(study, Sums.merge(*parts, parts[1]), Control())
 
 
 def test_a_seed_left_out_is_reported_and_repeats_the_result():

@@ -1,0 +1,90 @@
+"""What chance and an itemset's own parts explain of its count.
+
+Milk rides along with any real pattern. So each split of a set into two parts explains its expected count
+times the ratios of the parts, and a set is productive only if it beats the best split (after Webb's
+self-sufficient itemsets).
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.core.arrays import Floats, Int32s, Int64s, Mask, Sets, offsets_of
+from mining.core.control import Control
+from mining.core.transactions import Transactions
+from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
+from mining.evidence.expected import expected_counts, fit
+from mining.kernels.counting import count_itemsets
+from mining.kernels.holders import Holdings
+from mining.kernels.listings import distinct_sets
+
+_ALL_SPLITS_UP_TO = 6  # items; a longer set is split only by taking one item off
+_CELLS_AT_ONCE = 4_000_000
+
+
+class Explanation(NamedTuple):
+    counts: Floats  # the most that chance or a split explains
+    splits: Int64s  # which split, as a place in `splits_of`; -1 if chance alone explains more
+
+
+def splits_of(length: int) -> Iterator[tuple[list[int], list[int]]]:
+    """The positions of the two parts."""
+    for size in range(1, length // 2 + 1 if length <= _ALL_SPLITS_UP_TO else 2):
+        for part in combinations(range(length), size):
+            if 2 * size < length or part[0] == 0:
+                yield list(part), [position for position in range(length) if position not in part]
+
+
+class Baseline:
+    def __init__(
+        self, data: Transactions, strata: Int32s, control: Control, independent: bool | None = None
+    ) -> None:
+        """By default the columns of a table are `independent`, and baskets keep their lengths."""
+        independent = data.catalogue.attributes is not None if independent is None else independent
+        self._data, self._model = data, fit(data, strata, independent, control.child())
+
+    def expected(self, sets: Sets, control: Control) -> Floats:
+        expected = expected_counts(self._model, sets, control)
+        alone = sets.lengths == 1
+        expected[alone] = self._data.item_counts[sets.items[sets.offsets[:-1][alone]]]
+        return expected
+
+    def ratios(self, sets: Sets, control: Control) -> Floats:
+        """Count over expected count, or 1 where none is expected. Sets may repeat at little cost."""
+        distinct, places = distinct_sets(sets)
+        ratios, several = np.ones(len(distinct.offsets) - 1), np.flatnonzero(distinct.lengths > 1)
+        distinct = distinct.select(several)
+        expected = self.expected(distinct, control)
+        counts = count_itemsets(self._data, distinct, control.child())
+        ratios[several] = np.divide(counts, expected, out=np.ones(len(several)), where=expected > 0)
+        return ratios[places]
+
+    def explain(self, sets: Sets, expected: Floats, control: Control) -> Explanation:
+        best, splits, lengths = np.ones(len(expected)), np.full(len(expected), -1), sets.lengths
+        done = np.count_nonzero(lengths <= 2)
+        for length in np.unique(lengths[lengths > 2]).tolist():
+            parts = [part for split in splits_of(length) for part in split]
+            positions, sizes = np.concatenate(parts), [len(part) for part in parts]
+            numbers = np.flatnonzero(lengths == length)
+            for some in np.array_split(numbers, len(numbers) * len(positions) // _CELLS_AT_ONCE + 1):
+                items = sets.items[sets.offsets[some, None] + positions].ravel()
+                pieces = Sets(offsets_of(np.tile(sizes, len(some))), items)
+                stage = control.child(span=(done / len(best), (done + len(some)) / len(best)))
+                factors = self.ratios(pieces, stage).reshape(len(some), len(parts) // 2, 2).prod(axis=2)
+                best[some] = factors.max(axis=1, initial=1)
+                splits[some] = np.where(best[some] > 1, factors.argmax(axis=1), -1)
+                done += len(some)
+        return Explanation(expected * best, splits)
+
+    def productive(self, sets: Sets, held: Holdings, alpha: float, control: Control) -> Mask:
+        """Whether each count is significantly above what is explained, allowing for the number of sets."""
+        expected = self.expected(sets, control.child(span=(0, 0.3)))
+        p_values = p_values_above(held.counts, held.inflation, MODEL_ERROR * expected)
+        hopeful = np.flatnonzero(p_values <= alpha)  # parts can only explain more
+        explained = self.explain(sets.select(hopeful), expected[hopeful], control.child(span=(0.3, 1))).counts
+        p_values[hopeful] = p_values_above(
+            held.counts[hopeful], held.inflation[hopeful], MODEL_ERROR * explained
+        )
+        return holm(p_values) <= alpha

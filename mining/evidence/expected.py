@@ -1,0 +1,183 @@
+"""The count that an itemset would have by chance, given each basket's size and what sells in its stratum.
+
+In each stratum, row r holds item i with odds a_r b_i, fitted to the rows' lengths and the items' counts. Rows
+of one length are a class, and items with one count share a line of chances. A row's length is fixed, so each
+item placed leaves less room for the next: with q = 1 - p, and V the sum of p q over all items,
+
+    chance(x1..xk) = the product over j of p_j max(0, 1 - q_j (q_1 + ... + q_(j-1)) / V)
+
+in a row of at least k items. That is within about a tenth of the mean count under swap randomization.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
+from mining.core.control import Control
+from mining.core.transactions import Transactions
+from mining.kernels.jit import inline, kernel
+from mining.kernels.machine import Pointer, pointer, stopped
+
+_MOST_ROUNDS = 200
+_TOLERANCE = 1e-5  # of each fitted total, relative to its target
+_TINY = 1e-12
+_SETS_A_TASK = 1 << 11
+
+
+class _Margins(NamedTuple):
+    """Stratum by stratum: the distinct totals of its rows or its items, rising, and how many have each."""
+
+    starts: Int64s
+    totals: Floats
+    sizes: Floats
+
+
+class Expectation(NamedTuple):
+    classes: _Margins
+    crowding: Floats  # by class: 1 / V
+    chances: Floats  # lines, each with a chance for every class of its stratum
+    strata: Sets  # for each item, those in which it occurs
+    lines: Int64s  # for each of these, where its line starts
+
+
+def _margins(strata: Int64s, totals: Int64s, count: int) -> tuple[_Margins, Int64s]:
+    """Also returns the place of each total among its stratum's."""
+    keys, places, sizes = np.unique(strata << 32 | totals, return_inverse=True, return_counts=True)
+    starts = np.searchsorted(keys >> 32, np.arange(count + 1))
+    return _Margins(starts, (keys & 0xFFFFFFFF).astype(float), sizes.astype(float)), places - starts[strata]
+
+
+def fit(data: Transactions, strata: Int32s, independent: bool, control: Control) -> Expectation:
+    """With `independent`, as suits a table, the rows of a stratum are alike and their lengths are free."""
+    count, of_row = int(strata.max(initial=0)) + 1, strata.astype(np.int64)
+    cells, counts = np.unique(
+        data.rows.items.astype(np.int64) << 32 | np.repeat(strata, data.rows.lengths), return_counts=True
+    )
+    of_cell = cells & 0xFFFFFFFF
+    occurs = Sets(np.searchsorted(cells >> 32, np.arange(data.item_count + 1)), of_cell.astype(np.int32))
+    control.check()
+    lengths = np.full(len(data), data.item_count) if independent else data.rows.lengths
+    classes, _ = _margins(of_row[lengths > 0], lengths[lengths > 0], count)
+    items, places = _margins(of_cell, counts, count)
+    widths = np.diff(classes.starts)
+    tables = offsets_of(widths * np.diff(items.starts))
+    lines = tables[of_cell] + places * widths[of_cell]
+    model = Expectation(classes, np.zeros(len(classes.totals)), np.empty(tables[-1]), occurs, lines)
+    if independent:
+        model.chances[lines] = counts / np.bincount(strata)[of_cell]
+    else:
+        control.map(
+            lambda share, flag: _fit(model, items, tables, *share, flag),
+            control.shares(tables * _MOST_ROUNDS),
+        )
+    return model
+
+
+@inline
+def _improve(odds: Floats, totals: Pointer, others: Floats, sizes: Pointer) -> float:
+    """A damped Newton step for each of one side's odds. Returns the largest error met."""
+    error = 0.0
+    for own in range(len(odds)):
+        mean = variance = 0.0
+        for other in range(len(others)):
+            absent = 1 / (1 + odds[own] * others[other])
+            mean += sizes[other] * (1 - absent)
+            variance += sizes[other] * (1 - absent) * absent
+        missing = totals[own] - mean
+        error = max(error, abs(missing) / totals[own])
+        factor = min(1 + abs(missing) / (variance + _TINY), 4.0)
+        odds[own] *= factor if missing > 0 else 1 / factor
+    return error
+
+
+@kernel
+def _fit(model: Expectation, items: _Margins, tables: Int64s, first: int, end: int, flag: Int64s) -> None:
+    classes = model.classes
+    for stratum in range(first, end):
+        row, item = classes.starts[stratum], items.starts[stratum]
+        a = classes.totals[row : classes.starts[stratum + 1]].copy()
+        b = items.totals[item : items.starts[stratum + 1]].copy()
+        row_sizes, item_sizes = pointer(classes.sizes, row), pointer(items.sizes, item)
+        cells = 0.0
+        for place in range(len(a)):
+            cells += a[place] * row_sizes[place]
+        for place in range(len(a)):
+            a[place] /= cells
+        for _ in range(_MOST_ROUNDS):
+            error = _improve(b, pointer(items.totals, item), a, row_sizes)
+            error = max(error, _improve(a, pointer(classes.totals, row), b, item_sizes))
+            if error < _TOLERANCE or stopped(flag):
+                break
+        for place in range(len(a)):
+            variance = _TINY
+            for line in range(len(b)):
+                absent = 1 / (1 + a[place] * b[line])
+                model.chances[tables[stratum] + line * len(a) + place] = 1 - absent
+                variance += item_sizes[line] * (1 - absent) * absent
+            model.crowding[row + place] = 1 / variance
+
+
+@kernel
+def _expect(
+    model: Expectation, sets: Sets, first: int, end: int, room: Floats, flag: Int64s, out: Floats
+) -> None:
+    starts, strata = pointer(model.strata.offsets, 0), pointer(model.strata.items, 0)
+    chance, placed = pointer(room, 0), pointer(room, len(room) // 2)
+    cursors = np.empty(0, np.int64)
+    for number in range(first, end):
+        if stopped(flag):
+            return
+        items, length = (
+            pointer(sets.items, sets.offsets[number]),
+            sets.offsets[number + 1] - sets.offsets[number],
+        )
+        if len(cursors) < length:
+            cursors = np.empty(2 * length, np.int64)
+        at, rarest = pointer(cursors, 0), items[0]
+        for position in range(length):
+            item = items[position]
+            at[position] = starts[item]
+            if starts[item + 1] - starts[item] < starts[rarest + 1] - starts[rarest]:
+                rarest = item
+        total = 0.0
+        for entry in range(starts[rarest], starts[rarest + 1]):
+            stratum, has_all = strata[entry], True
+            for position in range(length):
+                cursor, last = at[position], starts[items[position] + 1] - 1
+                while cursor < last and strata[cursor] < stratum:
+                    cursor += 1
+                at[position] = cursor
+                if strata[cursor] != stratum:
+                    has_all = False
+                    break
+            if not has_all:
+                continue
+            row = pointer(model.classes.starts, 0)[stratum]
+            width = pointer(model.classes.starts, 0)[stratum + 1] - row
+            sizes, lengths = pointer(model.classes.sizes, row), pointer(model.classes.totals, row)
+            crowding = pointer(model.crowding, row)
+            for place in range(width):
+                chance[place], placed[place] = sizes[place] * (lengths[place] >= length), 0.0
+            for position in range(length):
+                line = pointer(model.chances, pointer(model.lines, 0)[at[position]])
+                for place in range(width):
+                    absent = 1 - line[place]
+                    chance[place] *= line[place] * max(0.0, 1 - absent * placed[place] * crowding[place])
+                    placed[place] += absent
+            for place in range(width):
+                total += chance[place]
+        out[number] = total
+
+
+def expected_counts(model: Expectation, sets: Sets, control: Control) -> Floats:
+    """No set may be empty."""
+    out, done = np.empty(len(sets.offsets) - 1), []
+    width = int(np.diff(model.classes.starts).max(initial=0))
+
+    def work(first: int, flag: Int64s) -> None:
+        _expect(model, sets, first, min(first + _SETS_A_TASK, len(out)), np.empty(2 * width), flag, out)
+        done.append(first)
+
+    control.map(work, range(0, len(out), _SETS_A_TASK), lambda: len(done) * _SETS_A_TASK / len(out))
+    return out

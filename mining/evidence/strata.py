@@ -1,0 +1,130 @@
+"""Strata: groups of transactions that are alike in season and place, within which chance is judged."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Int32s, Int64s, numbers_of
+from mining.core.context import Context, find_column, require_column
+from mining.core.errors import InvalidParameterError, MissingContextError
+from mining.core.transactions import Transactions
+from mining.formats.values.names import role_of
+
+_PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q"}
+_SMALL = 20  # transactions; in a smaller stratum a real pattern is hard to tell from the stratum itself
+_LONGEST_POOL = 3  # months; more would pool a season away
+_POOLED = -2  # in place of a segment's value
+
+
+class Strata(NamedTuple):
+    """The arrays number each transaction's stratum, place and period, from 0."""
+
+    numbers: Int32s
+    places: Int32s
+    periods: Int32s
+    within: list[str]
+    pooled_count: int = 0
+
+    def select(self, rows: Int64s) -> "Strata":
+        return self._replace(numbers=self.numbers[rows], places=self.places[rows], periods=self.periods[rows])
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return {
+            "within": self.within,
+            "stratum_count": int(self.numbers.max(initial=0)) + 1,
+            "pooled_transaction_count": self.pooled_count,
+        }
+
+
+def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, list[pl.Series]]:
+    """The period and the segments that `within` names."""
+    periods = {name.lower() for name in within if find_column(context.segments, name) is None} & set(_PERIODS)
+    if len(periods) > 1:
+        raise InvalidParameterError(f"within takes one of {', '.join(_PERIODS)}, and any segments.")
+    if periods and context.dates is None:
+        raise MissingContextError("within", "date")
+    names = (name for name in dict.fromkeys(within) if name.lower() not in periods)
+    return min(periods, default=None), [
+        require_column(context.segments, name, "segment", "within") for name in names
+    ]
+
+
+def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata:
+    """By default a calendar month in one store, with small strata pooled. Named ones are kept as they are."""
+    context = data.context
+    period, segments = named_columns(context, within or ())
+    if within is None and context.dates is not None:
+        period = "month"
+    periods = np.zeros(len(data), np.int32)
+    if period and context.dates is not None:
+        starts = context.dates.dt.truncate(_PERIODS[period])
+        periods = starts.rank("dense").fill_null(0).to_numpy().astype(np.int32)
+    if within is None:
+        segments = _default_segments(data, periods)
+    values = [numbers_of(segment) for segment in segments]
+    exact = _combined(periods, *values)
+    if within is None:
+        _pool_places(values)
+    places = _combined(np.zeros_like(periods), *values)
+    numbers = _combined(places, periods)
+    if within is None and period:
+        numbers = _pool_periods(numbers, places, periods)
+    names = [*filter(None, [period]), *(segment.name for segment in segments)]
+    return Strata(numbers, places, _combined(periods), names, int(np.sum(_sizes(numbers) > _sizes(exact))))
+
+
+def _combined(*columns: Int32s) -> Int32s:
+    """A number for each combination of values that occurs."""
+    numbers = np.zeros(len(columns[0]), np.int32)
+    for column in columns:
+        numbers = numbers_of(pl.Series((numbers.astype(np.int64) << 32) + column))
+    return numbers
+
+
+def _sizes(numbers: Int32s) -> Int64s:
+    """For each transaction, how many share its number."""
+    return np.bincount(numbers)[numbers]
+
+
+def _default_segments(data: Transactions, periods: Int32s) -> list[pl.Series]:
+    """The store, then each other segment unless most transactions would end up in small strata.
+
+    A column of a table that is mined as items is not held fixed, or nothing could be found about it.
+    """
+    attributes = data.catalogue.attributes
+    mined = set() if attributes is None else set(attributes.unique())
+    segments = [segment for segment in data.context.segments if segment.name not in mined]
+    chosen: list[pl.Series] = []
+    numbers = periods
+    for segment in sorted(segments, key=lambda segment: role_of(segment.name) != "place"):
+        finer = _combined(numbers, numbers_of(segment))
+        if not chosen or np.median(_sizes(finer)) >= _SMALL:
+            chosen, numbers = [*chosen, segment], finer
+    return chosen
+
+
+def _pool_places(values: list[Int32s]) -> None:
+    """Places that are small over the whole time lose their last segment, then the one before."""
+    for depth in range(len(values), 0, -1):
+        values[depth - 1][_sizes(_combined(*values[:depth])) < _SMALL] = _POOLED
+
+
+def _pool_periods(numbers: Int32s, places: Int32s, periods: Int32s) -> Int32s:
+    """A small stratum takes in the small ones that follow it in the same place."""
+    _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
+    small = np.flatnonzero((sizes < _SMALL) & (periods[firsts] > 0))  # period 0 is that of the undated
+    small = small[np.lexsort((periods[firsts[small]], places[firsts[small]]))]
+    pools = np.arange(len(sizes), dtype=np.int32)
+    pool = pool_place = pool_start = -1
+    for stratum, place, period in np.column_stack(
+        [small, places[firsts[small]], periods[firsts[small]]]
+    ).tolist():
+        if place == pool_place and period - pool_start < _LONGEST_POOL and sizes[pool] < _SMALL:
+            pools[stratum] = pool
+            sizes[pool] += sizes[stratum]
+        else:
+            pool, pool_place, pool_start = stratum, place, period
+    return _combined(pools[numbers])

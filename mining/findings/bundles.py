@@ -1,0 +1,163 @@
+"""A few different sets of items that are worth a trial.
+
+Half of the customers are searched, and the other half tests a shortlist, so the search needs no correction.
+The figures that are shown come from all the data, where users can check them.
+"""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Floats, Mask, Sets
+from mining.core.control import Control
+from mining.core.patterns import Patterns, Provenance
+from mining.core.transactions import Transactions
+from mining.evidence.effective import holm
+from mining.evidence.strata import strata_of
+from mining.findings.halves import Evidence, Portion
+from mining.findings.options import BundleOptions
+from mining.findings.shortlist import are_parts, as_sets, candidates_in, shortlist
+from mining.findings.similarity import Similarity
+from mining.kernels.counting import count_itemsets
+from mining.scope.figures import context_columns, undefined_as_null
+
+MOST_FROM_ONE_CUSTOMER = 0.25  # of a bundle's count
+_SHORTEST_SHORTLIST = 100
+_SHORTLISTED_A_BUNDLE = 10
+_RECENT_SHARE = 0.25  # of the transactions with a date
+
+# What candidates fall at, in turn, and why nothing is listed if the last of them fall there.
+_STEPS = {
+    "similar_items": "Every set that is bought often enough holds two similar items. "
+    "To allow those, set similar_items to keep.",
+    "explained": "No set is bought clearly more often than basket size, season, store "
+    "and its own parts explain.",
+    "not_shortlisted": "",
+    "not_confirmed": "Some sets looked promising in one half of the customers, "
+    "but none was confirmed in the other half.",
+    "few_customers": "The sets that were confirmed rest on too few customers.",
+    "part_of_larger": "",
+    "overlap": "",
+    "max_bundles": "",
+}
+_NO_CANDIDATES = (
+    "No set of items within the limits is bought often enough, by enough customers, to be tested. "
+    "Use more data, or a `level` such as the category."
+)
+
+
+def find_bundles(data: Transactions, **keywords: Any) -> Patterns:
+    """Sets in which every item adds something, by falling money above expectation, or by count with no money.
+
+    The summary says how many candidates fell at each step and, if none is left, why.
+    """
+    options, control = BundleOptions.parse(keywords)
+    data = options.narrow(data)
+    limits = options.limits(data.catalogue)
+    whole = Portion(data.without(limits.exclude), strata_of(data, options.within), control)
+    searched, other = whole.halves(options.seed)
+    sets, min_counts = candidates_in(searched, limits, control.child(span=(0, 0.4)))
+    left, similarity = [len(sets.lengths)], Similarity(data.catalogue)
+
+    if options.similar_items == "skip":
+        sets = sets.select(np.flatnonzero(~similarity.within(sets)))
+    left.append(len(sets.lengths))
+    size = max(_SHORTEST_SHORTLIST, _SHORTLISTED_A_BUNDLE * options.max_bundles)
+    sets, promising = shortlist(searched, sets, options.min_ratio, size, control.child(span=(0.45, 0.75)))
+    left += [promising, len(sets.lengths)]
+    adjusted = holm(other.evidence(sets).p_values(options.min_ratio))
+    control.report(0.85)
+
+    evidence = whole.evidence(sets)
+    held, excess = evidence.held, evidence.held.counts - evidence.expected
+    with np.errstate(all="ignore"):
+        money = excess * held.amounts / held.counts
+    order = np.argsort(-(excess if data.context.amounts is None else money), kind="stable")
+    order = order[(adjusted <= options.alpha)[order]]
+    left.append(len(order))
+    order = order[
+        ((held.most <= MOST_FROM_ONE_CUSTOMER * held.counts) & (held.customers >= limits.min_customers))[
+            order
+        ]
+    ]
+    left.append(len(order))
+    order = order[~are_parts(sets.select(order), excess[order])]
+    left.append(len(order))
+    order = order[_are_apart(sets.select(order), options.max_overlap)]
+    left += [len(order), min(len(order), options.max_bundles)]
+    order = order[: options.max_bundles]
+    control.check_size(len(order))
+
+    frame = _table(whole, sets, evidence, adjusted, money, _recent_ratios(whole, sets, control))[order]
+    fallen = dict(zip(_STEPS, (-np.diff(left)).tolist(), strict=True))
+    details = {
+        **limits.details(data.catalogue),
+        **options.model_dump(
+            include={"max_bundles", "min_ratio", "alpha", "seed", "similar_items", "max_overlap"}
+        ),
+        **options.scope_details,
+        **whole.strata.details,
+        "kind": "bundles",
+        "min_count": min(min_counts.values()),
+        "min_count_by_length": min_counts,
+        "similar_by": None
+        if options.similar_items == "keep"
+        else getattr(similarity.column, "name", "label"),
+        "ranked_by": "excess_count" if data.context.amounts is None else "excess_amount",
+        "candidate_count": left[0],
+        "fell_at": fallen,
+        "empty_because": None if len(order) else _why_empty(fallen),
+    }
+    control.report(1)
+    return Patterns(frame, data.catalogue, len(data), details, "bundles", Provenance(data))
+
+
+def _why_empty(fallen: dict[str, int]) -> str:
+    return next((_STEPS[step] for step in reversed(_STEPS) if fallen[step]), _NO_CANDIDATES)
+
+
+def _are_apart(sets: Sets, max_overlap: int) -> Mask:
+    """Whether each shares few enough items with all those before it that do."""
+    listed: list[frozenset[int]] = []
+    apart = np.zeros(len(sets.lengths), np.bool_)
+    for number, items in enumerate(as_sets(sets)):
+        if all(len(items & earlier) <= max_overlap for earlier in listed):
+            listed.append(items)
+            apart[number] = True
+    return apart
+
+
+def _recent_ratios(whole: Portion, sets: Sets, control: Control) -> Floats:
+    """0 for a set that no longer occurs, even if its items are gone too."""
+    dates = whole.data.context.dates
+    if dates is None or dates.is_null().all():
+        return np.full(len(sets.lengths), np.nan)
+    days = dates.dt.epoch("d")
+    recent = whole.part((days >= days.quantile(1 - _RECENT_SHARE)).fill_null(False).to_numpy())
+    counts = count_itemsets(recent.data, sets, control.child())
+    expected = recent.baseline.expected(sets, control.child())
+    return np.divide(counts, expected, out=np.zeros(len(counts)), where=expected > 0)
+
+
+@np.errstate(all="ignore")
+def _table(
+    whole: Portion, sets: Sets, evidence: Evidence, adjusted: Floats, money: Floats, recent: Floats
+) -> pl.DataFrame:
+    data, counts = whole.data, evidence.held.counts
+    return pl.DataFrame(
+        [
+            sets.to_column(data.item_count),
+            pl.Series("count", counts),
+            *context_columns(evidence.held, data.context),
+            *undefined_as_null(
+                expected_count=evidence.expected,
+                ratio=counts / evidence.expected,
+                least_ratio=counts / evidence.explained,
+                least_ratio_lower=evidence.least_counts / evidence.explained,
+                adjusted_p_value=adjusted,
+                excess_amount=money * np.nan if data.context.amounts is None else money,
+                recent_ratio=recent,
+            ),
+        ]
+    )

@@ -1,0 +1,93 @@
+"""The search for bundles in one half of the customers: from many frequent sets to a few worth a test."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.core.arrays import Floats, Int64s, Mask, Sets, list_column
+from mining.core.control import Control
+from mining.core.query import Query
+from mining.evidence.baseline import Baseline
+from mining.findings.halves import Evidence, Portion
+from mining.itemsets.search import as_deep_as, find
+
+_SETS_A_LENGTH = 30_000
+_LOWEST_COUNT = 5  # with fewer, the other half could not confirm it
+_FEWEST_CUSTOMERS = 3  # keeps a household's long standing order from using up the search
+_FINELY_JUDGED = 50  # times the shortlist's size; the rest are ranked with no regard to strata
+_LISTED_AN_ITEM = 8  # a bundle of four and its subsets hold each item seven times
+_MOST_OF_IT = 0.5
+
+
+class Candidates(NamedTuple):
+    sets: Sets
+    min_counts: dict[str, int]  # by length
+
+
+def candidates_in(half: Portion, limits: Query, control: Control) -> Candidates:
+    """Each length has its own threshold, so that the many long sets do not crowd out rare pairs."""
+    data, lengths = half.data, range(max(limits.min_length, 2), limits.max_length + 1)
+    fewest = 1 if data.context.customers is None else _FEWEST_CUSTOMERS
+    columns, min_counts = [], {}
+    for done, length in enumerate(lengths, 1):
+        query = replace(
+            limits, min_count=_LOWEST_COUNT, min_length=length, max_length=length, min_customers=fewest
+        )
+        query = as_deep_as(_SETS_A_LENGTH, data, query, control.child())
+        columns.append(find(data, query, control.child(max_results=_SETS_A_LENGTH)).frame["items"])
+        min_counts[str(length)] = query.min_count
+        control.report(done / len(lengths))
+    return Candidates(Sets.from_column(pl.concat(columns)), min_counts)
+
+
+def gains(evidence: Evidence, min_ratio: float) -> Floats:
+    """What is safely left of each count above what is explained, in money if there is any; or 0."""
+    held, least = evidence.held, evidence.least_counts
+    worth = held.amounts / np.maximum(held.counts, 1) if held.amounts.any() else 1
+    return (least - evidence.explained) * np.maximum(worth, 1e-9) * (least > min_ratio * evidence.explained)
+
+
+def shortlist(half: Portion, sets: Sets, min_ratio: float, size: int, control: Control) -> tuple[Sets, int]:
+    """A varied choice of the most promising sets, and how many had any promise."""
+    held = half.holders.of(sets, control.child(span=(0, 0.2)))
+    coarse = Baseline(half.data, np.zeros(len(half.data), np.int32), control)
+    expected = coarse.expected(sets, control.child(span=(0.2, 0.3)))
+    hopeful = np.flatnonzero(gains(Evidence(held, expected, expected), min_ratio))
+    sets, held, expected = sets.select(hopeful), held.select(hopeful), expected[hopeful]
+    explained = coarse.explain(sets, expected, control.child(span=(0.3, 0.7))).counts
+    ranked = _best_first(gains(Evidence(held, expected, explained), min_ratio))
+    beyond, sets = max(len(ranked) - _FINELY_JUDGED * size, 0), sets.select(ranked[: _FINELY_JUDGED * size])
+    ranked = _best_first(gains(half.evidence(sets), min_ratio))
+    listed: Counter[int] = Counter()
+    chosen: list[int] = []
+    everywhere = set(
+        np.flatnonzero(np.bincount(sets.items) == len(sets.offsets) - 1)
+    )  # as `include_items` are
+    for number, items in zip(ranked, as_sets(sets.select(ranked)), strict=True):
+        if len(chosen) < size and all(listed[item] < _LISTED_AN_ITEM for item in items - everywhere):
+            chosen.append(number)
+            listed.update(items)
+    return sets.select(np.array(chosen, np.int64)), len(ranked) + beyond
+
+
+def _best_first(values: Floats) -> Int64s:
+    """The places of those above 0."""
+    return np.argsort(-values, kind="stable")[: np.count_nonzero(values)]
+
+
+def as_sets(sets: Sets) -> list[frozenset[int]]:
+    return list(map(frozenset, list_column(*sets).to_list()))
+
+
+def are_parts(sets: Sets, excess: Floats) -> Mask:
+    """Whether each set lies within a larger one that accounts for most of its count above expectation."""
+    members, best = as_sets(sets), dict[frozenset[int], float]()
+    for items, value in zip(members, excess, strict=True):
+        for size in range(2, len(items)):
+            for part in map(frozenset, combinations(items, size)):
+                best[part] = max(best.get(part, 0), value)
+    return np.array([best.get(items, -1) for items in members]) >= _MOST_OF_IT * excess

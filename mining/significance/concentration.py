@@ -1,0 +1,42 @@
+"""What strata add to the model behind the score.
+
+Two Christmas items meet more often than their counts for the year suggest, in the data and in every sample.
+Unless the score expects that, such sets top each sample and hide all real ones. So the expected count is
+multiplied by the mean, over strata, of the product of the items' popularities there relative to everywhere.
+The score only ranks, so where strata are too many, places and periods are taken apart.
+"""
+
+import numpy as np
+
+from mining.core.arrays import Floats, Int32s, Int64s, Mask
+from mining.core.transactions import Transactions
+from mining.evidence.strata import Strata
+from mining.significance.model import LANES, Model, padded
+
+_WIDEST = 256  # every itemset of every sample costs a pass over this many numbers an item
+_MOST_CELLS = 4_000_000  # of a table: 32 MB
+
+
+def with_concentration(model: Model, data: Transactions, strata: Strata, kept: Mask) -> Model:
+    """Only itemsets of the `kept` items may be scored."""
+    if not strata.numbers.any():
+        return model
+    lines = np.cumsum(kept, dtype=np.int64) * kept
+    width = min(max(_MOST_CELLS // (int(kept.sum()) + 1), LANES), _WIDEST)
+    if strata.numbers.max() < width:
+        return model._replace(by_place=_table(data, strata.numbers, lines, width), stratum_lines=lines)
+    by_place, by_period = (_table(data, each, lines, width) for each in (strata.places, strata.periods))
+    return model._replace(by_place=by_place, by_period=by_period, stratum_lines=lines)
+
+
+def _table(data: Transactions, groups: Int32s, lines: Int64s, width: int) -> Floats:
+    """Line 0 has each group's share of all cells. The smallest groups share the last column."""
+    sizes = np.bincount(groups, data.rows.lengths)
+    columns = np.argsort(np.argsort(-sizes, kind="stable")).clip(max=width - 1)
+    shares = np.bincount(columns, sizes) / max(sizes.sum(), 1)
+    cells = lines[data.rows.items] * len(shares) + np.repeat(columns[groups], data.rows.lengths)
+    counts = np.bincount(cells, minlength=(lines.max() + 1) * len(shares)).reshape(-1, len(shares))
+    even = counts.sum(axis=1, keepdims=True) * shares
+    table = np.divide(counts, even, out=np.zeros(counts.shape), where=even > 0)
+    table[0] = shares
+    return padded(table)
