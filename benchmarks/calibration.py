@@ -1,15 +1,23 @@
-"""How often the significance test errs on noise, and how often it finds what was planted."""
+"""How often the verdicts err on noise, and how often they find what was planted.
+
+Usage: python -m benchmarks.calibration [DATASETS [WORLD ...]]
+"""
 
 import math
+import sys
 from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 import mining
 from benchmarks.harness import table
+from benchmarks.worlds import PAIR, TRIPLE, WORLDS, world
 from mining import Transactions
 from mining.core.control import available_cores
 
@@ -57,9 +65,9 @@ def independent_items(seed: int, rows: int = 500) -> Transactions:
     return Transactions.from_rows(np.flatnonzero(row).tolist() for row in cells)
 
 
-def _errors(seed: int) -> dict[str, object]:
+def _errors(seed: int) -> dict[str, float]:
     noise = baskets(seed)
-    return {
+    found = {
         "swap": discoveries(noise, seed),
         "swap, closed itemsets": discoveries(noise, seed, patterns="closed"),
         "columns": discoveries(independent_items(seed), seed, null_model="columns"),
@@ -68,9 +76,10 @@ def _errors(seed: int) -> dict[str, object]:
         ),
         _TRAP: discoveries_without_mining_again(noise, seed),
     }
+    return {case: bool(itemsets) for case, itemsets in found.items()}
 
 
-def _successes(seed: int) -> dict[str, object]:
+def _successes(seed: int) -> dict[str, float]:
     found = discoveries(baskets(seed, {STRONG: 90, WEAK: 30, OTHER_WEAK: 30}), seed, known_itemsets=[STRONG])
     return {
         "a triple in 6% of rows is found": WEAK in discoveries(baskets(seed, {WEAK: 30}), seed),
@@ -79,15 +88,75 @@ def _successes(seed: int) -> dict[str, object]:
     }
 
 
-def _shares(trial: Callable[[int], dict[str, object]], datasets: int, pool: Executor) -> dict[str, float]:
+def bundles(data: Transactions) -> set[tuple[str, ...]]:
+    return {tuple(row["items"]) for row in mining.find_bundles(data, threads=1)}
+
+
+def contrast_by_lot(data: Transactions, seed: int, share: float) -> int:
+    """The significant rows when this share of the customers is put in a group at random."""
+    customers = data.customer_numbers
+    drawn = np.random.default_rng(seed).permutation(customers.max() + 1) < share * (customers.max() + 1)
+    context = replace(data.context, segments=(pl.Series("drawn", drawn[customers]).cast(pl.String),))
+    found = mining.contrast(replace(data, context=context), group=["drawn=true"], threads=1)
+    return int(found.summary["significant_count"])
+
+
+def _noise_in(name: str, seed: int) -> dict[str, float]:
+    data, later = world(name, seed), world(name, seed, year=2026)
+    rules = mining.mine_rules(data, min_count=10, max_length=3, threads=1)
+    return {
+        "Significance": bool(discoveries(data, seed, min_count=10)),
+        "Bundles": bool(bundles(data)),
+        "Contrast, 1 to 1": bool(contrast_by_lot(data, seed, 1 / 2)),
+        "Contrast, 1 to 20": bool(contrast_by_lot(data, seed, 1 / 21)),
+        "Recounted rules that hold": (
+            mining.recount(later, rules, threads=1).frame["verdict"] == "holds"
+        ).mean(),
+    }
+
+
+def _planted_in(name: str, seed: int) -> dict[str, float]:
+    data = world(name, seed, {PAIR: 50, TRIPLE: 50})
+    found, source = (
+        bundles(data),
+        mining.mine(data, min_count=50, include_items=PAIR, max_length=2, threads=1),
+    )
+    kept, lost = (
+        mining.recount(world(name, seed, planted, year=2026), source, threads=1).frame["verdict"].item()
+        for planted in ({PAIR: 50}, None)
+    )
+    return {
+        "Significance: a pair in 30": PAIR in discoveries(world(name, seed, {PAIR: 30}), seed, min_count=10),
+        "Bundles: a pair in 50": PAIR in found,
+        "Bundles: a triple in 50": TRIPLE in found,
+        "Bundles: anything else": bool(found - {PAIR, TRIPLE}),
+        "Recount: it stays and holds": kept == "holds",
+        "Recount: it goes and is gone": lost == "gone",
+    }
+
+
+def _world_table(
+    title: str, trial: Callable[[str, int], dict[str, float]], names: list[str], datasets: int, pool: Executor
+) -> None:
+    shares = {name: _shares(partial(trial, name), datasets, pool) for name in names}
+    rows = ([name, *(f"{share:.1%}" for share in each.values())] for name, each in shares.items())
+    table(f"{title}, in {datasets} datasets of each world", ["World", *shares[names[0]]], rows)
+
+
+def _shares(trial: Callable[[int], dict[str, float]], datasets: int, pool: Executor) -> dict[str, float]:
     outcomes = list(pool.map(trial, range(datasets), chunksize=10))
-    return {case: sum(bool(outcome[case]) for outcome in outcomes) / datasets for case in outcomes[0]}
+    return {case: sum(outcome[case] for outcome in outcomes) / datasets for case in outcomes[0]}
 
 
-def main(noise_datasets: int = 400, planted_datasets: int = 100) -> None:
+def main(datasets: int = 200, *names: str) -> None:
+    noise_datasets, planted_datasets = 2 * datasets, datasets // 2
     margin = 1.96 * math.sqrt(ALPHA * (1 - ALPHA) / noise_datasets)
     calibrated = f"{ALPHA - margin:.1%} to {ALPHA + margin:.1%}"
     with ProcessPoolExecutor(available_cores(), get_context("spawn")) as pool:
+        _world_table("Any discovery in noise", _noise_in, list(names or WORLDS), datasets, pool)
+        _world_table("Planted patterns", _planted_in, list(names or WORLDS), datasets, pool)
+        if names:
+            return
         table(
             f"Any discovery in {noise_datasets} datasets of noise, at alpha {ALPHA}",
             ["Case", "Share of datasets", "Target"],
@@ -104,4 +173,4 @@ def main(noise_datasets: int = 400, planted_datasets: int = 100) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:2]), *sys.argv[2:])

@@ -15,6 +15,7 @@ from mining.formats.values.names import role_of
 _PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q"}
 _SMALL = 20  # transactions; in a smaller stratum a real pattern is hard to tell from the stratum itself
 _LONGEST_POOL = 3  # months; more would pool a season away
+_FEW = 0.02  # of the transactions
 _POOLED = -2  # in place of a segment's value
 
 
@@ -39,17 +40,23 @@ class Strata(NamedTuple):
         }
 
 
+def _has_customer(context: Context) -> list[pl.Series]:
+    """Orders with no customer often come from a channel of their own, with its own range."""
+    if context.customers is None:
+        return []
+    return [context.customers.is_not_null().alias("has_customer")]
+
+
 def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, list[pl.Series]]:
     """The period and the segments that `within` names."""
-    periods = {name.lower() for name in within if find_column(context.segments, name) is None} & set(_PERIODS)
+    segments = (*context.segments, *_has_customer(context))
+    periods = {name.lower() for name in within if find_column(segments, name) is None} & set(_PERIODS)
     if len(periods) > 1:
         raise InvalidParameterError(f"within takes one of {', '.join(_PERIODS)}, and any segments.")
     if periods and context.dates is None:
         raise MissingContextError("within", "date")
     names = (name for name in dict.fromkeys(within) if name.lower() not in periods)
-    return min(periods, default=None), [
-        require_column(context.segments, name, "segment", "within") for name in names
-    ]
+    return min(periods, default=None), [require_column(segments, name, "segment", "within") for name in names]
 
 
 def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata:
@@ -103,6 +110,12 @@ def _default_segments(data: Transactions, periods: Int32s) -> list[pl.Series]:
         finer = _combined(numbers, numbers_of(segment))
         if not chosen or np.median(_sizes(finer)) >= _SMALL:
             chosen, numbers = [*chosen, segment], finer
+    for segment in (each for each in _has_customer(data.context) if each.n_unique() > 1):
+        if (
+            np.mean((_sizes(_combined(numbers, numbers_of(segment))) < _SMALL) & (_sizes(numbers) >= _SMALL))
+            < _FEW
+        ):
+            chosen.append(segment)
     return chosen
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from mining.core.arrays import Floats, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
@@ -54,8 +55,10 @@ def contrast(data: Transactions, **keywords: Any) -> Patterns:
     telltales = options.telltales(data.catalogue)
     in_group, in_other = _groups(data, options, telltales)
     both = data if (in_group | in_other).all() else data.select(np.flatnonzero(in_group | in_other))
-    found = _family(both, options, telltales, control.child(span=(0, 0.4)))
-    sets = Sets.from_column(found.frame["items"])
+    family, min_count = _family(
+        both, int(min(in_group.sum(), in_other.sum())), options, telltales, control.child(span=(0, 0.4))
+    )
+    sets = Sets.from_column(family["items"])
     ours, theirs = (
         _Side(side, Holders(side).of(sets, control.child(span=span)))
         for chosen, span in ((in_group, (0.4, 0.5)), (in_other, (0.5, 0.6)))
@@ -71,7 +74,7 @@ def contrast(data: Transactions, **keywords: Any) -> Patterns:
         sets, (ours, theirs), inflation, significant, options, control.child(span=(0.6, 1))
     )
 
-    frame = found.frame.select("items", count=a, other_count=b).with_columns(
+    frame = family.select("items", count=a, other_count=b).with_columns(
         *undefined_as_null(
             other_support=b / m,
             **_ratios(a, n, b, m, inflation),
@@ -90,7 +93,7 @@ def contrast(data: Transactions, **keywords: Any) -> Patterns:
         **({"target": data.catalogue.labels[telltales[0]]} if telltales else {}),
         **options.scope_details,
         "kind": "contrast",
-        "min_count": found.details["min_count"],
+        "min_count": min_count,
         "other_transaction_count": m,
         "significant_count": int(significant.sum()),
         "productive_count": int(productive.sum()),
@@ -122,15 +125,26 @@ def _groups(data: Transactions, options: ContrastOptions, telltales: tuple[int, 
 
 
 def _family(
-    both: Transactions, options: ContrastOptions, telltales: tuple[int, ...], control: Control
-) -> Patterns:
+    both: Transactions, smaller: int, options: ContrastOptions, telltales: tuple[int, ...], control: Control
+) -> tuple[pl.DataFrame, int]:
+    """The itemsets to test, and their threshold. Of the groups, it knows only the size of the `smaller`."""
     query = options.query(both, options.patterns)
     everywhere = set(np.flatnonzero(both.item_counts == len(both)).tolist()) - set(query.include)
     query = replace(query, exclude=tuple(sorted(everywhere.union(query.exclude, telltales))))
-    if options.top_k is options.threshold(len(both)) is None:
-        query = replace(query, min_count=min(_LOWEST_COUNT, len(both) // 10 + 1))
-        query = as_deep_as(min(_DEFAULT_ROWS, control.max_results), both, query, control.child(span=(0, 0.7)))
-    return find(both, query, control.child(span=(control.progress, 1)))
+    if options.top_k or options.threshold(len(both)):
+        found = find(both, query, control)
+        return found.frame, found.details["min_count"]
+    query = replace(query, min_count=min(_LOWEST_COUNT, len(both) // 10 + 1))
+    query = as_deep_as(min(_DEFAULT_ROWS, control.max_results), both, query, control.child(span=(0, 0.7)))
+    frame = find(both, query, control.child(span=(0.7, 1))).frame
+    # Leave out what is too rare to be significant even if it were all in the smaller group (Tarone).
+    counts, min_count = frame["count"].to_numpy(), query.min_count
+    while (
+        min_count < smaller
+        and (smaller / len(both)) ** min_count * np.sum(counts >= min_count) > options.alpha
+    ):
+        min_count += 1
+    return frame.filter(counts >= min_count), min_count
 
 
 @np.errstate(all="ignore")

@@ -49,7 +49,10 @@ class Similarity:
             )
             items = np.union1d(firsts[unknown], seconds[unknown])
             labels = zip(items.tolist(), self._catalogue.labels.gather(items), strict=True)
-            words = {item: set(_WORD.findall(label.lower())) - self._empty_words for item, label in labels}
+            words = {
+                item: [w for w in _WORD.findall(label.lower()) if w not in self._empty_words]
+                for item, label in labels
+            }
             alike = [_are_alike(words[pair >> 32], words[pair & 0xFFFFFFFF]) for pair in pairs.tolist()]
             similar[unknown] = np.array(alike, np.bool_)[places]
         return similar
@@ -65,7 +68,9 @@ class Similarity:
         return found
 
 
-def _are_alike(ours: set[str], theirs: set[str]) -> bool:
-    """Half of all their words; or two or more that are half of either, as in `tote bag, red dots`."""
-    common = len(ours & theirs)
-    return 2 * common >= max(len(ours | theirs), 1) or 2 * common >= max(min(len(ours), len(theirs)), 4)
+def _are_alike(ours: list[str], theirs: list[str]) -> bool:
+    """Half of all their words; two proper words, as in `tote bag`; or `red mug` and `blue mug`."""
+    common = set(ours) & set(theirs)
+    proper = {word for word in common if word.isalpha() and len(word) > 2}
+    is_variant = len(ours) == len(theirs) == 2 and ours[1] == theirs[1] and ours[1] in proper
+    return 2 * len(common) >= max(len({*ours, *theirs}), 1) or len(proper) > 1 or is_variant
