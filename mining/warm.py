@@ -1,12 +1,16 @@
 """Compiling kernels before they are needed. `python -m mining.warm` compiles them all."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import get_args
 
+import numpy as np
+import polars as pl
 from numba.core.event import Listener, install_listener
 from numba.core.registry import cpu_target
 
 import mining
+from mining.core.context import Context
 from mining.core.query import Algorithm, Kind
 from mining.core.transactions import Transactions
 from mining.summaries.options import Method
@@ -50,9 +54,15 @@ def warm_from_cache() -> bool:
 def warm_the_rest() -> None:
     """In the order in which they are likely to be needed."""
     data = _sample()
+    people = pl.Series("customer", [str(row % 40) for row in range(len(data))])
+    orders = replace(data, context=Context(customers=people))
+    mining.look_up(orders, ["100"])
+    mining.find_bundles(orders.select(np.arange(6 * len(data)) % len(data)))
     for kind in get_args(Kind):
         mining.mine(data, kind=kind, min_count=2)
     mining.recount(data, mining.mine_rules(data, min_count=2))
+    mining.mine(orders, "closed", min_count=1, min_customers=2)
+    mining.contrast(data, target="100")
     mining.recount(data, itemsets=[["0", "1"]])
     mining.expand(mining.mine(data, kind="closed", min_count=1))
     mining.expand(mining.mine(data, kind="non_derivable", min_count=1))

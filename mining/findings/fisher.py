@@ -15,15 +15,15 @@ def log_p_values(
     hits: Int64s, size: Int64s, other_hits: Int64s, other_size: Int64s, inflation: Floats
 ) -> Floats:
     """Two-sided, on tables that are shrunk by `inflation` and rounded towards no difference."""
-    size, other_size, total = (np.rint(each / inflation) for each in (size, other_size, hits + other_hits))
-    everyone = size + other_size
-    total, own = np.minimum(total, everyone), hits / inflation
-    even = total * size / np.maximum(everyone, 1)
-    own = np.where(
-        own > even, np.maximum(np.floor(own), np.floor(even)), np.minimum(np.ceil(own), np.ceil(even))
+    is_ahead = hits * other_size >= other_hits * size  # either group may be named first
+    own, size, other_size = (
+        np.where(is_ahead, [hits, size, other_size], [other_hits, other_size, size]) / inflation
     )
+    size, everyone = np.rint(size), np.rint(size) + np.rint(other_size)
+    total = np.minimum(np.rint((hits + other_hits) / inflation), everyone)
+    own = np.maximum(np.floor(own), total * size // np.maximum(everyone, 1))
     tables = np.column_stack(
-        [own.clip(np.maximum(total - other_size, 0), np.minimum(total, size)), size, total, everyone]
+        [own.clip(total + size - everyone, np.minimum(total, size)), size, total, everyone]
     )
     out = np.empty(len(tables))
     _test(tables.astype(np.int64), out)

@@ -38,7 +38,6 @@ class KnownTile(Strict):
 
 
 class SignificanceOptions(SearchOptions, StrataOptions):
-    makes = None
     takes = (Shape.ITEMSETS, Shape.RULES)
 
     patterns: PatternKind = "frequent"

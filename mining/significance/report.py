@@ -8,7 +8,7 @@ import polars as pl
 
 from mining.core.arrays import Floats, Int64s
 from mining.core.control import Control
-from mining.core.patterns import Patterns
+from mining.core.patterns import Patterns, Shape
 from mining.evidence.baseline import Baseline
 from mining.kernels.holders import Holders
 from mining.kernels.transposition import as_strings
@@ -58,6 +58,7 @@ def report(study: Study, sums: Sums, control: Control) -> Patterns:
         frame = rule_verdicts(study, frame, held, baseline, control.child(span=(0.8, 1)))
     details = study.details | {
         "kind": "significance",
+        **({"makes": Shape.RULES.value} if study.rules.width else {}),
         "null_model": design.null_model,
         **design.strata.details,
         "held_fixed": _held_fixed(design),
