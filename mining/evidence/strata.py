@@ -14,7 +14,7 @@ from mining.formats.values.names import role_of
 
 _PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q"}
 _SMALL = 20  # transactions; in a smaller stratum a real pattern is hard to tell from the stratum itself
-_LONGEST_POOL = 3  # months; more would pool a season away
+_LONGEST_POOL = 62  # days from its first month's start to its last's; more would pool a season away
 _FEW = 0.02  # of the transactions
 _POOLED = -2  # in place of a segment's value
 
@@ -67,8 +67,8 @@ def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata
         period = "month"
     periods = np.zeros(len(data), np.int32)
     if period and context.dates is not None:
-        starts = context.dates.dt.truncate(_PERIODS[period])
-        periods = starts.rank("dense").fill_null(0).to_numpy().astype(np.int32)
+        starts = context.dates.dt.truncate(_PERIODS[period]).dt.epoch("d")
+        periods = (starts - starts.min() + 1).fill_null(0).to_numpy().astype(np.int32)
     if within is None:
         segments = _default_segments(data, periods)
     values = [numbers_of(segment) for segment in segments]
@@ -135,7 +135,7 @@ def _pool_periods(numbers: Int32s, places: Int32s, periods: Int32s) -> Int32s:
     for stratum, place, period in np.column_stack(
         [small, places[firsts[small]], periods[firsts[small]]]
     ).tolist():
-        if place == pool_place and period - pool_start < _LONGEST_POOL and sizes[pool] < _SMALL:
+        if place == pool_place and period - pool_start <= _LONGEST_POOL and sizes[pool] < _SMALL:
             pools[stratum] = pool
             sizes[pool] += sizes[stratum]
         else:

@@ -12,13 +12,13 @@ import polars as pl
 from mining.core.arrays import Floats, Mask, Sets
 from mining.core.control import Control
 from mining.core.patterns import Patterns, Provenance
-from mining.core.transactions import Transactions
 from mining.evidence.effective import holm
 from mining.evidence.strata import strata_of
 from mining.findings.halves import Evidence, Portion
 from mining.findings.options import BundleOptions
 from mining.findings.shortlist import are_parts, as_sets, candidates_in, shortlist
 from mining.findings.similarity import Similarity
+from mining.formats import Data
 from mining.kernels.counting import count_itemsets
 from mining.scope.figures import context_columns, undefined_as_null
 
@@ -47,7 +47,7 @@ _NO_CANDIDATES = (
 )
 
 
-def find_bundles(data: Transactions, **keywords: Any) -> Patterns:
+def find_bundles(data: Data, **keywords: Any) -> Patterns:
     """Sets in which every item adds something, by falling money above expectation, or by count with no money.
 
     The summary says how many candidates fell at each step and, if none is left, why.

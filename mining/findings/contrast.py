@@ -18,6 +18,7 @@ from mining.core.transactions import Transactions
 from mining.evidence.effective import Z, holm
 from mining.findings.fisher import log_p_values
 from mining.findings.options import ContrastOptions
+from mining.formats import Data
 from mining.itemsets.search import as_deep_as, find
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holders, Holdings
@@ -45,7 +46,7 @@ class _Side(NamedTuple):
         return np.divide(by_customer, by_transaction, out=np.ones(len(rate)), where=by_transaction > 1e-9)
 
 
-def contrast(data: Transactions, **keywords: Any) -> Patterns:
+def contrast(data: Data, **keywords: Any) -> Patterns:
     """Itemsets that are commoner or rarer in `group`, or where `target` is, than in the other transactions.
 
     Productive rows come first, and then the strongest evidence. `count` and `support` are the group's.

@@ -17,6 +17,7 @@ from mining.evidence.strata import Strata, strata_of
 from mining.findings.lift import itemset_lifts, lift_of, rule_lifts
 from mining.findings.options import RecountOptions
 from mining.findings.verdicts import VERDICTS, Standing, verdicts
+from mining.formats import Data, as_transactions
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holders
 from mining.kernels.listings import default_order, distinct_sets, itemsets_of
@@ -116,10 +117,10 @@ def _unmatched(data: Transactions, catalogue: Catalogue, sets: Sets) -> dict[str
 
 
 def recount(
-    data: Transactions,
+    data: Data,
     source: Patterns | None = None,
     *,
-    source_data: Transactions | None = None,
+    source_data: Data | None = None,
     **keywords: Any,
 ) -> Patterns:
     """Evaluate in `data` the rules or itemsets of `source`, or else the named `itemsets`.
@@ -131,7 +132,10 @@ def recount(
     options, control = RecountOptions.parse(keywords, has_source=source is not None)
     if source is not None:
         options.check_source(source.shape)
-        source, options = source.traced_to(source_data), options.like(source.details, *options.inherits)
+        source, options = (
+            source.traced_to(None if source_data is None else as_transactions(source_data)),
+            options.like(source.details, *options.inherits),
+        )
     data = options.narrow(data)
     patterns = _named(data, options.itemsets or ()) if source is None else source
     control.check_size(len(patterns))

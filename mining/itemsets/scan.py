@@ -13,6 +13,7 @@ from mining.core.errors import TimeLimitError
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
+from mining.formats import Data
 from mining.itemsets.options import SCAN_SECONDS, ScanOptions
 from mining.itemsets.search import tally
 
@@ -48,7 +49,7 @@ def _ladder(transaction_count: int, highest: int, lowest: int) -> dict[int, floa
     return rungs | {lowest: float(support)}
 
 
-def threshold_scan(data: Transactions, patterns: Kind = "frequent", **keywords: Any) -> Patterns:
+def threshold_scan(data: Data, patterns: Kind = "frequent", **keywords: Any) -> Patterns:
     """Exact counts down a ladder of thresholds, as far as `time_limit` (here 10 seconds by default) allows.
 
     `min_support` or `min_count` is optional, and sets the last rung.

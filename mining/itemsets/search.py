@@ -12,6 +12,7 @@ from mining.core.control import Control
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
+from mining.formats import Data
 from mining.itemsets import depth_first, levelwise, pruned
 from mining.itemsets.constraints import Constraints
 from mining.itemsets.options import ItemsetOptions
@@ -25,7 +26,7 @@ _SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
 _THRESHOLD_SHARE = 0.6  # where `top_k` has to be turned into one
 
 
-def mine(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> Patterns:
+def mine(data: Data, kind: Kind = "frequent", **keywords: Any) -> Patterns:
     """All itemsets of a kind, by falling count and then rising length."""
     options, control = ItemsetOptions.parse(keywords | {"kind": kind})
     data = options.narrow(data)
@@ -33,7 +34,7 @@ def mine(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> Patter
     return finished(found, options, control)
 
 
-def count(data: Transactions, kind: Kind = "frequent", **keywords: Any) -> int:
+def count(data: Data, kind: Kind = "frequent", **keywords: Any) -> int:
     """How many rows `mine` would give. Nothing is kept, so `max_results` does not apply."""
     options, control = ItemsetOptions.parse(keywords | {"kind": kind})
     data = options.narrow(data)

@@ -8,6 +8,7 @@ import numpy as np
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
+from mining.formats import Data
 from mining.lookup.facts import Facts, describe, facts_about, resolve_itemset
 from mining.lookup.no_bundle import why_no_bundle
 from mining.lookup.reasons import Reason, quoted, reason
@@ -111,7 +112,7 @@ def _not_recounted(data: Transactions, result: Patterns, items: Sequence[str]) -
     return describe(data, numbers, facts_about(data, numbers)) | reason("not_listed", detail)
 
 
-def why_absent(data: Transactions, result: Patterns, items: Sequence[str]) -> dict[str, Any]:
+def why_absent(data: Data, result: Patterns, items: Sequence[str]) -> dict[str, Any]:
     """For an itemset that `result` lacks: a `reason`, a `detail` in words, and its figures in `data`."""
     if not result.item_columns:
         raise InvalidParameterError(

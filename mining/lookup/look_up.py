@@ -9,6 +9,7 @@ import polars as pl
 from mining.core.arrays import Int64s, Sets, list_column
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.formats import Data
 from mining.kernels.holders import Holders
 from mining.lookup.facts import describe, facts_about, resolve_itemset
 from mining.lookup.options import LookupOptions
@@ -18,7 +19,7 @@ _MOST_VALUES = 1000  # of a segment; those that hold the itemset most often
 _MOST_ITEMS_A_PAGE = 100_000
 
 
-def look_up(data: Transactions, items: Sequence[str], examples: int = 10, **keywords: Any) -> dict[str, Any]:
+def look_up(data: Data, items: Sequence[str], examples: int = 10, **keywords: Any) -> dict[str, Any]:
     """The figures of an itemset, its count by month and segment, and a page of the transactions with it."""
     options, control = LookupOptions.parse(keywords | {"examples": examples})
     data = options.narrow(data)

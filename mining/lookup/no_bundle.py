@@ -47,13 +47,13 @@ def _explained(
         if split < 0
         else [[labels[items[at]] for at in part] for part in list(splits_of(len(items)))[split]]
     )
-    cause = " and ".join(["Basket size", *made["within"]]) + " alone"
+    cause = ", ".join(["Its items' popularity", *made["within"]]) + " and basket size"
     if parts:
         cause = f"{quoted(parts[1])} meeting {quoted(parts[0])} by chance"
     return reason(
         "explained",
-        f"Its count is {evidence.held.counts[0]:,}. {cause} would give about {evidence.explained[0]:,.1f}, and "
-        f"it is not clearly {made['min_ratio']:g} times that.",
+        f"Its count is {evidence.held.counts[0]:,}. {cause} would give about "
+        f"{evidence.explained[0]:,.1f}, and it is not clearly {made['min_ratio']:g} times that.",
         parts=parts,
     )
 

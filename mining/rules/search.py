@@ -11,6 +11,7 @@ from mining.core.errors import ResultLimitError
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Query
 from mining.core.transactions import Transactions
+from mining.formats import Data
 from mining.rules import candidates
 from mining.rules.options import RuleOptions, RuleQuery
 from mining.rules.splitting import Splits, first_rules
@@ -102,7 +103,7 @@ class _Search:
         )
 
 
-def mine_rules(data: Transactions, *, source: Patterns | None = None, **keywords: Any) -> Patterns:
+def mine_rules(data: Data, *, source: Patterns | None = None, **keywords: Any) -> Patterns:
     """Rules, by falling count and then rising length. With a `source`, only those made of its itemsets.
 
     Thresholds, lengths, `include_items` and `exclude_items` apply to both sides of a rule together.

@@ -10,6 +10,7 @@ from mining.core.context import Context
 from mining.core.errors import InvalidParameterError, MissingContextError
 from mining.core.options import ItemName, Options
 from mining.core.transactions import Transactions
+from mining.formats import Data, as_transactions
 from mining.scope.levels import at_level
 from mining.scope.where import meeting
 
@@ -55,7 +56,9 @@ class Scope(Options):
     def check_context(self, context: Context) -> None:
         """Raise if the options need a column that is not there."""
 
-    def narrow(self, data: Transactions) -> Transactions:
+    def narrow(self, data: Data) -> Transactions:
+        """The part of a dataset, a frame or a file that the job is about."""
+        data = as_transactions(data)
         self.check_context(data.context)
         if self.where:
             rows = np.flatnonzero(meeting(data, self.where))

@@ -110,9 +110,10 @@ def _same_orders(their_ids: pl.Series, theirs: Hashes, our_ids: pl.Series, ours:
     shares = [side["hash"].value_counts(normalize=True) for side in sides]
     alike = shares[0].join(shares[1], on="hash")
     chance = min(alike["proportion"].dot(alike["proportion_right"]) or 0.0, 1.0)
-    is_most = agrees.sum() > pairs.height * (1 + chance) / 2
-    if is_most or _is_beyond_chance(int(agrees.sum()), pairs.height, chance):
-        ids = (pairs if is_most else pairs.filter(agrees))["id"].implode()
+    if agrees.sum() > pairs.height * (1 + chance) / 2:  # then the rest are the same orders, read another way
+        return their_ids.is_in(our_ids.implode()).to_numpy(), our_ids.is_in(their_ids.implode()).to_numpy()
+    if _is_beyond_chance(int(agrees.sum()), pairs.height, chance):
+        ids = pairs.filter(agrees)["id"].implode()
         return their_ids.is_in(ids).to_numpy(), our_ids.is_in(ids).to_numpy()
     return np.zeros(len(theirs), np.bool_), np.zeros(len(ours), np.bool_)
 

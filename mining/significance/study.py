@@ -24,6 +24,7 @@ from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.evidence.strata import Strata, strata_of
+from mining.formats import Data
 from mining.itemsets.search import find, stream
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holders
@@ -111,7 +112,7 @@ class Study:
     @classmethod
     def begin(
         cls,
-        data: Transactions,
+        data: Data,
         options: SignificanceOptions,
         control: Control,
         source: Patterns | None = None,

@@ -9,7 +9,7 @@ from mining.core.arrays import Sets
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Provenance
-from mining.core.transactions import Transactions
+from mining.formats import Data
 from mining.scope.figures import finished
 from mining.summaries.columns import columns_of, count_rows
 from mining.summaries.compression import summarize_by_compression
@@ -22,7 +22,7 @@ from mining.summaries.surprise import summarize_by_surprise
 _METHODS = {"max_entropy": summarize_by_surprise, "compression": summarize_by_compression}
 
 
-def summarize(data: Transactions, method: Method = "max_entropy", **keywords: Any) -> Patterns:
+def summarize(data: Data, method: Method = "max_entropy", **keywords: Any) -> Patterns:
     """Itemsets in the order chosen, each with the bits that it saves given those before it.
 
     At the time limit this returns what it has; `details["stopped_because"]` says why it ended.

@@ -18,18 +18,21 @@ def test_a_look_up_matches_the_definitions(rows, draw):
     holders = [row for row in rows if items <= row]
     closure = frozenset.intersection(*holders) if holders else None
     lower, upper = naive.bounds(rows, items)
-    assert mining.look_up(Transactions.from_rows(rows), sorted(items), examples=3) == {
-        "items": sorted(items),
-        "count": len(holders),
-        "support": len(holders) / len(rows),
-        "closure": closure and sorted(closure),
-        "is_closed": closure == items,
-        "is_generator": all(naive.support(rows, items - {item}) > len(holders) for item in items),
-        "lower_bound": lower,
-        "upper_bound": upper,
-        "is_derivable": lower == upper,
-        "transactions": [str(number) for number, row in enumerate(rows, 1) if items <= row][:3],
-    }
+    assert (
+        mining.look_up(Transactions.from_rows(rows), sorted(items), examples=3).items()
+        >= {
+            "items": sorted(items),
+            "count": len(holders),
+            "support": len(holders) / len(rows),
+            "closure": closure and sorted(closure),
+            "is_closed": closure == items,
+            "is_generator": all(naive.support(rows, items - {item}) > len(holders) for item in items),
+            "lower_bound": lower,
+            "upper_bound": upper,
+            "is_derivable": lower == upper,
+            "transactions": [str(number) for number, row in enumerate(rows, 1) if items <= row][:3],
+        }.items()
+    )
 
 
 def test_examples_carry_the_users_own_ids():

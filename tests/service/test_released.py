@@ -8,6 +8,7 @@ import pytest
 
 from tests.service.conftest import require
 from tests.service.harness import SETUPS, Client, Deployment
+from tests.service.harness.client import problem
 from tests.service.released import KEY, answers, files_of
 
 RELEASES = ["0.1.0"]
@@ -57,3 +58,10 @@ def test_a_released_database_upgrades_and_reads_the_same(release, setup):
         )
         assert len(old) > 50
         assert mined == expanded == old
+
+        asking = {"dataset_id": dataset_id, "kind": "closed", "min_count": 5, "with_context": True}
+        assert "upload the file again" in problem(client.post("/v1/jobs", json=asking), 422)["detail"]
+        for test in (job for job in then["jobs"] if job["kind"] == "significance" and job["summary"]):
+            rules = client.rows(client.run(test["dataset_id"], "rules", source_job_id=test["id"]))
+            significant = {frozenset(row["items"]) for row in client.rows(test, significant=True)}
+            assert {frozenset(rule["antecedent"] + rule["consequent"]) for rule in rules} <= significant

@@ -129,9 +129,9 @@ def test_itemsets_mined_in_one_period_are_tested_on_the_next_but_never_on_the_sa
     assert job["summary"]["result_count"] == len(client.rows(source, min_length=2))
 
     again = client.upload("".join(reversed(lines_of(earlier).splitlines(keepends=True))))
-    assert "this same dataset" in refusal(client, first, source_job_id=source)
+    assert "same transactions" in refusal(client, first, source_job_id=source)
     assert "same transactions" in refusal(client, again, source_job_id=source)
-    assert source in refusal(client, first, source_job_id=job["id"])
+    assert "same transactions" in refusal(client, first, source_job_id=job["id"])
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,8 @@ class JobView(BaseModel):
     @computed_field(description="What its rows are; null if they are those of its source.")  # type: ignore[prop-decorator]
     @property
     def makes(self) -> Shape | None:
-        return SPECS[self.kind].makes
+        made = (self.summary or {}).get("makes")  # a test of rules
+        return Shape(made) if made else SPECS[self.kind].makes
 
     @computed_field(description="While the job runs, a guess from its progress so far.")  # type: ignore[prop-decorator]
     @property

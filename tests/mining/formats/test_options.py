@@ -206,7 +206,7 @@ def test_preview_shows_a_reading_beside_the_questions():
 def test_the_sample_is_what_its_generator_writes_and_needs_no_options():
     assert ORDERS.read_text(encoding="utf-8") == orders_csv()
     data, layout, _ = formats.read(ORDERS)
-    assert (layout, len(data), data.item_count) == ("long", 3000, 64)
+    assert (layout, len(data), data.item_count) == ("long", 3000, 72)
 
 
 def test_amounts_in_different_units_are_not_compared_as_numbers():

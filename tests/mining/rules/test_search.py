@@ -149,9 +149,17 @@ def test_with_nothing_frequent_the_summary_gives_the_highest_item_count(basis):
     assert (summary["result_count"], summary["highest_item_count"]) == (0, 1)
 
 
-def test_only_the_significant_itemsets_of_a_test_give_rules():
-    data = spelled("ab ab cd cd")
-    tested = replace(listing(data, ["ab", "cd"], significant=pl.Series([False, True])), kind="significance")
+def test_only_the_significant_and_productive_itemsets_of_a_test_give_rules():
+    data = spelled("ab ab cd cd ac")
+    tested = replace(
+        listing(
+            data,
+            ["ab", "cd", "ac"],
+            significant=pl.Series([False, True, True]),
+            productive=pl.Series([True, True, False]),
+        ),
+        kind="significance",
+    )
     assert set(by_name(mine_rules(data, source=tested))) == {"c => d", "d => c"}
 
 

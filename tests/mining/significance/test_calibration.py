@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
 from benchmarks.calibration import (
     OTHER_WEAK,
@@ -8,7 +11,8 @@ from benchmarks.calibration import (
     discoveries,
     discoveries_without_mining_again,
 )
-from mining import Transactions
+from benchmarks.worlds import PAIR, world
+from mining import Transactions, assess_significance
 
 SEEDS = range(60)
 MOST_ERRORS = 8  # of 60 at alpha 0.05, more has a chance of 0.3%
@@ -44,3 +48,44 @@ def test_a_known_tile_explains_the_itemsets_inside_it_and_hides_no_other():
     found = discoveries(data, 1, known_tiles=[tile])
     assert ("10", "11", "12") in found
     assert not any(set(itemset) <= set("0123") for itemset in found)
+
+
+def share_with_a_discovery(names, change=lambda data: data, **options):
+    trials = [(name, seed) for name in names for seed in range(5)]
+    return np.mean(
+        [bool(discoveries(change(world(name, seed)), seed, min_count=10, **options)) for name, seed in trials]
+    )
+
+
+def test_customers_who_repeat_are_no_pattern_and_only_because_they_are_weighed():
+    names = "standing orders", "few customers", "reorders"
+    assert share_with_a_discovery(names) <= 0.2
+    assert (
+        share_with_a_discovery(
+            names, lambda data: replace(data, context=replace(data.context, customers=None))
+        )
+        >= 0.8
+    )
+
+
+def test_seasons_and_stores_are_no_pattern_and_only_because_of_strata():
+    assert share_with_a_discovery(["season", "stores"]) <= 0.2
+    assert share_with_a_discovery(["season", "stores"], within=[]) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "within"), [("season", None), ("stores", None), ("copies", None), ("season", ["day"])]
+)
+def test_a_planted_pair_is_not_hidden_by_them(name, within):
+    assert PAIR in discoveries(world(name, 3, {PAIR: 80 if within else 30}), 3, min_count=10, within=within)
+
+
+def test_figures_that_ignore_customers_are_null_where_they_repeat():
+    result = assess_significance(
+        world("standing orders", 1), min_count=10, samples=19, known_itemsets=[["i000", "i001"]]
+    )
+    frame = result.to_polars()
+    assert frame["p_value"].is_null().equals(frame["customer_count"] < frame["count"])
+    assert result.summary["pattern_count"]["p_value_more"] is None
+    assert frame.filter("known")["items"].to_list() == [["i000", "i001"]]
+    assert "in each month and store" in result.summary["held_fixed"]

@@ -1,14 +1,17 @@
 from collections import Counter
 from dataclasses import replace
+from itertools import permutations, product
 from operator import ne
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from mining import Control, MiningError, Transactions
+from mining.core.context import Context
 from mining.significance.options import SignificanceOptions
 from mining.significance.study import Study
 from tests import naive
@@ -124,3 +127,32 @@ def test_rare_items_take_part_in_the_trades_though_they_are_not_mined():
     samples = draw(data, 300, min_count=2)
     assert {naive.support(sample, {"a", "b"}) for sample in samples} == {0, 1, 2}
     assert frozenset().union(*(row for sample in samples for row in sample)) == {"a", "b"}
+
+
+def in_stores(data, stores):
+    return replace(data, context=Context(segments=(pl.Series("store", list(stores)),)))
+
+
+@layouts
+def test_swaps_are_uniform_within_strata(unused_items):
+    north, south = FIVE, ["AD", "B", "CD", "A", ""]
+    data = in_stores(
+        dataset([row for pair in zip(north, south, strict=True) for row in pair], unused_items), "ns" * 5
+    )
+    matrices = [
+        tuple(row for pair in zip(ours, theirs, strict=True) for row in pair)
+        for ours, theirs in product(matrices_like(north), matrices_like(south))
+    ]
+    assert_uniform(draw(data, 20 * len(matrices), within=["store"]), matrices)
+
+
+def test_columns_are_permuted_within_strata():
+    data = in_stores(as_table([["x1"], ["x3", "y1"], ["x2", "y1"], ["x1"]]), "nsns")
+    every = [
+        (frozenset({a, *y[:i]}), frozenset({c, *y[:j]}), frozenset({b, *y[i:]}), frozenset({d, *y[j:]}))
+        for y in [["y1"]]
+        for (a, b), (c, d), i, j in product(
+            permutations(["x1", "x2"]), permutations(["x1", "x3"]), (0, 1), (0, 1)
+        )
+    ]
+    assert_uniform(draw(data, 600, within=["store"]), every)

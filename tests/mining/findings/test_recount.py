@@ -6,8 +6,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 
+from benchmarks.worlds import PAIR, STAPLE, world
 from mining import MiningError, Transactions, expand, mine, mine_rules, recount
 from mining.core.catalogue import Catalogue
+from mining.core.context import Context
 from tests import naive
 from tests.data import small_rows, spelled
 
@@ -55,28 +57,62 @@ def test_rules_get_their_old_and_new_figures(before, after):
     assert not old
 
 
+def verdicts(before, after):
+    """Of the pair and its two rules."""
+    sources = (find(before, min_count=5, include_items=PAIR, max_length=2) for find in (mine, mine_rules))
+    return [row["verdict"] for source in sources for row in recount(after, source)]
+
+
 @pytest.mark.parametrize(
-    ("before", "after", "verdict"),
+    ("after", "alone", "orders", "verdict"),
     [
-        ((50, 50, 50, 850), (50, 50, 50, 850), "holds"),
-        ((50, 50, 50, 850), (20, 30, 180, 1770), "holds"),  # a fifth of the support, nearly the same lift
-        ((50, 50, 50, 850), (200, 200, 200, 400), "weaker"),  # four times the support, a quarter of the lift
-        ((20, 10, 10, 160), (800, 800, 800, 9600), "holds"),  # lower, but the old lift was a rough figure
-        ((4, 8, 8, 80), (100, 900, 900, 8100), "weaker"),  # rough as it was, nothing is left of it
-        ((50, 50, 50, 850), (0, 100, 100, 800), "weaker"),
-        ((50, 50, 50, 850), (1, 3, 3, 23), "too_few"),
-        ((50, 50, 50, 850), (2, 0, 0, 998), "too_few"),
-        ((50, 50, 50, 850), (0, 100, 0, 900), "too_few"),
-        ((10, 400, 400, 190), (8, 400, 400, 190), "holds"),  # items that keep apart
-        ((10, 400, 400, 190), (250, 250, 250, 250), "weaker"),
+        (60, 0, 3000, "holds"),
+        (20, 0, 1000, "holds"),
+        (40, 200, 3000, "weaker"),
+        (0, 0, 3000, "gone"),
+        (0, 500, 3000, "chance"),
+        (1, 0, 100, "too_few"),
     ],
 )
-def test_the_verdict_follows_lift_and_not_support(before, after, verdict):
-    old, new = pair(*before), pair(*after)
-    itemsets = recount(new, mine(old, min_count=1, min_length=2), source_data=old)
-    rules = recount(new, mine_rules(old, min_count=1))
-    assert [row["verdict"] for result in (itemsets, rules) for row in result] == [verdict] * 3
-    assert rules.summary["verdict_counts"] == {"holds": 0, "weaker": 0, "too_few": 0, verdict: 2}
+def test_the_verdict_follows_the_ratio(after, alone, orders, verdict):
+    old = replace(world("plain", 1, {PAIR: 60}), context=Context())
+    new = replace(
+        world("plain", 1, {PAIR: after, PAIR[:1]: alone, PAIR[1:]: alone}, orders, year=2026),
+        context=Context(),
+    )
+    assert verdicts(old, new) == [verdict] * 3
+
+
+def test_a_pattern_whose_items_left_the_range_is_gone():
+    old, new = world("plain", 1, {PAIR: 60}), world("plain", 1, year=2026)
+    assert verdicts(old, new.without(new.catalogue.resolve(PAIR))) == ["gone"] * 3
+
+
+@pytest.mark.parametrize("name", ["sizes", "season", "stores", "copies", "few customers"])
+def test_noise_has_a_high_lift_but_does_not_hold(name):
+    result = recount(world(name, 1, year=2026), mine_rules(world(name, 1), min_count=15, max_length=3))
+    counts = result.summary["verdict_counts"]
+    assert (result.frame["lift_lower"] > 1).sum() > 10 * max(counts["holds"], 5)
+    assert counts["holds"] < 0.01 * len(result) < counts["chance"]
+
+
+def test_a_staple_is_no_consequent_of_a_real_pair():
+    old, new = (world("plain", 1, {PAIR: 200}, year=year) for year in (2025, 2026))
+    result = recount(new, mine_rules(old, min_count=20, include_items=[STAPLE, *PAIR], max_length=3))
+    by_rule = {(tuple(row["antecedent"]), tuple(row["consequent"])): row["verdict"] for row in result}
+    assert by_rule[PAIR, (STAPLE,)] == "chance"
+    assert by_rule[(STAPLE, PAIR[0]), PAIR[1:]] == "holds"
+
+
+def test_transactions_behind_the_source_are_left_out_and_all_of_them_give_no_verdict():
+    data = world("plain", 1, {PAIR: 100})
+    source = mine(data, min_count=30, include_items=PAIR, max_length=2, where=["month<=6"])
+    on_all, on_rest = recount(data, source), recount(data, source, where=["month>6"])
+    assert on_all.frame.equals(on_rest.frame)
+    assert on_all.summary["shared_transaction_count"] == source.transaction_count
+    assert on_all.frame["verdict"].to_list() == ["holds"]
+    (again,) = recount(data, source, where=["month<=6"])
+    assert (again["count"], again["verdict"]) == (again["source_count"], None)
 
 
 @pytest.mark.parametrize(("bundle", "alone"), [(0.02, 0.002), (0.02, 0.2), (0.3, 0.6), (0, 0.2)])
@@ -104,11 +140,15 @@ def test_items_match_by_key_whatever_their_labels():
     assert (result.summary["unmatched_items"], result.summary["unmatched_row_count"]) == (["c"], 1)
 
 
-def test_named_itemsets_are_judged_against_independence():
-    data = spelled("ab " * 30 + "ac " * 2 + "c " * 60)
-    result = recount(data, itemsets=[["b", "A"], ["a", "b"], ["a", "c"], ["a", "new"], ["c"]])
-    verdicts = {items: row["verdict"] for items, row in by_items(result).items()}
-    assert verdicts == {"c": "holds", "ab": "holds", "ac": "weaker", "anew": "too_few"}
+def test_named_itemsets_are_judged_against_what_is_expected():
+    named = [PAIR, [item.upper() for item in PAIR], ["i000", "i001"], [STAPLE, "new"], [STAPLE]]
+    result = recount(world("plain", 1, {PAIR: 40}), itemsets=named)
+    assert {items: row["verdict"] for items, row in by_items(result).items()} == {
+        "i000": "chance",
+        "i000i001": "chance",
+        "i040i055": "holds",
+        "i000new": "too_few",
+    }
     assert result.summary["unmatched_items"] == ["new"]
 
 
