@@ -103,7 +103,7 @@ def look_up_in_result(job: SucceededJob, cache: Cached, itemset: Itemset) -> Res
     if not rows:
         from mining.lookup.absence import why_absent  # loads SciPy, which few requests need
 
-        answer |= why_absent(cache.transactions(job.dataset_id), view.empty, itemset.items)
+        answer |= why_absent(cache.transactions(job.dataset_id), view.patterns, itemset.items)
     return _json(to_json(answer, inf_nan_mode="null"))
 
 
