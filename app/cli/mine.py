@@ -59,7 +59,7 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
 
 
 def _options() -> Iterator[inspect.Parameter]:
-    seen = set(_SERVER_ONLY)
+    seen = {*_SERVER_ONLY, *formats.ReadOptions.model_fields}
     for first in _KINDS:
         for name, field in SPECS[first].model_fields.items():
             if name not in seen:

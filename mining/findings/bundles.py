@@ -84,7 +84,7 @@ def find_bundles(data: Data, **keywords: Any) -> Patterns:
     left.append(len(order))
     order = order[~are_parts(sets.select(order), excess[order])]
     left.append(len(order))
-    order = order[_are_apart(sets.select(order), options.max_overlap)]
+    order = order[_are_apart(sets.select(order), options.max_overlap + len(limits.include))]
     left += [len(order), min(len(order), options.max_bundles)]
     order = order[: options.max_bundles]
     control.check_size(len(order))

@@ -84,7 +84,9 @@ def _passed_over(result: Patterns, items: tuple[int, ...]) -> Reason:
         bundle = result.catalogue.labels.gather(sorted(listed)).to_list()
         if listed > set(items):
             return reason("part_of_larger", f"It is part of the bundle {quoted(bundle)}.", bundle=bundle)
-        if len(listed & set(items)) > result.details["max_overlap"]:
+        if len(listed & set(items)) > result.details["max_overlap"] + len(
+            result.details.get("include_items", ())
+        ):
             return reason("overlap", f"It shares items with the bundle {quoted(bundle)}.", bundle=bundle)
     return reason(
         "outranked", "It is more than chance, but other sets ranked higher. A higher max_bundles may list it."

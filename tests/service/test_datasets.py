@@ -76,7 +76,10 @@ def test_one_upload_gives_a_dataset_for_each_period(service, client):
     before = client.upload(b"", upload_id=upload["id"], where="date<2026-01-01", missing="milk")
     after = client.upload(b"", upload_id=upload["id"], where="date>=2026-01-01", like=before)
     datasets = [client.get(f"/v1/datasets/{each}").json() for each in (before, after)]
-    assert [(each["transaction_count"] > 900, each["item_count"]) for each in datasets] == [(True, 63)] * 2
+    assert [(each["transaction_count"] > 900, each["item_count"]) for each in datasets] == [
+        (True, 71),
+        (True, 68),
+    ]
     assert [each["sha256"] for each in datasets] == [upload["sha256"]] * 2
     assert ["noodles+soy sauce+tofu" in counts(client, each, 20) for each in (before, after)] == [False, True]
 

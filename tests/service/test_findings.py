@@ -84,7 +84,7 @@ def test_a_holdout_is_checked_against_ancestors_even_after_they_are_deleted(embe
         assert client.delete(f"/v1/jobs/{job}").status_code == 204
     assert "same transactions" in refusal(client, past, "significance", source_job_id=rules)
     assert {row["verdict"] for row in client.rows(client.run(past, "recount", source_job_id=rules))} == {None}
-    assert client.delete(f"/v1/datasets/{past}").status_code == 204
+    assert client.delete(f"/v1/datasets/{past}?cascade=true").status_code == 204
     again = client.upload(ORDERS, where=PAST)
     assert "has been deleted" in refusal(client, again, "significance", source_job_id=rules)
 

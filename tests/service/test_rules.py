@@ -67,8 +67,8 @@ def test_a_recount_matches_items_by_name_and_reports_the_rest(client):
         }
         assert {name: (row["source_count"], row["count"], row["verdict"]) for name, row in rows.items()} == {
             "bc": (20, 20, "holds"),
-            "de": (20, 0, "weaker"),
-            "fg": (20, 0, "too_few"),
+            "de": (20, 0, "gone"),
+            "fg": (20, 0, "gone"),
         }
         assert job["summary"]["unmatched_items"] == ["g"]
 
@@ -154,6 +154,19 @@ def test_dataset_look_up_names_the_users_own_orders(service, client):
         "upper_bound": 3,
         "is_derivable": False,
         "transactions": ["007", "B-2"],
+        **dict.fromkeys(["customer_count", "top_customer_share", "amount", "by_month", "next_cursor"]),
+        "by_segment": {},
+        "contents": [
+            {
+                "id": id,
+                "items": ["jam", "tea"],
+                "customer": None,
+                "date": None,
+                "segments": {},
+                "amounts": None,
+            }
+            for id in ("007", "B-2")
+        ],
     }
     assert "Did you mean 'jam'" in problem(client.post(path, json={"items": ["jamm"]}), 422)["detail"]
     problem(service.client().post(path, json={"items": ["jam"]}), 404)

@@ -1,6 +1,5 @@
 """The pages' own code runs, and prints what the pages say it does."""
 
-import json
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ import pytest
 from tests.service.harness.client import PATIENCE
 
 ROOT = Path(__file__).parents[2]
+BASH = ["bash", "-eu", "-o", "pipefail"]
 
 
 def blocks(text, language):
@@ -24,32 +24,37 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    ("part", "language", "command", "tools"),
-    [
-        (0, "sh", ["bash", "-eu", "-o", "pipefail"], ["bash", "curl", "jq"]),
-        (1, "python", [sys.executable], []),
-    ],
-    ids=["curl", "httpx"],
-)
-def test_the_tutorial(embedded, embedded_client, tmp_path, part, language, command, tools):
-    if missing := [tool for tool in tools if not shutil.which(tool)]:
+def run(code, command, service, client, folder):
+    """What the code prints, in a folder that has the sample."""
+    if missing := [tool for tool in ("bash", "curl", "jq") if not shutil.which(tool)]:
         pytest.skip(f"not installed: {', '.join(missing)}")
-    text = page("tutorial.md").split("\n## With Python\n")[part]
-    shutil.copytree(ROOT / "app" / "sample", tmp_path / "app" / "sample")
-    ours = {"ITEMSMITH_URL": embedded.url, "ITEMSMITH_API_KEY": embedded_client.key, "no_proxy": "127.0.0.1"}
+    shutil.copytree(ROOT / "app" / "sample", folder / "app" / "sample")
+    ours = {"ITEMSMITH_URL": service.url, "ITEMSMITH_API_KEY": client.key, "no_proxy": "127.0.0.1"}
     done = subprocess.run(
-        [*command, "-c", blocks(text, language)],
-        cwd=tmp_path,
+        [*command, "-c", code],
+        cwd=folder,
         env=os.environ | ours,
         capture_output=True,
         text=True,
         timeout=2 * PATIENCE,
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout == blocks(text, "text")
-    sheet = openpyxl.load_workbook(tmp_path / "bundles.xlsx").active
-    assert sheet.max_row == 1 + 5
+    return done.stdout
+
+
+def test_the_tutorial(embedded, embedded_client, tmp_path):
+    text = page("tutorial.md")
+    assert run(blocks(text, "sh"), BASH, embedded, embedded_client, tmp_path) == blocks(text, "text")
+    assert openpyxl.load_workbook(tmp_path / "bundles.xlsx").active.max_row == 1 + 6
+
+
+@pytest.mark.parametrize(
+    ("language", "command"), [("sh", BASH), ("python", [sys.executable])], ids=["curl", "httpx"]
+)
+def test_the_tutorial_of_0_1_0_still_runs(embedded, embedded_client, tmp_path, language, command):
+    code = blocks((ROOT / "tests/service/released/0.1.0.tutorial.md").read_text(encoding="utf-8"), language)
+    assert "nappies => baby wipes" in run(code, command, embedded, embedded_client, tmp_path)
+    assert openpyxl.load_workbook(tmp_path / "bundles.xlsx").active.max_row > 5
 
 
 def test_the_readme_example(embedded, embedded_client):
@@ -63,11 +68,14 @@ def test_the_readme_example(embedded, embedded_client):
         timeout=PATIENCE,
     )
     assert done.stderr == ""
-    assert json.loads(done.stdout)["data"] == json.loads(blocks(text, "text"))["data"]
+    assert done.stdout == blocks(text, "text")
 
 
-@pytest.mark.parametrize("name", ["patterns.md", "rules.md"])
-def test_the_library_examples(name):
+@pytest.mark.parametrize(
+    "name", ["bundles.md", "context.md", "contrast.md", "lookup.md", "patterns.md", "recount.md", "rules.md"]
+)
+def test_the_library_examples(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
     example = blocks(page(name), "python")
     assert "assert " in example
     exec(example, {})
