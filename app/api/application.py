@@ -1,14 +1,20 @@
 """Puts the API together."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
+from app.api.admission import Admission, take_memory_for_dataset
+from app.api.budget import Budget
 from app.api.dependencies import current_key, known_parameters_only
+from app.api.incoming import Intake
 from app.api.middleware import BodyLimit, RequestLog
+from app.api.poller import Poller
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
 from app.api.routes import (
     bounds,
@@ -25,6 +31,7 @@ from app.api.routes import (
 from app.api.tidying import drop_refused_upload, erase_after_deleting
 from app.core.settings import Settings
 from app.queue.broker import Broker
+from app.results.cache import ResultCache
 from app.store.database import Database
 
 # Served under /v1, behind a key.
@@ -43,7 +50,11 @@ _ON_EVERY_ROUTE = [
     Depends(known_parameters_only),
     Depends(erase_after_deleting, scope="function"),
 ]
-_GUARDS = [(datasets.router, drop_refused_upload)]
+_GUARDS: list[tuple[APIRouter, Callable[..., Any]]] = [
+    (datasets.router, drop_refused_upload),
+    (datasets.router, take_memory_for_dataset),
+    (lookup.router, take_memory_for_dataset),
+]
 
 _DESCRIPTION = """\
 Upload transactions to `/v1/datasets`, queue a job at `/v1/jobs`, and read `/v1/jobs/{job_id}/results`.
@@ -71,6 +82,14 @@ class _Api(FastAPI):
         return document
 
 
+@asynccontextmanager
+async def _run_chores(app: FastAPI) -> AsyncIterator[None]:
+    chores = [asyncio.create_task(chore) for chore in (app.state.poller.run(), app.state.cache.tend())]
+    yield
+    for chore in chores:
+        chore.cancel()
+
+
 def create_app(settings: Settings, database: Database, is_stopping: Callable[[], bool]) -> FastAPI:
     """Requests that wait for a job answer early once `is_stopping`."""
     app = _Api(
@@ -79,12 +98,15 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         description=_DESCRIPTION,
         docs_url=None,  # pages.py serves it, with no outside host
         redoc_url=None,
+        lifespan=_run_chores,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings, app.state.database, app.state.broker = settings, database, Broker(settings)
-    app.state.is_stopping = is_stopping
+    app.state.cache, app.state.poller = ResultCache(settings, database), Poller(database, is_stopping)
+    budget = Budget(settings.api_memory_bytes, settings.max_wait_seconds, app.state.cache.drop_all_but)
+    app.state.admission, app.state.intake = Admission(budget), Intake()
     render_errors(app)
-    app.add_middleware(BodyLimit, limit=settings.max_request_bytes)
+    app.add_middleware(BodyLimit, limit=settings.max_request_bytes, budget=budget)
     app.add_middleware(RequestLog)
     if settings.cors_origins:
         app.add_middleware(

@@ -10,6 +10,7 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
+from sqlalchemy.orm import defer
 
 from app.api.cookie import cookie_token
 from app.core.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
@@ -17,9 +18,9 @@ from app.core.settings import Settings
 from app.queue.broker import Broker
 from app.store.database import Database
 from app.store.jobs import require_result
-from app.store.keys import find_key
+from app.store.keys import digest_of, find_key
 from app.store.models import Dataset, Job, Key
-from app.store.sign_ins import key_of
+from app.store.sign_ins import Credential, key_of
 from app.store.workspaces import owned
 
 Row = TypeVar("Row")
@@ -38,6 +39,7 @@ NameFilter = Annotated[
     str | None, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="Only those with this name.")
 ]
 DEFAULT_LIMIT = 100
+_WITHOUT_SPEC = defer(Job.spec)
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
 
@@ -110,6 +112,14 @@ def current_key(request: Request, database: Db, credentials: Credentials) -> Key
 CurrentKey = Annotated[Key, Depends(current_key)]
 
 
+async def _credential(request: Request, key: CurrentKey, credentials: Credentials) -> Credential:
+    token = None if credentials else cookie_token(request)
+    return Credential(key.id, token and digest_of(token))
+
+
+OwnCredential = Annotated[Credential, Depends(_credential)]
+
+
 async def _readable_workspace(key: CurrentKey) -> str:
     return key.workspace
 
@@ -138,8 +148,10 @@ OwnDataset = Annotated[Dataset, Depends(_dataset)]  # from `{dataset_id}` in the
 OwnJob = Annotated[Job, Depends(_job)]  # from `{job_id}` in the path
 
 
-async def _succeeded_job(job: OwnJob) -> Job:
-    return require_result(job)
+def _succeeded_job(job_id: str, database: Db, workspace: Reader) -> Job:
+    """Without its spec, which may list many itemsets."""
+    with database.read() as session:
+        return require_result(owned(session, Job, workspace, job_id, _WITHOUT_SPEC))
 
 
 SucceededJob = Annotated[Job, Depends(_succeeded_job)]

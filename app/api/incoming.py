@@ -3,7 +3,9 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Annotated, Any
@@ -13,11 +15,14 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
-from app.api.dependencies import Config
-from app.core.errors import InvalidRequestError, TooLargeError
+from app.api.dependencies import Config, Db, Writer
+from app.core.errors import BusyError, InvalidRequestError, TooLargeError
 from app.core.settings import Settings
+from app.store.uploads import staged_bytes
+from app.store.workspaces import stored_bytes
 
 NAME_LENGTH = 200
+MOST_FILES = 64  # of one workspace at once
 FILE_BODY: dict[str, Any] = {
     "requestBody": {
         "description": "The file: the raw body, whatever its Content-Type, or the multipart field `file`.",
@@ -36,7 +41,41 @@ _ENVELOPE_BYTES = 2**14  # room for multipart's headers beside a file that is ju
 _ABANDONED_SECONDS = 86_400
 
 
-def _folder(settings: Config) -> Iterator[Path]:
+class Intake:
+    """The files of each workspace that are arriving or waiting to be read. They take disk space too."""
+
+    def __init__(self) -> None:
+        self._sizes: defaultdict[str, list[int]] = defaultdict(list)
+
+    @contextmanager
+    def place(self, workspace: str, size: int, room: int) -> Iterator[None]:
+        """One file is always let in, since it may be far smaller once it is stored."""
+        sizes = self._sizes[workspace]
+        if len(sizes) >= MOST_FILES or (sizes and sum(sizes) + size > room):
+            raise BusyError(
+                f"This workspace has {len(sizes)} files being read or waiting, and no room for more."
+            )
+        sizes.append(size)
+        try:
+            yield
+        finally:
+            sizes.remove(size)
+
+
+async def _place(request: Request, workspace: Writer, database: Db, settings: Config) -> AsyncIterator[None]:
+    def measure() -> tuple[int, int]:
+        ids = [request.query_params.get(name, "") for name in ("upload_id", "item_table")]
+        with database.read() as session:
+            return staged_bytes(session, workspace, ids), stored_bytes(session, workspace)
+
+    staged, stored = await run_in_threadpool(measure)
+    unannounced = settings.max_upload_bytes if "transfer-encoding" in request.headers else 0
+    sent = min(int(request.headers.get("content-length", unannounced)), settings.max_upload_bytes)
+    with request.app.state.intake.place(workspace, staged + sent, settings.max_stored_bytes - stored):
+        yield
+
+
+def _folder(settings: Config, _: Annotated[None, Depends(_place, scope="function")]) -> Iterator[Path]:
     with TemporaryDirectory(dir=settings.folder("incoming")) as folder:
         yield Path(folder)
 

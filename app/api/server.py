@@ -1,8 +1,10 @@
 """Serving the API until SIGINT or SIGTERM."""
 
 import gc
+import resource
 import signal
 import socket
+from contextlib import suppress
 
 import uvicorn
 
@@ -15,6 +17,9 @@ _KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies reuse a connection, 
 
 
 def run_server(settings: Settings, database: Database, listener: socket.socket) -> None:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # each stream takes one, and the usual soft limit is 1,024
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     app = create_app(settings, database, is_stopping=lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(

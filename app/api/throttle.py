@@ -5,17 +5,28 @@ more processor time, and some wait much longer than others.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from contextlib import ExitStack
+from typing import TypeVar
 
-_HOLD_SECONDS = 0.05  # a slower request, such as a first sort, carries on but lets the next one in
+from anyio import CapacityLimiter, to_thread
 
-_places = asyncio.Semaphore(4)
+Answer = TypeVar("Answer")
+
+_HOLD_SECONDS = 0.05  # a slower request carries on, but lets the next one in
+_MOST_THREADS = 12
 
 
-async def throttle() -> AsyncIterator[None]:
-    await _places.acquire()
-    with ExitStack() as place:
-        place.callback(_places.release)
-        place.callback(asyncio.get_running_loop().call_later(_HOLD_SECONDS, place.close).cancel)
-        yield
+class Throttle:
+    """Its threads are its own, so a crowd here holds up no other route."""
+
+    def __init__(self, places: int = 4) -> None:
+        self._places = asyncio.Semaphore(places)
+        self._threads = CapacityLimiter(_MOST_THREADS)
+
+    async def run(self, work: Callable[[], Answer]) -> Answer:
+        await self._places.acquire()
+        with ExitStack() as place:
+            place.callback(self._places.release)
+            place.callback(asyncio.get_running_loop().call_later(_HOLD_SECONDS, place.close).cancel)
+            return await to_thread.run_sync(work, limiter=self._threads)

@@ -3,12 +3,15 @@
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from cachetools import LRUCache, cached
 
 Answer = TypeVar("Answer")
 
 _MOST_ENTRIES = 512
+
+_loads: WeakSet[Any] = WeakSet()  # every cached function
 
 
 def cached_within(
@@ -19,7 +22,17 @@ def cached_within(
     def charge(answer: object) -> int:
         return min(max(int(size_of(answer)), max_bytes // _MOST_ENTRIES), max_bytes)
 
-    return cached(LRUCache(max_bytes, charge), condition=threading.Condition())
+    def decorate(function: Callable[..., Answer]) -> Callable[..., Answer]:
+        load = cached(LRUCache(max_bytes, charge), condition=threading.Condition())(function)
+        _loads.add(load)
+        return load
+
+    return decorate
+
+
+def kept(load: Any, *arguments: object) -> bool:
+    """Whether a cached function has its answer to these arguments at hand."""
+    return load.cache_key(*arguments) in load.cache
 
 
 def forget(load: Any, is_gone: Callable[[set[Any]], set[Any]]) -> None:
@@ -27,7 +40,16 @@ def forget(load: Any, is_gone: Callable[[set[Any]], set[Any]]) -> None:
     with load.cache_lock:
         keys = list(load.cache)
     gone = is_gone({key[0] for key in keys})
+    _drop(load, lambda key: key[0] in gone)
+
+
+def forget_all(is_unwanted: Callable[[tuple[object, ...]], bool]) -> None:
+    """In every cached function, drop the answers to the arguments that `is_unwanted` picks out."""
+    for load in list(_loads):
+        _drop(load, is_unwanted)
+
+
+def _drop(load: Any, is_unwanted: Callable[[tuple[object, ...]], bool]) -> None:
     with load.cache_lock:
-        for key in keys:
-            if key[0] in gone:
-                load.cache.pop(key, None)
+        for key in list(filter(is_unwanted, load.cache)):
+            del load.cache[key]

@@ -44,5 +44,12 @@ class TooManyError(ServiceError):
     status, code = 429, "too_many_jobs"
 
 
+class BusyError(TooManyError):
+    code = "too_many_requests"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Try again shortly.")
+
+
 class UnavailableError(ServiceError):
     status, code = 503, "unavailable"

@@ -1,10 +1,20 @@
-"""How much memory there is, and how much a process holds."""
+"""How much memory there is, how much a process holds, and how much a piece of work has been granted."""
 
+import ctypes
+import math
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
+from typing import TypeVar
 
 import psutil
 
 from mining.core.allowance import allowed_bytes
+
+Answer = TypeVar("Answer")
+
+_granted = ContextVar("granted", default=math.inf)
 
 
 @cache
@@ -18,3 +28,40 @@ def resident_bytes(pid: int | None = None) -> int:
         return psutil.Process(pid).memory_info().rss
     except psutil.NoSuchProcess:
         return 0
+
+
+def private_bytes() -> int:
+    """What this process holds, less mapped files, which the system takes back when it needs to."""
+    usage = psutil.Process().memory_info()
+    return int(usage.rss - getattr(usage, "shared", 0))
+
+
+def return_freed_memory() -> None:
+    """Allocators keep what is freed for later. Polars' own gives it back within a second."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+class NeedsMemoryError(Exception):
+    """The work should start again once it has been granted this much."""
+
+    def __init__(self, size: int, key: Hashable | None) -> None:
+        self.size, self.key = size, key
+
+
+def require_memory(size: int, key: Hashable | None = None) -> None:
+    """Call this before a step that takes much memory. `key` names what it builds for others to use too."""
+    if size > _granted.get():
+        raise NeedsMemoryError(size, key)
+
+
+def with_grant(size: int, work: Callable[[], Answer]) -> Answer:
+    """Outside such a call, `require_memory` refuses nothing."""
+    earlier = _granted.set(size)
+    try:
+        return work()
+    finally:
+        _granted.reset(earlier)

@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     slots: int = Field(default=2, ge=2)  # parts that a worker runs at once; a short job passes a long one
     lease_seconds: float = Field(default=30, ge=1)
     worker_memory_bytes: PositiveInt | None = None  # for one worker; default: 3/4 of the machine's
+    api_memory_bytes: PositiveInt = 1_500_000_000  # for one API process
     result_cache_bytes: PositiveInt = 2 * 2**30
     retention_days: PositiveFloat | None = None  # default: keep everything
 
@@ -43,6 +44,7 @@ class Settings(BaseSettings):
     max_items: PositiveInt = Limits.max_items
     max_parse_seconds: PositiveFloat = 900
     max_request_bytes: PositiveInt = 16 * 2**20  # any body but a file
+    max_wait_seconds: PositiveFloat = 30  # of a heavy request, for its turn
     max_samples: PositiveInt = 1_000_000
     max_time_limit: PositiveFloat = 7 * 86_400
     max_results: PositiveInt = 200_000_000

@@ -1,36 +1,67 @@
-"""What an API process keeps at hand between requests, and lets go of once it is deleted."""
+"""What an API process keeps at hand between requests, until it is deleted or memory is short."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Hashable
 from functools import partial
+from itertools import count
 from typing import Annotated, cast
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, Request
 
-from app.core.caches import forget
+from app.core.caches import forget, forget_all, kept
+from app.core.memory import require_memory, resident_bytes
 from app.core.settings import Settings
 from app.store.database import OUTAGES, Database
-from app.store.datasets import dataset_cache
+from app.store.datasets import dataset_cache, load_catalogue
 from app.store.models import Dataset, Job
 from app.store.results import StoredResult, deleted_among
+from app.store.workspaces import owned
+from mining.core.transactions import Transactions
 from mining.results.cache import DiskCache
 from mining.results.view import View
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 30  # how long a copy outlives a deletion by retention or by another API process
+_GLANCE_SECONDS = 0.2
+_GLANCES_A_SWEEP = 150  # how long a copy outlives a deletion by retention or by another API process
+_CROWDED_SHARE = 0.8  # of the memory budget; past it, the pages of mapped files are given back
+# What it takes to load a dataset, for each byte that is stored and each transaction; and to search it.
+_LOADING_FACTOR, _LOADING_BYTES, _SEARCHING_BYTES = 5, 24, 24
 
 
 class ResultCache:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
-        self._cache = DiskCache(settings.folder("cache"), settings.result_cache_bytes)
+        self._cache = DiskCache(settings.folder("cache"), settings.result_cache_bytes, require_memory)
+        self._crowded_bytes = settings.api_memory_bytes * _CROWDED_SHARE
         self.transactions = dataset_cache(database)
+        self.catalogue = partial(load_catalogue, database)
 
     def view(self, job: Job, *, by_key: bool = False) -> View:
         return View(StoredResult(self._database, job, by_key=by_key), self._cache)
+
+    def bytes_to_search(self, dataset: Dataset) -> int:
+        """About what one pass over a dataset takes, with loading it if that is needed."""
+        size = dataset.transaction_count * _SEARCHING_BYTES
+        if not kept(self.transactions, dataset.id):
+            size += dataset.size_bytes * _LOADING_FACTOR + dataset.transaction_count * _LOADING_BYTES
+        return size
+
+    def dataset_to_search(self, job: Job, more_bytes: int = 0) -> Transactions:
+        """The dataset of a job, for work that has been granted what that takes, and `more_bytes`."""
+        with self._database.read() as session:
+            dataset = owned(session, Dataset, job.workspace, job.dataset_id)
+        is_shared_work = not more_bytes and not kept(self.transactions, dataset.id)
+        require_memory(self.bytes_to_search(dataset) + more_bytes, dataset.id if is_shared_work else None)
+        return self.transactions(dataset.id)
+
+    def drop_all_but(self, dataset_id: Hashable) -> None:
+        forget_all(lambda key: dataset_id not in key)
+
+    def page_out_if_crowded(self) -> None:
+        if resident_bytes() > self._crowded_bytes:
+            self._cache.page_out()
 
     def sweep(self) -> None:
         """Drop the copies of deleted jobs and datasets."""
@@ -44,21 +75,10 @@ class ResultCache:
             self._cache.discard(job_id)
         self._cache.unmap()
 
-
-@asynccontextmanager
-async def start_cache(app: FastAPI) -> AsyncIterator[None]:
-    cache = app.state.cache = ResultCache(app.state.settings, app.state.database)
-
-    async def sweep_for_ever() -> None:
-        while True:
-            await asyncio.sleep(_SWEEP_SECONDS)
-            await asyncio.to_thread(cache.sweep)
-
-    sweeper = asyncio.create_task(sweep_for_ever())
-    try:
-        yield
-    finally:
-        sweeper.cancel()
+    async def tend(self) -> None:
+        for glance in count(1):
+            await asyncio.sleep(_GLANCE_SECONDS)
+            await asyncio.to_thread(self.page_out_if_crowded if glance % _GLANCES_A_SWEEP else self.sweep)
 
 
 async def _result_cache(request: Request) -> ResultCache:

@@ -1,6 +1,9 @@
 """How a job begins and ends. Whoever changes a job or its parts holds the lock on the job's row."""
 
-from sqlalchemy import delete, func, select
+from collections.abc import Collection
+from itertools import accumulate
+
+from sqlalchemy import ColumnElement, Text, bindparam, cast, delete, func, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import ConflictError, TooManyError
@@ -55,6 +58,22 @@ def add_job(
     return job
 
 
+def page_length(
+    session: Session,
+    workspace: str,
+    limit: int,
+    cursor: str | None,
+    which: list[ColumnElement[bool]],
+    most: int,
+) -> int:
+    """How many of a page's jobs it takes for their specs to reach `most` bytes."""
+    sizes = select(func.length(cast(Job.spec, Text))).where(Job.workspace == workspace, *which)
+    if cursor is not None and cursor.isidentifier():
+        sizes = sizes.where(Job.id < cursor)
+    totals = accumulate(session.scalars(sizes.order_by(Job.id.desc()).limit(limit)))
+    return next((length for length, total in enumerate(totals, 1) if total >= most), limit)
+
+
 def cancel_job(session: Session, workspace: str, job_id: str) -> Job:
     """Cancelling twice is fine. The worker stops when it sees that its claim is gone."""
     job = owned(session, Job, workspace, job_id, for_update=True)
@@ -92,3 +111,30 @@ def require_result(job: Job) -> Job:
         why = f" {job.error['detail']}" if job.error else ""
         raise ConflictError(f"Job {job.id} has no result: its status is {job.status}.{why}", code="no_result")
     return job
+
+
+_CHANGING = (
+    "name",
+    "status",
+    "progress",
+    "attempts",
+    "started_at",
+    "finished_at",
+    "error",
+    "summary",
+    "size_bytes",
+)
+_STATES = select(Job.id, *(getattr(Job, name) for name in _CHANGING)).where(
+    Job.id.in_(bindparam("ids", expanding=True))
+)
+
+
+def state_of(job: Job) -> Document:
+    """What a client sees change."""
+    return {name: getattr(job, name) for name in _CHANGING}
+
+
+def states_of(session: Session, ids: Collection[str]) -> dict[str, Document]:
+    """By id, for those that still exist."""
+    rows = session.connection().execute(_STATES, {"ids": list(ids)})
+    return {row[0]: dict(zip(_CHANGING, row[1:], strict=True)) for row in rows}

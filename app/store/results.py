@@ -1,27 +1,30 @@
 """A job's result, as blocks in the database."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from sqlalchemy import bindparam, insert, select
 
-from app.core.caches import cached_within
+from app.core.caches import cached_within, kept
 from app.core.errors import NotFoundError
+from app.core.memory import require_memory
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
 from app.store.claims import Claim, hold
 from app.store.database import Database
-from app.store.datasets import CATALOGUE_BYTES
+from app.store.datasets import CATALOGUE_BYTES, load_catalogue
 from app.store.models import Job, Owned, ResultBlock
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.patterns import Patterns
 
-# A result has its own labels, since some kinds (recount) do not speak of their dataset's items.
+# A result has labels of its own here unless they are its dataset's. Those of 0.1.0 always have.
 _CATALOGUE_POSITION = -1
 _TRANSACTION_BYTES = 4 * 2**20  # holds SQLite's one write lock for some milliseconds
-_BLOCKS_A_QUERY = 16  # no connection is held while a slow client reads
+_BLOCKS_A_QUERY, _BYTES_A_QUERY = 16, 2**20  # no connection is held while a slow client reads
 _PAGED_BYTES = 64 * 2**20
 
 _BLOCKS = (
@@ -34,12 +37,12 @@ _BLOCKS = (
 
 def write_result(database: Database, claim: Claim, patterns: Patterns, control: Control) -> int:
     """Store the blocks under this claim, unseen until it is published. Returns their size in bytes."""
-    catalogue = patterns.catalogue
-    columns = {"labels": catalogue.labels, "keys": catalogue.keys, "attributes": catalogue.attributes}
-    names = pl.DataFrame({name: column for name, column in columns.items() if column is not None})
-    blocks = chain([encode(names)], encode_blocks(patterns.frame, control.threads))
+    blocks: Iterable[tuple[int, bytes]] = enumerate(encode_blocks(patterns.frame, control.threads))
+    names = _names_of(patterns.catalogue)
+    if not names.equals(_names_of(load_catalogue(database, claim.dataset_id))):
+        blocks = chain([(_CATALOGUE_POSITION, encode(names))], blocks)
     size = 0
-    for batch in _batches(enumerate(blocks, _CATALOGUE_POSITION)):
+    for batch in _batches(blocks):
         control.check()
         owner = {"token": claim.token, "job_id": claim.job_id}
         with database.write() as session:
@@ -49,6 +52,11 @@ def write_result(database: Database, claim: Claim, patterns: Patterns, control: 
         size += sum(len(data) for _, data in batch)
         control.report((batch[-1][0] + 1) * BLOCK_ROWS / max(len(patterns), 1))
     return size
+
+
+def _names_of(catalogue: Catalogue) -> pl.DataFrame:
+    columns = {"labels": catalogue.labels, "keys": catalogue.keys, "attributes": catalogue.attributes}
+    return pl.DataFrame({name: column for name, column in columns.items() if column is not None})
 
 
 def _batches(blocks: Iterable[tuple[int, bytes]]) -> Iterator[list[tuple[int, bytes]]]:
@@ -89,7 +97,10 @@ class StoredResult:
         details = dict(job.summary)
         self.name = job.id
         self.count: int = details.pop("result_count")
-        frame, catalogue = _outline(database, self._token)
+        frame, catalogue, self.row_bytes = _outline(database, self._token, self.count)
+        self.block_bytes = int(sum(self.row_bytes) * min(self.count, BLOCK_ROWS))
+        if catalogue is None:
+            catalogue = load_catalogue(database, job.dataset_id)
         catalogue = _by_key(catalogue) if by_key else catalogue
         self.empty = Patterns(frame, catalogue, details.pop("transaction_count"), details, job.kind)
 
@@ -99,12 +110,18 @@ class StoredResult:
             return
         first, end = start // BLOCK_ROWS, (stop - 1) // BLOCK_ROWS + 1
         if column is None and stop - start <= BLOCK_ROWS:
-            frames = (_paged_block(self._database, self._token, position) for position in range(first, end))
+            frames: Iterable[pl.DataFrame] = map(self._paged, range(first, end))
         else:
             frames = (decode(block, column) for block in _blocks(self._database, self._token, first, end))
         for position, frame in enumerate(frames, first):
             offset = position * BLOCK_ROWS
             yield frame.slice(max(start - offset, 0), stop - max(start, offset))
+
+    def _paged(self, position: int) -> pl.DataFrame:
+        block = self._database, self._token, position
+        if not kept(_paged_block, *block):
+            require_memory(2 * self.block_bytes, block)
+        return _paged_block(*block)
 
 
 @cached_within(_PAGED_BYTES, pl.DataFrame.estimated_size)
@@ -113,13 +130,24 @@ def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
     return decode(next(_blocks(database, token, position, position + 1)))
 
 
-@cached_within(CATALOGUE_BYTES, lambda outline: outline[1].size_bytes)
-def _outline(database: Database, token: str) -> tuple[pl.DataFrame, Catalogue]:
-    """A result's columns and labels, which every request for it needs."""
-    names, rows = map(decode, _blocks(database, token, _CATALOGUE_POSITION, 1))
-    return rows.clear(), Catalogue(
-        names["labels"], names["keys"], names.get_column("attributes", default=None)
-    )
+class _Outline(NamedTuple):
+    columns: pl.DataFrame
+    catalogue: Catalogue | None  # if it is not the dataset's
+    row_bytes: list[float]  # of each column, in the first or the last block, whichever is more
+
+
+@cached_within(CATALOGUE_BYTES, lambda outline: outline.catalogue.size_bytes if outline.catalogue else 0)
+def _outline(database: Database, token: str, count: int) -> _Outline:
+    """What every request for a result needs."""
+    own = _query(database, token, _CATALOGUE_POSITION, 0)
+    sizes = []
+    for position in {0, max(count - 1, 0) // BLOCK_ROWS}:
+        rows = decode(next(_blocks(database, token, position, position + 1)))
+        sizes.append([column.estimated_size() / max(rows.height, 1) for column in rows])
+    catalogue = None
+    for names in map(decode, own):
+        catalogue = Catalogue(names["labels"], names["keys"], names.get_column("attributes", default=None))
+    return _Outline(pl.DataFrame(schema=rows.schema), catalogue, np.max(sizes, axis=0).tolist())
 
 
 @cached_within(CATALOGUE_BYTES, lambda catalogue: catalogue.size_bytes)
@@ -129,10 +157,16 @@ def _by_key(catalogue: Catalogue) -> Catalogue:
 
 
 def _blocks(database: Database, token: str, first: int, end: int) -> Iterator[bytes]:
-    for start in range(first, end, _BLOCKS_A_QUERY):
-        stop = min(start + _BLOCKS_A_QUERY, end)
-        with database.read() as session:
-            found = session.connection().scalars(_BLOCKS, {"token": token, "first": start, "end": stop}).all()
-        if len(found) < stop - start:
+    step = 1
+    while first < end:
+        stop = min(first + step, end)
+        found = _query(database, token, first, stop)
+        if len(found) < stop - first:
             raise NotFoundError("The job was deleted while its result was being read.")
+        first, step = stop, min(_BYTES_A_QUERY // len(found[-1]) + 1, _BLOCKS_A_QUERY)
         yield from found
+
+
+def _query(database: Database, token: str, first: int, end: int) -> Sequence[bytes]:
+    with database.read() as session:
+        return session.connection().scalars(_BLOCKS, {"token": token, "first": first, "end": end}).all()

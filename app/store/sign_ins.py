@@ -1,15 +1,34 @@
 """Tokens that stand for a key in a browser, so that the key itself is in no link and no cookie."""
 
 import secrets
+from collections.abc import Collection
 from datetime import timedelta
+from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from app.store.keys import digest_of
 from app.store.models import Key, Purpose, SignIn, now
 
 LIFE: dict[Purpose, timedelta] = {"link": timedelta(days=1), "cookie": timedelta(days=30)}
+_VALID_KEYS = select(Key.id).where(Key.id.in_(bindparam("ids", expanding=True)), Key.revoked_at.is_(None))
+
+
+class Credential(NamedTuple):
+    """What let a request in."""
+
+    key_id: str
+    cookie_digest: str | None
+
+
+def still_valid(session: Session, credentials: Collection[Credential]) -> set[Credential]:
+    keys = set(session.connection().scalars(_VALID_KEYS, {"ids": [each.key_id for each in credentials]}))
+    cookies: set[str | None] = {None}
+    if digests := {each.cookie_digest for each in credentials} - cookies:
+        current = select(SignIn.digest).where(SignIn.digest.in_(digests), SignIn.expires_at > now())
+        cookies.update(session.scalars(current))
+    return {each for each in credentials if each.key_id in keys and each.cookie_digest in cookies}
 
 
 def new_token(session: Session, key_id: str, purpose: Purpose) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy.orm import Session
 
 from app.core.errors import NotFoundError
 from app.store.blocks import decode, encode
@@ -47,6 +48,12 @@ def add_upload(
     if earlier:
         delete_upload(database, upload.id)
     return earlier or upload
+
+
+def staged_bytes(session: Session, workspace: str, ids: list[str]) -> int:
+    """The size of those of these uploads that exist."""
+    chosen = Upload.workspace == workspace, Upload.id.in_(filter(str.isidentifier, ids))
+    return sum(session.scalars(select(Upload.size_bytes).where(*chosen)))
 
 
 def copy_upload(database: Database, upload: Upload, path: Path) -> None:

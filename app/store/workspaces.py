@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.interfaces import ORMOption
 
 from app.core.errors import InvalidRequestError, NotFoundError, TooLargeError
 from app.store.models import Dataset, Job, Owned, Upload, Workspace
@@ -23,11 +24,20 @@ _SIZES = select(
 
 
 def owned(
-    session: Session, model: type[Row], workspace: str, row_id: str, *, for_update: bool = False
+    session: Session,
+    model: type[Row],
+    workspace: str,
+    row_id: str,
+    *options: ORMOption,
+    for_update: bool = False,
 ) -> Row:
     """The row with this id. Another workspace's is not found, just like one that does not exist."""
     locking = {"key_share": True} if for_update else None
-    row = session.get(model, row_id, with_for_update=locking) if _ID.fullmatch(row_id) else None
+    row = (
+        session.get(model, row_id, options=options, with_for_update=locking)
+        if _ID.fullmatch(row_id)
+        else None
+    )
     if row is None or row.workspace != workspace:
         raise NotFoundError(f"This workspace has no {model.__name__.lower()} {row_id[:60]!r}.")
     return row

@@ -7,14 +7,16 @@ process that has mapped it is not disturbed.
 
 import hashlib
 import logging
+import mmap
 import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakSet
 
 import polars as pl
 import pyarrow as pa
@@ -22,23 +24,24 @@ from filelock import FileLock
 
 log = logging.getLogger(__name__)
 
-_VERSION = 2  # raise this when what any entry holds changes
+_VERSION = 3  # raise this when what any entry holds changes
 _SMALLEST_CHARGE = 2**20  # an entry counts as at least this many bytes, which keeps the folder quick to list
-_BUILDS_AT_ONCE = 4  # each may need memory in proportion to its result
-_LARGE_BYTES = 8 * 2**20  # a larger entry takes longer to write than to build, so nobody waits for that
 _MAPPED_FILES = 256
-_UNUSABLE = (OSError, pa.ArrowInvalid)  # missing, or cut short by a power cut
+_UNUSABLE = (OSError, ValueError)  # missing, or cut short by a power cut
 
 
 class DiskCache:
-    def __init__(self, folder: Path, max_bytes: int) -> None:
-        self._folder, self._max_bytes = folder, max_bytes
-        self._builders = threading.Semaphore(_BUILDS_AT_ONCE)
-        self._mapped = lru_cache(_MAPPED_FILES)(_map)
-        self._unwritten: dict[Path, pl.DataFrame] = {}
+    def __init__(
+        self, folder: Path, max_bytes: int, before_build: Callable[[int, Hashable], None] = lambda *_: None
+    ) -> None:
+        """`before_build` is told the memory that a build needs, and which entry it is for. It may raise."""
+        self._folder, self._max_bytes, self._before_build = folder, max_bytes, before_build
+        self._mapped = lru_cache(_MAPPED_FILES)(self._map)
+        self._mappings: WeakSet[mmap.mmap] = WeakSet()
+        self._listing = threading.Lock()
 
-    def get(self, group: str, key: str, build: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-        """The entry, built by one caller while the others wait. `build` must not call this again.
+    def get(self, group: str, key: str, build: Callable[[], pl.DataFrame], memory: int = 0) -> pl.DataFrame:
+        """The entry, built by one caller while the others wait. `memory` is about what `build` takes.
 
         With no room for the entry, here or on the disk, the caller still gets its frame.
         """
@@ -46,19 +49,18 @@ class DiskCache:
         path = self._folder / group / f"{digest}.arrow"
         with suppress(*_UNUSABLE):
             return self._use(path)
+        self._before_build(memory, path)
         with ExitStack() as held:
             with suppress(*_UNUSABLE):
                 held.enter_context(_locked(path.with_suffix(".lock")))
                 return self._use(path)
-            held.enter_context(self._builders)
             frame = build().rechunk()
-            if (size := frame.estimated_size()) > self._max_bytes:
-                return frame
-            self._unwritten[path] = frame
-            if size < _LARGE_BYTES:
-                self._write(path, frame, held.pop_all())
-            else:
-                threading.Thread(target=self._write, args=(path, frame, held.pop_all())).start()
+            if frame.estimated_size() <= self._max_bytes:
+                try:
+                    self._write(path, frame)
+                    return self._use(path)  # so that the caller holds no memory of its own
+                except OSError as error:
+                    log.warning("Could not add to the result cache: %s", error)
             return frame
 
     def groups(self) -> list[str]:
@@ -72,25 +74,34 @@ class DiskCache:
         """Let go of mapped files. One that was deleted takes disk space until every process has."""
         self._mapped.cache_clear()
 
+    def page_out(self) -> None:
+        """Take mapped files out of this process's resident memory. They stay in the system's own cache."""
+        with self._listing:
+            mappings = list(self._mappings)
+        for mapping in mappings:
+            mapping.madvise(mmap.MADV_DONTNEED)
+
     def _use(self, path: Path) -> pl.DataFrame:
-        if (frame := self._unwritten.get(path)) is not None:
-            return frame
         os.utime(path)
         return self._mapped(path)
 
-    def _write(self, path: Path, frame: pl.DataFrame, locks: ExitStack) -> None:
-        with locks as cleanup:
-            cleanup.callback(self._unwritten.pop, path, None)
-            try:
-                self._make_room(max(int(frame.estimated_size()), _SMALLEST_CHARGE))
-                descriptor, draft = tempfile.mkstemp(dir=path.parent)
-                cleanup.callback(Path(draft).unlink, missing_ok=True)
-                table = frame.to_arrow()
-                with os.fdopen(descriptor, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-                    writer.write_table(table)
-                Path(draft).replace(path)
-            except OSError as error:
-                log.warning("Could not add to the result cache: %s", error)
+    def _map(self, path: Path) -> pl.DataFrame:
+        with path.open("rb") as file:
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        with self._listing:
+            self._mappings.add(mapping)
+        return pl.DataFrame(pa.ipc.open_file(pa.py_buffer(mapping)).read_all())
+
+    def _write(self, path: Path, frame: pl.DataFrame) -> None:
+        self._make_room(max(int(frame.estimated_size()), _SMALLEST_CHARGE))
+        descriptor, draft = tempfile.mkstemp(dir=path.parent)
+        try:
+            table = frame.to_arrow()
+            with os.fdopen(descriptor, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+                writer.write_table(table)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
 
     def _make_room(self, size: int) -> None:
         """Keep the files used last, as far as they fit beside this many bytes."""
@@ -105,11 +116,6 @@ class DiskCache:
             if size > self._max_bytes:
                 path.unlink(missing_ok=True)
                 self.unmap()
-
-
-def _map(path: Path) -> pl.DataFrame:
-    with pa.memory_map(str(path)) as file:
-        return pl.DataFrame(pa.ipc.open_file(file).read_all())
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """Rows of a result that need not all be in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -26,6 +27,10 @@ _THREADS = 4  # enough to fill a fast network
 Outcome = TypeVar("Outcome")
 
 
+def writing_threads() -> int:
+    return min(available_cores(), _THREADS)
+
+
 def cuts(sizes: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
     """Ranges of like weight that cover these sizes. Without its last, each adds up to at most `most`."""
     before = offsets_of(sizes)
@@ -33,11 +38,17 @@ def cuts(sizes: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
     return pairwise(np.unique([*before.searchsorted(marks), len(sizes)]).tolist())
 
 
+@cache
+def _measure_count(stored: tuple[str, ...]) -> int:
+    return len(derived_columns(stored, 1))
+
+
 @dataclass(frozen=True)
 class Rows:
     empty: Patterns  # their columns and labels
     count: int
     stored: Callable[[], Iterable[pl.DataFrame]]  # their stored columns, in frames of at most PART_ROWS
+    pool: ThreadPoolExecutor | None = None  # for `map`; by default it starts threads of its own
 
     @cached_property
     def list_columns(self) -> list[str]:
@@ -47,6 +58,17 @@ class Rows:
     def header(self) -> pl.DataFrame:
         """A part with no rows."""
         return self._measured(self.empty.frame)
+
+    def if_small(self, most_bytes: int) -> pl.DataFrame | None:
+        """All the stored rows at once, unless they would make more text than this."""
+        if self.count * self._value_bytes > most_bytes:
+            return None
+        frames, size = [], 0
+        for frame in self.stored():
+            frames.append(frame)
+            if (size := size + self._sizes(frame).sum()) > most_bytes:
+                return None
+        return frames[0] if len(frames) == 1 else pl.concat([self.empty.frame, *frames])
 
     def parts(self) -> Iterator[pl.DataFrame]:
         """The stored rows, cut and joined so that each part makes about PART_BYTES of text."""
@@ -75,8 +97,7 @@ class Rows:
             is_shown = cs.float().is_finite() if finite else cs.float().is_not_nan()
             return work(part.with_columns(pl.when(is_shown).then(cs.float())))
 
-        threads = min(available_cores(), _THREADS)
-        return map_ahead(prepared, self.parts(), threads, threads)
+        return map_ahead(prepared, self.parts(), self.pool or writing_threads(), writing_threads())
 
     def _measured(self, part: pl.DataFrame) -> pl.DataFrame:
         labels = self.empty.catalogue.labels
@@ -87,13 +108,19 @@ class Rows:
 
     def _sizes(self, frame: pl.DataFrame) -> Int64s:
         """About how many bytes of text each row makes."""
-        sizes = np.full(frame.height, _VALUE_BYTES * self.header.width)
+        sizes = np.full(frame.height, self._value_bytes)
         for name in self.empty.item_columns:
             sets = Sets.from_column(frame[name])
             sizes += sets.sums(self._label_bytes.take(sets.items))
-        for column in frame.select(cs.string()):
-            sizes += column.str.len_bytes().fill_null(0).to_numpy()
+        for column in frame:
+            if column.dtype == pl.String:
+                sizes += column.str.len_bytes().fill_null(0).to_numpy()
         return sizes
+
+    @cached_property
+    def _value_bytes(self) -> int:
+        stored = self.empty.frame.columns
+        return _VALUE_BYTES * (len(stored) + _measure_count(tuple(stored)))
 
     @cached_property
     def _label_bytes(self) -> NDArray[Any]:

@@ -4,9 +4,7 @@ Rows in their default order come straight from the store. Anything else works on
 columns, with positions and indexes that are built on first use.
 """
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -19,12 +17,16 @@ from mining.core.errors import MiningError
 from mining.core.patterns import Patterns
 from mining.results.cache import DiskCache
 from mining.results.finder import find_rows, index_rows
-from mining.results.rows import PART_ROWS, Rows
+from mining.results.rows import PART_BYTES, PART_ROWS, Rows, cuts
 from mining.results.selection import Bitmap, Positions, Selection, mask_rows, sort_rows
 
 # The budgets of `max_overlap`, at roughly a billion steps a second. The first that gives enough rows is used.
 _OVERLAP_STEPS = (2 * 10**8, 2 * 10**9, 2 * 10**10)
-_LONG_THINNINGS = threading.Semaphore(2)  # so that they cannot take all of the cache's builders
+# About what each build takes for a row, in bytes, beside the mapped result.
+_MASK_BYTES, _SORT_BYTES, _SORT_KEY_BYTES, _FINDER_BYTES = 16, 24, 24, 16
+_THINNING_BYTES = 64 * 2**20  # at least: even with few rows it can take long, so it should wait its turn
+_FEW_ROWS = 100  # more are gathered in batches of bounded size
+_VALUE_BYTES, _ITEM_BYTES = 8, 4
 _MOST_ROWS_FOUND = 10_000  # by one look-up; an itemset of k items can split into 2^k rules
 
 
@@ -36,6 +38,8 @@ class Stored(Protocol):
     name: str  # unique, and fit to name a folder
     count: int
     empty: Patterns  # the result without its rows
+    block_bytes: int  # what reading holds at a time
+    row_bytes: list[float]  # about what a row takes of each column, in memory
 
     def read(self, start: int, stop: int, column: int | None = None) -> Iterator[pl.DataFrame]: ...
 
@@ -43,7 +47,12 @@ class Stored(Protocol):
 class View:
     def __init__(self, stored: Stored, cache: DiskCache) -> None:
         self._stored, self._cache = stored, cache
-        self.empty = stored.empty
+        self.empty, self.count = stored.empty, stored.count
+        self.block_bytes = stored.block_bytes
+        sizes = zip(self.empty.frame.columns, stored.row_bytes, strict=True)
+        self.item_bytes = int(
+            self.count * sum(size for name, size in sizes if name in self.empty.item_columns)
+        )
 
     @cached_property
     def patterns(self) -> Patterns:
@@ -54,8 +63,10 @@ class View:
             return pl.concat([nothing, *self._stored.read(0, self._stored.count, column)])
 
         columns = (
-            self._cache.get(self._stored.name, f"column {column}", partial(load, column)).to_series()
-            for column in range(self.empty.frame.width)
+            self._cache.get(
+                self._stored.name, f"column {column}", partial(load, column), int(2 * size * self.count)
+            ).to_series()
+            for column, size in enumerate(self._stored.row_bytes)
         )
         return replace(self.empty, frame=pl.DataFrame(list(columns)))
 
@@ -66,7 +77,9 @@ class View:
         """
         if selection == Selection():
             span = range(self._stored.count)[start:stop]
-            return Rows(self.empty, len(span), partial(self._read, span)), self._stored.count
+            return Rows(
+                self.empty, len(span), partial(self._stored.read, span.start, span.stop)
+            ), self._stored.count
         positions, complete = self._positions(selection, stop)
         span = range(len(positions))[start:stop]
         rows = Rows(self.empty, len(span), partial(self._gather, positions, span))
@@ -74,11 +87,13 @@ class View:
 
     def find(self, items: Sequence[int]) -> pl.DataFrame:
         """The stored rows of exactly these sorted items: one itemset, or the rules that split it."""
-        (index,) = self.arrays("finder", lambda patterns: [index_rows(patterns)])
+        (index,) = self.arrays("finder", lambda patterns: [index_rows(patterns)], self.count * _FINDER_BYTES)
         return find_rows(self.patterns, index, items, _MOST_ROWS_FOUND)
 
-    def arrays(self, key: str, build: Callable[[Patterns], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
-        """Flat arrays that are worked out from the result once, and then mapped from the cache."""
+    def arrays(
+        self, key: str, build: Callable[[Patterns], Sequence[NDArray[Any]]], memory: int
+    ) -> list[NDArray[Any]]:
+        """Flat arrays, worked out from the result once, in about this much memory, and then mapped."""
         patterns = self.patterns
 
         def as_one_row() -> pl.DataFrame:
@@ -86,14 +101,19 @@ class View:
                 [pl.Series(str(n), array).implode() for n, array in enumerate(build(patterns))]
             )
 
-        return [column[0].to_numpy() for column in self._cache.get(self._stored.name, key, as_one_row)]
+        return [
+            column[0].to_numpy() for column in self._cache.get(self._stored.name, key, as_one_row, memory)
+        ]
 
     def _positions(self, selection: Selection, needed: int | None) -> tuple[Positions | Bitmap, bool]:
         """All the selected positions, or failing that more than are `needed`; and which of the two it is."""
+        memory = self.count * _MASK_BYTES + self.item_bytes * bool(selection.contains or selection.excludes)
         if not selection.order and selection.max_overlap is None:
-            return Bitmap(*self.arrays(f"mask {selection!r}", partial(mask_rows, selection=selection))), True
+            mask = partial(mask_rows, selection=selection)
+            return Bitmap(*self.arrays(f"mask {selection!r}", mask, memory)), True
         plain = replace(selection, max_overlap=None)
-        (positions,) = self.arrays(repr(plain), lambda patterns: [sort_rows(patterns, plain)])
+        memory += self.count * (_SORT_BYTES + _SORT_KEY_BYTES * len(selection.order))
+        (positions,) = self.arrays(repr(plain), lambda patterns: [sort_rows(patterns, plain)], memory)
         if (max_overlap := selection.max_overlap) is None:
             return positions, True
 
@@ -104,8 +124,8 @@ class View:
             return [kept, np.array([complete], np.uint8)]
 
         for steps in _OVERLAP_STEPS:
-            with nullcontext() if steps == _OVERLAP_STEPS[0] else _LONG_THINNINGS:
-                kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps))
+            memory = 4 * self.item_bytes + _THINNING_BYTES * (steps > _OVERLAP_STEPS[0])
+            kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps), memory)
             if complete or (needed is not None and len(kept) > needed):
                 return kept, bool(complete)
         raise OverlapLimitError(
@@ -113,12 +133,15 @@ class View:
             "Ask for no more than those with limit, lower max_overlap, or add a filter."
         )
 
-    def _read(self, span: range) -> Iterator[pl.DataFrame]:
-        return (pl.concat(self._stored.read(start, stop)) for start, stop in _parts(span))
-
     def _gather(self, positions: Positions | Bitmap, span: range) -> Iterator[pl.DataFrame]:
-        return (self.patterns.frame[positions[start:stop]] for start, stop in _parts(span))
-
-
-def _parts(span: range) -> Iterator[tuple[int, int]]:
-    return ((start, min(start + PART_ROWS, span.stop)) for start in span[::PART_ROWS])
+        frame = self.patterns.frame
+        for start in span[::PART_ROWS]:
+            chosen = positions[start : min(start + PART_ROWS, span.stop)]
+            if len(chosen) <= _FEW_ROWS:
+                yield frame[chosen]
+                continue
+            sizes = np.full(len(chosen), _VALUE_BYTES * frame.width)
+            for name in self.empty.item_columns:
+                offsets = frame[name].to_arrow().offsets.to_numpy()
+                sizes += _ITEM_BYTES * (offsets[chosen + 1] - offsets[chosen])
+            yield from (frame[chosen[first:end]] for first, end in cuts(sizes, PART_BYTES // 4))

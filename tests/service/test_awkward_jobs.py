@@ -10,13 +10,18 @@ from tests.service.harness.workloads import LARGE, NOISE, QUICK, assert_right
 
 
 @pytest.fixture(scope="module")
-def client():
+def site():
     with Deployment("sqlite", lease_seconds=2, worker_memory_bytes=1000 * 2**20) as site:
         site.command("migrate")
         site.spawn(program=[sys.executable, "-m", "tests.service.harness.awkward_worker"])
         site.start_api()
         site.wait_until("/readyz")
-        yield site.admin
+        yield site
+
+
+@pytest.fixture(scope="module")
+def client(site):
+    return site.admin
 
 
 @pytest.fixture(scope="module")
@@ -43,14 +48,17 @@ def test_a_call_that_holds_the_gil_costs_no_lease_and_still_stops(client, datase
     assert max(job["started_at"] for job in late) < min(job["finished_at"] for job in late)
 
 
-def test_jobs_that_fit_alone_take_turns_and_the_first_is_not_disturbed(client, dataset):
-    long = start(client, dataset, "hold-memory 500 2")
+def test_jobs_that_fit_alone_take_turns_and_the_first_is_not_disturbed(site, client, dataset):
+    warming = [start(client, dataset, "hold-gil 1") for _ in range(2)]
+    list(map(client.finished, warming))
+    long = start(client, dataset, "hold-memory 500 2.5")
     started_at = client.job(long)["started_at"]
     short = [client.submit(dataset, **QUICK, name="hold-memory 400 0.3") for _ in range(2)]
     jobs = list(map(client.finished, [long, *short]))
     assert [(job["status"], job["attempts"]) for job in jobs] == [("succeeded", 1)] * 3
     assert jobs[0]["started_at"] == started_at
     assert jobs[0]["finished_at"] < jobs[1]["started_at"]
+    assert '"cause": "neighbour"' in site.log()
 
 
 def test_storing_shows_progress_and_keeps_to_the_time_limit(client, dataset):

@@ -1,28 +1,25 @@
 import asyncio
-from contextlib import asynccontextmanager
+import threading
+from functools import partial
 
-from app.api import throttle
+from app.api.throttle import Throttle
 
 
-def test_requests_go_in_order_and_slow_ones_let_the_next_in(monkeypatch):
-    monkeypatch.setattr(throttle, "_places", asyncio.Semaphore(2))
-    entered = []
+def test_slow_requests_let_the_next_in_and_give_their_place_back_once():
+    everyone = threading.Barrier(5)
+
+    def request(number):
+        everyone.wait(60)
+        return number
 
     async def crowd():
-        everyone = asyncio.Barrier(5)
-
-        async def request(number):
-            async with asynccontextmanager(throttle.throttle)():
-                entered.append(number)
-                await everyone.wait()
-
-        requests = asyncio.gather(*map(request, range(5)))
+        throttle = Throttle(2)
+        requests = asyncio.gather(*(throttle.run(partial(request, number)) for number in range(5)))
         await asyncio.sleep(0)
-        assert entered == [0, 1]
-        await asyncio.wait_for(requests, 60)
+        assert throttle._places.locked()
+        assert await requests == [0, 1, 2, 3, 4]
         for _ in range(2):
             await throttle._places.acquire()
-        assert throttle._places.locked(), "a place was given back twice"
+        assert throttle._places.locked()
 
     asyncio.run(crowd())
-    assert entered == [0, 1, 2, 3, 4]

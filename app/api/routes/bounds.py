@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 import mining
-from app.core.errors import TooManyError
+from app.core.errors import BusyError
 from mining.core.options import ItemName, Strict
 
 router = APIRouter(tags=["Bounds"])
@@ -49,7 +49,5 @@ def _solve(request: BoundsRequest) -> SupportBounds:
 async def bound_support(request: BoundsRequest) -> SupportBounds:
     """Bound and estimate an itemset's support from the supports of others."""
     if _SOLVERS.statistics().tasks_waiting >= _MOST_WAITING:
-        raise TooManyError(
-            "Too many bounds are being worked out. Try again shortly.", code="too_many_requests"
-        )
+        raise BusyError("Too many bounds are being worked out.")
     return await to_thread.run_sync(_solve, request, limiter=_SOLVERS)

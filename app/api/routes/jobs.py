@@ -1,18 +1,16 @@
 """Submitting, following, cancelling and deleting jobs."""
 
-import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Header, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from app.api.admission import OwnTurn
 from app.api.dependencies import (
     DEFAULT_LIMIT,
     Cascade,
@@ -21,6 +19,7 @@ from app.api.dependencies import (
     Db,
     Limit,
     NameFilter,
+    OwnCredential,
     OwnJob,
     Page,
     Queue,
@@ -28,13 +27,14 @@ from app.api.dependencies import (
     Writer,
 )
 from app.api.examples import JOB_REQUESTS
-from app.core.errors import NotFoundError
+from app.api.poller import State
+from app.core.errors import NotFoundError, UnauthorizedError
 from app.results.cache import Cached
 from app.specs import SPECS, JobSpec
 from app.store import deletion, jobs
-from app.store.database import OUTAGES, Database
 from app.store.datasets import load_outline
 from app.store.models import UNFINISHED, Dataset, Job, Status, now
+from app.store.sign_ins import Credential
 from app.store.sources import load_source
 from app.store.workspaces import newest_first, owned
 from mining.core.patterns import Shape
@@ -52,8 +52,7 @@ IdempotencyKey = Annotated[
 KindFilter = Annotated[str | None, Query(pattern=f"^({'|'.join(SPECS)})$")]
 DatasetFilter = Annotated[str | None, Query(pattern=r"^\w{1,100}$")]
 
-# A waiting request looks again after an eighth of the time so far: promptly at first, and cheaply later.
-_PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 / 20, 0.004, 0.25
+_PAGE_SPEC_BYTES = 4 * 2**20  # a page ends early after this much of specs, which may list many itemsets
 
 
 class JobError(BaseModel):
@@ -97,29 +96,20 @@ class JobView(BaseModel):
         return round(max((now() - self.started_at).total_seconds(), 0) * (1 / self.progress - 1), 1)
 
 
-def _reload(database: Database, job: Job) -> Job:
-    """In an outage, the last known state stands."""
-    with suppress(*OUTAGES), database.read() as session:
-        return owned(session, Job, job.workspace, job.id)
-    return job
+def _changed(view: JobView, state: State) -> JobView:
+    return JobView.model_validate({**dict(view), **state})
 
 
-async def _follow(request: Request, database: Database, job: Job, seconds: float) -> AsyncIterator[Job]:
-    """The job's state, again and again, until it ends, time is up or the server stops."""
-    started = time.monotonic()
-    while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds:
-        if request.app.state.is_stopping():
-            return
-        pause = min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE), _LONGEST_PAUSE)
-        await asyncio.sleep(min(pause, seconds - waited))
-        job = await run_in_threadpool(_reload, database, job)
-        yield job
+async def _wait_for(request: Request, credential: Credential, job: Job, seconds: float) -> JobView:
+    view = JobView.model_validate(job)
+    if seconds and job.status in UNFINISHED:
+        async for state in request.app.state.poller.follow(job, credential, seconds):
+            view = _changed(view, state)
+    return view
 
 
-async def _wait_for(request: Request, database: Database, job: Job, seconds: float) -> JobView:
-    async for latest in _follow(request, database, job, seconds):
-        job = latest
-    return JobView.model_validate(job)
+async def _room_to_follow(request: Request, workspace: Reader) -> None:
+    request.app.state.poller.require_room(workspace)
 
 
 @router.post("", status_code=202)
@@ -130,7 +120,9 @@ async def create_job(
     workspace: Writer,
     database: Db,
     settings: Config,
+    turn: OwnTurn,
     queue: Queue,
+    credential: OwnCredential,
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
 ) -> JobView:
@@ -150,9 +142,11 @@ async def create_job(
         logger.info("job queued", extra={"job_id": job.id, "kind": job.kind, "workspace": workspace})
         return job
 
-    job = await run_in_threadpool(submit)
+    if wait:
+        await _room_to_follow(request, workspace)
+    job = await turn.run(submit)
     response.headers["Location"] = f"{request.url.path}/{job.id}"
-    return await _wait_for(request, database, job, wait)
+    return await _wait_for(request, credential, job, wait)
 
 
 @router.get("")
@@ -170,24 +164,30 @@ def list_jobs(
     filters = (Job.status, status), (Job.kind, kind), (Job.dataset_id, dataset_id), (Job.name, name)
     conditions = [column == value for column, value in filters if value is not None]
     with database.read() as session:
+        limit = jobs.page_length(session, workspace, limit, cursor, conditions, _PAGE_SPEC_BYTES)
         return Page[JobView](**newest_first(session, Job, workspace, limit, cursor, *conditions))
 
 
 @router.get("/{job_id}")
-async def get_job(job: OwnJob, request: Request, database: Db, wait: Wait = 0) -> JobView:
+async def get_job(job: OwnJob, request: Request, credential: OwnCredential, wait: Wait = 0) -> JobView:
     """A job's status, progress and summary."""
-    return await _wait_for(request, database, job, wait)
+    if wait:
+        await _room_to_follow(request, job.workspace)
+    return await _wait_for(request, credential, job, wait)
 
 
-@router.get("/{job_id}/events", response_class=EventSourceResponse)
-async def follow_job(job: OwnJob, request: Request, database: Db) -> AsyncIterator[ServerSentEvent]:
+@router.get("/{job_id}/events", response_class=EventSourceResponse, dependencies=[Depends(_room_to_follow)])
+async def follow_job(
+    job: OwnJob, request: Request, credential: OwnCredential
+) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: the job, now and at each change, until it ends or is deleted."""
-    yield ServerSentEvent(data=JobView.model_validate(job))
-    with suppress(NotFoundError):
-        async for latest in _follow(request, database, job, float("inf")):
-            if (latest.status, latest.progress, latest.attempts) != (job.status, job.progress, job.attempts):
-                yield ServerSentEvent(data=JobView.model_validate(latest))
-            job = latest
+    view = JobView.model_validate(job)
+    yield ServerSentEvent(data=view)
+    if job.status in UNFINISHED:
+        with suppress(NotFoundError, UnauthorizedError):
+            async with aclosing(request.app.state.poller.follow(job, credential, None)) as states:
+                async for state in states:
+                    yield ServerSentEvent(data=_changed(view, state))
 
 
 @router.post("/{job_id}/cancel")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import accumulate
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -14,13 +15,17 @@ from starlette.responses import PlainTextResponse
 
 from app.api.dependencies import DEFAULT_LIMIT, Config, CurrentKey, Cursor, Db, Limit, Page, Queue
 from app.core.errors import UnavailableError
+from app.queue.broker import Broker
 from app.store import counters, workers
+from app.store.database import Database
 from app.store.models import Role
 from app.store.setup import FIRST_WORKSPACE
 from app.store.workspaces import stored_bytes
 
 probes = APIRouter(tags=["Operations"])
 router = APIRouter(tags=["Operations"])
+
+_PROBERS = CapacityLimiter(4)  # so that a probe waits for no other route's threads
 
 
 class Health(BaseModel):
@@ -59,8 +64,12 @@ async def alive() -> Health:
 
 
 @probes.get("/readyz")
-def ready(database: Db, queue: Queue) -> Health:
+async def ready(database: Db, queue: Queue) -> Health:
     """The database, the broker and at least one warmed-up worker are there; otherwise 503."""
+    return await to_thread.run_sync(_readiness, database, queue, limiter=_PROBERS)
+
+
+def _readiness(database: Database, queue: Broker) -> Health:
     with database.read() as session:
         live = workers.live_workers(session)
     if not queue.is_up():

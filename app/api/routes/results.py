@@ -2,29 +2,33 @@
 
 import re
 import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+import polars as pl
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
+from app.api.admission import OwnTurn
 from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
+from app.api.outgoing import WRITERS, Outgoing
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
-from app.api.throttle import throttle
 from app.core.errors import InvalidRequestError
-from app.results.cache import Cached, ResultCache, start_cache
+from app.core.memory import require_memory
+from app.results.cache import Cached, ResultCache
 from app.specs import SPECS
 from app.store.models import Job
+from mining.core.patterns import Patterns, Provenance
 from mining.formats.writers import Format, export
 from mining.results.parameters import selection_from
+from mining.results.rows import PART_BYTES, Rows, writing_threads
 from mining.results.selection import Selection
+from mining.scope.options import Scope
 
-router = APIRouter(
-    prefix="/jobs/{job_id}",
-    tags=["Results"],
-    dependencies=[Depends(throttle, scope="function")],
-    lifespan=start_cache,
-)
+router = APIRouter(prefix="/jobs/{job_id}", tags=["Results"])
 
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many rows to skip.")]
 Naming = Annotated[Literal["label", "key"], Query(description="Show items by label, or by product code.")]
@@ -38,12 +42,16 @@ _MEDIA_TYPES: dict[Format, str] = {
 }
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
+_SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
+_OPEN_EXPORT_BYTES = (writing_threads() + 1) * PART_BYTES  # the parts that are ready, and one being sent
+_INDEX_BYTES = 64  # to index a rule
 
 
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
-def list_results(
+async def list_results(
     job: SucceededJob,
     cache: Cached,
+    turn: OwnTurn,
     request: Request,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
@@ -51,40 +59,69 @@ def list_results(
     items: Naming = "label",
 ) -> Response:
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
-    view = cache.view(job, by_key=items == "key")
-    selection = _selection(job, cache, request, "limit", "cursor", "offset", "items")
-    seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
-    start = offset if cursor is None else _position(cursor, seal)
-    rows, total = view.rows(selection, start, start + limit)
-    next_cursor = f"{start + limit}-{seal}" if total is None or start + limit < total else None
-    # Polars writes the rows, with infinite measures as null, so that none becomes a Python object.
-    data = view.empty.present(next(iter(rows.stored()), view.empty.frame)).write_json()
-    return _json(
-        b'{"data":%s,"total":%s,"next_cursor":%s}' % (data.encode(), *map(to_json, (total, next_cursor)))
-    )
+
+    def page() -> Response:
+        view = cache.view(job, by_key=items == "key")
+        selection = _selection(job, cache, request, "limit", "cursor", "offset", "items")
+        seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
+        start = offset if cursor is None else _position(cursor, seal)
+        rows, total = view.rows(selection, start, start + limit)
+        next_cursor = f"{start + limit}-{seal}" if total is None or start + limit < total else None
+        end = b',"total":%s,"next_cursor":%s}' % (to_json(total), to_json(next_cursor))
+        if (frame := rows.if_small(_SMALL_PAGE_BYTES)) is not None:
+            return _json(b'{"data":%s%s' % (_as_json(view.empty, frame), end))
+        pieces = _long_page(rows, end)
+        return Outgoing(turn, pieces, PART_BYTES + view.block_bytes, "application/json")
+
+    return await turn.run(page)
+
+
+def _as_json(empty: Patterns, frame: pl.DataFrame) -> bytes:
+    """Polars writes the rows, with infinite measures as null, so that none becomes a Python object."""
+    return empty.present(frame).write_json().encode()
+
+
+def _long_page(rows: Rows, end: bytes) -> Iterator[bytes]:
+    for number, part in enumerate(rows.parts()):
+        yield (b"," if number else b'{"data":[') + memoryview(_as_json(rows.empty, part))[1:-1]
+    yield b"]" + end
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: _FILE}, openapi_extra=FILTERS)
-def export_results(
+async def export_results(
     job: SucceededJob,
     cache: Cached,
+    turn: OwnTurn,
     request: Request,
     format: Annotated[Format, Query(description="The kind of file.")] = "csv",
     limit: Annotated[int | None, Query(ge=1, le=2**53, description="The most rows. Default: all.")] = None,
     offset: Offset = 0,
     items: Naming = "label",
-) -> StreamingResponse:
+) -> Response:
     """The result as a streamed file, with the filters and orders of its pages."""
-    view = cache.view(job, by_key=items == "key")
-    selection = _selection(job, cache, request, "format", "limit", "offset", "items")
-    rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
-    headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
-    return StreamingResponse(export(rows, format), media_type=_MEDIA_TYPES[format], headers=headers)
+
+    def begin() -> Response:
+        view = cache.view(job, by_key=items == "key")
+        selection = _selection(job, cache, request, "format", "limit", "offset", "items")
+        rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
+        is_small = rows.if_small(_SMALL_PAGE_BYTES) is not None
+        size = _SMALL_PAGE_BYTES if is_small else _OPEN_EXPORT_BYTES + view.block_bytes
+        if format == "xlsx":  # which measures all its cells first
+            require_memory(size)
+        headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
+        pieces = export(replace(rows, pool=WRITERS), format)
+        return Outgoing(turn, pieces, size, _MEDIA_TYPES[format], headers)
+
+    return await turn.run(begin)
 
 
 @router.post("/lookup", response_model=Presence)
-def look_up_in_result(job: SucceededJob, cache: Cached, itemset: Itemset) -> Response:
+async def look_up_in_result(job: SucceededJob, cache: Cached, turn: OwnTurn, itemset: Itemset) -> Response:
     """An itemset's row, or why it is not in this result."""
+    return await turn.run(partial(_look_up, job, cache, itemset), uses=job.dataset_id)
+
+
+def _look_up(job: Job, cache: ResultCache, itemset: Itemset) -> Response:
     view = cache.view(job)
     sides, catalogue = view.empty.item_columns, view.empty.catalogue
     if not sides:
@@ -101,34 +138,54 @@ def look_up_in_result(job: SucceededJob, cache: Cached, itemset: Itemset) -> Res
     if len(sides) > 1:
         answer["rules"] = rows
     if not rows:
+        data = cache.dataset_to_search(job)
         from mining.lookup.absence import why_absent  # loads SciPy, which few requests need
 
-        answer |= why_absent(cache.transactions(job.dataset_id), view.patterns, itemset.items)
+        answer |= why_absent(data, view.patterns, itemset.items)
     return _json(to_json(answer, inf_nan_mode="null"))
 
 
 @router.post("/recommend", response_model=Recommendations)
-def recommend_items(job: SucceededJob, cache: Cached, basket: Basket, items: Naming = "label") -> Response:
+async def recommend_items(
+    job: SucceededJob, cache: Cached, turn: OwnTurn, basket: Basket, items: Naming = "label"
+) -> Response:
     """Items to add to a basket, best first, each with its rule. The result must be one of rules."""
+    return await turn.run(partial(_recommend, job, cache, basket, items == "key"), uses=job.dataset_id)
+
+
+def _recommend(job: Job, cache: ResultCache, basket: Basket, by_key: bool) -> Response:
     from mining.rules.recommend import RuleIndex, index_rules, recommend
 
-    view = cache.view(job, by_key=items == "key")
-    index = RuleIndex(*view.arrays(f"rules by {basket.by}", lambda rules: index_rules(rules, basket.by)))
-    names = _as_in_result(job, cache, basket.items)
-    answer = recommend(view.patterns, names, basket.limit, basket.by, index)
+    view = cache.view(job)
+    memory = view.count * _INDEX_BYTES + view.empty.catalogue.size_bytes
+
+    def build(rules: Patterns) -> RuleIndex:
+        found_in = Provenance(lambda: Scope.of(rules.details).narrow(cache.dataset_to_search(job, memory)))
+        return index_rules(replace(rules, provenance=found_in), basket.by)
+
+    index = RuleIndex(*view.arrays(f"rules by {basket.by}", build, memory))
+    rules = cache.view(job, by_key=True).patterns if by_key else view.patterns
+    answer = recommend(rules, _as_in_result(job, cache, basket.items), basket.limit, basket.by, index)
     return _json(to_json(answer | {"total": len(answer["data"]), "next_cursor": None}, inf_nan_mode="null"))
 
 
 def _as_in_result(job: Job, cache: ResultCache, names: list[str]) -> list[str]:
     """A recount shows the labels of its source. Those of its own dataset name the same items."""
-    catalogue = cache.view(job).empty.catalogue
-    if not SPECS[job.kind].keeps_source_labels or None not in map(catalogue.find, names):
+    if not SPECS[job.kind].keeps_source_labels:
         return names
-    labels = catalogue.translate(cache.transactions(job.dataset_id).catalogue, names)
-    return [
-        label if label is not None and catalogue.find(name) is None else name
-        for name, label in zip(names, labels, strict=True)
-    ]
+    view, own = cache.view(job), cache.catalogue(job.dataset_id)
+    catalogue = view.empty.catalogue
+    if catalogue is own or None not in (found := list(map(catalogue.find, names))):
+        return names
+    (matches,) = view.arrays(
+        "matches", lambda _: [catalogue.match(own)], catalogue.size_bytes + own.size_bytes
+    )
+
+    def translated(name: str) -> str:
+        item = own.find(name)
+        return name if item is None or matches[item] < 0 else str(catalogue.labels[int(matches[item])])
+
+    return [translated(name) if item is None else name for name, item in zip(names, found, strict=True)]
 
 
 def _selection(job: Job, cache: ResultCache, request: Request, *declared: str) -> Selection:

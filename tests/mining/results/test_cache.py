@@ -26,9 +26,8 @@ def files(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
-@pytest.mark.parametrize("megabytes", [2, 9], ids=["written at once", "written behind"])
-def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path, megabytes):
-    build, together = Builder(megabytes=megabytes), threading.Barrier(8)
+def test_an_entry_is_built_once_for_all_threads_and_caches(tmp_path):
+    build, together = Builder(), threading.Barrier(8)
 
     def get(_):
         together.wait()

@@ -21,11 +21,12 @@ CATALOGUE = Catalogue(LABELS, LABELS)
 
 
 class InMemory:
-    name = "job"
+    name, block_bytes = "job", 0
 
     def __init__(self, patterns):
         self.frame, self.count = patterns.frame, len(patterns)
         self.empty = replace(patterns, frame=patterns.frame.clear())
+        self.row_bytes = [8] * self.frame.width
 
     def read(self, start, stop, column=None):
         return (self.frame if column is None else self.frame[:, [column]])[start:stop].iter_slices(1000)
