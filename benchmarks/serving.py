@@ -22,6 +22,11 @@ def upload(client: Client, file: bytes) -> str:
     return client.upload(file, layout="baskets", delimiter=",", header=False)
 
 
+class BusyError(Exception):
+    def __init__(self, retry_after: float) -> None:
+        self.retry_after = retry_after
+
+
 class Connection:
     """A bare client. httpx would take longer over a page than the server does, and hide the differences."""
 
@@ -34,9 +39,15 @@ class Connection:
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
         self._socket.request(method, f"{path}?{urlencode(parameters, True)}", content, self._headers)
         response = self._socket.getresponse()
+        if response.status == 429:
+            response.read()
+            raise BusyError(float(response.headers["Retry-After"]))
         if response.status >= 300:
             raise SystemExit(f"{path} {parameters}: {response.status} {response.read().decode()}")
         return response
+
+    def close(self) -> None:
+        self._socket.close()
 
     def read(self, path: str, body: object = None, **parameters: Any) -> bytes:
         return self.open(path, body, **parameters).read()
