@@ -10,7 +10,7 @@ from typing import Annotated, cast
 from fastapi import Depends, Request
 
 from app.core.caches import forget, forget_all, kept
-from app.core.memory import require_memory, resident_bytes
+from app.core.memory import require_memory, resident_bytes, return_freed_memory
 from app.core.settings import Settings
 from app.store.database import OUTAGES, Database
 from app.store.datasets import dataset_cache, load_catalogue
@@ -26,8 +26,9 @@ log = logging.getLogger(__name__)
 _GLANCE_SECONDS = 0.2
 _GLANCES_A_SWEEP = 150  # how long a copy outlives a deletion by retention or by another API process
 _CROWDED_SHARE = 0.8  # of the memory budget; past it, the pages of mapped files are given back
-# What it takes to load a dataset, for each byte that is stored and each transaction; and to search it.
-_LOADING_FACTOR, _LOADING_BYTES, _SEARCHING_BYTES = 5, 24, 24
+# About what it takes to load a dataset, for each line, transaction and stored byte; and to search it.
+_LINE_BYTES, _TRANSACTION_BYTES, _STORED_FACTOR = 8, 24, 3
+_SEARCHING_BYTES = 16  # for each transaction
 
 
 class ResultCache:
@@ -35,24 +36,31 @@ class ResultCache:
         self._database = database
         self._cache = DiskCache(settings.folder("cache"), settings.result_cache_bytes, require_memory)
         self._crowded_bytes = settings.api_memory_bytes * _CROWDED_SHARE
-        self.transactions = dataset_cache(database)
+        self._load = dataset_cache(database)
         self.catalogue = partial(load_catalogue, database)
 
     def view(self, job: Job, *, by_key: bool = False) -> View:
         return View(StoredResult(self._database, job, by_key=by_key), self._cache)
 
+    def transactions(self, dataset_id: str) -> Transactions:
+        was_kept, data = kept(self._load, dataset_id), self._load(dataset_id)
+        if not was_kept:
+            return_freed_memory()  # decoding leaves as much again
+        return data
+
     def bytes_to_search(self, dataset: Dataset) -> int:
         """About what one pass over a dataset takes, with loading it if that is needed."""
         size = dataset.transaction_count * _SEARCHING_BYTES
-        if not kept(self.transactions, dataset.id):
-            size += dataset.size_bytes * _LOADING_FACTOR + dataset.transaction_count * _LOADING_BYTES
+        if not kept(self._load, dataset.id):
+            each = _TRANSACTION_BYTES + _LINE_BYTES * dataset.report["lengths"]["mean"]
+            size += int(dataset.transaction_count * each) + dataset.size_bytes * _STORED_FACTOR
         return size
 
     def dataset_to_search(self, job: Job, more_bytes: int = 0) -> Transactions:
         """The dataset of a job, for work that has been granted what that takes, and `more_bytes`."""
         with self._database.read() as session:
             dataset = owned(session, Dataset, job.workspace, job.dataset_id)
-        is_shared_work = not more_bytes and not kept(self.transactions, dataset.id)
+        is_shared_work = not more_bytes and not kept(self._load, dataset.id)
         require_memory(self.bytes_to_search(dataset) + more_bytes, dataset.id if is_shared_work else None)
         return self.transactions(dataset.id)
 
@@ -66,7 +74,7 @@ class ResultCache:
     def sweep(self) -> None:
         """Drop the copies of deleted jobs and datasets."""
         try:
-            forget(self.transactions, partial(deleted_among, self._database, Dataset))
+            forget(self._load, partial(deleted_among, self._database, Dataset))
             jobs = deleted_among(self._database, Job, self._cache.groups())
         except OUTAGES as error:
             log.warning("Could not sweep the result cache: %s", error)

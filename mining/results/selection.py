@@ -78,12 +78,14 @@ def sort_rows(patterns: Patterns, selection: Selection) -> Positions:
     rows = patterns.frame.lazy().with_row_index("_position")
     if conditions := _conditions(patterns, selection, columns):
         rows = rows.filter(conditions)
-    position = pl.col("_position")
-    if selection.order:
-        keys = [columns[name] for name, _ in selection.order]
-        falling = [falls for _, falls in selection.order]
-        position = position.sort_by(keys, descending=falling, nulls_last=True, maintain_order=True)
-    return rows.select(position).collect().to_series().to_numpy()
+    positions = rows.select("_position").collect().to_series()
+    for name, falls in reversed(selection.order):  # all keys at once would take three times the memory
+        key = patterns.frame.lazy().select(columns[name]).collect().to_series()
+        if len(positions) < len(key) or (name, falls) != selection.order[-1]:
+            key = key.gather(positions)
+        order = pl.first().sort_by("key", descending=falls, nulls_last=True, maintain_order=True)
+        positions = pl.DataFrame({"position": positions, "key": key}).select(order).to_series()
+    return positions.to_numpy()
 
 
 def _conditions(patterns: Patterns, selection: Selection, columns: dict[str, pl.Expr]) -> list[pl.Expr]:

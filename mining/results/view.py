@@ -23,7 +23,7 @@ from mining.results.selection import Bitmap, Positions, Selection, mask_rows, so
 # The budgets of `max_overlap`, at roughly a billion steps a second. The first that gives enough rows is used.
 _OVERLAP_STEPS = (2 * 10**8, 2 * 10**9, 2 * 10**10)
 # About what each build takes for a row, in bytes, beside the mapped result.
-_MASK_BYTES, _SORT_BYTES, _SORT_KEY_BYTES, _FINDER_BYTES = 16, 24, 24, 16
+_MASK_BYTES, _SORT_BYTES, _FINDER_BYTES = 4, 36, 16
 _THINNING_BYTES = 64 * 2**20  # at least: even with few rows it can take long, so it should wait its turn
 _FEW_ROWS = 100  # more are gathered in batches of bounded size
 _VALUE_BYTES, _ITEM_BYTES = 8, 4
@@ -107,12 +107,12 @@ class View:
 
     def _positions(self, selection: Selection, needed: int | None) -> tuple[Positions | Bitmap, bool]:
         """All the selected positions, or failing that more than are `needed`; and which of the two it is."""
-        memory = self.count * _MASK_BYTES + self.item_bytes * bool(selection.contains or selection.excludes)
+        memory = self.count * _MASK_BYTES + self.item_bytes // 4
         if not selection.order and selection.max_overlap is None:
             mask = partial(mask_rows, selection=selection)
             return Bitmap(*self.arrays(f"mask {selection!r}", mask, memory)), True
         plain = replace(selection, max_overlap=None)
-        memory += self.count * (_SORT_BYTES + _SORT_KEY_BYTES * len(selection.order))
+        memory += self.count * _SORT_BYTES
         (positions,) = self.arrays(repr(plain), lambda patterns: [sort_rows(patterns, plain)], memory)
         if (max_overlap := selection.max_overlap) is None:
             return positions, True
@@ -124,7 +124,7 @@ class View:
             return [kept, np.array([complete], np.uint8)]
 
         for steps in _OVERLAP_STEPS:
-            memory = 4 * self.item_bytes + _THINNING_BYTES * (steps > _OVERLAP_STEPS[0])
+            memory = 2 * self.item_bytes + _THINNING_BYTES * (steps > _OVERLAP_STEPS[0])
             kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps), memory)
             if complete or (needed is not None and len(kept) > needed):
                 return kept, bool(complete)

@@ -44,7 +44,7 @@ _FILE = {"description": "The rows as a file.", "content": {media: {} for media i
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
 _SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
 _OPEN_EXPORT_BYTES = (writing_threads() + 1) * PART_BYTES  # the parts that are ready, and one being sent
-_INDEX_BYTES = 64  # to index a rule
+_INDEX_BYTES = 40  # to index a rule
 
 
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
