@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from mining.core.arrays import Sets, item_hashes
 from mining.core.patterns import Patterns
+from mining.results.rows import rows_at_once
 
 Index = NDArray[np.uint64]
 
-_ROWS_AT_ONCE = 65_536
 _POSITION_MASK = np.uint64(2**32 - 1)
 
 
@@ -28,10 +28,11 @@ def _hashes(items: NDArray[Any]) -> Index:
 def index_rows(patterns: Patterns) -> Index:
     hashes = _hashes(np.arange(len(patterns.catalogue)))
     index = np.arange(len(patterns), dtype=np.uint64)
+    step = rows_at_once(patterns.frame, patterns.item_columns)
     for name in patterns.item_columns:
-        for start in range(0, len(patterns), _ROWS_AT_ONCE):
-            sets = Sets.from_column(patterns.frame[name].slice(start, _ROWS_AT_ONCE))
-            index[start : start + _ROWS_AT_ONCE] += sets.sums(hashes.take(sets.items))
+        for start in range(0, len(patterns), step):
+            sets = Sets.from_column(patterns.frame[name].slice(start, step))
+            index[start : start + step] += sets.sums(hashes.take(sets.items))
     index.sort()
     return index
 

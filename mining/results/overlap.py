@@ -13,9 +13,9 @@ import polars as pl
 from mining.core.arrays import Int32s, Mask, Sets
 from mining.core.patterns import Patterns
 from mining.kernels.jit import inline, kernel
+from mining.results.rows import rows_at_once
 from mining.results.selection import Positions
 
-_CANDIDATES_AT_ONCE = 32_768
 _ROW_STEPS = 8  # fetching a row costs about as much as comparing this many items
 
 
@@ -34,8 +34,9 @@ def thin(patterns: Patterns, positions: Positions, max_overlap: int, steps: int)
     item_count = len(patterns.catalogue)
     kept = _Kept(*(np.zeros(size, np.int32) for size in (1, 1, 1, item_count, item_count)))
     used, found = 1, [positions[:0]]
-    for start in range(0, len(positions), _CANDIDATES_AT_ONCE):
-        candidates = positions[start : start + _CANDIDATES_AT_ONCE]
+    step = rows_at_once(patterns.frame, patterns.item_columns)
+    for start in range(0, len(positions), step):
+        candidates = positions[start : start + step]
         sides = patterns.frame[patterns.item_columns][candidates]
         sets = Sets.from_column(sides.select(pl.concat_list(pl.all())).to_series())
         if (needed := used + len(sets.items) + len(candidates)) > len(kept.items):

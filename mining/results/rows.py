@@ -20,6 +20,7 @@ from mining.core.pipeline import map_ahead
 
 PART_ROWS = 65_536  # hides the cost of each call
 PART_BYTES = 4 * 2**20  # of a part as text; one row may be more
+_ITEMS_AT_ONCE = 2**19  # working on one takes some 30 bytes
 _VALUE_BYTES = 20  # a number as text
 _PUNCTUATION_BYTES = 4  # around a label
 _THREADS = 4  # enough to fill a fast network
@@ -29,6 +30,12 @@ Outcome = TypeVar("Outcome")
 
 def writing_threads() -> int:
     return min(available_cores(), _THREADS)
+
+
+def rows_at_once(frame: pl.DataFrame, item_columns: list[str]) -> int:
+    """How many rows make a batch, however long they are."""
+    longest = sum(int(frame[name].list.len().fill_null(0).to_numpy().max(initial=0)) for name in item_columns)
+    return min(_ITEMS_AT_ONCE // max(longest, 1) + 1, PART_ROWS)
 
 
 def cuts(sizes: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
@@ -64,7 +71,7 @@ class Rows:
         if self.count * self._value_bytes > most_bytes:
             return None
         frames, size = [], 0
-        for frame in self.stored():
+        for frame in self._batches():
             frames.append(frame)
             if (size := size + self._sizes(frame).sum()) > most_bytes:
                 return None
@@ -74,7 +81,7 @@ class Rows:
         """The stored rows, cut and joined so that each part makes about PART_BYTES of text."""
         held: list[pl.DataFrame] = []
         room = PART_BYTES
-        for frame in self.stored():
+        for frame in self._batches():
             sizes = self._sizes(frame)
             for start, stop in cuts(sizes, PART_BYTES):
                 size = sizes[start:stop].sum()
@@ -98,6 +105,13 @@ class Rows:
             return work(part.with_columns(pl.when(is_shown).then(cs.float())))
 
         return map_ahead(prepared, self.parts(), self.pool or writing_threads(), writing_threads())
+
+    def _batches(self) -> Iterator[pl.DataFrame]:
+        for frame in self.stored():
+            if frame.estimated_size() < _ITEMS_AT_ONCE:
+                yield frame
+            else:
+                yield from frame.iter_slices(rows_at_once(frame, self.empty.item_columns))
 
     def _measured(self, part: pl.DataFrame) -> pl.DataFrame:
         labels = self.empty.catalogue.labels

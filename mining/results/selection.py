@@ -84,7 +84,7 @@ def sort_rows(patterns: Patterns, selection: Selection) -> Positions:
         if len(positions) < len(key) or (name, falls) != selection.order[-1]:
             key = key.gather(positions)
         order = pl.first().sort_by("key", descending=falls, nulls_last=True, maintain_order=True)
-        positions = pl.DataFrame({"position": positions, "key": key}).select(order).to_series()
+        positions = pl.LazyFrame({"position": positions, "key": key}).select(order).collect().to_series()
     return positions.to_numpy()
 
 

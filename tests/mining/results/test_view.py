@@ -139,7 +139,7 @@ def test_later_sort_keys_break_ties(open_view):
 
 @pytest.mark.parametrize("most", [0, 1, 2, 3, 5])
 def test_max_overlap_thins_the_filtered_and_sorted_rows(open_view, monkeypatch, most):
-    monkeypatch.setattr(overlap, "_CANDIDATES_AT_ONCE", 100)
+    monkeypatch.setattr("mining.results.rows._ITEMS_AT_ONCE", 500)
     rows = sorted((row for row in ROWS if row["count"] > 3), key=lambda row: -row["lift"])
     expected = [rows[position] for position in thinned(list(map(items_of, rows)), most)]
     assert listed(open_view(RULES), f"min_count=4&sort=-lift&max_overlap={most}") == (expected, len(expected))
@@ -165,7 +165,7 @@ def test_costly_thinning_goes_only_as_far_as_asked_and_is_never_cut_in_silence(o
 def test_find_gives_every_row_of_exactly_those_items(open_view, monkeypatch, colliding):
     if colliding:
         monkeypatch.setattr(finder, "_hashes", lambda items: (items.astype(np.uint64) % 3) << 32)
-    monkeypatch.setattr(finder, "_ROWS_AT_ONCE", 999)
+    monkeypatch.setattr("mining.results.rows._ITEMS_AT_ONCE", 4999)
     opened = open_view(RULES)
     for items in [*map(items_of, ROWS[::100]), {"i000"}, {"i001", "i299"}]:
         found = RULES.present(opened.find(CATALOGUE.resolve(items))).to_dicts()
