@@ -11,7 +11,7 @@ const threeDigitPercent = formatter({
   minimumSignificantDigits: 3,
   maximumSignificantDigits: 3,
 });
-export const roundPercent = formatter({ style: "percent", maximumSignificantDigits: 3 });
+const briefPercent = formatter({ style: "percent", maximumSignificantDigits: 3 });
 export const brief = formatter({ maximumSignificantDigits: 3 });
 const threeDigits = formatter({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 
@@ -20,6 +20,12 @@ const justShort = formatter({ style: "percent", maximumFractionDigits: 2, roundi
 
 /** "100%" means every one, so nothing is rounded up to it. */
 export const percent = (share) => (share > 0.999 ? justShort(share) : threeDigitPercent(share));
+export const roundPercent = (share) => (share > 0.999 ? justShort(share) : briefPercent(share));
+
+const cents = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
+/** A file does not say its currency, so none is shown. */
+export const money = (amount) => (Math.abs(amount) >= 100 ? whole(amount) : cents(amount));
 
 export function measure(value) {
   if (value && Math.abs(value) < 1e-4) return value.toExponential(1);
@@ -41,6 +47,21 @@ export function duration(seconds) {
 
 export const moment = (time) =>
   new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+/** "2025-12" gives "Dec 2025", and "2025-12-01" gives "1 Dec 2025". */
+export function calendar(date) {
+  const parts = {
+    day: date.length > 7 ? "numeric" : undefined,
+    month: date.length > 4 ? "short" : undefined,
+  };
+  return new Date(date.slice(0, 10)).toLocaleDateString("en-GB", {
+    ...parts,
+    year: "numeric",
+    timeZone: "UTC",
+  });
+}
+
+export const listed = (texts) => new Intl.ListFormat("en-GB").format(texts);
 
 /** `zhangs_metric` gives "Zhangs metric". */
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");

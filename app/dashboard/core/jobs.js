@@ -2,6 +2,7 @@
 
 import { go, link } from "./address.js";
 import { post } from "./api.js";
+import { conditionsInWords } from "./conditions.js";
 import { exactPercent, plural, whole, words } from "./format.js";
 
 export const PATTERN_KINDS = {
@@ -20,6 +21,8 @@ export const PATTERN_KINDS = {
 };
 
 const TITLES = {
+  bundles: "Bundles",
+  contrast: "Comparison",
   generators: "Generators",
   rules: "Association rules",
   significance: "Significance test",
@@ -34,8 +37,21 @@ export const titleOf = (kind) =>
 
 const named = (items) => (items.length > 3 ? plural(items.length, "item") : items.join(", "));
 
+/** What a comparison calls its two sides. */
+export const sidesOf = ({ group, against, target }) => [
+  target ?? conditionsInWords(group),
+  against?.length ? conditionsInWords(against) : "the rest",
+];
+
+const unless = (usual, phrase) => (value) => value !== usual && phrase(value);
+
 const PHRASES = {
-  patterns: (kind, spec) => !spec.itemsets && !spec.source_job_id && titleOf(kind).toLowerCase(),
+  group: (_, spec) => sidesOf(spec).join(" against "),
+  target: (_, spec) => sidesOf(spec).join(" against "),
+  where: conditionsInWords,
+  level: (column) => `by ${column}`,
+  patterns: (kind, spec) =>
+    spec.kind !== "contrast" && !spec.itemsets && !spec.source_job_id && titleOf(kind).toLowerCase(),
   method: (method) => (method === "compression" ? "by compression" : "by surprise"),
   itemsets: (sets) => plural(sets.length, "named itemset"),
   min_support: (support) => `support ≥ ${exactPercent(support)}`,
@@ -46,11 +62,23 @@ const PHRASES = {
   basis: (basis) => basis !== "all" && `${basis} rules only`,
   min_length: (length) => `${length} or more items`,
   max_length: (length) => `at most ${plural(length, "item")}`,
+  max_antecedent_length: (length) => `at most ${plural(length, "item")} in “if”`,
+  max_consequent_length: (length) => `at most ${plural(length, "item")} in “then”`,
+  distinct: (column) => `one item from each ${column}`,
+  min_customers: (count) => `${whole(count)} or more customers`,
+  max_bundles: unless(10, (count) => `the best ${whole(count)}`),
+  min_ratio: unless(1.2, (ratio) => `${ratio} times chance or more`),
+  similar_items: unless("skip", () => "with similar items"),
+  max_overlap: unless(0, (count) => `sharing up to ${plural(count, "item")}`),
+  alpha: unless(0.05, (alpha) => `risk ${exactPercent(alpha)}`),
   include_items: (items) => `with ${named(items)}`,
   exclude_items: (items) => `without ${named(items)}`,
   antecedent_items: (items) => `if only ${named(items)}`,
   consequent_items: (items) => `then only ${named(items)}`,
-  known_itemsets: (sets) => plural(sets.length, "known itemset"),
+  known_itemsets: (sets) =>
+    sets.length > 3
+      ? plural(sets.length, "known itemset")
+      : `knowing ${sets.map((set) => set.join(" + ")).join("; ")}`,
   known_tiles: (tiles) => plural(tiles.length, "known tile"),
   samples: (count) => plural(count, "sample"),
   algorithm: (algorithm) => algorithm !== "auto" && algorithm,
@@ -72,9 +100,7 @@ export const SEARCH_LIMITS = ["min_length", "max_length", "include_items", "excl
 /** Offered at first, and used by one-click rules: the "then" side follows at least half the time. */
 export const FIRST_CONFIDENCE = 0.5;
 
-const firstView = (job) => (job.kind === "rules" ? { sort: "-lift" } : {});
-
-export const jobLink = (job) => link(`jobs/${job.id}`, firstView(job));
+export const jobLink = (job) => link(`jobs/${job.id}`);
 
 export const formLink = ({ dataset_id, ...spec }) =>
   link(`datasets/${dataset_id}/new`, { spec: JSON.stringify(spec) });
@@ -82,7 +108,7 @@ export const formLink = ({ dataset_id, ...spec }) =>
 /** The short wait takes a quick job straight to its result. */
 export async function start(spec) {
   const job = await post("jobs", spec, { wait: 0.5 });
-  go(`jobs/${job.id}`, firstView(job));
+  go(`jobs/${job.id}`);
 }
 
 const UNCHOSEN = { time_limit: 86_400, max_results: 10_000_000 };

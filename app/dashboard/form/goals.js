@@ -74,6 +74,8 @@ const PLANS = {
     main: ["max_patterns", values.method === "max_entropy" && "known_itemsets"],
     more: ["min_support", "min_count", "max_length", "exclude_items"],
   }),
+  bundles: () => ({ more: SEARCH_LIMITS }),
+  contrast: () => ({ more: SEARCH_LIMITS }),
   recount: () => ({ main: ["source_job_id", "itemsets"], reads: (job) => job.makes !== "thresholds" }),
   // Offered on a result, and seen here only to edit such a job.
   expand: () => ({

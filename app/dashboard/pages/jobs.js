@@ -12,6 +12,8 @@ import { empty } from "../widgets/states.js";
 
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 const KINDS = [
+  "bundles",
+  "contrast",
   ...Object.keys(PATTERN_KINDS),
   "rules",
   "significance",

@@ -2,7 +2,6 @@
 
 import { leaving } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { shortened } from "../core/format.js";
 import { failure } from "../widgets/states.js";
 
 let library;
@@ -21,15 +20,17 @@ const loadPlotly = () =>
 /** Plotly reads some HTML tags in its text, links among them. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-/** Lines of hover text. Users' text reaches Plotly only through here. */
-export const hover = (...lines) => lines.map((line) => plain(shortened(line, 70))).join("<br>");
+/** Hover labels do not wrap by themselves, and a name that is cut may read like another. */
+const wrapped = (line) => line.match(/.{1,44}(?:\s|$)|.{1,44}/gsu) ?? [];
 
-export const nameOf = (row) =>
-  row.items ? [row.items.join(", ")] : [row.antecedent.join(", "), `→ ${row.consequent.join(", ")}`];
+/** Lines of hover text. Users' text reaches Plotly only through here. */
+export const hover = (...lines) => lines.flatMap(wrapped).map(plain).join("<br>");
+
+export const nameOf = (row) => row.items ?? [...row.antecedent, ...row.consequent.map((item) => `→ ${item}`)];
 
 function palette() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["ink", "muted", "faint", "line", "surface", "accent", "pale", "cool"];
+  const names = ["ink", "muted", "faint", "line", "surface", "accent", "pale", "cool", "good", "warn", "bad"];
   return {
     font: style.fontFamily,
     ...Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)])),
@@ -54,7 +55,8 @@ function dressed({ x, y, ...layout }, colours) {
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: false,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    // A click would hide points that the caption counts.
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
     hovermode: "closest",
     hoverlabel: {
       bgcolor: colours.surface,

@@ -1,6 +1,7 @@
 // Plots with a point for each row of a result. Each takes the rows, a caption, and what a click on a point does.
 
-import { measure, percent, whole } from "../core/format.js";
+import { measure, percent, plural, whole } from "../core/format.js";
+import { verdictOf, verdictsFor } from "../result/verdicts.js";
 import { figure, hover, logAxis, nameOf, plot } from "./plot.js";
 
 const GOLDEN_RATIO = 0.618034; // its multiples spread points evenly, and the same way each time
@@ -89,67 +90,67 @@ export function supportAgainstConfidence(rows, caption, onPick) {
   return scatter("Support against confidence", describe, rows, caption, onPick);
 }
 
-export function observedAgainstExpected(rows, caption, onPick) {
-  // A log scale has no zero, so an itemset that no sample held sits at the left edge.
-  const least = Math.min(
-    ...column(rows, "expected_count").filter(Boolean),
-    ...column(rows, "count").filter(Boolean),
+/** A log scale has no zero or infinity. `at(row)` puts those a step outside the other values. */
+function onLogScale(rows, valueOf) {
+  const usable = rows.map(valueOf).filter((value) => value > 0 && value < Infinity);
+  const [floor, ceiling] = [Math.min(...usable, 1) / 2, Math.max(...usable, 1) * 2];
+  return {
+    at: (row) => Math.min(valueOf(row) || floor, ceiling),
+    isOff: (row) => !valueOf(row) || valueOf(row) === Infinity,
+  };
+}
+
+/** Two figures of each row against each other, coloured by its verdict. An axis is [title, valueOf]. */
+function byVerdict(title, [xTitle, xOf], [yTitle, yOf], facts, rows, caption, onPick) {
+  const [x, y] = [onLogScale(rows, xOf), onLogScale(rows, yOf)];
+  const isOff = (row) => x.isOff(row) || y.isOff(row);
+  const verdicts = new Map(
+    [...verdictsFor(rows[0]), ...rows.map(verdictOf)].map(({ label, tone }) => [label, tone]),
   );
-  const expected = (row) => row.expected_count || least / 2;
-  const facts = (row) => `Observed ${whole(row.count)}, expected ${measure(row.expected_count)}`;
-  const group = (name, color, keep) => ({
-    name,
-    ...points(rows, expected, (row) => row.count, facts, { color }, keep),
-  });
+  function group([name, tone], colours) {
+    const keep = (row) => verdictOf(row).label === name;
+    const symbol = rows
+      .filter(keep)
+      .map((row) => (isOff(row) ? "x" : name === "Too few" ? "circle-open" : "circle"));
+    const color = colours[{ plain: "faint", info: "cool" }[tone] ?? tone];
+    return { name, ...points(rows, x.at, y.at, facts, { color, symbol }, keep) };
+  }
   const describe = (colours) => ({
     traces: [
-      diagonal(column(rows, "count"), colours),
-      group("Could be chance", colours.faint, (row) => !row.significant),
-      group("Significant", colours.accent, (row) => row.significant),
+      diagonal(rows.map(y.at), colours),
+      ...[...verdicts].reverse().map((each) => group(each, colours)),
     ],
-    x: logAxis("Count expected by chance", [...rows.map(expected), ...column(rows, "count")]),
-    y: logAxis("Observed count", column(rows, "count")),
+    x: logAxis(xTitle, [...rows.map(x.at), ...rows.map(y.at)]),
+    y: logAxis(yTitle, rows.map(y.at)),
     showlegend: true,
   });
+  const off = rows.filter(isOff).length;
+  const crosses = off
+    ? ` Crosses at the edge mark the ${plural(off, "row")} with a count of zero, seen or expected.`
+    : "";
   return scatter(
-    "Observed against expected",
+    title,
     describe,
     rows,
-    `${caption} On the dotted line, the two are equal.`,
+    `${caption} On the dotted line, the two are equal.${crosses}`,
     onPick,
   );
 }
 
-export function liftThenAndNow(rows, caption, onPick) {
-  const facts = (row) => `Lift ${measure(row.source_lift)} before, ${measure(row.lift)} here`;
-  const group = (name, color, verdict) => ({
-    name,
-    ...points(
-      rows,
-      (row) => row.source_lift,
-      (row) => row.lift,
-      facts,
-      { color },
-      (row) => row.verdict === verdict,
-    ),
-  });
-  const describe = (colours) => ({
-    traces: [
-      diagonal(column(rows, "source_lift"), colours),
-      group("Too few", colours.faint, "too_few"),
-      group("Holds", colours.cool, "holds"),
-      group("Weaker", colours.accent, "weaker"),
-    ],
-    x: logAxis("Lift before", column(rows, "source_lift")),
-    y: logAxis("Lift here", column(rows, "lift")),
-    showlegend: true,
-  });
-  const unseen = rows.some((row) => !row.lift) ? " Rows that never occur here may be off the scale." : "";
-  return scatter(
-    "Lift before and here",
-    describe,
-    rows,
-    `${caption} On the dotted line, nothing changed.${unseen}`,
-    onPick,
+export const observedAgainstExpected = (...given) =>
+  byVerdict(
+    "Observed against expected",
+    ["Count expected by chance", (row) => row.expected_count],
+    ["Observed count", (row) => row.count],
+    (row) => `Observed ${whole(row.count)}, expected ${measure(row.expected_count)}`,
+    ...given,
   );
-}
+
+export const ratioThenAndNow = (...given) =>
+  byVerdict(
+    "Times chance, before and here",
+    ["Ratio before", (row) => row.source_ratio ?? (row.source_count && Infinity)],
+    ["Ratio here", (row) => row.ratio ?? (row.count && Infinity)],
+    (row) => `Ratio ${measure(row.source_ratio)} before, ${measure(row.ratio)} here`,
+    ...given,
+  );

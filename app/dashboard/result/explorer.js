@@ -15,6 +15,13 @@ import { MOST_POINTS, plotsOf } from "./plots.js";
 import { showLookUp, showRecommendations, showRow } from "./questions.js";
 import { FIRST_SIZE, pager, resultTable } from "./table.js";
 import { exportMenu } from "./take-away.js";
+import { PRODUCTIVE } from "./verdicts.js";
+
+/** What a result opens on, if the address asks for nothing. */
+function firstView({ kind, summary }) {
+  if (kind === "rules") return { sort: "-lift" };
+  return summary.productive_count ? PRODUCTIVE.filters : {};
+}
 
 function nothingFound({ summary }) {
   const commonest =
@@ -31,7 +38,7 @@ export async function explorer(job, query, datasetId) {
   if (!job.summary.result_count) return nothingFound(job);
   const path = `jobs/${job.id}/results`;
   const [sample] = (await get(path, { limit: 1 })).data;
-  let { offset, limit, sort, show: shown, ...filters } = query;
+  let { offset, limit, sort, show: shown, ...filters } = Object.keys(query).length ? query : firstView(job);
   let position = { offset: Number(offset) || 0, limit: Number(limit) || FIRST_SIZE };
   let total = null;
   const selection = () => ({ ...filters, sort });
@@ -43,7 +50,7 @@ export async function explorer(job, query, datasetId) {
       ...selection(),
       show: shown,
       offset: to.offset || null,
-      limit: to.limit === FIRST_SIZE ? null : to.limit,
+      limit: to.limit,
     });
     return rows.refresh();
   }

@@ -1,12 +1,13 @@
 // The controls above a result's table. Each edits the query that goes to the API.
 
-import { fill, h } from "../core/dom.js";
+import { fill, h, refill } from "../core/dom.js";
 import { exactPercent, words } from "../core/format.js";
-import { field, items, number, percentage, select } from "../widgets/fields.js";
+import { checkboxes, field, items, number, percentage, select } from "../widgets/fields.js";
 import { itemPicker } from "../widgets/item-picker.js";
-import { dialog } from "../widgets/overlays.js";
+import { dialog, menu } from "../widgets/overlays.js";
 import { form } from "../widgets/states.js";
 import { columnNamed, itemsOf, measuresOf } from "./columns.js";
+import { RECOUNT_VERDICTS, verdictsFor } from "./verdicts.js";
 
 const LENGTHS = [[null, "Any length"], ...[2, 3, 4, 5].map((length) => [length, `${length} or more items`])];
 const OVERLAPS = [
@@ -16,19 +17,7 @@ const OVERLAPS = [
   [2, "At most 2 shared"],
   [3, "At most 3 shared"],
 ];
-const CHOICES = {
-  significant: [
-    [null, "Any verdict"],
-    [true, "Significant"],
-    [false, "Could be chance"],
-  ],
-  verdict: [
-    [null, "Any verdict"],
-    ["holds", "Holds"],
-    ["weaker", "Weaker"],
-    ["too_few", "Too few"],
-  ],
-};
+const TEST_FLAGS = ["significant", "productive", "known"];
 const ITEM_FILTERS = {
   excludes: "Without",
   antecedent_contains: "“If” side has",
@@ -38,10 +27,34 @@ const ITEM_FILTERS = {
 function inWords(name, value) {
   if (name in ITEM_FILTERS) return `${ITEM_FILTERS[name]} ${[value].flat().join(", ")}`;
   const [, bound, columnName] = name.match(/^(min|max)_(\w+)$/) ?? [];
-  if (!bound) return `${words(name)}: ${value}`;
+  if (!bound) return `${words(name)}: ${{ true: "yes", false: "no" }[value] ?? value}`;
   const { label, isShare } = columnNamed(columnName);
   return `${label} ${bound === "min" ? "≥" : "≤"} ${isShare ? exactPercent(Number(value)) : value}`;
 }
+
+/** A recount's verdict is one column, so any of its values can be ticked together. */
+function recountVerdicts(current, change) {
+  const choices = RECOUNT_VERDICTS.map(({ label, filters }) => [filters.verdict, label]);
+  const chosen = () => current().verdict ?? [];
+  const label = () =>
+    choices
+      .filter(([verdict]) => chosen().includes(verdict))
+      .map(([, text]) => text)
+      .join(", ") || "Any verdict";
+  function set(verdict) {
+    change({ verdict: verdict.length ? verdict : null });
+    fill(button, label());
+  }
+  const [button, panel] = menu(label(), () => checkboxes(choices)({ value: chosen(), set }));
+  return [button, panel];
+}
+
+/** A test's verdict is several flags. Gives [filters, text] pairs. */
+const testVerdicts = (sample) => [
+  [{}, "Any verdict"],
+  [{ significant: true }, "All significant"],
+  ...verdictsFor(sample).map(({ filters, label }) => [filters, label]),
+];
 
 function moreFilters(filters, sample, { datasetId, shown }, apply) {
   const draft = { ...filters };
@@ -82,27 +95,32 @@ export function filterBar(sample, { datasetId, shown }, onChange) {
 
   function show(filters) {
     const pills = h(".row");
-    const set = (name) => (value) => {
-      filters = { ...filters, [name]: value };
+    function change(part) {
+      filters = { ...filters, ...part };
       fill(pills, others().map(pill));
       onChange(filters);
-    };
+    }
+    const set = (name) => (value) => change({ [name]: value });
     function apply(changed) {
       show(changed);
       onChange(changed);
     }
-    const menus = [
-      ...Object.entries(CHOICES)
-        .filter(([name]) => name in sample)
-        .map(([name, choices]) => [name, choices, "Verdict"]),
-      ["min_length", LENGTHS, "Length"],
-      ["max_overlap", OVERLAPS, "Overlap", "Skips a row that shares more items than this with one above it"],
-    ];
-    const isInMenu = (name) =>
-      menus.some(
-        ([each, choices]) =>
-          each === name && choices.some(([value]) => String(value) === String(filters[name])),
+    // A single item is no near-copy of anything, so they would fill the list.
+    function setOverlap(max_overlap) {
+      if (max_overlap === null || filters.min_length || !sample.items) change({ max_overlap });
+      else apply({ ...filters, max_overlap, min_length: 2 });
+    }
+    const tests = "significant" in sample ? testVerdicts(sample) : [];
+    const chosenTest = () =>
+      tests.findIndex(([flags]) =>
+        TEST_FLAGS.every((name) => String(flags[name]) === String(filters[name] ?? undefined)),
       );
+    const setTest = (at) => change(Object.fromEntries(TEST_FLAGS.map((name) => [name, tests[at][0][name]])));
+    const isAmong = (choices, name) => choices.some(([value]) => String(value) === String(filters[name]));
+    const isInMenu = (name) =>
+      name === "verdict" ||
+      (TEST_FLAGS.includes(name) && chosenTest() >= 0) ||
+      isAmong({ min_length: LENGTHS, max_overlap: OVERLAPS }[name] ?? [], name);
     const others = () =>
       Object.entries(filters).filter(
         ([name, value]) => value != null && name !== "contains" && !isInMenu(name),
@@ -114,7 +132,7 @@ export function filterBar(sample, { datasetId, shown }, onChange) {
         inWords(name, value),
         " ×",
       );
-    fill(
+    refill(
       element,
       h(
         ".toolbar",
@@ -125,9 +143,18 @@ export function filterBar(sample, { datasetId, shown }, onChange) {
           placeholder: "Find rows with an item",
           onChange: set("contains"),
         }),
-        menus.map(([name, choices, label, title]) =>
-          select(choices, { "aria-label": label, title })({ value: filters[name], set: set(name) }),
-        ),
+        "verdict" in sample && recountVerdicts(() => filters, change),
+        tests.length > 0 &&
+          select(
+            tests.map(([, text], at) => [at, text]),
+            { "aria-label": "Verdict" },
+          )({ value: chosenTest(), set: setTest }),
+        select(LENGTHS, { "aria-label": "Length" })({ value: filters.min_length, set: set("min_length") }),
+        select(OVERLAPS, {
+          "aria-label": "Overlap",
+          title: "Skips a row that shares more items than this with one above it",
+          "data-focus": "overlap",
+        })({ value: filters.max_overlap, set: setOverlap }),
         h("button", { onclick: () => moreFilters(filters, sample, { datasetId, shown }, apply) }, "Filters"),
       ),
       fill(pills, others().map(pill)),

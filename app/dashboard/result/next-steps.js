@@ -37,9 +37,9 @@ export function nextSteps(job, dataset) {
     kind: "significance",
     patterns: kind === "rules" ? "frequent" : kind,
     ...threshold,
-    ...pick(spec, SEARCH_LIMITS),
+    ...pick(spec, [...SEARCH_LIMITS, "where", "level"]),
   };
-  const givesRules = job.makes === "itemsets" && summary.significant_count !== 0;
+  const givesRules = job.makes === "itemsets" && kind !== "contrast" && summary.productive_count !== 0;
   const isWhole = ["min_length", "max_length", "include_items"].every((name) => !(name in summary));
 
   async function elsewhere(next) {

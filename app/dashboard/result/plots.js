@@ -7,7 +7,7 @@ import { itemGraph } from "../plots/item-graph.js";
 import { figure } from "../plots/plot.js";
 import { scanCurve } from "../plots/scan.js";
 import {
-  liftThenAndNow,
+  ratioThenAndNow,
   observedAgainstExpected,
   supportAgainstConfidence,
   supportByLength,
@@ -25,7 +25,13 @@ function figuresFor({ kind, summary }, rows, caption, { onRow, onItem }) {
         summary.pattern_count && nullHistogram(summary.pattern_count, summary.samples),
       ];
     case "recount":
-      return rows.some((row) => row.source_lift && row.lift) && liftThenAndNow(rows, caption, onRow);
+      return (rows.some((row) => row.source_ratio) ? ratioThenAndNow : observedAgainstExpected)(
+        rows,
+        caption,
+        onRow,
+      );
+    case "bundles":
+    case "contrast":
     case "summarize":
       return null; // its few rows are the finding
     case "threshold_scan":

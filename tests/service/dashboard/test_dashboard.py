@@ -62,7 +62,7 @@ def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, e
     page.keyboard.press("Enter")
 
     file = tmp_path / "with returns.csv"
-    file.write_text(f"{ORDERS.read_text()}99999,2026-06-30,Station,milk,-1\n")
+    file.write_text(f"{ORDERS.read_text()}99999,2026-06-30,Station,H1001,milk,dairy,1.10,-1\n")
     page.locator("input[type=file]").set_input_files(file)
     press(page, "Leave out quantity ≤ 0")
     expect(page.get_by_text("Answered")).to_be_visible()
@@ -98,7 +98,7 @@ def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, e
     press(page, "Test significance")
     test = job_shown(page, client, "Significance test")
     expect(page.get_by_text(f"Observed: {test['summary']['pattern_count']['observed']}")).to_be_visible()
-    page.get_by_label("Verdict").select_option("Significant")
+    page.get_by_label("Verdict").select_option("Productive")
     page.get_by_label("Overlap").select_option("No item shared")
     press(page, "Export")
     with page.expect_download() as download:
@@ -106,7 +106,7 @@ def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, e
     with download.value.path().open(encoding="utf-8-sig") as saved:
         bundles = [json.loads(row["items"]) for row in csv.DictReader(saved)]
     assert bundles == shown_rows(page)
-    assert bundles[0] == ["parmesan", "spaghetti", "tomato sauce"]
+    assert ["parmesan", "spaghetti", "tomato sauce"] in bundles
     assert ["baby wipes", "nappies"] in bundles
     assert client.key not in str(requests) + str(page.context.storage_state()) + embedded.log()
     assert page.evaluate("document.cookie") == ""
@@ -144,7 +144,7 @@ def test_rules_are_made_asked_and_recounted_on_another_part_of_the_file(page, em
     recount = job_shown(page, embedded_client, "Recount")
     later = embedded_client.get(f"/v1/datasets/{recount['dataset_id']}").json()
     assert later["report"]["options"]["where"] == ["date>=2026-01-01"]
-    page.get_by_label("Verdict").select_option("Holds")
+    expect(page.get_by_text("No verdicts.")).to_be_visible()  # the rules have seen 2026
     choose(page, "Rows with these items", "nappies")
     assert ["nappies", "baby wipes"] in shown_rows(page)
 
@@ -163,7 +163,7 @@ def test_labels_stay_text_in_pages_plots_and_commands(page, embedded_client):
     assert shown_rows(page) == [[SHELL, PLOTLY_MARKUP, MARKUP]]
     assert sorted(page.locator(".graph title").all_text_contents()) == labels
     hover = point_at(page, page.locator(".point"))
-    expect(hover).to_contain_text(f"{PLOTLY_MARKUP}, {MARKUP}")
+    expect(hover).to_contain_text(f"→ {PLOTLY_MARKUP}→ {MARKUP}")
     page.locator("tr.pickable").press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("1, 2, 3")  # the transactions that hold it
     assert page.locator("main img, dialog img, svg a").count() == 0
