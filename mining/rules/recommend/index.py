@@ -59,9 +59,20 @@ def _check_ranking(rules: Patterns, by: str) -> None:
 def counted_in(rules: Patterns) -> Transactions:
     """The transactions behind the rules' counts, in the rules' item numbers: a recount has its source's."""
     data, catalogue = rules.found_in, rules.catalogue
+    if len(data) != rules.transaction_count:
+        raise InvalidParameterError(
+            f"The rules were counted in {rules.transaction_count:,} transactions, not in these {len(data):,}."
+        )
     if catalogue.keys.equals(data.catalogue.keys):
         return data
     return data.relabelled(catalogue, catalogue.match(data.catalogue))
+
+
+def _usable(rules: Patterns) -> Int32s:
+    """A recount keeps the rules that no longer occur, and a test those that failed it."""
+    passed = ["significant"] if rules.kind == "significance" else []
+    rows = rules.frame.select(pl.arg_where(pl.all_horizontal(pl.col("count") > 0, *passed)))
+    return rows.to_series().to_numpy().astype(np.int32)
 
 
 def _batches(column: pl.Series, rows: Int32s, control: Control) -> Iterator[tuple[Int32s, Sets]]:
@@ -150,7 +161,7 @@ def index_rules(rules: Patterns, by: str = "confidence", control: Control | None
     """Rank by one measure, falling; ties go to confidence, lift, and then the order of the result."""
     _check_ranking(rules, by)
     control = control or Control()
-    rows = np.flatnonzero((rules.frame["count"] > 0).to_numpy()).astype(np.int32)  # a recount keeps all
+    rows = _usable(rules)
     nodes, parents, node_items = _tree_of(rules, rows, control.child(span=(0, 0.4)))
     rows, items, listed = _by_item(rules, rows, nodes, control.child(span=(0.4, 0.6)))
     nodes = nodes[rows]

@@ -5,7 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining import MiningError, Transactions, index_rules, mine, mine_rules, recommend, recount
+from mining import (
+    MiningError,
+    Transactions,
+    assess_significance,
+    index_rules,
+    mine,
+    mine_rules,
+    recommend,
+    recount,
+)
 from mining.core.catalogue import Catalogue
 from mining.rules.recommend import index as indexing
 from mining.rules.recommend.names import find_items, index_names
@@ -69,6 +78,19 @@ def test_negative_infinite_and_undefined_measures_rank_as_they_sort(by):
         own = rules.to_polars().filter(pl.col("antecedent").list.first() == item)
         ranked = own.sort(by, "confidence", "lift", descending=True, nulls_last=True, maintain_order=True)
         assert [row["rule"] for row in recommend(rules, [item], by=by)["data"]] == ranked.to_dicts()
+
+
+def test_of_a_test_only_the_significant_rules_recommend():
+    def orders(seed):
+        draw = random.Random(seed)
+        return Transactions.from_rows(
+            [*draw.sample("cdefghij", 2), *("ab" if n % 4 == 0 else "")] for n in range(200)
+        )
+
+    rules = mine_rules(orders(1), min_count=5, max_length=2)
+    tested = assess_significance(orders(2), itemsets=rules, samples=99, seed=0)
+    assert len(recommend(rules, ["a"])["data"]) > 1
+    assert [row["item"] for row in recommend(tested, ["a"])["data"]] == ["b"]
 
 
 def test_names_are_found_as_the_catalogue_finds_them():

@@ -1,0 +1,1 @@
+"""Recommendations for every transaction of a dataset, and how well they do."""

@@ -1,0 +1,55 @@
+"""How often a hidden item is recommended, by the rules and by popularity alone."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mining.core.arrays import Int32s, Mask, Sets, offsets_of
+from mining.core.control import Control
+from mining.findings.recommendations.scoring import Scorer
+from mining.rules.recommend.choice import Choices
+
+_NO_FORECAST = (
+    "The rules were mined from these transactions, or from some that cannot be told apart from them, so "
+    "hit_rate flatters them and is no forecast. "
+    "Evaluate on other transactions, such as those of a later period."
+)
+
+
+def _hits(scorer: Scorer, baskets: Sets, hidden: Int32s, control: Control) -> int:
+    def count(rows: slice, choices: Choices) -> int:
+        return int((np.repeat(hidden[rows], choices.lengths) == choices.items).sum())
+
+    return sum(scorer.map(baskets, count, control))
+
+
+def evaluate(
+    scorer: Scorer, popular: Int32s, baskets: Sets, seen: Mask, seed: int, control: Control
+) -> dict[str, Any]:
+    """For a summary. Transactions that the rules have `seen` are left out, unless that would leave none.
+
+    A hidden item that the rules do not know is a miss, as it would be in use.
+    """
+    usable = baskets.lengths > 1
+    unseen = usable & ~seen
+    rows = np.flatnonzero(unseen if unseen.any() else usable)
+    lengths = baskets.lengths[rows]
+    rest = Sets(offsets_of(lengths), baskets.items[baskets.cells_of(rows)])
+    cells = rest.offsets[:-1] + np.random.default_rng(seed).integers(lengths)
+    hidden = rest.items[cells]
+    rest.items[cells] = -1
+
+    no_roots = np.zeros_like(scorer.index.roots)
+    no_roots.setflags(write=False)
+    no_rules = replace(scorer, index=scorer.index._replace(roots=no_roots), fillers=popular)
+    hits = _hits(scorer, rest, hidden, control.child(span=(0, 0.9)))
+    popular_hits = _hits(no_rules, rest, hidden, control.child(span=(0.9, 1)))
+    figures: dict[str, Any] = {
+        "hit_rate": hits / len(rows) if len(rows) else None,
+        "popular_hit_rate": popular_hits / len(rows) if len(rows) else None,
+        "evaluated_count": len(rows),
+        "seen_count": int(seen[rows].sum()),
+        "left_out_count": int(usable.sum()) - len(rows),
+    }
+    return figures | ({"warning": _NO_FORECAST} if figures["seen_count"] else {})
