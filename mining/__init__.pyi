@@ -4,6 +4,7 @@ from .core.patterns import Patterns as Patterns
 from .core.transactions import Transactions as Transactions
 from .findings.bundles import find_bundles as find_bundles
 from .findings.contrast import contrast as contrast
+from .findings.recommendations.job import recommend_for as recommend_for
 from .findings.recount import recount as recount
 from .itemsets.expansion.expand import expand as expand
 from .itemsets.scan import threshold_scan as threshold_scan

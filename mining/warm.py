@@ -64,6 +64,7 @@ def warm_the_rest() -> None:
     mining.mine(orders, "closed", min_count=1, min_customers=2)
     mining.contrast(data, target="100")
     mining.recount(data, itemsets=[["0", "1"]])
+    mining.recommend_for(data, mining.mine_rules(data, min_count=2, basis="minimal"))
     mining.expand(mining.mine(data, kind="closed", min_count=1))
     mining.expand(mining.mine(data, kind="non_derivable", min_count=1))
     mining.assess_significance(data, min_count=2, samples=19)

@@ -16,6 +16,7 @@ from app.specs.kinds import (
     SummarizeSpec,
     ThresholdScanSpec,
 )
+from app.specs.recommend import RecommendSpec
 
 AnySpec = (
     ItemsetSpec
@@ -27,6 +28,7 @@ AnySpec = (
     | ExpandSpec
     | BundlesSpec
     | ContrastSpec
+    | RecommendSpec
 )
 JobSpec = Annotated[AnySpec, Field(discriminator="kind")]
 
