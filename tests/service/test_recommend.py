@@ -43,6 +43,12 @@ def test_a_job_scores_another_dataset_and_is_read_like_any_result(client, rules)
     assert client.rows(job, popular=False, item_contains="whole milk") == rows[1:2]
     assert [row["item"] for row in client.rows(job, items="key")] == list("TMTG")
 
+    basket = client.post(f"/v1/jobs/{rules['id']}/recommend?items=key", json={"items": ["gin"], "by": "lift"})
+    assert [(each["item"], each["rule"]["lift"]) for each in basket.json()["data"]] == [
+        ("T", 5),
+        ("M", 20 / 18),
+    ]
+
     def export(format, **query):
         return client.get(f"/v1/jobs/{job['id']}/export", params={"format": format, **query})
 

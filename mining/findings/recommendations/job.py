@@ -80,7 +80,8 @@ def recommend_for(
     options = options.like(rules.details, *options.inherits)
     rules = as_counted(rules.traced_to(None if source_data is None else as_transactions(source_data)))
     data, catalogue = options.narrow(data), rules.catalogue
-    numbers = catalogue.match(data.catalogue)
+    is_same = catalogue.keys.equals(data.catalogue.keys)  # matching a million names takes seconds
+    numbers = np.arange(len(catalogue), dtype=np.int32) if is_same else catalogue.match(data.catalogue)
     baskets = Sets(data.rows.offsets, numbers[data.rows.items])
 
     index = index_rules(rules, options.by, control.child(span=(0, 0.2)))

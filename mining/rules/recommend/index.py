@@ -166,10 +166,8 @@ def index_rules(rules: Patterns, by: str = "confidence", control: Control | None
     rows, items, listed = _by_item(rules, rows, nodes, control.child(span=(0.4, 0.6)))
     nodes = nodes[rows]
 
-    if (
-        rules.provenance is None
-    ):  # with no transactions to count in, a whole rule stands for each of its items
-        listed = len(rows)
+    if listed < len(rows) and not (rules.provenance and len(rules.found_in) == rules.transaction_count):
+        listed = len(rows)  # without the transactions to count in, a whole rule stands for each of its items
     implied_by = rows[listed:].copy()
     implied = _count_implied(rules, implied_by, items[listed:], control.child(span=(0.6, 0.8)))
     order = _ranked(rules, rows, implied, by, control)

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -62,6 +63,14 @@ def test_a_staple_does_not_ride_on_the_lift_of_a_special_item(basis):
     rules = mine_rules(spelled("gmt " * 4 + "m " * 14 + "x x"), min_count=4, basis=basis)
     answer = recommend(rules, ["g"], by="lift")["data"]
     assert [(row["item"], row["rule"]["lift"]) for row in answer] == [("t", 5), ("m", 20 / 18)]
+
+
+def test_without_its_transactions_a_rule_is_shown_whole():
+    rules = replace(mine_rules(spelled("gmt gmt m"), min_count=2, basis="minimal"), provenance=None)
+    answer = recommend(rules, ["g"])["data"]
+    assert [(row["item"], row["rule"]["consequent"]) for row in answer] == [
+        (item, ["m", "t"]) for item in "mt"
+    ]
 
 
 def test_recounted_rules_recommend_by_their_new_counts():
