@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import zipfile
 from itertools import pairwise
 from pathlib import Path
 
@@ -42,6 +43,28 @@ def questions(content, **options):
     with pytest.raises(formats.AmbiguousInputError) as raised:
         read(content, **options)
     return {question["parameter"]: question["choices"] for question in raised.value.extra["questions"]}
+
+
+def by_first_choices(content, **options):
+    """The reading of one who takes the first choice of the first question, again and again."""
+    for _ in range(8):
+        try:
+            return read(content, **options)
+        except formats.AmbiguousInputError as error:
+            question = error.extra["questions"][0]
+            assert question["parameter"] not in options
+            options[question["parameter"]] = (
+                question["choices"][:1] if question["multiple"] else question["choices"][0]
+            )
+    raise AssertionError(f"still asking after {options}")
+
+
+def archive(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as packed:
+        for name, content in members.items():
+            packed.writestr(name, content)
+    return file.getvalue()
 
 
 def workbook(top=0, left=0, **sheets):

@@ -1,7 +1,6 @@
 """`itemsmith mine`: one job on one file, with no server. Its options are the fields of the API's models."""
 
 import inspect
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import NoneType, UnionType
@@ -11,22 +10,32 @@ import typer
 from pydantic.fields import FieldInfo
 from pydantic_core import from_json, to_json
 
-from app.cli.table import print_table, printable
+from app.cli.reading import flag, note, read_files
+from app.cli.table import print_table
 from app.core.errors import InvalidRequestError
 from app.specs import SPECS, parse_spec
 from mining import formats
 from mining.core.control import Control
 from mining.core.patterns import Patterns
-from mining.core.transactions import Transactions
 from mining.formats.writers import Format, format_of, write
 
-_KINDS = [kind for kind in SPECS if kind != "expand"]  # that one only reads a stored result
-_SERVER_ONLY = ("dataset_id", "kind", "source_job_id")
+_KINDS = [kind for kind in SPECS if kind not in ("expand", "recommend")]  # those read a stored result
+_SERVER_ONLY = ("dataset_id", "kind", "name", "source_job_id")
 _ROWS_SHOWN = 20
 # A rule has a dozen measures and a test half a dozen; a terminal has room for these. Files get them all.
 _SHOWN = {
     "rules": ["antecedent", "consequent", "count", "support", "confidence", "lift"],
     "significance": ["items", "count", "expected_count", "ratio", "adjusted_p_value", "significant"],
+    "bundles": [
+        "items",
+        "count",
+        "customer_count",
+        "expected_count",
+        "ratio",
+        "excess_amount",
+        "recent_ratio",
+    ],
+    "contrast": ["items", "count", "support", "other_support", "ratio", "adjusted_p_value", "productive"],
 }
 
 
@@ -71,7 +80,15 @@ def _options() -> Iterator[inspect.Parameter]:
 
 
 def mine(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Transactions, in any layout.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True,
+            dir_okay=False,
+            allow_dash=True,
+            help="Transactions, in any layout. Several files are read as one, and - is standard input.",
+        ),
+    ],
     kind: Annotated[str, typer.Option(help=f"One of {', '.join(_KINDS)}.")] = "frequent",
     output: Annotated[
         Path | None,
@@ -97,18 +114,20 @@ def mine(
     spec = parse_spec({"dataset_id": "file", "kind": kind, **given})
     if output is not None:
         format = format or format_of(output)
-        _check_destination(output, file)
+        _check_destination(output, [*files, *filter(None, [reading.get("item_table")])])
     elif format is not None:
         raise InvalidRequestError("--format needs --output. For standard output, give -o /dev/stdout.")
 
-    data = _read(file, formats.ReadOptions(**reading))
+    data, conditions = read_files(files, formats.ReadOptions(**reading))
+    if conditions:
+        spec = parse_spec({"dataset_id": "file", "kind": kind, **given, "where": conditions})
     spec.check(data, None)
     patterns = spec.run(data, Control(threads, spec.time_limit, spec.max_results), None)
 
-    _note(", ".join(f"{name} {_brief(value)}" for name, value in patterns.summary.items()))
+    note(", ".join(f"{name} {_brief(value)}" for name, value in patterns.summary.items()))
     if output is not None:
         write(patterns, output, format)
-        _note(f"Wrote {len(patterns):,} rows to {output}.")
+        note(f"Wrote {len(patterns):,} rows to {output}.")
     else:
         _show(patterns, kind, limit)
 
@@ -122,36 +141,22 @@ def _parsed(name: str, text: str) -> Any:
     try:
         return from_json(text)
     except ValueError as error:
-        raise InvalidRequestError(f"{_flag(name)} takes JSON, as in the API: {error}.") from None
+        raise InvalidRequestError(f"{flag(name)} takes JSON, as in the API: {error}.") from None
 
 
-def _check_destination(output: Path, file: Path) -> None:
+def _check_destination(output: Path, inputs: list[Path | str]) -> None:
     if not output.absolute().parent.is_dir():
         raise InvalidRequestError(f"There is no folder {output.parent} to write to.")
-    if output.exists() and output.samefile(file):
+    if output.exists() and any(Path(file).exists() and output.samefile(file) for file in inputs):
         raise InvalidRequestError("--output names the input file, which would be lost.")
-
-
-def _read(file: Path, options: formats.ReadOptions) -> Transactions:
-    try:
-        data, layout, _ = formats.read(file, options)
-    except formats.AmbiguousInputError as error:
-        for question in error.extra["questions"]:
-            _note(question["detail"])
-            _note(f"  {_flag(question['parameter'])}: {', '.join(map(repr, question['choices']))}")
-        raise InvalidRequestError(
-            "The file can be read in more than one way. Add the options above."
-        ) from None
-    _note(f"Read {len(data):,} transactions and {data.item_count:,} items (layout {layout}).")
-    return data
 
 
 def _show(patterns: Patterns, kind: str, limit: int) -> None:
     rows = patterns.present(patterns.frame.head(limit))
-    rows = rows.select(_SHOWN.get(kind, rows.columns))
+    rows = rows.select(name for name in _SHOWN.get(kind, rows.columns) if name in rows.columns)
     print_table(rows.columns, rows.rows())
     if len(patterns) > limit:
-        _note(f"The first {limit:,} of {len(patterns):,} rows. Use --limit for more, or -o FILE.csv for all.")
+        note(f"The first {limit:,} of {len(patterns):,} rows. Use --limit for more, or -o FILE.csv for all.")
 
 
 def _brief(value: object) -> str:
@@ -159,12 +164,3 @@ def _brief(value: object) -> str:
     if isinstance(value, dict):
         value = {name: inner for name, inner in value.items() if not isinstance(inner, list)}
     return value if isinstance(value, str) else to_json(value).decode()
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-def _note(text: str) -> None:
-    """Standard output is for rows alone."""
-    print(printable(text), file=sys.stderr)

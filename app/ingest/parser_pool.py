@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 from asyncio.subprocess import PIPE, Process
 from contextlib import nullcontext, suppress
 
@@ -21,6 +22,10 @@ _SMALL_FILE_BYTES = 2 * 2**20
 _WATCH_SECONDS = 0.05  # a parser can take about 100 MB in this time
 _IDLE_BYTES = 512 * 2**20  # a parser that still holds more after its file is replaced
 _LONGEST_REPLY = 2**28
+
+
+class ParserError(Exception):
+    """A fault of ours, which is logged and answered with 500 like any other."""
 
 
 class ParserPool:
@@ -44,7 +49,8 @@ class ParserPool:
 
     async def run(self, assignment: Assignment, request: Request) -> Reply:
         """Raises what the parser refused. The work stops if the client leaves."""
-        files = filter(None, (assignment.file, assignment.item_table))
+        old = assignment.append_to
+        files = filter(None, (assignment.file, assignment.item_table, old.file if old else None))
         is_large = sum(file.stat().st_size for file in files) > _SMALL_FILE_BYTES
         async with self._large_turn if is_large else nullcontext(), self._any_turn:
             self._idle = [process for process in self._idle if process.returncode is None]
@@ -59,6 +65,8 @@ class ParserPool:
                 else:
                     await _stop(process)
                     await self.warm()
+        if reply.failure:
+            raise ParserError(reply.failure)
         if refusal := reply.refusal:
             kinds = {"input_limit": TooLargeError, "unavailable": UnavailableError}
             raise kinds.get(refusal.code, InvalidRequestError)(
@@ -100,9 +108,11 @@ class ParserPool:
                     code="input_limit",
                 )
         if not line.endswith(b"\n"):
-            logger.error("a parser died", extra={"exit_code": await process.wait()})
+            if (exit_code := await process.wait()) != -signal.SIGKILL:
+                raise ParserError(f"A parser ended with exit code {exit_code}.")
+            logger.error("a parser was killed")  # as the system does when memory runs out
             raise InvalidRequestError(
-                "The process reading the file died. It may be damaged, or too large for this server.",
+                "The process reading the file died. The file may be too large for this server.",
                 code="unreadable_input",
             )
         return Reply.model_validate_json(line)

@@ -1,9 +1,10 @@
-"""Deleting jobs and datasets. Blocks and parts follow by their foreign keys."""
+"""Deleting jobs and datasets. A job's blocks and parts follow by their foreign keys."""
 
 from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import ConflictError
+from app.store.datasets import remove_dataset
 from app.store.models import UNFINISHED, Dataset, Job, Upload
 from app.store.workspaces import lock, owned
 
@@ -38,7 +39,7 @@ def delete_dataset(session: Session, workspace: str, dataset_id: str, cascade: b
     own = Job.dataset_id == dataset_id
     _refuse_if_any(session, _readers_of(own) & ~own, "cancel it, since it belongs to another dataset")
     _delete_jobs(session, own)
-    session.execute(delete(Dataset).where(Dataset.id == dataset_id))
+    remove_dataset(session, dataset_id)
     _delete_file_of(session, dataset)
 
 

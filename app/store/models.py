@@ -143,15 +143,25 @@ class Dataset(Owned):
     item_count: Mapped[int]
     sha256: Mapped[str]
     report: Mapped[Document]
-    size_bytes: Mapped[int]  # of its blocks
+    size_bytes: Mapped[int]  # of its own blocks, and of any that a deleted dataset left to it
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]  # of the file and options that came with that key
+
+
+class SharedPiece(Base):
+    """A dataset that was made by appending also holds the blocks of those that it grew from."""
+
+    __tablename__ = "shared_pieces"
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    origin_id: Mapped[str] = mapped_column(index=True)  # the dataset that brought it, which may be gone
 
 
 class DatasetBlock(Base):
     __tablename__ = "dataset_blocks"
 
-    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)  # they outlive it while they are a shared piece
     section: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     data: Mapped[bytes]

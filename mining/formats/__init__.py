@@ -28,7 +28,9 @@ __all__ = [
     "Reading",
     "Report",
     "UnreadableInputError",
+    "append",
     "as_transactions",
+    "column_names",
     "preview",
     "read",
 ]
@@ -71,6 +73,37 @@ def preview(
     return _reader(path, options, limits, like, item_table).preview()
 
 
+def append(
+    old: Reading,
+    path: Data,
+    options: ReadOptions | None = None,
+    limits: Limits | None = None,
+    *,
+    item_table: Data = None,
+) -> Reading:
+    """The old reading and a further file, read with its options. Orders that both hold count once."""
+    from mining.formats.appending import read_addition
+    from mining.formats.pieces import Piece, join
+
+    options, first = options or ReadOptions(), Piece.first(old.transactions)
+    source, table = _sources(path, item_table, options.following(old.report.options))
+    piece, items, _, report = read_addition(
+        source, options, limits or Limits(), old.report, table, lambda: [first]
+    )
+    return Reading(join([first, piece], items), old.layout, report)
+
+
+def column_names(path: Data, options: ReadOptions | None = None) -> list[str]:
+    """From the top of the file alone."""
+    from mining.formats.containers import open_container
+    from mining.formats.detect.head import read_head
+    from mining.formats.doubts import Doubts
+
+    options = options or ReadOptions()
+    with open_container(_source(path, options.encoding), options, Limits(), Doubts()) as container:
+        return read_head(container, options, Limits(), Doubts()).names
+
+
 def as_transactions(data: Data) -> "Transactions":
     """Transactions as they are, and anything else as `read` gives it."""
     from mining.core.transactions import Transactions
@@ -86,10 +119,16 @@ def _reader(
     from mining.formats.reader import Reader
 
     options = options or ReadOptions()
-    used = options.following(like.options) if like else options
-    table = used.item_table or None if table is None else table
-    listing = None if table is None else _source(table, used.item_table_encoding)
-    return Reader(_source(data, used.encoding), options, limits or Limits(), like, listing)
+    source, table = _sources(data, table, options.following(like.options) if like else options)
+    return Reader(source, options, limits or Limits(), like, table)
+
+
+def _sources(data: Data, table: Data, options: ReadOptions) -> tuple["Source", "Source | None"]:
+    if table is None and options.item_table:
+        table = options.item_table
+    return _source(data, options.encoding), None if table is None else _source(
+        table, options.item_table_encoding
+    )
 
 
 def _source(data: Data, encoding: str | None) -> "Source":

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from mining.formats.options import ReadOptions
 from mining.formats.report import Question
 
 _MOST_CHOICES = 200
@@ -13,18 +14,25 @@ _QUOTED_LENGTH = 60
 @dataclass
 class Doubts:
     questions: list[Question] = field(default_factory=list)
+    taken: dict[str, str] = field(default_factory=dict)  # for each question, the choice that was read
     notes: list[str] = field(default_factory=list)
     found: dict[str, str] = field(
         default_factory=dict
     )  # options that the values settled, for `like` to reuse
 
-    def ask(self, parameter: str, detail: str, choices: Iterable[str], *, multiple: bool = False) -> None:
-        """The likeliest choice comes first. The reading goes on with it, to find the other open points."""
+    def note(self, remark: str) -> None:
+        if remark not in self.notes:
+            self.notes.append(remark)
+
+    def ask(self, parameter: str, detail: str, choices: Iterable[str], taken: str | None = None) -> None:
+        """The reading goes on with the first choice, or the one `taken`, to find the other open points."""
         if not self.asks(parameter):
             listed = list(dict.fromkeys(choices))[:_MOST_CHOICES]
+            multiple = ReadOptions.model_fields[parameter].default == []
             self.questions.append(
                 Question(parameter=parameter, detail=detail, choices=listed, multiple=multiple)
             )
+            self.taken[parameter] = listed[0] if taken is None else taken
 
     def asks(self, parameter: str) -> bool:
         return any(question.parameter == parameter for question in self.questions)

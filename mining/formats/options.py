@@ -4,6 +4,7 @@ import io
 import os
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -34,7 +35,7 @@ class ReadOptions(BaseModel):
     item_separator: str | None = Field(
         default=None,
         max_length=10,
-        description="Splits a cell that lists several items. An empty value splits none.",
+        description="Splits a cell into items; `list` reads `[a, b]`. An empty value splits none.",
     )
     quantity_column: str | None = Field(
         default=None, description="Lines with zero or less here are left out. An empty value keeps them all."
@@ -68,6 +69,11 @@ class ReadOptions(BaseModel):
     column: list[str] = Field(default=[], description="Take items from these columns only.")
     ignore_column: list[str] = Field(default=[], description="Take no items from these columns.")
     missing: list[str] = Field(default=[], description="Values that mean no item, such as `NONE`.")
+    trim: str | None = Field(
+        default=None,
+        max_length=20,
+        description="Characters to take off both ends of each label, such as `[]'`.",
+    )
     bins: int | None = Field(
         default=None, ge=2, le=100, description="How many ranges a table's numbers are cut into (default 4)."
     )
@@ -81,6 +87,10 @@ class ReadOptions(BaseModel):
     )
     date_order: Literal["day_first", "month_first"] | None = Field(
         default=None, description="How to read dates such as 01/02/2025."
+    )
+    time_zone: str | None = Field(
+        default=None,
+        description="The clock on which to put times that have an offset, such as `Europe/Paris`.",
     )
     decimal: Literal["point", "comma"] | None = Field(
         default=None, description="How to read numbers such as 1,234."
@@ -101,6 +111,15 @@ class ReadOptions(BaseModel):
     sheet: str | None = Field(
         default=None, description="The worksheet of a workbook, by name or position from 1."
     )
+
+    file: str | None = Field(default=None, description="Which file of a zip archive.")
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone and zone != "UTC" and (zone not in available_timezones() or "/" not in zone):
+            raise ValueError("not a known time zone; try UTC or America/New_York")
+        return zone
 
     @field_validator("delimiter")
     @classmethod

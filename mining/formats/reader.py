@@ -1,17 +1,20 @@
 """A file or frame becomes transactions and a report, or a list of questions."""
 
+from contextlib import ExitStack
+
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.formats import Reading
 from mining.formats.build.assembly import Assembly, Request, assemble, assemble_marks
 from mining.formats.build.item_table import read_item_table
+from mining.formats.choices import STRUCTURE, Trials
 from mining.formats.containers import Source, open_container
 from mining.formats.containers.frames import Frame
 from mining.formats.detect.head import Head, read_head
 from mining.formats.doubts import Doubts
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.report import Preview, PreviewTransaction, Report
+from mining.formats.report import Preview, PreviewTransaction, Question, Report
 
 _PREVIEW_ROWS = 10
 _PREVIEW_CELLS = 200
@@ -34,22 +37,18 @@ class Reader:
         edges = like.bin_edges if like and options.bins == like.options.bins else {}
         table = None if item_table is None else read_item_table(item_table, options, limits)
         self._source, self._request = source, Request(options, given, limits, edges, table)
-        self._doubts = Doubts()
+        self._may_ask = frozenset() if like else _open_to_faults(options)
+        self._questions: list[Question] = []
         self._head: Head | None = None
 
     def read(self) -> Reading:
-        assembly = self._of_marks() or self._attempt()
-        if assembly is None or self._doubts.questions:
-            questions = self._doubts.questions
-            asked = " ".join(f"{question.parameter}: {question.detail}" for question in questions)
-            raise AmbiguousInputError(
-                f"The file can be read in more than one way, so set these options. {asked}",
-                questions=[question.model_dump() for question in questions],
-            )
+        assembly = self._of_marks() or self._likeliest()
+        if assembly is None or self._questions:
+            raise ambiguous(self._questions)
         return Reading(assembly.data, assembly.plan.layout, assembly.report)
 
     def preview(self) -> Preview:
-        data, plan, report = self._attempt() or (None, None, None)
+        data, plan, report, _ = self._likeliest() or (None, None, None, None)
         head = self._head
         return Preview(
             layout=plan.layout if plan else None,
@@ -58,7 +57,7 @@ class Reader:
             transactions=_first_transactions(data) if data else [],
             transaction_count=len(data) if data else None,
             item_count=data.item_count if data else None,
-            questions=self._doubts.questions,
+            questions=self._questions,
             report=report,
         )
 
@@ -72,19 +71,76 @@ class Reader:
         ):
             return None
         marks = self._source.marks()
-        return assemble_marks(marks, request, self._doubts) if marks and len(marks.rows) else None
+        doubts = Doubts()
+        assembly = assemble_marks(marks, request, doubts) if marks and len(marks.rows) else None
+        return None if doubts.questions else assembly
 
-    def _attempt(self) -> Assembly | None:
+    def _likeliest(self) -> Assembly | None:
+        """The reading that the first choices give. Each question assumes those before it."""
+        request, trials = self._request, Trials(self._source)
+        while True:
+            doubts = Doubts()
+            assembly = self._attempt(request, trials, doubts)
+            asked = {question.parameter for question in self._questions}
+            fresh = [question for question in doubts.questions if question.parameter not in asked]
+            for question in sorted(
+                fresh, key=lambda each: (*STRUCTURE, each.parameter).index(each.parameter)
+            ):
+                question, further = trials.ranked(question, request)
+                self._questions.append(question)
+                parameter, best = question.parameter, question.choices[0]
+                if parameter in STRUCTURE:
+                    request = request.assuming(parameter, best)
+                    if best != doubts.taken[parameter] or further - doubts.taken.keys() - asked:
+                        break
+            else:
+                return assembly
+
+    def _attempt(self, request: Request, trials: Trials, doubts: Doubts) -> Assembly | None:
         """None if the likeliest answers lead nowhere: the fault may be theirs, so the questions stand."""
-        options, _, limits, *_ = request = self._request
-        try:
-            with open_container(self._source, options, limits, self._doubts) as container:
-                self._head = read_head(container, options, limits, self._doubts)
-                return assemble(container, self._head, request, self._doubts)
-        except (UnreadableInputError, InvalidParameterError):
-            if self._doubts.questions:
-                return None
-            raise
+        options, limits, assembly = request.options, request.limits, None
+        with ExitStack() as stack:
+            container = None
+            try:
+                container = stack.enter_context(open_container(self._source, options, limits, doubts))
+                self._head = read_head(container, options, limits, doubts)
+                assembly = assemble(container, self._head, request, doubts)
+            except (UnreadableInputError, InvalidParameterError):
+                if not (doubts.questions or self._questions):
+                    raise
+            is_open = self._may_ask and container and not container.implied
+            for fault in assembly.attempt.faults() if assembly and assembly.attempt and is_open else ():
+                if fault.parameter in self._may_ask and getattr(options, fault.parameter) in (
+                    None,
+                    [],
+                    "auto",
+                ):
+                    doubts.ask(fault.parameter, fault.detail, fault.choices, fault.taken)
+            if container and doubts.questions:
+                trials.keep(container, request)
+        return assembly
+
+
+def ambiguous(questions: list[Question]) -> AmbiguousInputError:
+    asked = " ".join(f"{question.parameter}: {question.detail}" for question in questions)
+    return AmbiguousInputError(
+        f"The file can be read in more than one way, so set these options. {asked}",
+        questions=[question.model_dump() for question in questions],
+    )
+
+
+def _open_to_faults(options: ReadOptions) -> frozenset[str]:
+    """What a fault may raise a question about. Whoever names the layout and its columns is not asked."""
+    if options.column or options.layout in ("baskets", "table"):
+        return frozenset()
+    if options.layout == "one_hot":
+        return frozenset({"ignore_column"})
+    about_items = set() if options.item_column else {"item_column", "trim"}
+    about_keys = set() if options.transaction_column else {"transaction_column", "fill_down"}
+    is_auto = options.layout == "auto" and not options.item_column
+    return frozenset(
+        about_items | about_keys | ({"layout", "header", "ignore_column", "missing"} if is_auto else set())
+    )
 
 
 def _first_transactions(data: Transactions) -> list[PreviewTransaction]:

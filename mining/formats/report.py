@@ -13,7 +13,12 @@ Outcome = Literal["repeats", "blanks", "left_out"]
 class Question(BaseModel):
     parameter: str = Field(description="The option that answers it.")
     detail: str
-    choices: list[str]
+    choices: list[str] = Field(description="Values for the option, the likeliest first.")
+    labels: list[str] = Field(default=[], description="What each choice means, in words.")
+    outcomes: list[str | None] = Field(
+        default=[],
+        description="What each choice gives on the first lines, such as `19 transactions, 14 items`.",
+    )
     multiple: bool = Field(
         default=False, description="Whether the option may be repeated, to give several choices."
     )
@@ -102,6 +107,14 @@ class ItemTableFacts(BaseModel):
     missing: list[str] = Field(description="The first hundred.")
 
 
+class Appended(BaseModel):
+    """What became of the transactions of a file that was appended."""
+
+    added: int
+    continued: int = Field(description="The dataset held them in part, and they are now whole.")
+    repeated: int = Field(description="The dataset held them already.")
+
+
 class Report(BaseModel):
     file: FileFacts
     options: ReadOptions = Field(description="The options used: those given and those worked out.")
@@ -116,6 +129,7 @@ class Report(BaseModel):
     top_items: list[ItemCount]
     context: ContextFacts = ContextFacts()
     item_table: ItemTableFacts | None = None
+    appended: Appended | None = None
     notes: list[str]
 
 

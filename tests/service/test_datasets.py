@@ -2,16 +2,30 @@
 
 import gzip
 import hashlib
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
+from sqlalchemy import select
 
 from app.sample import ORDERS
+from app.store.models import DatasetBlock
 from tests.data import public_file
 from tests.service.harness import Deployment, problem, until
 
 RETURNS = "order,item,qty\n1,tea,1\n1,jam,1\n2,tea,-1\n"
+BREAKS_THE_READER = """
+import sys
+if "parser" in " ".join(sys.orig_argv):
+    import csv
+    def reader(lines, real=csv.reader, **options):
+        if isinstance(lines, list) and "boom" in lines:
+            raise IndexError("a fault of ours")
+        return real(lines, **options)
+    csv.reader = reader
+"""
 RETAIL = {"item_column": "StockCode"}
 
 
@@ -123,6 +137,55 @@ def test_a_product_list_is_an_upload_that_like_outlives(service, client, tmp_pat
         ("Ham", "C3", {"department": "Food"}),
         ("Tea", "A1", {"department": "Drinks"}),
     ]
+
+
+def test_appending_stores_only_the_new_part_and_outlives_the_old_dataset(service, client):
+    header, *lines = ORDERS.read_text().splitlines(keepends=True)
+    cuts = [0, len(lines) - 401, len(lines) - 200, len(lines)]
+    parts = [header + "".join(lines[start:end]) for start, end in pairwise(cuts)]
+    whole = client.upload(ORDERS)
+    chain = [client.upload(parts[0], name="orders")]
+    for part in parts[1], parts[2], parts[1]:
+        chain.append(client.upload(part, append_to=chain[-1]))
+    sibling = client.upload(parts[2], append_to=chain[0])
+
+    def seen(dataset_id):
+        dataset = client.get(f"/v1/datasets/{dataset_id}").json()
+        figures = [dataset[name] for name in ("transaction_count", "item_count", "context")]
+        figures += [dataset["report"][name] for name in ("lengths", "top_items")]
+        return figures, client.all_of(f"/v1/datasets/{dataset_id}/items"), counts(client, dataset_id, 30)
+
+    def sizes():
+        return {
+            dataset["id"]: dataset["size_bytes"] for dataset in client.all_of("/v1/datasets", name="orders")
+        }
+
+    before = sizes()
+    assert max(before[each] for each in chain[1:]) < before[chain[0]] / 3
+    problem(service.client().post("/v1/datasets", params={"append_to": chain[0]}, content=parts[1]), 404)
+    for each in chain[1], chain[0], chain[2]:
+        assert client.delete(f"/v1/datasets/{each}").status_code == 204
+        assert sum(sizes().values()) == sum(before.values())
+    assert seen(chain[3]) == seen(whole)
+    assert client.get(f"/v1/datasets/{chain[3]}").json()["report"]["appended"]["added"] == 0
+
+    client.delete(f"/v1/datasets/{chain[3]}?cascade=true")
+    assert sizes() == {sibling: before[chain[0]] + before[sibling]}
+    assert counts(client, sibling, 30)
+    client.delete(f"/v1/datasets/{sibling}?cascade=true")
+    with service.database.read() as session:
+        assert not session.scalar(select(DatasetBlock).where(DatasetBlock.dataset_id.in_([*chain, sibling])))
+
+
+def test_appending_uses_the_product_list_that_came_last(client):
+    def listing(*names):
+        table = "sku,name\n" + "".join(f"A{n},{name}\n" for n, name in enumerate(names))
+        return client.post("/v1/uploads", content=table).json()["id"]
+
+    dataset = client.upload("order,sku\n0,A0\n", item_table=listing("Tea", "Jam"))
+    for n, options in (1, {}), (2, {"item_table": listing("Tea", "Jam", "Ham", "Oil")}), (3, {}):
+        dataset = client.upload(f"order,sku\n{n},A{n}\n", append_to=dataset, **options)
+    assert counts(client, dataset) == {"Tea": 1, "Jam": 1, "Ham": 1, "Oil": 1}
 
 
 @pytest.mark.parametrize(
@@ -257,6 +320,20 @@ def test_a_file_that_swells_is_refused_and_the_next_one_is_read(small_api, milli
     body = gzip.compress(b"a,b\n" * 10**6, 1) * millions
     assert cause in problem(small_api.admin.post("/v1/datasets", content=body), 413, "input_limit")["detail"]
     small_api.admin.upload("a,b\n")
+
+
+def test_a_fault_in_the_reader_is_a_logged_500(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(BREAKS_THE_READER)
+    with Deployment("sqlite") as service:
+        service.command("migrate")
+        environment = service.environment()
+        environment["PYTHONPATH"] += os.pathsep + str(tmp_path)
+        monkeypatch.setattr(service, "environment", lambda: environment)
+        service.start_api()
+        answer = problem(service.admin.post("/v1/datasets", content="boom,tea\nboom\n"), 500)
+        assert "a fault of ours" not in answer["detail"]
+        until(lambda: "IndexError: a fault of ours" in service.log())
+        service.admin.upload("a,b\n")
 
 
 def test_a_stuck_large_file_holds_up_no_small_one_and_its_parsers_death_is_answered(small_api):

@@ -1,6 +1,9 @@
 import csv
+import io
+import shlex
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -86,6 +89,36 @@ def test_a_mistake_is_one_plain_line(mine, baskets, monkeypatch, options, said):
     with pytest.raises(SystemExit, match=f"^Error: .*{said}"):
         mine(baskets, *options.split())
     assert baskets.read_text().startswith("milk")
+
+
+def test_questions_are_flags_that_can_be_pasted(mine, tmp_path, capsys):
+    path = tmp_path / "lines.csv"
+    path.write_text("id0,sku-77\n" + "".join(f"id{n // 2 + 1},sku-{n % 8}\n" for n in range(30)))
+    with pytest.raises(SystemExit, match="more than one way"):
+        mine(path, "--min-count", 1)
+    lines = capsys.readouterr().err.splitlines()
+    firsts = [below for line, below in pairwise(lines) if not line.startswith(" ")]
+    assert "# The line is data" in firsts[0]
+    pasted = [word for line in firsts for word in shlex.split(line, comments=True)]
+    assert "Read 16 transactions and 9 items" in mine(path, "--min-count", 1, *pasted).err
+
+
+def test_standard_input_and_several_files_are_one_dataset(mine, tmp_path, monkeypatch):
+    (tmp_path / "more.csv").write_text("order,item,qty\n2,jam,1\n3,tea,1\n3,jam,0\n")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"order,item,qty\n1,tea,1\n2,tea,1\n")))
+    shown = mine("-", tmp_path / "more.csv", tmp_path / "more.csv", "--min-count", 1)
+    rows = [line.split()[:-1] for line in shown.out.splitlines()[1:]]
+    assert rows == [["tea", "3"], ["jam", "1"], ["jam,", "tea", "1"]]
+    assert "Left out 1 of 3 lines, such as line 4: qty is zero or less." in shown.err
+
+
+def test_where_filters_lines_unless_only_a_job_knows_the_name(mine, tmp_path):
+    path = tmp_path / "orders.csv"
+    path.write_text(
+        "order,item,OrderDate,length\n1,a,2024-12-01,5\n1,b,2024-12-01,9\n2,c,2025-01-01,5\n3,d,2025-12-01,5\n"
+    )
+    shown = mine(path, "--min-count", 1, "--where", "month=12", "--where", "length<9", "--where", "date<2025")
+    assert [line.split()[0] for line in shown.out.splitlines()] == ["items", "a"]
 
 
 def test_the_api_and_the_supervisor_load_no_kernel():

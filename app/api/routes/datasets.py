@@ -30,11 +30,12 @@ from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, s
 from app.api.repeats import Repeatable
 from app.api.routes.uploads import Name
 from app.core.errors import InvalidRequestError
-from app.ingest.parser import Assignment, Parsed
+from app.ingest.parser import Assignment, Parsed, StoredPieces
 from app.ingest.parser_pool import ParserPool
 from app.results.cache import Cached
 from app.store import datasets, deletion
 from app.store.models import Dataset, Upload
+from app.store.pieces import Block
 from app.store.uploads import copy_upload
 from app.store.workspaces import newest_first, owned
 from mining.formats import Layout, Limits, Preview, ReadOptions, Report
@@ -61,6 +62,11 @@ class DatasetQuery(ReadOptions):
     )
     like: str | None = Field(
         None, description="Another dataset's id: reuse its options (but not `where`) and its bins."
+    )
+    append_to: str | None = Field(
+        None,
+        description="Another dataset's id: the new dataset is that one and this file, read with its options. "
+        "Orders that both hold count once, and the old dataset does not change.",
     )
 
 
@@ -95,6 +101,7 @@ class Item(BaseModel):
 class Incoming(NamedTuple):
     name: str
     assignment: Assignment
+    append_to: str | None
 
 
 async def _incoming(
@@ -107,12 +114,16 @@ async def _incoming(
 ) -> Incoming:
     """The file on disk, from the body or from a staged upload, and how to read it."""
 
+    if query.like is not None and query.append_to is not None:
+        raise InvalidRequestError("append_to brings that dataset's options, so leave `like` out.")
+    like_id = query.like if query.append_to is None else query.append_to
+
     def find() -> tuple[Upload | None, Upload | None, Dataset | None]:
         with database.read() as session:
             return (
                 owned(session, Upload, workspace, query.upload_id) if query.upload_id is not None else None,
                 owned(session, Upload, workspace, query.item_table) if query.item_table else None,
-                owned(session, Dataset, workspace, query.like) if query.like is not None else None,
+                owned(session, Dataset, workspace, like_id) if like_id is not None else None,
             )
 
     upload, table, like = await run_in_threadpool(find)
@@ -135,6 +146,10 @@ async def _incoming(
         await run_in_threadpool(copy_upload, database, table, table_path)
     elif like and report and report.options.item_table and query.item_table is None:
         await run_in_threadpool(datasets.copy_item_table, database, like.id, table_path)
+    old = None
+    if query.append_to:
+        blocks = await run_in_threadpool(datasets.copy_pieces, database, query.append_to, folder / "pieces")
+        old = StoredPieces(file=folder / "pieces", blocks=blocks)
     assignment = Assignment(
         file=path,
         blocks=None,
@@ -142,8 +157,10 @@ async def _incoming(
         limits=limits,
         like=report,
         item_table=table_path if table_path.exists() else None,
+        append_to=old,
     )
-    return Incoming(query.name or filename or "Untitled", assignment)
+    name = query.name or (like.name if like and old else filename) or "Untitled"
+    return Incoming(name, assignment, query.append_to)
 
 
 File = Annotated[Incoming, Depends(_incoming, scope="function")]
@@ -172,8 +189,8 @@ async def create_dataset(
         with blocks_path.open("rb") as written, database.write() as session:
             if twin := attempt.claim(session, dataset, digest):
                 return twin
-            blocks = (datasets.Block(section, at, written.read(size)) for section, at, size in parsed.blocks)
-            datasets.add_dataset(session, dataset, blocks, settings.max_stored_bytes)
+            blocks = (Block(section, at, written.read(size)) for section, at, size in parsed.blocks)
+            datasets.add_dataset(session, dataset, blocks, settings.max_stored_bytes, file.append_to)
         return dataset
 
     hash_file = partial(sha256_of, file.assignment.file)

@@ -5,7 +5,6 @@ reason after another. A point left open is asked about, and the work goes on wit
 that one reading finds every question.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,16 +12,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Sets
+from mining.core.arrays import Int32s, Sets
 from mining.core.context import Context
 from mining.core.transactions import Transactions
 from mining.formats.build.context import find_categories, find_customers, find_dates, find_segments
 from mining.formats.build.entries import Entries
 from mining.formats.build.facts import Facts
+from mining.formats.build.faults import Attempt
 from mining.formats.build.figures import context_facts, context_options, lengths_of, top_items
 from mining.formats.build.grid import Grid, scan
 from mining.formats.build.item_table import ItemTable, with_item_table
-from mining.formats.build.keys import Keys
+from mining.formats.build.keys import NO_ID, Keys, dividers
 from mining.formats.build.labels import Items, make_items
 from mining.formats.build.ledger import Ledger
 from mining.formats.build.mentions import Mentions, Sheet, find_mentions
@@ -30,6 +30,7 @@ from mining.formats.build.money import find_amounts
 from mining.formats.build.orders import settle_item_column, without_returns
 from mining.formats.build.where import apply_conditions, parse_conditions
 from mining.formats.containers.base import Container
+from mining.formats.containers.dialect import SPMF_NAME
 from mining.formats.containers.frames import Marks
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan, make_plan
@@ -42,7 +43,6 @@ from mining.formats.values.cells import Coded, clean_all
 from mining.formats.values.names import names_a_code
 
 _COLUMNS_LISTED = 1000
-_SPMF_NAME = re.compile(r"@ITEM=(\d+)=(.+)")
 
 
 class Request(NamedTuple):
@@ -52,48 +52,97 @@ class Request(NamedTuple):
     edges: Mapping[str, list[float]] = {}  # bins to use again
     item_table: ItemTable | None = None
 
+    def assuming(self, parameter: str, choice: str) -> "Request":
+        value = [choice] if ReadOptions.model_fields[parameter].default == [] else choice
+        return self._replace(
+            options=ReadOptions.model_validate(self.options.model_dump() | {parameter: value})
+        )
+
 
 class Assembly(NamedTuple):
     data: Transactions
     plan: Plan
     report: Report
+    attempt: Attempt | None = None
+
+
+class _Draft(NamedTuple):
+    """A reading before its context."""
+
+    attempt: Attempt
+    roles: Roles
+    ledger: Ledger
+    mentions: Mentions
+    items: Items
+    transaction_of_row: Int32s
+    entries: Entries
+
+
+def try_reading(container: Container, head: Head, request: Request, doubts: Doubts) -> Attempt:
+    """The transactions alone, with no context and no `where`, which the first rows may all fail."""
+    options = request.options.model_copy(update={"where": []})
+    return _draft(container, head, request._replace(options=options), doubts).attempt
+
+
+def _is_label_listed(head: Head, request: Request) -> bool:
+    name = request.options.label_column
+    return bool(request.item_table and name and not head.find(name))
+
+
+def _draft(container: Container, head: Head, request: Request, doubts: Doubts) -> _Draft:
+    unlisted = {"label_column": None} if _is_label_listed(head, request) else {}
+    options = request.options.model_copy(update=unlisted | dict(container.implied))
+    plan = make_plan(head, options, doubts)
+    roles = find_roles(head, plan, options, request.given, doubts)
+    plan, ledger, mentions, itemless = _lines(
+        container, head, plan, roles, request._replace(options=options), doubts
+    )
+    are_codes = plan.layout == "long" and names_a_code(plan.items[0].name)
+    shown_as = _shown_as(ledger.grid, plan, mentions)
+    items = make_items(
+        mentions.names, mentions.attributes, shown_as, are_codes, options, request.limits, doubts
+    )
+    transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number()
+    entries = Entries(transaction_of_row.take(mentions.rows), items.numbers)
+    sets = Sets.from_pairs(entries.transactions, entries.items, count, len(items.catalogue))
+    attempt = Attempt(
+        head,
+        replace(plan, keys=[]) if ids is None else plan,
+        Transactions(sets, items.catalogue, ids),
+        container.delimiter,
+        line_count=int(ledger.kept.sum()),
+        without_id=sum(reason.count for reason in ledger.reasons if reason.reason == NO_ID),
+        without_item=itemless,
+    )
+    return _Draft(attempt, roles, ledger, mentions, items, transaction_of_row, entries)
 
 
 def assemble(container: Container, head: Head, request: Request, doubts: Doubts) -> Assembly:
-    options, limits, table = request.options, request.limits, request.item_table
-    is_label_listed = bool(table and options.label_column and not head.find(options.label_column))
-    own = options.model_copy(update={"label_column": None}) if is_label_listed else options
-    plan = make_plan(head, own, doubts)
-    roles = find_roles(head, plan, options, request.given, doubts)
-    plan, ledger, mentions = _lines(container, head, plan, roles, request, doubts)
-    grid = ledger.grid
-
-    are_codes = plan.layout == "long" and names_a_code(plan.items[0].name)
-    shown_as = _shown_as(grid, plan, mentions)
-    items = make_items(mentions.names, mentions.attributes, shown_as, are_codes, options, limits, doubts)
-    transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number(container)
-    if ids is None:
-        plan = replace(plan, keys=[])
+    attempt, roles, ledger, mentions, items, transaction_of_row, entries = _draft(
+        container, head, request, doubts
+    )
+    options, plan, data, grid = request.options, attempt.plan, attempt.data, ledger.grid
     rows = np.flatnonzero(ledger.kept)
-    facts = Facts(grid, rows, transaction_of_row[rows], count, roles, options, doubts)
-    categories = find_categories(facts, mentions.rows, items.numbers, len(items.catalogue))
-    items, listing = items._replace(catalogue=replace(items.catalogue, categories=categories)), None
-    if table:
-        items, listing = with_item_table(
-            items, table, plan.items[0].name, is_label_listed, options, limits, doubts
-        )
-
-    entries = Entries(transaction_of_row.take(mentions.rows), items.numbers)
-    sets = Sets.from_pairs(entries.transactions, entries.items, count, len(items.catalogue))
-    if len(mentions.rows) > len(sets.items):
+    facts = Facts(grid, rows, transaction_of_row[rows], len(data), roles, options, doubts)
+    if len(mentions.rows) > len(data.rows.items):
         repeats = entries.repeats()
         nothing_new = grid.rows_among(mentions.rows[repeats]) & ~grid.rows_among(
             np.delete(mentions.rows, repeats)
         )
         ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
+    categories = find_categories(facts, mentions.rows, items.numbers, data.item_count)
     amounts, money_option = find_amounts(facts, mentions.rows, entries)
     context = Context(find_customers(facts), find_dates(facts), find_segments(facts), amounts)
-    data = Transactions(sets, items.catalogue, ids, context)
+    data, listing = (
+        replace(data, catalogue=replace(data.catalogue, categories=categories), context=context),
+        None,
+    )
+    is_label_listed = _is_label_listed(head, request)
+    if table := request.item_table:
+        item_column = plan.items[0].name if plan.layout == "long" else ""
+        data, listing = with_item_table(
+            data, table, item_column, is_label_listed, options, request.limits, doubts
+        )
 
     file = FileFacts(
         container=container.name,
@@ -112,7 +161,7 @@ def assemble(container: Container, head: Head, request: Request, doubts: Doubts)
         "reasons": list(ledger.reasons),
         "item_table": listing,
     }
-    return Assembly(data, plan, report.model_copy(update=more))
+    return Assembly(data, plan, report.model_copy(update=more), attempt)
 
 
 def assemble_marks(marks: Marks, request: Request, doubts: Doubts) -> Assembly:
@@ -130,13 +179,14 @@ def assemble_marks(marks: Marks, request: Request, doubts: Doubts) -> Assembly:
 
 def _lines(
     container: Container, head: Head, plan: Plan, roles: Roles, request: Request, doubts: Doubts
-) -> tuple[Plan, Ledger, Mentions]:
-    """The pass over the file, the lines that it keeps, and the items that they name."""
+) -> tuple[Plan, Ledger, Mentions, int]:
+    """The pass over the file, the lines that it keeps, the items that they name, and how many name none."""
     options = request.options
     conditions = parse_conditions(head, options)
     whole = [*plan.keys, *plan.rivals, plan.quantity, plan.label, *(each.column for each in conditions)]
     numbers = list({column.number for column in whole if column})
-    grid = scan(container, head, plan, numbers, roles.columns, clean_all(options.missing), request.limits)
+    beside = sorted({*roles.columns, *(column.number for column in dividers(head, plan))})
+    grid = scan(container, head, plan, numbers, beside, clean_all(options.missing), request.limits)
     ledger = Ledger.open(grid, head, is_table=plan.layout != "baskets")
     ledger = Keys(ledger, head, plan, options, doubts).without_gaps()
     ledger = Keys(ledger, head, plan, options, doubts).with_whole_orders(
@@ -148,17 +198,19 @@ def _lines(
     ledger = without_returns(grid, plan, ledger, options, doubts)
     plan = settle_item_column(grid, plan, ledger, options, doubts)
     mentions = find_mentions(Sheet(grid, head, options, doubts), plan, ledger.kept, dict(request.edges))
+    blanks = 0
     if plan.layout in ("baskets", "long"):
         itemless = ~grid.rows_among(mentions.rows, mentions.empty_rows)
         if plan.items and (empty := container.lines_listing_nothing(plan.items[0].name)):
             itemless &= ~np.isin(grid.lines, empty)
+        blanks = int((itemless & ledger.kept & ~grid.rows_among(grid.cells.rows)).sum())
         ledger = ledger.without(
             itemless, "left_out", "The line names no item, or only values listed in `missing`."
         )
     if not len(mentions.rows):
         reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
         raise UnreadableInputError(f"No item is left of the file's {ledger.read:,} lines. {reasons}".strip())
-    return plan, ledger, mentions
+    return plan, ledger, mentions, blanks
 
 
 def _report(
@@ -180,10 +232,10 @@ def _report(
         merged_label_count=items.merged_count,
         merged_labels=items.merged,
         bin_edges=mentions.bin_edges,
-        lengths=lengths_of(data.rows),
-        top_items=top_items(data),
-        context=context_facts(data),
-        notes=list(dict.fromkeys(doubts.notes)),
+        lengths=lengths_of(data.rows.lengths),
+        top_items=top_items(data.catalogue, data.item_counts, len(data)),
+        context=context_facts(data.context, data.catalogue),
+        notes=doubts.notes,
     )
 
 
@@ -192,7 +244,7 @@ def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
     if plan.label:
         names = grid.columns[plan.label.number]
         return Coded(names.values, names.codes[mentions.rows])
-    declared = {found[1]: found[2] for text in grid.comments.values() if (found := _SPMF_NAME.match(text))}
+    declared = {found[1]: found[2] for text in grid.comments.values() if (found := SPMF_NAME.match(text))}
     if not declared:
         return None
     values = mentions.names.values.replace_strict(declared, default="", return_dtype=pl.String)

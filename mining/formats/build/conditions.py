@@ -12,7 +12,7 @@ from mining.formats.detect.profile import Profile, is_number
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import clean_all
-from mining.formats.values.dates import is_date, parse_dates, seconds_of_day
+from mining.formats.values.dates import has_offsets, is_date, parse_dates, seconds_of_day
 from mining.formats.values.numbers import is_unknown, parse_numbers, units
 
 _OPERATOR = re.compile(r"[!<>=]=|<>|[<>=]")
@@ -62,6 +62,8 @@ def answer(condition: Condition, texts: pl.Series, options: ReadOptions, doubts:
     _, profile, sign, value = condition
     is_ordering, seconds = sign in _ORDERINGS, texts.dt.epoch("s") if texts.dtype.is_temporal() else None
     if re.fullmatch(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?", value, re.IGNORECASE):
+        if seconds is None and has_offsets(texts):
+            seconds = parse_dates(texts, profile.name, options, doubts)
         kind, cells = "time", seconds_of_day(texts) if seconds is None else seconds % 86_400
         low = high = seconds_of_day(pl.Series([value])).item()
         high += 59 * (value.count(":") == 1)
@@ -85,7 +87,7 @@ def answer(condition: Condition, texts: pl.Series, options: ReadOptions, doubts:
     else:
         equal = texts.str.to_lowercase() == str(pl.Series([value]).str.to_lowercase().item())
         if value and not equal.any():
-            doubts.notes.append(f"No line has {quoted(value)} in the column {quoted(profile.name)}.")
+            doubts.note(f"No line has {quoted(value)} in the column {quoted(profile.name)}.")
         return Answers(equal if sign == "=" else ~equal)
     if low is None:
         raise InvalidParameterError(f"where: {quoted(value)} is not a {kind}.")

@@ -63,7 +63,7 @@ class Facts:
             self.note(candidate, f"{fault}. Lines with what is not {kind} ({unread.sum():,}) count as blank")
 
     def note(self, candidate: Candidate, remark: str) -> None:
-        self.doubts.notes.append(f"The column {quoted(candidate.column.name)} {remark}.")
+        self.doubts.note(f"The column {quoted(candidate.column.name)} {remark}.")
 
     def parse(self, candidate: Candidate, parser: Callable[[Doubts], pl.Series], setting: str) -> pl.Series:
         """Only a column that the user named may raise a question about the `setting` of its spelling."""
@@ -77,7 +77,8 @@ class Facts:
                 choices = " or ".join(question.choices)
                 raise UnfitColumnError(f"can be read in two ways. Set {setting} to {choices}")
             self.doubts.ask(question.parameter, question.detail, question.choices)
-        self.doubts.notes += own.notes
+        for remark in own.notes:
+            self.doubts.note(remark)
         self.doubts.found |= own.found
         return read
 
@@ -93,7 +94,7 @@ class Facts:
                 said = f"{quoted(candidate.column.name)} {reason}."
                 if candidate.warrant == "named":
                     raise InvalidParameterError(f"{candidate.role}_column: {said}") from None
-                self.doubts.notes.append(f"Not taken as {candidate.role}_column: {said}")
+                self.doubts.note(f"Not taken as {candidate.role}_column: {said}")
 
     def likeliest(
         self,
@@ -107,7 +108,7 @@ class Facts:
                 (candidate, first), *others = fit
                 if all(agree(first, other) for _, other in others):
                     return first
-                self.doubts.notes.append(
+                self.doubts.note(
                     f"Each of {listed(each.column.name for each, _ in fit)} could be the {candidate.role}, "
                     f"so none was taken. Name one as {candidate.role}_column."
                 )

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Sets
-from mining.core.transactions import Transactions
+from mining.core.arrays import Int64s
+from mining.core.catalogue import Catalogue
+from mining.core.context import Context
 from mining.formats.report import Bar, ContextFacts, ItemCount, Lengths
 
 _TOP_ITEMS = 20
@@ -12,8 +13,7 @@ _BARS = 40
 _VALUES_LISTED = 1000
 
 
-def lengths_of(rows: Sets) -> Lengths:
-    sizes = np.diff(rows.offsets)
+def lengths_of(sizes: Int64s) -> Lengths:
     counts = np.bincount(sizes)
     shortest, longest = int(sizes.min()), len(counts) - 1
     usual = int(np.searchsorted(np.cumsum(counts), 0.95 * len(sizes)))
@@ -32,16 +32,14 @@ def lengths_of(rows: Sets) -> Lengths:
     )
 
 
-def top_items(data: Transactions) -> list[ItemCount]:
-    counts = data.item_counts
+def top_items(catalogue: Catalogue, counts: Int64s, transaction_count: int) -> list[ItemCount]:
     return [
-        ItemCount(item=data.catalogue.labels[item], count=counts[item], support=counts[item] / len(data))
+        ItemCount(item=catalogue.labels[item], count=counts[item], support=counts[item] / transaction_count)
         for item in np.argsort(-counts, kind="stable")[:_TOP_ITEMS].tolist()
     ]
 
 
-def context_facts(data: Transactions) -> ContextFacts:
-    context = data.context
+def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
     customers, dates, amounts = context.customers, context.dates, context.amounts
     first, last = (
         (None, None)
@@ -53,7 +51,7 @@ def context_facts(data: Transactions) -> ContextFacts:
         date=None if dates is None else dates.name,
         amount=None if amounts is None else amounts.name,
         segments=[segment.name for segment in context.segments],
-        categories=[category.name for category in data.catalogue.categories],
+        categories=[category.name for category in catalogue.categories],
         customer_count=None if customers is None else customers.drop_nulls().n_unique(),
         first_date=first,
         last_date=last,

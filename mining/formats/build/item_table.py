@@ -12,9 +12,10 @@ import polars as pl
 from mining.core.arrays import Int32s
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.errors import InvalidParameterError, MiningError
+from mining.core.transactions import Transactions
 from mining.formats.build.context import one_spelling
 from mining.formats.build.grid import scan
-from mining.formats.build.labels import Items, check_lengths, told_apart
+from mining.formats.build.labels import check_lengths, only_items, told_apart
 from mining.formats.build.ledger import Ledger
 from mining.formats.containers import Source, open_container
 from mining.formats.detect.head import Head, read_head
@@ -54,9 +55,8 @@ def read_item_table(source: Source, options: ReadOptions, limits: Limits, header
         if doubts.questions:
             raise UnreadableInputError(f"{doubts.questions[0].detail} Send it as plain CSV.")
     except MiningError as error:
-        raise type(error)(
-            "item_table: " + error.detail.replace("`encoding`", "`item_table_encoding`")
-        ) from None
+        kind = InputLimitError if isinstance(error, InputLimitError) else UnreadableInputError
+        raise kind("item_table: " + error.detail.replace("`encoding`", "`item_table_encoding`")) from None
     kept = Ledger.open(grid, head, is_table=True).kept
     if kept.sum() > limits.max_items:
         raise InputLimitError(f"item_table: it lists more items than the limit of {limits.max_items:,}.")
@@ -69,19 +69,19 @@ def read_item_table(source: Source, options: ReadOptions, limits: Limits, header
 
 
 def with_item_table(
-    items: Items,
+    data: Transactions,
     table: ItemTable,
     item_column: str,
     has_label: bool,
     options: ReadOptions,
     limits: Limits,
     doubts: Doubts,
-) -> tuple[Items, ItemTableFacts]:
+) -> tuple[Transactions, ItemTableFacts]:
     """The list's names and categories win over the file's. Keys stay as they are.
 
     `has_label` says that `label_column` names a column of the list.
     """
-    catalogue, keys = items.catalogue, items.catalogue.keys
+    catalogue, keys = data.catalogue, data.catalogue.keys
     if not any(map(role_of, table.head.names)) and keys.is_in(table.head.names[:1]).any():
         table = table.without_header()  # what was taken for one is the line of an item
     code, rows = _code_column(table, keys, item_column)
@@ -110,26 +110,22 @@ def with_item_table(
     labels = told_apart(keys, names)
     check_lengths(labels, limits)
     order = labels.arg_sort()
-    catalogue = replace(
-        catalogue,
-        labels=labels.gather(order),
-        keys=keys.gather(order),
-        attributes=None if catalogue.attributes is None else catalogue.attributes.gather(order),
-        categories=tuple(column.gather(order) for column in categories.values()),
+    catalogue = only_items(
+        replace(catalogue, labels=labels, categories=tuple(categories.values())), order.to_numpy()
     )
     missing = keys.filter(rows < 0).sort()
     if len(missing):
-        doubts.notes.append(f"The item_table lacks {len(missing):,} of the codes: {listed(missing)}.")
+        doubts.note(f"The item_table lacks {len(missing):,} of the codes: {listed(missing)}.")
     if doubled := int(keys.is_in(_listed_two_ways(table, code, [*kinds, *filter(None, [label])])).sum()):
-        doubts.notes.append(f"The item_table has differing lines for {doubled:,} codes. The first counts.")
+        doubts.note(f"The item_table has differing lines for {doubled:,} codes. The first counts.")
     facts = ItemTableFacts(
         code_column=code.name,
         label_column=label.name if label else None,
         missing_count=len(missing),
         missing=missing.head(_MISSING_LISTED).to_list(),
     )
-    numbers = order.arg_sort().to_numpy().astype(np.int32)[items.numbers]
-    return items._replace(catalogue=catalogue, numbers=numbers), facts
+    numbers = order.arg_sort().to_numpy().astype(np.int32)
+    return replace(data.relabelled(catalogue, numbers), picked_from=None), facts
 
 
 def _rows_of(codes: pl.Series, keys: pl.Series) -> Int32s:
@@ -176,8 +172,8 @@ def _category_columns(
     table: ItemTable, columns: list[Profile], catalogue: Catalogue, options: ReadOptions
 ) -> list[Profile]:
     if options.category_column:
-        own = {column.name.casefold() for column in catalogue.categories}
-        names = [n for n in options.category_column if n and (table.head.find(n) or n.casefold() not in own)]
+        own = {column.name.lower() for column in catalogue.categories}
+        names = [n for n in options.category_column if n and (table.head.find(n) or n.lower() not in own)]
         found = (table.head.column(name, "category_column") for name in names)
         return [column for column in dict.fromkeys(found) if column in table.columns]
     # In a product list, `Type` can only be the product's.

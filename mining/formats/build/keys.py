@@ -7,17 +7,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Mask
+from mining.core.arrays import Int32s, Mask, numbers_of
+from mining.formats.build.facts import one_each
 from mining.formats.build.ledger import Ledger
-from mining.formats.containers.base import Container, Wanted
 from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import ask_layout
 from mining.formats.detect.plan import Plan
-from mining.formats.detect.profile import LIST
-from mining.formats.doubts import Doubts, quoted
+from mining.formats.detect.profile import LIST, Profile
+from mining.formats.detect.roles import guess_role
+from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
-from mining.formats.values.cells import Coded, number_distinct
+from mining.formats.values.cells import Coded, as_text, number_distinct
+from mining.formats.values.numbers import is_unknown
+
+NAMELESS = r"^line \d+$"  # the id of a transaction whose line has none
+NO_ID = "The line has no transaction id."
 
 _FEW_LINES = 10  # so few may each be an order of one item
 _TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
@@ -45,7 +50,10 @@ class Keys:
 
     def without_gaps(self) -> Ledger:
         """In the long layout, lines with no id are filled in from above, or struck out."""
-        grid, plan, ledger = self._grid, self._plan, self._ledger
+        plan = self._plan
+        blanked = {key.number: _without_nulls(self._grid.columns[key.number], key) for key in plan.keys}
+        grid = self._grid = replace(self._grid, columns=self._grid.columns | blanked)
+        ledger = replace(self._ledger, grid=grid)
         if plan.layout != "long":
             return ledger
         gaps = _gaps(self._columns(), ledger.kept)
@@ -54,7 +62,7 @@ class Keys:
             columns = grid.columns | {n: _filled_down(grid.columns[n], gaps, ledger.kept) for n in shared}
             ledger = replace(ledger, grid=replace(grid, columns=columns))
             gaps = _gaps([columns[column.number] for column in plan.keys], ledger.kept)
-        return ledger.without(gaps, "left_out", "The line has no transaction id.")
+        return ledger.without(gaps, "left_out", NO_ID)
 
     def with_whole_orders(self, facts: Collection[int], filters: Collection[int]) -> Ledger:
         """What stands on only the first line of each order holds for all its lines, in these columns."""
@@ -76,7 +84,7 @@ class Keys:
         beside = grid.facts | {number: spread(grid.facts[number]) for number in facts}
         return replace(self._ledger, grid=replace(grid, columns=columns, facts=beside))
 
-    def number(self, container: Container) -> Numbering:
+    def number(self) -> Numbering:
         plan, kept = self._plan, self._ledger.kept
         rows = int(kept.sum())
         numbers, ids = np.arange(rows, dtype=np.int32), None
@@ -84,7 +92,7 @@ class Keys:
             keyed, ids = _number(self._columns(), kept)
             if plan.layout == "long":
                 numbers = keyed
-                self._doubt_long(container, numbers, ids)
+                self._doubt_long(numbers, ids)
             elif len(ids) < rows:
                 numbers, ids = self._with_shared_ids(keyed, ids)
         transaction_of_row = np.zeros(len(kept), np.int32)
@@ -132,7 +140,7 @@ class Keys:
         by_line = "line " + pl.Series(self._grid.lines[self._ledger.kept]).cast(pl.String)
         return numbers, pl.concat([ids, by_line]).gather(used)
 
-    def _doubt_long(self, container: Container, numbers: Int32s, ids: pl.Series) -> None:
+    def _doubt_long(self, numbers: Int32s, ids: pl.Series) -> None:
         plan, columns = self._plan, self._head.columns
         name = plan.keys[0].name
         if len(ids) == len(numbers) >= _FEW_LINES and not plan.separator and self._is_guessed:
@@ -142,7 +150,7 @@ class Keys:
             elif len(columns) > 2:
                 detail = f"{why} Which column, or which columns together, name a transaction?"
                 others = [column.name for column in columns if column not in (*plan.keys, *plan.items)]
-                self._doubts.ask("transaction_column", detail, [*others, name], multiple=True)
+                self._doubts.ask("transaction_column", detail, [*others, name])
         if (
             plan.separator not in (None, LIST)
             and self._is_separator_guessed
@@ -154,24 +162,49 @@ class Keys:
                 "items, or is it part of their names (an empty value)?",
                 [str(plan.separator), ""],
             )
-        # Receipt numbers often start again each day or in each shop. The lines of one id then lie apart.
-        runs = np.count_nonzero(np.diff(numbers)) + 1
-        if not self._is_guessed or self._doubts.asks("transaction_column") or runs <= 1.05 * len(ids):
-            return
-        for column in [column for column in columns if column.role in ("date", "place")][:3]:
-            batches = container.batches(Wanted([column.number], len(columns)))
-            values, codes = Coded.concat([batch.cleaned().column(column.number) for batch in batches])
-            days = Coded.of(values.str.replace(_TIME_OF_DAY, ""))
-            named = Coded(days.values, days.codes[codes])
-            _, finer = _number([*self._columns(), named], self._ledger.kept & named.each(named.values != ""))
-            if len(finer) > 1.05 * len(ids):
-                self._doubts.ask(
-                    "transaction_column",
-                    f"The same {quoted(name)} comes with different values of {quoted(column.name)}. "
-                    "Does it name a transaction alone, or do the two together?",
-                    [name, column.name],
-                    multiple=True,
-                )
+        if self._is_guessed and not self._doubts.asks("transaction_column"):
+            self._doubt_restarts(numbers, len(ids))
+
+    def _doubt_restarts(self, numbers: Int32s, count: int) -> None:
+        """Receipt numbers often start again each day or in each shop."""
+        key, splitting, restarts = self._plan.keys[0], [], False
+        for column in dividers(self._head, self._plan):
+            values, codes = self._grid.facts[column.number]
+            values = values.dt.date() if values.dtype == pl.Datetime else values
+            days = as_text(values).str.replace(_TIME_OF_DAY, "").replace("", None)
+            places = numbers_of(days).take(codes[self._ledger.kept])
+            if one_each(numbers, places, count)[1].mean() > 0.05:
+                splitting.append(column)
+                # If they start again, the first number turns up on most days, or in most shops.
+                pairs = np.unique((numbers.astype(np.int64) << 32 | places)[places >= 0])
+                restarts |= 2 * np.bincount(pairs >> 32).max() > len(np.unique(pairs & 0xFFFFFFFF))
+        restarts = restarts and key.role != "customer"
+        lie_apart = splitting and np.count_nonzero(np.diff(numbers)) + 1 > 1.05 * count
+        if restarts or lie_apart:
+            choices = [self._head.name_of(key, *splitting), key.name][:: -1 if key.role == "customer" else 1]
+            self._doubts.ask(
+                "transaction_column",
+                f"The same {quoted(key.name)} comes with different values of "
+                f"{listed(column.name for column in splitting)}. Do they name a transaction together, or "
+                "does it alone?",
+                [*choices, *(column.name for column in splitting)],
+                taken=key.name,
+            )
+
+
+def dividers(head: Head, plan: Plan) -> list[Profile]:
+    """The columns of dates and places within which ids may start again."""
+    if plan.layout != "long":
+        return []
+    dates = [each for column in head.columns if (each := guess_role(column, plan)) and each.role == "date"]
+    dates = sorted((each for each in dates if each.column.dates), key=lambda each: each.rank)
+    return [each.column for each in dates[:1]] + [c for c in head.columns if c.role == "place"][:2]
+
+
+def _without_nulls(ids: Coded, column: Profile) -> Coded:
+    """A database writes NULL for no id. Among ids that are words, `NA` may well be one."""
+    are_null = is_unknown(ids.values) if column.coded else ids.values.is_in(["NULL", "null", "\\N"])
+    return Coded.concat([Coded(ids.values.set(are_null, ""), ids.codes)]) if are_null.any() else ids
 
 
 def _gaps(keys: list[Coded], kept: Mask) -> Mask:

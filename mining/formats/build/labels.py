@@ -1,9 +1,10 @@
 """From the spellings in a file to a catalogue of items."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s
 from mining.core.catalogue import Catalogue, as_typed_loosely
@@ -70,11 +71,7 @@ def make_items(
         .select("group", "attribute", key="text")
         .with_row_index("item")
     )
-    if len(items) > limits.max_items:
-        raise InputLimitError(
-            f"The file has {len(items):,} different items, past the limit of {limits.max_items:,}. "
-            "Are ids or free text being read as items?"
-        )
+    check_item_count(len(items), limits)
     spellings = spellings.join(items.select("group", "item", "key"), on="group")
     item_of_value = np.zeros(len(counts), np.int32)
     item_of_value[spellings["value"].to_numpy()] = spellings["item"].to_numpy()
@@ -123,6 +120,21 @@ def told_apart(keys: pl.Series, names: pl.Series) -> pl.Series:
             label=pl.when(label.is_duplicated()).then(pl.format("{} ({})", label, key)).otherwise(label)
         )
     return frame["label"]
+
+
+def only_items(catalogue: Catalogue, items: NDArray[Any]) -> Catalogue:
+    """These items, in this order."""
+    attributes = None if catalogue.attributes is None else catalogue.attributes.gather(items)
+    categories = tuple(column.gather(items) for column in catalogue.categories)
+    return Catalogue(catalogue.labels.gather(items), catalogue.keys.gather(items), attributes, categories)
+
+
+def check_item_count(count: int, limits: Limits) -> None:
+    if count > limits.max_items:
+        raise InputLimitError(
+            f"The file has {count:,} different items, past the limit of {limits.max_items:,}. "
+            "Are ids or free text being read as items?"
+        )
 
 
 def check_lengths(labels: pl.Series, limits: Limits) -> None:

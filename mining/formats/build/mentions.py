@@ -1,7 +1,5 @@
 """From cells to mentions of items. This is the only step that differs from layout to layout."""
 
-import ast
-import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +16,7 @@ from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, clean, clean_all
+from mining.formats.values.lists import parse_lists
 from mining.formats.values.numbers import marks
 
 
@@ -55,6 +54,9 @@ def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[fl
     empty_rows = np.empty(0, np.int32)
     if plan.separator and not sheet.grid.is_split:
         cells, empty_rows = _split(cells, plan.separator)
+    if sheet.options.trim:
+        texts = Coded(cells.texts.values.str.strip_chars(f"{sheet.options.trim} "), cells.texts.codes)
+        cells = cells._replace(texts=texts).only(texts.each(texts.values != ""))
     missing = cells.texts.each(is_missing(cells.texts.values, sheet.options))
     cells = cells.only(~missing)
     mentions = (
@@ -67,7 +69,7 @@ def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[fl
 
 def _split(cells: Cells, separator: str) -> tuple[Cells, Int32s]:
     values, codes = cells.texts
-    lists = _parse_lists(values) if separator == LIST else values.str.split(separator.strip() or " ")
+    lists = parse_lists(values) if separator == LIST else values.str.split(separator.strip() or " ")
     lengths = lists.list.len().to_numpy().astype(np.int64)
     parts = Coded.of(pl.Series(lists.rechunk().to_arrow().flatten(), dtype=pl.String))
     sizes = lengths[codes]
@@ -76,40 +78,6 @@ def _split(cells: Cells, separator: str) -> tuple[Cells, Int32s]:
     texts = Coded(clean(parts.values), parts.codes[positions])
     split = Cells(np.repeat(cells.rows, sizes), texts)
     return split.only(texts.each(texts.values != "")), cells.rows[sizes == 0]
-
-
-def _parse_lists(texts: pl.Series) -> pl.Series:
-    """JSON's lists, Python's, and R's or PostgreSQL's `{a,b}`."""
-    plain = texts.str.contains(r'^\[(?:"[^"\\]*"(?:, ?"[^"\\]*")*)?\]$')
-    parsed = texts.set(~plain, "[]").str.json_decode(pl.List(pl.String))
-    if plain.all():
-        return parsed
-    others = pl.Series([_parse_list(text) for text in texts.filter(~plain)], dtype=pl.List(pl.String))
-    positions = np.arange(len(texts))
-    positions[~plain.to_numpy()] = len(texts) + np.arange(len(others))
-    return pl.concat([parsed, others]).gather(positions)
-
-
-_LIST_PART = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*|([^,]*))(?:,|$)""")
-
-
-def _parse_list(text: str) -> list[str]:
-    if text[0] + text[-1] not in ("[]", "{}", "()"):
-        return [text]
-    if text.startswith(('[{"', '[["', '{"')) and re.search(r'"\s*:|^\[\[', text):
-        raise UnreadableInputError(f"The cell {quoted(text)} holds records or lists where items should be.")
-    parts = []
-    for literal, bare in _LIST_PART.findall(text[1:-1]):
-        if "\\" in literal:
-            try:
-                bare = ast.literal_eval(literal).encode("utf-16", "surrogatepass").decode("utf-16")
-            except (SyntaxError, ValueError):
-                raise UnreadableInputError(f"The list {quoted(text)} has a backslash out of place.") from None
-        elif literal:
-            bare = literal[1:-1]
-        if bare and (literal or bare != "null"):
-            parts.append(bare)
-    return parts
 
 
 def _refuse_value(cells: Cells, value: int, sheet: Sheet, problem: str) -> UnreadableInputError:
@@ -130,7 +98,7 @@ def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:
         raise _refuse_value(cells, int(unread[0]), sheet, "which is neither a number nor a yes or no")
     negative = cells.texts.each(signs < 0)
     if negative.any():
-        sheet.doubts.notes.append(f"{negative.sum():,} cells hold negative numbers, which count as no.")
+        sheet.doubts.note(f"{negative.sum():,} cells hold negative numbers, which count as no.")
     cells = cells.only(~negative)
     names = pl.Series([column.name for column in sheet.head.columns], dtype=pl.String)
     assert cells.columns is not None
@@ -143,16 +111,16 @@ def _from_table(cells: Cells, sheet: Sheet, edges: dict[str, list[float]]) -> Me
     used = np.flatnonzero(counts)
     used = used[np.argsort(cells.columns[used], kind="stable")]
     numbers, starts = np.unique(cells.columns[used], return_index=True)
-    edges = {name.casefold(): cuts for name, cuts in edges.items()}
+    edges = {name.lower(): cuts for name, cuts in edges.items()}
     mentions = Mentions(cells.rows, cells.texts)
     texts, attributes, taken = [pl.Series([None], dtype=pl.String)], [""], set()
     for number, positions in zip(numbers.tolist(), np.split(used, starts[1:]), strict=False):
         name = sheet.head.columns[number].name
-        name = f"{name} ({number + 1})" if name.casefold() in taken else name
-        taken.add(name.casefold())
+        name = f"{name} ({number + 1})" if name.lower() in taken else name
+        taken.add(name.lower())
         column = cells.texts.values.gather(positions)
         values = column_values(
-            name, column, counts[positions], edges.get(name.casefold()), sheet.options, sheet.doubts
+            name, column, counts[positions], edges.get(name.lower()), sheet.options, sheet.doubts
         )
         if values.stray is not None:
             raise _refuse_value(cells, int(positions[values.stray]), sheet, "whose other values are numbers")

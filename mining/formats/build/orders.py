@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mining.core.arrays import Int32s
 from mining.formats.build.grid import Grid
 from mining.formats.build.labels import ask_about_case
 from mining.formats.build.ledger import Ledger
@@ -11,6 +12,7 @@ from mining.formats.detect.plan import Plan
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
+from mining.formats.values.cells import number_distinct
 from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown, signs
 
@@ -41,27 +43,32 @@ def without_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions
     return ledger.without(quantities.each(sign <= 0), "left_out", f"{name} is zero or less.")
 
 
+def _match(ours: Int32s, theirs: Int32s) -> bool:
+    """Whether the two columns go one to one."""
+    pairs, _ = number_distinct(ours.astype(np.int64) << 32 | theirs)
+    return len(pairs) == len(np.unique(pairs >> 32)) == len(np.unique(pairs & 0xFFFFFFFF))
+
+
 def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Plan:
     """A code and a name that always go together are the same items. Otherwise the user must choose."""
     if not plan.rivals:
         return plan
     cells = grid.cells.only(ledger.kept[grid.cells.rows])
-    if (
-        len(plan.rivals) == 1
-        and plan.label is None
-        and not plan.separator
-        and len(cells.rows) == ledger.kept.sum()
-    ):
-        names = grid.columns[plan.rivals[0].number]
-        ours, theirs = cells.texts.codes, names.codes[cells.rows]
-        pairs = np.unique(ours.astype(np.int64) << 32 | theirs)
-        if len(pairs) == len(np.unique(pairs >> 32)) == len(np.unique(pairs & 0xFFFFFFFF)):
-            return replace(plan, label=None if plan.rivals[0].numbers else plan.rivals[0])
+    rivals = {rival: grid.columns[rival.number] for rival in plan.rivals}
+    filled = {plan.items[0]: len(cells.rows)}
+    filled |= {
+        rival: int((texts.each(texts.values != "") & ledger.kept).sum()) for rival, texts in rivals.items()
+    }
+    may_be_alike = plan.label is None and not plan.separator and len(cells.rows) == ledger.kept.sum()
+    if may_be_alike and all(_match(cells.texts.codes, texts.codes[cells.rows]) for texts in rivals.values()):
+        names = [rival for rival in rivals if not rival.numbers]
+        return replace(plan, label=min(names, key=lambda rival: rival.coded, default=None))
     doubts.ask(
         "item_column",
         "Which column holds the items? If one has codes and another names, choose the codes, and give the "
         "names as label_column.",
-        [column.name for column in (*plan.items, *plan.rivals)],
+        [column.name for column in sorted(filled, key=lambda column: (column.digits, -filled[column]))],
+        taken=plan.items[0].name,
     )
     if options.case is None:
         ask_about_case(cells.texts.values, names_a_code(plan.items[0].name), doubts)

@@ -9,6 +9,7 @@ from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded
+from mining.formats.values.numbers import is_unknown
 
 
 def parse_conditions(head: Head, options: ReadOptions) -> list[Condition]:
@@ -35,6 +36,11 @@ def apply_conditions(
                     f"where={condition.text} cannot be checked."
                 )
             passing |= passes
+        if kind != "text":  # no other condition on this column would keep these lines either
+            blank = column.each(is_unknown(column.values) & ~passing)
+            ledger = ledger.without(
+                blank, "left_out", f"The line has no {kind} in {quoted(condition.column.name)}."
+            )
         ledger = ledger.without(
             ~column.each(passing),
             "left_out",

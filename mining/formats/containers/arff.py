@@ -1,49 +1,113 @@
-"""Weka's ARFF, dense or sparse."""
+"""Weka's ARFF, dense or sparse. A cell is taken as it is written, whatever its attribute's type."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
-from typing import IO, Any
+from itertools import chain, islice
+from typing import IO
 
-import arff
+import numpy as np
+import pyarrow as pa
 
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, decoded, rest_of_line
-from mining.formats.errors import refusing
+from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits
-from mining.formats.values.cells import Batch, line_numbers
+from mining.formats.values.cells import Batch, Coded
+from mining.formats.values.numbers import NO
 
-_BEFORE_COMMENT = re.compile(r"""(?:[^%'"]|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")*+(?=%)""")
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_TOKEN = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
+_NEEDS_TOKENS = re.compile(r"""['"%{]""")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def _without_comment(line: str) -> str:
-    """Weka allows a comment after anything; the library, only on a line of its own."""
-    found = _BEFORE_COMMENT.match(line) if "%" in line else None
-    return (found[0] if found else line).strip()
+def _tokens(line: str) -> list[str]:
+    return [token for token in _TOKEN.findall(line) if token[0] != "%"]
+
+
+def _text(token: str) -> str:
+    if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
+        return "" if token == "?" else token
+    return re.sub(r"\\(.)", lambda escaped: _ESCAPES.get(escaped[1], escaped[1]), token[1:-1])
+
+
+def _fault(line: int, what: str) -> UnreadableInputError:
+    return UnreadableInputError(f"Line {line:,} of the ARFF file {what}.")
 
 
 class Arff(Container):
     name = "arff"
     names: list[str]
 
-    def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:
-        self._file, self._encoding, self._limits = file, encoding, limits
-        with self._opened() as content:
-            self.names = [name for name, _ in content["attributes"]]
+    def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits, doubts: Doubts) -> None:
+        self._file, self._encoding, self._limits, self._doubts = file, encoding, limits, doubts
+        self.names, self._data_line = [], 0
+        self._defaults: dict[int, str] = {}  # what a sparse line means by leaving a column out
+        self._nominal: dict[int, set[str]] = {}
+        for number, line in self._lines():
+            word, *rest = _tokens(line) or [""]
+            if word.lower() == "@data":
+                self._data_line = number
+                break
+            if word.lower() == "@attribute" and len(rest) > 1 and rest[1].lower() != "relational":
+                values = [_text(token) for token in rest[2:-1]] if rest[1] == "{" else []
+                if values:
+                    self._nominal[len(self.names)] = {*values, ""}
+                is_text = rest[1].lower() in ("string", "date")
+                self._defaults[len(self.names)] = values[0] if values else "" if is_text else "0"
+                self.names.append(_text(rest[0]))
+            elif word.lower() not in ("", "@relation"):
+                raise _fault(number, "is neither a plain @attribute nor @data")
+        if not (self._data_line and self.names):
+            raise UnreadableInputError("The ARFF file has no @attribute or no @data line.")
 
-    @contextmanager
-    def _opened(self) -> Iterator[dict[str, Any]]:
-        with (
-            refusing("ARFF", arff.ArffException, ValueError, IndexError, TypeError, OverflowError),
-            decoded(self._file, self._encoding) as text,
-        ):
-            lines = iter(lambda: rest_of_line(text, self._limits), "")
-            yield arff.load(map(_without_comment, lines), return_type=arff.DENSE_GEN)
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        with decoded(self._file, self._encoding) as text:
+            yield from enumerate(iter(lambda: rest_of_line(text, self._limits), ""), 1)
 
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
-        with self._opened() as content:
-            line = 1
-            while rows := list(islice(content["data"], BATCH_CELLS // max(len(self.names), 1) + 1)):
-                texts = [[v if v is None or type(v) is str else f"{v:.15g}" for v in row] for row in rows]
-                yield Batch.from_rows(line_numbers(line, len(rows)), texts)
-                line += len(rows)
+        defaults = {
+            n: text for n, text in self._defaults.items() if not (wanted.marks and text.lower() in NO)
+        }
+        lines = islice(self._lines(), self._data_line, None)
+        records = (
+            (number, row) for number, line in lines if (row := self._row(number, line, defaults)) is not None
+        )
+        while some := list(islice(records, BATCH_CELLS // (1 if wanted.width else 5) // len(self.names) + 1)):
+            numbers, rows = np.array([number for number, _ in some], np.int32), [row for _, row in some]
+            batch = Batch(
+                numbers,
+                np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows))),
+                np.fromiter(chain(*rows), np.int32),
+                Coded.of(pa.array([text for row in rows for text in row.values()], pa.large_string())),
+            )
+            self._check_values(batch)
+            yield batch
+
+    def _row(self, number: int, line: str, defaults: dict[int, str]) -> dict[int, str] | None:
+        width = len(self.names)
+        cells = [cell.strip() for cell in line.split(",")]
+        if len(cells) != width or not cells[0] or _NEEDS_TOKENS.search(line):
+            cells = _tokens(line)
+        if len(cells) > 3 and (cells[-3], cells[-1]) == ("{", "}"):
+            self._doubts.note("Lines have weights, which are passed over: each line counts once.")
+            cells = cells[:-3]
+        if cells[:1] != ["{"]:
+            if cells and len(cells) != width:
+                raise _fault(number, f"has {len(cells):,} values for {width:,} attributes")
+            return dict(enumerate(map(_text, cells))) or None
+        places = cells[1:-1:2]
+        are_places = all(re.fullmatch("[0-9]{1,9}", place) and int(place) < width for place in places)
+        if cells[-1] != "}" or len(cells) % 2 or not are_places:
+            raise _fault(number, "is not a list of attributes' positions and values in braces")
+        return defaults | dict(zip(map(int, places), map(_text, cells[2:-1:2]), strict=True))
+
+    def _check_values(self, batch: Batch) -> None:
+        texts = batch.texts.values.to_list()
+        _, firsts = np.unique(batch.columns.astype(np.int64) << 32 | batch.texts.codes, return_index=True)
+        for cell in sorted(firsts.tolist()):
+            column, text = int(batch.columns[cell]), texts[batch.texts.codes[cell]]
+            declared = self._nominal.get(column)
+            if declared and text not in declared and not declared.issuperset(text.split()):
+                problem = f"has {quoted(text)}, which is not a declared value of {quoted(self.names[column])}"
+                raise _fault(int(batch.lines[batch.rows[cell]]), problem)

@@ -3,8 +3,8 @@
 import codecs
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple, TextIO
 
 from mining.formats.errors import InputLimitError, UnreadableInputError
@@ -12,6 +12,22 @@ from mining.formats.options import Limits
 from mining.formats.values.cells import Batch
 
 BATCH_CELLS = 500_000  # bounds the memory that a wide file takes before its empty cells are dropped
+
+_ENCODINGS = {
+    "utf-8": "for most exports",
+    "cp1252": "for Excel in Western Europe and the Americas",
+    "cp1250": "in Central Europe",
+    "cp1251": "for Cyrillic",
+    "cp1254": "for Turkish",
+    "cp1256": "for Arabic",
+    "gbk": "for simplified Chinese",
+    "big5": "for traditional Chinese",
+    "cp932": "for Japanese",
+    "cp949": "for Korean",
+    "utf-16": "for Excel's Unicode text",
+}
+_FIRST_ROWS = 5000
+_FIRST_CELLS = 100_000
 
 
 class Wanted(NamedTuple):
@@ -32,6 +48,7 @@ class Container(ABC):
     names: list[str] | None = None  # set where the container itself names the columns, and no line is blank
     delimiter: str | None = None
     sheet: str | None = None
+    implied: Mapping[str, object] = {}  # options that the format itself settles
 
     @abstractmethod
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
@@ -46,6 +63,31 @@ class Container(ABC):
         return []
 
 
+class FirstRows(Container):
+    """The top of another container, kept in memory."""
+
+    def __init__(self, whole: Container) -> None:
+        self.name, self.names, self.implied = whole.name, whole.names, whole.implied
+        self.delimiter, self._whole = whole.delimiter, whole
+        self.row_count, self.is_whole, cells = 0, True, 0
+        self._batches: list[Batch] = []
+        # A fault further down is for the full reading to name.
+        with suppress(UnreadableInputError, InputLimitError):
+            for batch in whole.batches():
+                if self.row_count >= _FIRST_ROWS or cells >= _FIRST_CELLS:
+                    self.is_whole = False
+                    break
+                self._batches.append(batch)
+                self.row_count += len(batch.lines)
+                cells += len(batch.rows)
+
+    def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
+        return iter(self._batches)
+
+    def lines_listing_nothing(self, column: str) -> list[int]:
+        return self._whole.lines_listing_nothing(column)
+
+
 @contextmanager
 def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
     """The file's text from the top, with every kind of line end as a newline."""
@@ -55,9 +97,12 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
     try:
         yield text
     except UnicodeError as error:
+        usual = "; ".join(
+            f"{each} {use}" for each, use in _ENCODINGS.items() if codecs.lookup(each).name != name
+        )
         raise UnreadableInputError(
-            f"The file is not {name} text. Name its encoding with the `encoding` option: cp1252 is usual for "
-            "CSV saved by Excel on Windows, and utf-16 for its Unicode text."
+            f"The file is not text in the {'given' if encoding else 'default'} encoding. If it is a table, "
+            f"name its `encoding`. Usual ones: {usual}."
         ) from error
     finally:
         if not file.closed:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from mining.formats.doubts import Doubts
 from mining.formats.options import DELIMITER_NAMES
+from mining.formats.values.lists import is_list
 
 SPMF_COMMENT = ("#", "%", "@")
+SPMF_NAME = re.compile(r"@ITEM=(\d+)=(.+)")
 
 _NAMES = {character: name for name, character in DELIMITER_NAMES.items()}
 _LINES_JUDGED = 400
@@ -41,6 +43,8 @@ def find_delimiter(lines: list[str], doubts: Doubts) -> str:
     if is_spmf(lines):
         return " "
     lines = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))][:_LINES_JUDGED]
+    if lines and all(_is_one_list(line.strip()) for line in lines[len(lines) > 1 :]):
+        return ""
     bare = _QUOTED.sub("q", "\n".join(lines)).split("\n")
     splits = [split for delimiter in "\t;,|" if (split := _split(bare, delimiter)).share]
     if not splits or (max(split.share for split in splits) < 0.1 and _are_tokens(bare)):
@@ -62,6 +66,10 @@ def find_delimiter(lines: list[str], doubts: Doubts) -> str:
         names = [_NAMES[split.delimiter] for split in (best, *rivals)]
         doubts.ask("delimiter", f"Are the cells separated by a {' or a '.join(names)}?", names)
     return best.delimiter
+
+
+def _is_one_list(line: str) -> bool:
+    return is_list(line) and not re.search(r"[\])}]\s*[,;\t|]\s*[\[({]", line)
 
 
 def _split(lines: list[str], delimiter: str) -> Split:

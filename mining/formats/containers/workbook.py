@@ -1,5 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
+import io
+import re
 import zipfile
 from collections.abc import Iterator
 from typing import IO
@@ -9,11 +11,13 @@ import polars as pl
 
 from mining.core.errors import InvalidParameterError
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, check_document_size
+from mining.formats.containers.packing import ZIP, ZIP_ERRORS
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError, refusing
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch, Coded, line_numbers
 
+_ERROR_CELL = re.compile(rb'( t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>)[^<]*')
 _NOTES_CELLS = 12  # a sheet with no more cells than this, beside a much larger one, is a cover or a note
 
 
@@ -21,16 +25,21 @@ class Workbook(Container):
     name = "workbook"
 
     def __init__(self, file: IO[bytes], sheet: str | None, limits: Limits, doubts: Doubts) -> None:
-        if zipfile.is_zipfile(file):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            check_document_size(unpacked, "A workbook", "CSV", limits)
         file.seek(0)
-        with refusing("a workbook", fastexcel.FastExcelError):
-            book = fastexcel.read_excel(file.read())
-            names = book.sheet_names if sheet is None else [_named(book.sheet_names, sheet)]
-            sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
-            shown = [each for each in sheets if each.visible == "visible" and each.height] or sheets
-            frames = {each.name: each.to_polars() for each in shown}
+        content = file.read()
+        if content.startswith(ZIP):
+            with refusing("a workbook", *ZIP_ERRORS), zipfile.ZipFile(file) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+                check_document_size(unpacked, "A workbook", "CSV", limits)
+                if "xl/styles.xml" in archive.namelist():
+                    _note_padded_numbers(archive.read("xl/styles.xml"), doubts)
+        with refusing("a workbook", fastexcel.FastExcelError, *ZIP_ERRORS):
+            try:
+                frames = _frames(content, sheet)
+            except fastexcel.FastExcelError:
+                if not content.startswith(ZIP):
+                    raise
+                frames = _frames(_with_classic_errors(file), sheet)
         if not frames:
             raise UnreadableInputError("The workbook has no worksheet.")
         self.sheet = _choose(frames, doubts)
@@ -51,9 +60,35 @@ class Workbook(Container):
             line += len(rows)
 
 
+def _frames(content: bytes, sheet: str | None) -> dict[str, pl.DataFrame]:
+    book = fastexcel.read_excel(content)
+    names = book.sheet_names if sheet is None else [_named(book.sheet_names, sheet)]
+    sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
+    shown = [each for each in sheets if each.visible == "visible" and each.height] or sheets
+    return {each.name: each.to_polars() for each in shown}
+
+
+def _with_classic_errors(file: IO[bytes]) -> bytes:
+    """The library refuses a whole sheet for one of Excel's newer errors, such as `#SPILL!`."""
+    mended = io.BytesIO()
+    with zipfile.ZipFile(file) as old, zipfile.ZipFile(mended, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, _ERROR_CELL.sub(rb"\1#N/A", old.read(name)))
+    return mended.getvalue()
+
+
+def _note_padded_numbers(styles: bytes, doubts: Doubts) -> None:
+    if padding := re.search(rb'formatCode="(00+)"', styles):
+        shown = "7".zfill(len(padding[1]))
+        doubts.note(
+            f"Some numbers are formatted with leading zeros. They are read as stored, so {shown} is the same "
+            "as 7. To keep the zeros, save the sheet as CSV."
+        )
+
+
 def _named(names: list[str], sheet: str) -> str:
     for name in names:
-        if name.strip().casefold() == sheet.strip().casefold():
+        if name.strip().lower() == sheet.strip().lower():
             return name
     if sheet in map(str, range(1, len(names) + 1)):
         return names[int(sheet) - 1]
@@ -67,7 +102,5 @@ def _choose(frames: dict[str, pl.DataFrame], doubts: Doubts) -> str:
     if rivals:
         doubts.ask("sheet", "Several sheets hold data. Which one has the transactions?", [largest, *rivals])
     elif others:
-        doubts.notes.append(
-            f"Read the sheet {quoted(largest)}. Passed over, as nearly empty: {listed(others)}."
-        )
+        doubts.note(f"Read the sheet {quoted(largest)}. Passed over, as nearly empty: {listed(others)}.")
     return largest

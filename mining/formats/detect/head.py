@@ -36,6 +36,9 @@ _TITLE = re.compile(
     r": |\b(report|export(ed)?|data(set)?|generated|transactions|baskets|sales|(19|20)\d\d)\b", re.I
 )
 _COLUMN_STEMS = {"v", "x", "col", "column", "field", "unnamed", "var"}
+_ORANGE_TYPE = re.compile("[dcst]|discrete|continuous|string|time")
+_ORANGE_UNUSED = ("i", "ignore", "m", "meta", "w", "weight")
+_ORANGE_ROLE = re.compile(rf"(?:(?:c|class|{'|'.join(_ORANGE_UNUSED)}|\S+=\S+)(?: |$))*")
 _UNIT = re.compile(r"[-\u2013—]|[(\[].*[)\]]")
 
 
@@ -54,6 +57,7 @@ class Head:
     header_line: int  # 0 if no line is the header
     first_line: int  # of the data
     rows: list[Row]  # the first rows of data that are not blank
+    unused: frozenset[int] = frozenset()  # the columns that the file itself marks as holding no items
 
     @cached_property
     def columns(self) -> list[Profile]:
@@ -62,7 +66,7 @@ class Head:
     def find(self, name: str) -> Profile | None:
         """By exact name, then in any case, then by position."""
         wanted = clean_all([name])[0]
-        for fold in (str, str.casefold):
+        for fold in (str, str.lower):
             if found := [column for column in self.columns if fold(column.name) == fold(wanted)]:
                 if len(found) > 1:
                     positions = " and ".join(str(column.number + 1) for column in found[:5])
@@ -72,10 +76,27 @@ class Head:
                 return found[0]
         return next((column for column in self.columns if str(column.number + 1) == wanted), None)
 
-    def name_of(self, column: Profile) -> str:
-        """What `find` knows it by."""
-        twins = sum(other.name.casefold() == column.name.casefold() for other in self.columns)
-        return column.name if twins == 1 else str(column.number + 1)
+    def name_of(self, *columns: Profile) -> str:
+        """What `several` knows them by."""
+        names = [
+            column.name
+            if self._name_counts[column.name.lower()] == 1 and (len(columns) == 1 or "," not in column.name)
+            else str(column.number + 1)
+            for column in columns
+        ]
+        return ",".join(names)
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(column.name.lower() for column in self.columns)
+
+    def several(self, names: list[str], parameter: str) -> list[Profile]:
+        """One value may list several columns, with commas between them."""
+        found = []
+        for name in filter(None, names):
+            parts = [name] if self.find(name) or not all(map(self.find, name.split(","))) else name.split(",")
+            found += [self.column(part, parameter) for part in parts]
+        return list(dict.fromkeys(found))
 
     def column(self, name: str, parameter: str) -> Profile:
         if found := self.find(name):
@@ -98,6 +119,8 @@ def read_head(container: Container, options: ReadOptions, limits: Limits, doubts
         lines = _below_titles(lines, doubts)
     if not lines:
         raise UnreadableInputError("The file holds no data.")
+    if options.header is not False and (orange := _orange(lines)):
+        return orange
     position = _find_header(lines, options, doubts)
     if position is None:
         return Head([], 0, lines[0].number, [line.cells for line in lines])
@@ -116,6 +139,35 @@ def read_head(container: Container, options: ReadOptions, limits: Limits, doubts
     if len(rows) > 1 and all(len(row) == len(names) + 1 for row in rows) and _has_row_names(names, rows):
         names = ["", *names]
     return Head(names, header.number, first_line, rows)
+
+
+def _orange(lines: list[Line]) -> Head | None:
+    """Orange puts a line of types and a line of roles, which may be blank, under the names."""
+    if len(lines) < 3 or lines[1].number != lines[0].number + 1:
+        return None
+    header, types, *body = lines
+    roles = body.pop(0).cells if body[0].number == types.number + 1 else []
+    named = [cell for cell in types.cells if _ORANGE_TYPE.fullmatch(cell)]
+    are_types = all(cell in named or " " in cell for cell in types.filled) and (named or any(roles))
+    if not (body and are_types and len(types.cells) > 1 and all(map(_ORANGE_ROLE.fullmatch, roles))):
+        return None
+    if len(header.cells) < len(types.cells) or (body[0].cells == types.cells):
+        return None
+    unused = [number for number, role in enumerate(roles) if role.split(" ")[0] in _ORANGE_UNUSED]
+    return Head(
+        header.cells, header.number, types.number + 2, [line.cells for line in body], frozenset(unused)
+    )
+
+
+def heads_data(head: Head) -> bool:
+    """Whether most of the header's cells look like the values below them."""
+    pairs = [(name, c) for name, c in zip(head.names, head.columns, strict=False) if name and not c.marks]
+    alike = sum(
+        (name in column.counts and len(column.counts) > 1)
+        or (_has_form_of(name, column) and not column.absent)
+        for name, column in pairs
+    )
+    return alike > len(head.names) / 2
 
 
 def _sample(container: Container, skip: int, limits: Limits) -> list[Line]:
@@ -189,10 +241,10 @@ def _find_header(lines: list[Line], options: ReadOptions, doubts: Doubts) -> int
     if options.header is False:
         return None
     named = [*options.transaction_column, options.item_column, *options.column, *options.ignore_column]
-    wanted = {name.casefold() for name in clean_all([name for name in named if name]) if not name.isdigit()}
+    wanted = {name.lower() for name in clean_all([name for name in named if name]) if not name.isdigit()}
     reach = _MOST_TITLE_ROWS if options.skip_lines is None else 1
     for position, line in enumerate(lines[:reach]):
-        if wanted and wanted <= {cell.casefold() for cell in line.cells}:
+        if wanted and wanted <= {cell.lower() for cell in line.cells}:
             return position
     if (certain := _header_at(lines, options.skip_lines)) is not None:
         return certain
@@ -269,7 +321,7 @@ def _has_known_names(first: Row, body: list[Row], values: set[str]) -> bool:
             and max(map(len, body)) <= len(first)
         ):
             return True
-    known = sum(role_of(name) is not None or name.casefold() == "values" for name in names)
+    known = sum(role_of(name) is not None or name.lower() == "values" for name in names)
     if not body and role_of(names[0]) in ("id", "transaction"):
         return True
     fits = bool(body) and all(len(row) <= len(first) for row in body)
@@ -302,7 +354,8 @@ def _heads_marks(first: Row, columns: list[Profile], body: list[Row]) -> bool:
     marked = [(name, column) for name, column in named if column.marks]
     unlike = sum(not is_mark(name) for name, _ in marked)
     letters = any(len(text) == 1 and text.isalpha() for _, column in marked for text in column.counts)
-    return (
+    are_flags = all(len(column.counts) > 1 and "" not in column.cells for _, column in marked)
+    return (are_flags and unlike == len(marked) > 1 and len(body) >= 4 and not letters) or (
         len(marked) >= max(len(named) - 1, 2)
         and unlike >= max(len(marked) - 2, len(marked) / 2)
         and (len(body) >= 4 or not letters)
@@ -319,6 +372,11 @@ def _has_form_of(cell: str, column: Profile) -> bool:
         (column.numbers and (cell[0].isdigit() or is_number(cell)))
         or (column.dates and (cell[0].isdigit() or is_date(cell)))
         or (stem is not None and column.share(lambda text: stem_of(text) == stem) > 0.5)
+        or (
+            column.coded
+            and bool(re.search(r"\d", cell))
+            and column.share(lambda text: text[:3] == cell[:3]) > 0.5
+        )
     )
 
 

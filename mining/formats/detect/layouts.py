@@ -29,9 +29,13 @@ def find_layout(head: Head, columns: list[Profile], has_key: bool, doubts: Doubt
 
 
 def ask_layout(doubts: Doubts, why: str, *choices: Layout) -> Layout:
-    meanings = "; or ".join(f"{_MEANINGS[choice]} ({choice})" for choice in choices)
-    doubts.ask("layout", f"{why} Is a line {meanings}?", choices)
+    doubts.ask("layout", ask_what_a_line_is(why, choices), choices)
     return choices[0]
+
+
+def ask_what_a_line_is(why: str, choices: Sequence[Layout]) -> str:
+    meanings = "; or ".join(f"{_MEANINGS[choice]} ({choice})" for choice in choices)
+    return f"{why} Is a line {meanings}?"
 
 
 def is_id(column: Profile, head: Head) -> bool:
@@ -100,7 +104,7 @@ def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doub
         row_names = len(others) == 1 and others[0].unique and not others[0].numbers
         if not others or row_names:
             return "one_hot"
-    if series or _are_baskets(rest):
+    if series or are_baskets(rest):
         return "baskets"
     if any(column.lists for column in rest):
         return "long"
@@ -116,7 +120,7 @@ def _mostly_marks(columns: list[Profile]) -> bool:
     return len(marked) >= max(2, 0.6 * len(columns)) and any(len(column.counts) > 1 for column in marked)
 
 
-def _are_baskets(columns: list[Profile]) -> bool:
+def are_baskets(columns: list[Profile]) -> bool:
     """The columns draw on one stock of names, and a row takes each at most once."""
     columns = [column for column in columns if not column.numbers or column.absent]
     rows = list(zip(*(column.cells for column in columns), strict=True))
@@ -186,10 +190,7 @@ def _without_header(head: Head, columns: list[Profile], doubts: Doubts) -> Layou
         and (len(rows) >= 8 or len(set(map(tuple, rows))) == len(rows))
     ):
         return ask_layout(doubts, why, "long", "baskets", "table")
-    if any(column.fractions for column in columns[1:]) and len(rows) >= 8:
-        return ask_layout(doubts, why, "table", "long", "baskets")
-    kinds = {(column.numbered or column.numbers, column.dates) for column in columns}
-    if len(rows) >= 8 and (len(kinds) > 1 or (first.grouped and len(columns) <= 3)):
+    if len(rows) >= 8 and first.grouped and len(columns) <= 3:
         return ask_layout(doubts, why, "long", "table", "baskets")
     # Baskets draw every cell from one stock. A table has columns with their own values, or repeats in a row.
     homes = Counter(text for column in columns for text in column.counts)

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field, replace
 from mining.core.errors import InvalidParameterError
 from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import counts_items, find_layout, is_id, item_series
-from mining.formats.detect.profile import LIST, Profile, Row, is_mark, is_number
+from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, is_mark, is_number
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Layout, ReadOptions
-from mining.formats.values.names import names_a_code
+from mining.formats.values.names import names_a_code, speaks_of_orders
 from mining.formats.values.numbers import UNKNOWN
 
 _LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
-_UTILITY = re.compile(r"\d+:\d+:\d+")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Plan:
         found: dict[str, object] = {"layout": self.layout}
         if self.keys:
             found["transaction_column"] = [name(column) for column in self.keys]
-        if self.separator not in (None, LIST):
+        if self.separator:
             found["item_separator"] = self.separator
         if self.layout == "long":
             found["item_column"] = name(self.items[0])
@@ -52,13 +51,10 @@ class Plan:
 
 
 def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
-    keys = list(
-        dict.fromkeys(head.column(name, "transaction_column") for name in options.transaction_column if name)
-    )
-    ignored = list(
-        dict.fromkeys(head.column(name, "ignore_column") for name in options.ignore_column if name)
-    )
-    chosen = {head.column(name, "column") for name in options.column}
+    keys = head.several(options.transaction_column, "transaction_column")
+    ignored = head.several(options.ignore_column, "ignore_column")
+    chosen = set(head.several(options.column, "column"))
+    ignored += [column for column in head.columns if column.number in head.unused and not chosen]
     free = [c for c in head.columns if c not in keys and c not in ignored and (not chosen or c in chosen)]
     # A column that is named as context gives no items, though a customer or a date may name a transaction.
     facts = _named(head, options.amount_column, options.price_column, *options.segment_column)
@@ -88,10 +84,10 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
         plan = replace(plan, separator=_basket_separator(plan, head, options))
         _ask_about_padding(head, options, doubts)
     elif options.item_separator:
-        doubts.notes.append(f"item_separator has no effect on the {layout} layout.")
+        doubts.note(f"item_separator has no effect on the {layout} layout.")
     for option in _LONG_OPTIONS[layout == "baskets" :]:
         if getattr(options, option):
-            doubts.notes.append(f"{option} has no effect on the {layout} layout.")
+            doubts.note(f"{option} has no effect on the {layout} layout.")
     return plan
 
 
@@ -100,8 +96,6 @@ def _named(head: Head, *names: str | None) -> list[Profile]:
 
 
 def _basket_separator(plan: Plan, head: Head, options: ReadOptions) -> str | None:
-    if not head.names:
-        _refuse_other_spmf(head.rows)
     filled = [column for column in plan.items if any(column.cells)]
     if options.item_separator is None and len(filled) == 1:
         (only,) = filled
@@ -119,20 +113,7 @@ def _ask_about_padding(head: Head, options: ReadOptions, doubts: Doubts) -> None
                 f"Many lines end in a run of {quoted(padding)}. "
                 "Is it padding (name it), or an item (an empty value)?",
                 [padding, ""],
-                multiple=True,
             )
-
-
-def _refuse_other_spmf(rows: list[Row]) -> None:
-    if all(row[-2:] == ["-1", "-2"] for row in rows):
-        raise UnreadableInputError("The file holds SPMF sequences (-1 and -2 between itemsets), not baskets.")
-    if (
-        all(len(row) % 2 and _UTILITY.fullmatch(row[len(row) // 2]) for row in rows)
-        and len(set(map(len, rows))) > 1
-    ):
-        raise UnreadableInputError(
-            "The file holds SPMF utilities (items:total:utilities). Keep what precedes each first colon."
-        )
 
 
 def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOptions, doubts: Doubts) -> Plan:
@@ -155,9 +136,7 @@ def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOption
         )
     keys, unused = plan.keys if options.transaction_column else ids[:1], set(aside)
     if passed := [column.name for column in aside if column not in keys]:
-        doubts.notes.append(
-            f"Took no items from {listed(passed)}. To use a column anyway, list it in `column`."
-        )
+        doubts.note(f"Took no items from {listed(passed)}. To use a column anyway, list it in `column`.")
     items = [column for column in plan.items if column not in unused]
     return replace(plan, keys=keys, ignored=plan.ignored + aside, items=items)
 
@@ -210,7 +189,6 @@ def _beside_baskets(
             "The last column is filled on every line, apart from the items before it. Leave it out "
             f"({last.name}), or is it an item (an empty value)?",
             [last.name, ""],
-            multiple=True,
         )
         aside.append(last)
     return ids, aside
@@ -274,7 +252,11 @@ def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profi
     }
     if len(roles["transaction"]) > 1:
         roles["transaction"] = [c for c in roles["transaction"] if not c.fractions] or roles["transaction"]
-    if len(roles["transaction"]) == 1:
+    full = [column for column in columns if column.cells.count("") <= (1 - NEARLY_ALL) * len(column.cells)]
+    # Shopify calls its order number `Name`, and fills `Id` and `Receipt Number` on some lines only.
+    running = [c for c in full if c.role in (None, "id") and c.in_runs and c.coded and not c.unique]
+    running = [column for column in running if not (column.times and column.number)]
+    if len(roles["transaction"]) == 1 and (roles["transaction"][0] in full or not running):
         return roles["transaction"]
     if len(columns) == 1 and not columns[0].fractions and not columns[0].dates:
         return columns
@@ -285,18 +267,23 @@ def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profi
         roles["transaction"] or roles["date"] or any(c.grouped for c in columns if c is not people[0])
     ):
         return people
-    if roles["transaction"]:
+    named = [column for column in full if speaks_of_orders(column.name) and not column.fractions]
+    running = [c for c in running if all(2 * len(c.counts) >= len(person.counts) for person in people)]
+    if named or running:
+        likely = (named or running)[:1]
+    elif roles["transaction"]:
         likely = roles["transaction"][:1]
-    elif people:
-        likely = people[:1] + roles["date"][:1]
+    elif people:  # a visit is a customer's day, but ratings and clicks each have a moment of their own
+        likely = people[:1] + [column for column in roles["date"] if not column.times][:1]
     else:
-        likely = sorted(columns, key=lambda c: (not c.grouped, c.role != "id", c.fractions or c.dates))[:1]
+        likely = sorted(
+            columns, key=lambda c: (c.times or c.fractions or c.dates, not c.grouped, c.role != "id")
+        )[:1]
     doubts.ask(
         "transaction_column",
         "Which column, or which columns together, name a transaction? "
         f"Perhaps {' and '.join(quoted(column.name) for column in likely)}.",
-        [column.name for column in likely + roles["transaction"] + columns],
-        multiple=True,
+        [head.name_of(*likely), *map(head.name_of, likely + named + roles["transaction"] + columns)],
     )
     return likely
 
@@ -308,14 +295,14 @@ def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
     if len(named) > 1 and all(column.lists or column.numbers for column in named):
         named = [column for column in named if not column.numbers] or named
     if named:
-        return sorted(named, key=lambda column: (not names_a_code(column.name), -len(column.counts)))
+        return sorted(named, key=lambda c: (c.digits, not names_a_code(c.name), -len(c.counts)))
     plausible = [c for c in columns if c.role in (None, "id") and not c.fractions and not c.dates]
     plausible = [column for column in plausible if column.lists] or plausible
     if not plausible:
         raise UnreadableInputError(
             "No column looks like one of items. Name it with `item_column`, or choose another `layout`."
         )
-    plausible.sort(key=lambda column: (column.numbers, -len(column.counts)))
+    plausible.sort(key=lambda c: (c.times or c.unique, c.digits, c.numbers, -len(c.counts)))
     if len(plausible) > 1:
         doubts.ask("item_column", "Which column holds the items?", [column.name for column in plausible])
     return plausible[:1]

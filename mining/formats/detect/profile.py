@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby, pairwise, zip_longest
 
 from mining.formats.values.dates import is_date
+from mining.formats.values.lists import is_list
 from mining.formats.values.names import Role, role_of, stem_of
 from mining.formats.values.numbers import NO, UNKNOWN, YES, number_parts
 
@@ -17,6 +18,7 @@ NEARLY_ALL = 0.9  # leaves room for a few dirty cells, which the full reading th
 LIST = "list"  # the separator of cells written as ["a", "b"]
 
 _TIME = re.compile(r"\d\d?:\d\d\b")
+_UNIX_TIME = re.compile(r"(?:[7-9]|1\d)\d{8}(?:\d{3}|\.\d+)?")
 _LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
 
 
@@ -75,6 +77,21 @@ class Profile:
         return self.share(lambda text: is_date(text) or _TIME.match(text)) >= NEARLY_ALL
 
     @cached_property
+    def times(self) -> bool:
+        """Unix times of these decades, in seconds or milliseconds."""
+        return self.share(_UNIX_TIME.fullmatch) >= NEARLY_ALL
+
+    @cached_property
+    def digits(self) -> bool:
+        """Single digits, as ratings and small counts are."""
+        return self.share(lambda text: re.fullmatch(r"\d(\.[05])?", text)) >= NEARLY_ALL
+
+    @cached_property
+    def coded(self) -> bool:
+        """Has a digit in each value, as ids do."""
+        return not (self.dates or self.marks) and self.share(re.compile(r"\d").search) >= NEARLY_ALL
+
+    @cached_property
     def marks(self) -> bool:
         """Yes or no, in any spelling. Single letters must be a pair that means so."""
         if self.share(is_mark) < NEARLY_ALL:
@@ -108,20 +125,21 @@ class Profile:
         return bool(steps) and steps.count(1) >= NEARLY_ALL * len(steps)
 
     @cached_property
-    def grouped(self) -> bool:
+    def in_runs(self) -> bool:
         """Equal values lie together in short runs, as the ids of an order export do."""
         runs = sum(1 for text, _ in groupby(self.cells) if text in self.counts)
-        return not (self.marks or self.fractions or self.dates) and max(
-            3, len(self.cells) / 40
-        ) <= runs <= min(1.1 * len(self.counts), 0.85 * self.counts.total())
+        is_plain = not (self.marks or self.fractions or self.dates)
+        return is_plain and max(3, len(self.cells) / 40) <= runs <= 1.1 * len(self.counts)
+
+    @cached_property
+    def grouped(self) -> bool:
+        """As `in_runs`, with many of the runs longer than one."""
+        return self.in_runs and len(self.counts) <= 0.85 * self.counts.total()
 
     @cached_property
     def separator(self) -> str | None:
         """What the cells would be split at, if they list items."""
-        if (
-            self.share(lambda text: text[0] + text[-1] in ("[]", "{}") or text.startswith(("('", '("')))
-            >= NEARLY_ALL
-        ):
+        if self.share(is_list) >= NEARLY_ALL:
             return LIST
         if self.numbers and role_of(self.name) != "item":
             return None

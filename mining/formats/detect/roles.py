@@ -35,9 +35,14 @@ _NAMED = f"{CODE} name desc description de do da"
 # out discounts, taxes, costs and shipping dates. Of two columns for one role, the earlier entry wins.
 _NAMES: list[tuple[ContextRole, *tuple[str, ...]]] = [
     ("customer", CUSTOMER, "unique", CODE),
-    ("customer", f"{CUSTOMER} buyer loyalty", f"{CODE} card", "de do da"),
+    (
+        "customer",
+        f"{CUSTOMER} buyer loyalty",
+        "id no nr num number numero code codigo key uuid card",
+        "de do da",
+    ),
     ("customer", "email mail", f"{CUSTOMER} buyer billing e address"),
-    ("customer", f"{CUSTOMER} buyer", "name full username"),
+    ("customer", f"{CUSTOMER} buyer", f"{CODE} name full username"),
     ("date", _WHEN, f"{_ORDER} ordered purchased", "created placed of"),
     ("date", f"{_WHEN} orderdate invoicedate", "created placed event"),
     ("date", _WHEN, "paid payment payments processed", ""),
@@ -119,11 +124,11 @@ def find_roles(head: Head, plan: Plan, options: ReadOptions, given: frozenset[st
                 warrant: Warrant = "named" if option in given else "inherited"
                 candidates.append(Candidate(head.column(name, option), role, warrant))
             else:
-                doubts.notes.append(f"The file has no column {quoted(name)}, so that {role} is left empty.")
+                doubts.note(f"The file has no column {quoted(name)}, so that {role} is left empty.")
     if options.amount_column == "" and not options.price_column:
         settled.add("price")
     named = {candidate.column for candidate in candidates}
-    guesses = [guess for column in spare if column not in named and (guess := _guess(column, plan))]
+    guesses = [guess for column in spare if column not in named and (guess := guess_role(column, plan))]
     guesses = [guess for guess in without_codes(guesses) if guess.role not in settled]
     candidates += sorted(guesses, key=lambda guess: 0 if guess.role == "category" else guess.rank)
 
@@ -134,7 +139,7 @@ def find_roles(head: Head, plan: Plan, options: ReadOptions, given: frozenset[st
     return Roles(list(dict.fromkeys(candidates)), times[0] if len(times) == 1 else None, quantity, unnamed)
 
 
-def _guess(column: Profile, plan: Plan) -> Candidate | None:
+def guess_role(column: Profile, plan: Plan) -> Candidate | None:
     role, rank = context_role(column.name) or (None, len(_NAMES))
     if column.share(is_date) >= NEARLY_ALL:
         is_other = role != "date" and _OTHER_DATES.search(column.name)
@@ -142,8 +147,7 @@ def _guess(column: Profile, plan: Plan) -> Candidate | None:
     if role == "date":
         # A count of days or seconds is a date only by its name, unless it is as large as a Unix time.
         says_date = re.search("date|datum|fecha|stamp", column.name, re.IGNORECASE) and not column.dates
-        is_unix = column.share(lambda text: re.fullmatch(r"\d{9,13}(\.\d+)?", text)) >= NEARLY_ALL
-        return Candidate(column, role, rank=rank) if says_date or is_unix or not column.counts else None
+        return Candidate(column, role, rank=rank) if says_date or column.times or not column.counts else None
     if role is None or (role == "category" and plan.layout != "long"):
         return None
     return Candidate(column, role, rank=rank)

@@ -1,4 +1,4 @@
-"""Dates in their usual spellings. A time zone is ignored: the clock is taken as written."""
+"""Dates in their usual spellings, on one clock."""
 
 import re
 from typing import Literal
@@ -53,6 +53,11 @@ _BARE_SPELLINGS = [
 ]
 _TIME = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]\.?m)?"
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}$"  # read ten times as fast as the others
+_OFFSET = (
+    r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m )?"
+    r"(?P<zone>(?:utc|gmt)?(?P<sign>[-+])(?P<hours>[01][0-9]):?(?P<minutes>[0-9]{2})?|z|utc|gmt)$"
+)
+_SUMMER_TIME_CHANGES = {3, 4, 9, 10, 11}  # months
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 _PARTS = ("year", "month", "day", "first", "second")
 
@@ -98,7 +103,46 @@ def _parse(texts: pl.Series, column: str, options: ReadOptions, doubts: Doubts) 
     written = pl.format("{}-{}-{}", year, pl.coalesce("month", month), pl.coalesce("day", day, 1))
     days = parts.select(written.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)).to_series()
     seconds = days * 86_400 + seconds_of_day(texts).fill_null(0)
-    return seconds.fill_null(_from_counts(texts))
+    return _on_one_clock(seconds, texts, column, options, doubts).fill_null(_from_counts(texts))
+
+
+def has_offsets(texts: pl.Series) -> bool:
+    return bool((texts.str.contains(_OFFSET) & texts.str.contains(r"\d{4}")).any())
+
+
+def _on_one_clock(
+    seconds: pl.Series, texts: pl.Series, column: str, options: ReadOptions, doubts: Doubts
+) -> pl.Series:
+    """Times stay as written if they are all of one place. Otherwise they go to `time_zone`, or to UTC."""
+    if not has_offsets(texts):
+        return seconds
+    hours, minutes = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hours", "minutes"))
+    offset = (hours * 3600 + minutes * 60) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    parts = texts.str.extract_groups(_OFFSET).struct.unnest()
+    offsets = parts.select(pl.when(pl.col("zone").is_not_null()).then(offset)).to_series()
+    zone = options.time_zone or doubts.found.get("time_zone")
+    if not zone:
+        months = (
+            pl.DataFrame({"month": pl.from_epoch(seconds).dt.month(), "offset": offsets})
+            .drop_nulls()
+            .unique()
+        )
+        found = sorted(set(months["offset"]))
+        if len(found) < 2:
+            return seconds
+        mixed = set(months.filter(pl.col("month").is_duplicated())["month"])
+        if found[-1] - found[0] == 3600 and mixed <= _SUMMER_TIME_CHANGES:
+            doubts.note(
+                f"The offsets in {quoted(column)} are summer's and winter's, so its clock is local time."
+            )
+            return seconds
+        zone = doubts.found["time_zone"] = "UTC"
+        doubts.note(
+            f"The times in {quoted(column)} have several offsets, so all are put on UTC. "
+            "Set time_zone for another clock."
+        )
+    moments = pl.from_epoch(seconds - offsets).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    return moments.dt.replace_time_zone(None).dt.epoch("s").fill_null(seconds)
 
 
 def _parts(texts: pl.Series) -> pl.DataFrame:

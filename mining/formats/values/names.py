@@ -26,12 +26,12 @@ _VOCABULARY: dict[Role, tuple[str, str]] = {
     "quantity": (
         "quantity quantities qty qnty units menge anzahl quantite qte cantidad quantidade qtd qtde quantita "
         "aantal jumlah количество 数量",
-        "item items line lineitem order ordered product sold purchased sales transaction net",
+        "item items line lineitem order ordered product sold purchased sales transaction net refund shipped",
     ),
     "item": (
-        "item items itemset product products prod sku article stockcode description upc ean gtin barcode "
-        "asin goods artikel produkt produit produits producto productos articulo produto produtos prodotto "
-        "articolo produk barang товар 商品 商品名称 商品名",
+        "item items lineitem itemset product products prod sku article stockcode description upc ean "
+        "gtin barcode asin goods artikel produkt produit produits producto productos articulo produto "
+        "produtos prodotto articolo produk barang товар 商品 商品名称 商品名",
         f"{_FILLER} name names nome nom nombre nama desc title line lineitem list purchased bought variant "
         "detail menu stock",
     ),
@@ -79,6 +79,13 @@ def _role(name: str) -> Role | None:
     return None
 
 
+def speaks_of_orders(name: str) -> bool:
+    """As `amazon-order-id` does, and `order-item-id` and `order-status` do not."""
+    words = set(words_of(name))
+    is_order_id = bool(words & _SETS["transaction"][0] and words & _CODE_WORDS)
+    return role_of(name) == "transaction" or (is_order_id and not words & {"item", "line", "product"})
+
+
 def names_a_code(name: str) -> bool:
     """Whether the values are identifiers, even where they look like numbers or words."""
     return not {
@@ -94,4 +101,4 @@ def names_a_code(name: str) -> bool:
 def stem_of(name: str) -> str | None:
     """`Item` for `Item 3`; None for a name that does not end in a number."""
     numbered = re.fullmatch(r"(\D{0,60}?)[\s_.:#-]{0,3}\d+", name)
-    return numbered[1].casefold() if numbered else None
+    return numbered[1].lower() if numbered else None

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.files import questions, read, rows
+from tests.files import by_first_choices, questions, read, rows, rows_of
 
 PRODUCTS = ["apple juice", "beer", "cola", "eggs", "ham", "ice cream", "jam", "milk", "rice", "salt", "tea"]
 _random = random.Random(0)
@@ -126,6 +126,11 @@ def test_a_doubt_is_asked_about_once(name):
         for choice in answer if isinstance(answer, list) else [answer]:
             assert str(choice).lower() in map(str.lower, asked[parameter])
     assert rows(content, **answers) == BASKETS
+
+
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_the_first_choice_is_right(name):
+    assert rows_of(by_first_choices(DOUBTFUL[name][0]).transactions) == BASKETS
 
 
 def test_all_questions_come_at_once():

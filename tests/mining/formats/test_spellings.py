@@ -4,13 +4,12 @@ import csv
 import gzip
 import io
 import unicodedata
-import zipfile
 
 import pytest
 
 from mining.formats import InputLimitError, Limits, UnreadableInputError
 from mining.formats.containers import delimited
-from tests.files import questions, read, rows, workbook
+from tests.files import archive, questions, read, rows, workbook
 
 BASKETS = [["crème", "milk", "nuts, salted"], ["milk"], ["007", "crème"], ["007", "milk", "nuts, salted"]] * 3
 NAMES = ["007", "crème", "milk", "nuts, salted"]
@@ -35,14 +34,6 @@ def text(table, **dialect):
     return file.getvalue()
 
 
-def zipped(content):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("export.csv", content)
-        archive.writestr("__MACOSX/._export.csv", "")
-    return file.getvalue()
-
-
 SPELLINGS = {
     "clean": text,
     "windows line ends": lambda table: text(table, lineterminator="\r\n"),
@@ -64,7 +55,7 @@ SPELLINGS = {
     "code fence": lambda table: f"```csv\n{text(table)}```\n",
     "note below": lambda table: text(table) + "\nSource: till\n",
     "gzip": lambda table: gzip.compress(text(table).encode()),
-    "zip": lambda table: zipped(text(table)),
+    "zip": lambda table: archive({"export.csv": text(table), "__MACOSX/._export.csv": ""}),
     "workbook": lambda table: workbook(Data=table),
     "workbook, off the corner": lambda table: workbook(3, 2, Notes=[["By Finance"]], Data=table),
     "workbook, in one column": lambda table: workbook(Data=[[line] for line in text(table).splitlines()]),
@@ -146,11 +137,16 @@ def test_two_sheets_of_data_are_asked_about():
         ("order,item,qty\n1,a,1\n1,b,2\n2,a,some\n", "Line 4 has 'some' in the column 'qty'"),
         ("order,item\n1,\n2,\n", "No item is left"),
         ("1 -1 2 3 -1 -2\n2 -1 -2\n", "sequences"),
-        ("1 2:9:4 5\n3:2:2\n", "utilities"),
+        ("1 2:9:4 5\n3 4:2:2\n", "Line 2 is not items:total:utilities"),
+        ("1 2 #SUP: 3\n", "a result of SPMF"),
+        ("id,items\n1,[1 2 ... 8 9]\n2,['a' ... 'z']", "cut short"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not a table but a picture"),
+        (b"%PDF-1.7\n\xe2\xe3", "not a table but a PDF"),
+        (archive({"[Content_Types].xml": "", "word/document.xml": ""}), "not a table but a document"),
         ('["a"]\n["b",\n', "Line 2 is not JSON"),
         ("<!DOCTYPE html><p>Sign in</p>", "web page"),
-        (gzip.compress(b"a,b\n" * 100)[:-9], "gzip"),
-        (workbook(Data=BASKETS)[:900], "workbook"),
+        (gzip.compress(b"a,b\n" * 100)[:-9], "gzip file is cut off"),
+        (workbook(Data=BASKETS)[:900], "cut off"),
         (b"PAR1\x15 and nothing more", "Parquet"),
         ("@relation r\n@attribute a {x}\n@data\ny\n", "ARFF"),
     ],

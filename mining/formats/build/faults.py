@@ -1,0 +1,202 @@
+"""What looks wrong in the outcome of a reading.
+
+The head of a file can mislead, so each reading is checked. A fault in what was only guessed becomes a
+question, and the weights of all faults rank that question's choices.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.core.transactions import Transactions
+from mining.formats.detect.head import Head, heads_data
+from mining.formats.detect.layouts import are_baskets, ask_what_a_line_is, is_id, item_series
+from mining.formats.detect.plan import Plan
+from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark
+from mining.formats.detect.roles import context_role
+from mining.formats.doubts import listed, quoted
+from mining.formats.options import Layout
+from mining.formats.values.names import names_a_code
+
+_MOST_LOST = 0.05
+_FEW_ROWS = 4  # fewer lines, typed by hand, are taken as they stand
+_ENOUGH_ROWS = 20
+_FEW_VALUES = 5
+_NARROW = 4  # columns
+_WHICH_ITEMS = "Which column holds the items?"
+_DEBRIS = r"""^[\[({][^\])}]*$|^[^\[({]*[\])}]$|^[\[({]*u?['"].*['"][\])}]*$"""
+
+
+class Fault(NamedTuple):
+    weight: float
+    parameter: str | None = None  # that can mend it; with none, the fault only counts in a ranking
+    detail: str = ""
+    choices: Sequence[str] = ()
+    taken: str = ""  # the choice that this reading amounts to
+
+
+@dataclass(frozen=True)
+class Attempt:
+    head: Head
+    plan: Plan
+    data: Transactions
+    delimiter: str | None
+    line_count: int  # that gave items
+    without_id: int  # lines that were lost
+    without_item: int
+
+    def faults(self) -> Iterator[Fault]:
+        if self.head.header_line and heads_data(self.head):
+            detail = f"Line {self.head.header_line} looks like the lines below it. Does it name the columns?"
+            yield Fault(1, "header", detail, ["false", "true"], "true")
+        yield from getattr(self, f"_of_{self.plan.layout}")()
+        yield from self._debris()
+
+    def _layout(self, weight: float, why: str, *others: Layout) -> Fault:
+        choices = (*others, self.plan.layout)
+        return Fault(weight, "layout", ask_what_a_line_is(why, choices), choices, self.plan.layout)
+
+    def _debris(self) -> Iterator[Fault]:
+        keys = self.data.catalogue.keys
+        if self.plan.layout == "table":
+            keys = keys.str.replace("^[^=]*=", "")
+        marked = keys.str.contains(_DEBRIS).to_numpy()
+        if self.plan.layout != "one_hot" and self.data.item_counts[marked].sum() > 0.3 * len(
+            self.data.rows.items
+        ):
+            labels = keys.filter(marked).head(100)
+            marks = "".join(mark for mark in "[](){}'\"" if any(mark in label for label in labels))
+            detail = (
+                f"Labels such as {quoted(labels[0])} keep brackets or quotes. Should those be trimmed off?"
+            )
+            yield Fault(1, "trim", detail, [marks, ""])
+
+    def _of_long(self) -> Iterator[Fault]:
+        head, plan = self.head, self.plan
+        (item,), key = plan.items, plan.keys[0]
+        lines = self.line_count + self.without_id + self.without_item
+        spare = [c for c in head.columns if c.counts and c not in (item, *plan.keys, plan.quantity)]
+        spare = [c for c in spare if not (c.fractions or c.dates or c.marks or context_role(c.name))]
+        others = [head.name_of(column) for column in sorted(spare, key=lambda column: column.absent)]
+        if (lost := self.without_id) > max(_MOST_LOST * lines, 1):
+            why = f"{lost:,} of {lines:,} lines have nothing in {quoted(key.name)}."
+            if others and key.role != "transaction":
+                own = head.name_of(*plan.keys)
+                detail = f"{why} Which column names a transaction?"
+                yield Fault(lost / lines, "transaction_column", detail, [own, *others], own)
+            else:
+                detail = (
+                    f"{why} Are they left out (false), or do they belong to the transaction above (true)?"
+                )
+                yield Fault(lost / lines, "fill_down", detail, ["false", "true"], "false")
+        if (lost := self.without_item) > max(_MOST_LOST * lines, 1):
+            detail = f"{lost:,} of {lines:,} lines have nothing in {quoted(item.name)}. {_WHICH_ITEMS}"
+            own = head.name_of(item)
+            yield Fault(lost / lines, "item_column" if others else None, detail, [own, *others], own)
+        if len(plan.keys) == 1 and not plan.separator and len(self.data) == self.line_count >= _FEW_ROWS:
+            yield Fault(0.5)  # no two items meet
+        if key.role is None and not key.in_runs and (len(head.columns) > _NARROW or not key.coded):
+            yield Fault(1)  # nothing speaks for this key
+        is_dull = len(item.counts) <= _FEW_VALUES and len(head.rows) >= _ENOUGH_ROWS
+        are_flags = item.marks or (item.digits and not names_a_code(item.name))
+        if are_flags or (item.role is None and is_dull) or context_role(item.name):
+            detail = f"The items in {quoted(item.name)} are flags or small numbers. {_WHICH_ITEMS}"
+            own = head.name_of(item)
+            is_asked = are_flags and any(not column.digits for column in spare)
+            yield Fault(1, "item_column" if is_asked else None, detail, [own, *others], own)
+
+    def _names_columns(self, column: Profile) -> bool:
+        """As where a line lists its items, and then has them again as flags."""
+        return column.counts.keys() <= set(self.head.names) - {column.name}
+
+    def _of_one_hot(self) -> Iterator[Fault]:
+        head, plan = self.head, self.plan
+        dropped = [
+            column
+            for column in plan.ignored
+            if len(column.counts) > 1 and column not in plan.keys and column.number not in head.unused
+            if not (is_id(column, head) or column.role in ("date", "total") or context_role(column.name))
+            if not self._names_columns(column)
+        ]
+        if dropped:
+            yield self._layout(1, f"No item would come from {listed(c.name for c in dropped)}.", "table")
+        facts = [
+            column
+            for column in plan.items
+            if column.counts and not column.marks and len(head.rows) >= _FEW_ROWS
+            if column.absent <= _MOST_LOST or context_role(column.name)
+        ]
+        if 0 < len(facts) < len(plan.items):
+            detail = (
+                f"{listed(column.name for column in facts)} may be facts about a transaction, since they "
+                "do not hold yes or no. Should they be left out, or are they items (an empty value)?"
+            )
+            yield Fault(0.4, "ignore_column", detail, [head.name_of(*facts), ""])
+
+    def _of_table(self) -> Iterator[Fault]:
+        columns = [column for column in self.plan.items if column.counts and not context_role(column.name)]
+        flags = [column for column in columns if (column.marks or column.digits) and column.absent]
+        is_sparse = sum(column.absent for column in flags) > 0.55 * len(flags)
+        if len(flags) >= max(2, len(columns) / 2) and is_sparse and any(len(c.counts) > 1 for c in flags):
+            yield self._layout(1.5, "The commonest items would be noes.", "one_hot")
+        others = [column for column in columns if column not in flags and not column.marks]
+        if item_series(columns) or are_baskets(others) or (others and all(map(self._names_columns, others))):
+            yield self._layout(1.5, "The same values turn up in several columns.", "one_hot", "baskets")
+
+    def _of_baskets(self) -> Iterator[Fault]:
+        rows, columns = self.head.rows, [column for column in self.plan.items if column.counts]
+        if len(rows) < _FEW_ROWS or len(columns) < 2:
+            return
+        counts, labels = self.data.item_counts, self.data.catalogue.labels
+        are_words = labels.str.contains(r"[^\W\d]{2}").to_numpy()
+        among_words = counts[are_words].sum() > 0.3 * counts.sum()
+        for item in np.argsort(-counts, kind="stable")[:3].tolist():
+            flag = labels[item]
+            if counts[item] >= len(self.data) / 2 and (is_mark(flag) or re.fullmatch(r"\d", flag)):
+                is_padding = all(set(row[row.index(flag) :]) == {flag} for row in rows if flag in row)
+                is_repeated = sum(row.count(flag) > 1 for row in rows) > len(rows) / 5
+                if (is_repeated and not is_padding) or (among_words and not is_repeated and flag.isdigit()):
+                    yield self._layout(
+                        2, f"One of the commonest items would be {quoted(flag)}.", "one_hot", "table", "long"
+                    )
+                    break
+        is_even = all(column.absent <= 1 - NEARLY_ALL or column.marks or column.digits for column in columns)
+        if (
+            is_even
+            and len(set(map(len, rows))) <= 2
+            and len(set(map(_kind, columns))) > 1
+            and not _rise(columns)
+        ):
+            yield self._layout(2, "The columns hold values of different kinds.", "long", "table")
+        everywhere = labels.filter(pl.Series(counts == len(self.data))).to_list()
+        if self.delimiter != " " and len(rows) >= _ENOUGH_ROWS and len(everywhere) < min(3, len(labels) / 2):
+            ends = Counter(cell for row in rows for cell in {*row[columns[0].number :][:1], *row[-1:]})
+            for label in (label for label in everywhere if ends[label] == len(rows)):
+                detail = (
+                    f"{quoted(label)} is on every line. Does it mean no item, or is it one (an empty value)?"
+                )
+                yield Fault(0.1, "missing", detail, [label, ""])
+
+
+def _kind(column: Profile) -> str:
+    if column.dates or column.times or column.fractions:
+        return "measures"
+    if column.digits and len(column.cells) >= 2 * _FEW_ROWS:
+        return "digits"
+    return "numbers" if column.numbers else "words"
+
+
+def _rise(columns: list[Profile]) -> bool:
+    """Whether each line lists whole numbers in rising order, as the files of the FIMI repository do."""
+    lines = zip(*(column.cells for column in columns), strict=True)
+    return all(
+        all(map(str.isdigit, cells := list(filter(None, line))))
+        and all((len(one), one) < (len(other), other) for one, other in pairwise(cells))
+        for line in lines
+    )
