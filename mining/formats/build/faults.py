@@ -129,10 +129,12 @@ class Attempt:
         facts = [
             column
             for column in plan.items
-            if column.counts and not column.marks and len(head.rows) >= _FEW_ROWS
+            if column.counts and not column.marks and (len(head.rows) >= _FEW_ROWS or column.fractions)
             if column.absent <= _MOST_LOST or context_role(column.name)
         ]
-        if 0 < len(facts) < len(plan.items):
+        if facts and 2 * len(facts) >= len(plan.items):
+            yield self._layout(1, f"{listed(c.name for c in facts)} would be in every transaction.", "table")
+        elif facts:
             detail = (
                 f"{listed(column.name for column in facts)} may be facts about a transaction, since they "
                 "do not hold yes or no. Should they be left out, or are they items (an empty value)?"

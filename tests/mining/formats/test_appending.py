@@ -70,7 +70,7 @@ def test_exports_that_overlap_count_their_common_orders_once():
         ("oat milk,tea\ntea\n", "oat milk\n"),
         ("1 2\n2 3\n", "4\n"),
         ("tea,jam\n1,0\n0,1\n", "1,1\n0,0\n"),
-        ("sex,age,paid\nf,38.5,yes\nm,22.5,no\n", "f,22.5,no\n"),
+        ("date,sex,class\n2025-01-01,f,First\n2025-01-02,m,Third\n", "2025-01-03,f,Third\n"),
         ("order,item\n1,tea\n1,jam\n", '2,"nuts, salted"\n3,"nuts, raw"\n'),
         ('order,items\n1,"[1, 2]"\n', '2,"[2, 3]"\n'),
         ("order,item\n1,Tea\n2,Tea\n", "3,tea\n"),
