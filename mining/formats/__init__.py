@@ -5,11 +5,11 @@ The readers load on first use, so that a process which only needs the options do
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mining.formats.errors import AmbiguousInputError, InputLimitError, UnreadableInputError
 from mining.formats.options import Layout, Limits, ReadOptions
-from mining.formats.report import Preview, Question, Report
+from mining.formats.report import Preview, Question, Reading, Report
 
 if TYPE_CHECKING:
     from mining.core.transactions import Transactions
@@ -37,12 +37,6 @@ __all__ = [
 
 # A path, bytes, an open file, a frame or series of pandas, Polars or Arrow, an array, or a list of rows.
 Data: TypeAlias = Any
-
-
-class Reading(NamedTuple):
-    transactions: "Transactions"
-    layout: Layout
-    report: Report
 
 
 def read(

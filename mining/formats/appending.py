@@ -13,7 +13,6 @@ from mining.core.catalogue import as_typed_loosely
 from mining.core.context import Context
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
-from mining.formats import Reading
 from mining.formats.build.figures import context_facts, lengths_of, top_items
 from mining.formats.build.keys import NAMELESS
 from mining.formats.build.labels import ask_about_case, check_item_count, only_items
@@ -23,7 +22,7 @@ from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.pieces import JoinedItems, Piece, join_facts, join_items
 from mining.formats.reader import Reader, ambiguous
-from mining.formats.report import Appended, Report
+from mining.formats.report import Appended, Reading, Report
 from mining.formats.values.names import names_a_code, role_of
 
 _DAY_MILLISECONDS = 86_400_000

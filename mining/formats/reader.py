@@ -4,7 +4,6 @@ from contextlib import ExitStack
 
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
-from mining.formats import Reading
 from mining.formats.build.assembly import Assembly, Request, assemble, assemble_marks
 from mining.formats.build.item_table import read_item_table
 from mining.formats.choices import STRUCTURE, Trials
@@ -14,7 +13,7 @@ from mining.formats.detect.head import Head, read_head
 from mining.formats.doubts import Doubts
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.report import Preview, PreviewTransaction, Question, Report
+from mining.formats.report import Preview, PreviewTransaction, Question, Reading, Report
 
 _PREVIEW_ROWS = 10
 _PREVIEW_CELLS = 200

@@ -1,11 +1,14 @@
 """What reading a file found, and what it could not decide."""
 
 from datetime import date as date_type
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from mining.formats.options import Layout, ReadOptions
+
+if TYPE_CHECKING:
+    from mining.core.transactions import Transactions
 
 Outcome = Literal["repeats", "blanks", "left_out"]
 
@@ -131,6 +134,12 @@ class Report(BaseModel):
     item_table: ItemTableFacts | None = None
     appended: Appended | None = None
     notes: list[str]
+
+
+class Reading(NamedTuple):
+    transactions: "Transactions"
+    layout: Layout
+    report: Report
 
 
 class PreviewTransaction(BaseModel):
