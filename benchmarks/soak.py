@@ -1,33 +1,40 @@
-"""500 mixed jobs from 20 clients, first undisturbed and then while workers are killed at random.
+"""10,000 jobs of every kind from 20 clients, while one of two workers is killed again and again.
 
-It stops with an error if a request fails, a job is lost, or a result is not the library's.
+It stops with an error if a request fails, a job is lost, or a result is not the library's. Memory is that of
+the API and of the worker that is spared, since a kill would hide a leak.
+
+Usage: python -m benchmarks.soak [JOBS [SET-UP]]
 """
 
 import random
+import sys
 import threading
-import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from statistics import median
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 import psutil
 
-from app.specs import parse_spec
+from app.specs import SPECS, parse_spec
+from app.specs.base import SourceJob
 from app.store.claims import MAX_ATTEMPTS
-from benchmarks.datasets import baskets
-from benchmarks.harness import duration, table
+from benchmarks.generated import baskets
+from benchmarks.harness import table
 from benchmarks.serving import Connection, as_file, upload
-from mining import Control, Transactions
+from mining import Control, Patterns, Transactions
 from tests.service.harness import SETUPS, Client, Deployment
 from tests.service.harness.deployment import family, kill
 from tests.service.harness.servers import missing_servers
 
-JOBS, CLIENTS, WORKSPACES, WORKERS = 500, 20, 4, 2
-_SECONDS_BETWEEN_KILLS = 2.5  # on average; a worker takes about this long to start
-_LOST_SECONDS = 180
+JOBS, CLIENTS, WORKSPACES = 10_000, 20, 4
+_JOBS_BETWEEN_KILLS = 60  # on average
+_JOBS_BETWEEN_SAMPLES = 50  # of memory
+_WAITS_UNTIL_LOST = 10  # of 30 seconds
+# A source is named by its kind.
 _SPECS: list[dict[str, Any]] = [
     {"kind": "frequent", "min_count": 3},
     {"kind": "frequent", "top_k": 100, "min_length": 2},
@@ -36,126 +43,151 @@ _SPECS: list[dict[str, Any]] = [
     {"kind": "generators", "min_count": 10},
     {"kind": "non_derivable", "min_count": 10},
     {"kind": "disjunction_free", "min_count": 10},
-    {"kind": "rules", "min_count": 20, "min_confidence": 0.6},
+    {"kind": "rules", "min_count": 15, "min_confidence": 0.6},
     {"kind": "significance", "min_count": 30, "samples": 19, "seed": 1},
+    {"kind": "threshold_scan", "min_count": 20, "time_limit": 600},
+    {"kind": "summarize", "max_patterns": 2, "min_count": 30},
+    {"kind": "bundles", "max_bundles": 2, "max_length": 2},
+    {"kind": "contrast", "group": ["length>=6"], "min_count": 30},
+    {"kind": "expand", "source_job_id": "closed"},
+    {"kind": "recount", "source_job_id": "rules"},
+    {"kind": "recommend", "source_job_id": "rules", "limit": 1},
 ]
 
 
-class Outcome(NamedTuple):
-    attempts: int
-    gave_up: bool  # its process was killed in every attempt
+class Case(NamedTuple):
+    spec: dict[str, Any]
+    expected: pl.DataFrame
 
 
-def _run_job(
-    connection: Connection, dataset_id: str, spec: dict[str, Any], expected: pl.DataFrame
-) -> Outcome:
-    job = connection.json("/v1/jobs", {"dataset_id": dataset_id, **spec}, wait=30)
-    path, deadline = f"/v1/jobs/{job['id']}", time.monotonic() + _LOST_SECONDS
-    while job["finished_at"] is None:
-        if time.monotonic() > deadline:
-            raise SystemExit(f"A job is lost: {job}")
-        job = connection.json(path, wait=30)
+def _library_results(data: Transactions) -> list[pl.DataFrame]:
+    assert {spec["kind"] for spec in _SPECS} == SPECS.keys(), "a kind of job is missing"
+    by_kind: dict[str, Patterns] = {}
+    frames = []
+    for spec in _SPECS:
+        found = by_kind.get(spec.get("source_job_id", ""))
+        source = found and SourceJob("", found, lambda found=found: found, lambda: data, True)
+        by_kind[spec["kind"]] = parse_spec({"dataset_id": "", **spec}).run(data, Control(), source)
+        frames.append(by_kind[spec["kind"]].to_polars().cast({pl.Enum: pl.String}))
+        assert len(frames[-1]), spec
+    return frames
+
+
+def _cases(client: Client, data: Transactions, expected: list[pl.DataFrame]) -> Iterator[Case]:
+    dataset_id, by_kind = upload(client, as_file(data)), {}
+    for spec, rows in zip(_SPECS, expected, strict=True):
+        sent = {"dataset_id": dataset_id, **spec}
+        if "source_job_id" in spec:
+            sent["source_job_id"] = by_kind[spec["source_job_id"]]
+        by_kind[spec["kind"]] = client.run(**sent)["id"]
+        yield Case(sent, rows)
+
+
+def _run_job(connection: Connection, case: Case) -> dict[str, Any]:
+    job = connection.json("/v1/jobs", case.spec, wait=30)
+    path = f"/v1/jobs/{job['id']}"
+    for _ in range(_WAITS_UNTIL_LOST):
+        job = job if job["finished_at"] else connection.json(path, wait=30)
     if job["status"] == "failed" and (job["error"]["code"], job["attempts"]) == ("worker_lost", MAX_ATTEMPTS):
-        return Outcome(job["attempts"], gave_up=True)
-    if not pl.read_parquet(connection.read(f"{path}/export", format="parquet")).equals(expected):
+        return job
+    if job["status"] != "succeeded":
+        raise SystemExit(f"A job is lost or has failed: {job}")
+    if not pl.read_parquet(connection.read(f"{path}/export", format="parquet")).equals(case.expected):
         raise SystemExit(f"A result is not the library's: {job}")
-    return Outcome(job["attempts"], gave_up=False)
+    return job
 
 
-def _kill_at_random(service: Deployment, workers: list[Any], stop: threading.Event) -> int:
-    """In turn a pool process and a whole worker, which is then started again."""
-    chooser, kills = random.Random(0), 0
-    while not stop.wait(chooser.uniform(0.5, 1.5) * _SECONDS_BETWEEN_KILLS):
-        victim = chooser.randrange(len(workers))
-        processes = family(workers[victim])
-        if kills % 2:
-            kill(*processes)
-            workers[victim] = service.start_worker()
+def _kill_at_random(service: Deployment, ended: Sequence[object], stop: threading.Event) -> int:
+    """Twice a pool process, then the whole worker, which is started again; and so on."""
+    rng, kills, victim = random.Random(0), 0, service.worker
+    while True:
+        due = len(ended) + rng.uniform(0.5, 1.5) * _JOBS_BETWEEN_KILLS
+        while len(ended) < due:
+            if stop.wait(0.05):
+                return kills
+        processes = family(victim)
+        if (kills := kills + 1) % 3:
+            kill(rng.choice(processes[2:]))  # after the supervisor and Celery's own
         else:
-            kill(chooser.choice(processes[2:]))  # after the supervisor and Celery's own
-        kills += 1
-    return kills
+            kill(*processes)
+            victim = service.start_worker()
 
 
-def _megabytes(*parents: psutil.Process) -> int:
+def _megabytes(parent: psutil.Process) -> float:
     total = 0
-    for process in (member for parent in parents for member in family(parent)):
+    for process in family(parent):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss  # shared pages count once
-    return round(total / 1e6)
+            total += (usage := process.memory_info()).rss - usage.shared
+    return total / 1e6
 
 
-def _soak(
-    service: Deployment, workers: list[Any], data: Transactions, expected: list[pl.DataFrame], killing: bool
-) -> list[object]:
+def _soak(service: Deployment, data: Transactions, expected: list[pl.DataFrame], jobs: int) -> list[object]:
+    spared = service.start(separately=True).worker
+    service.start_worker()
     accounts = [service.client() for _ in range(WORKSPACES)]
-    datasets = {client.key: upload(client, as_file(data)) for client in accounts}
-    outcomes: list[Outcome] = []
-    memory: list[int] = []
-    recording, stop = threading.Lock(), threading.Event()
+    cases = {client.key: list(_cases(client, data, expected)) for client in accounts}
+    ended: list[tuple[str, int]] = []
+    memory: list[tuple[float, float]] = []
+    stop = threading.Event()
 
     def work(number: int, client: Client) -> None:
-        connection, chooser = Connection(client), random.Random(number)
-        for _ in range(JOBS // CLIENTS):
-            choice = chooser.randrange(len(_SPECS))
-            outcome = _run_job(connection, datasets[client.key], _SPECS[choice], expected[choice])
-            with recording:
-                outcomes.append(outcome)
-                if len(outcomes) % (JOBS // 4) == 0:
-                    memory.append(_megabytes(service.api, *workers))
+        rng = random.Random(number)
+        try:
+            for _ in range(jobs // CLIENTS):
+                with closing(Connection(client)) as connection:
+                    job = _run_job(connection, rng.choice(cases[client.key]))
+                ended.append((job["status"], job["attempts"]))
+                if len(ended) % _JOBS_BETWEEN_SAMPLES == 0:
+                    memory.append((_megabytes(service.api), _megabytes(spared)))
+                    print(f"{len(ended):,}", end="\r", file=sys.stderr)
+                if stop.is_set():
+                    return
+        except BaseException:
+            stop.set()
+            raise
 
-    started = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS + 1) as pool:
-        kills = pool.submit(_kill_at_random, service, workers, stop) if killing else None
+        kills = pool.submit(_kill_at_random, service, ended, stop)
         try:
             list(pool.map(work, range(CLIENTS), accounts * (CLIENTS // WORKSPACES)))
-            seconds = time.perf_counter() - started
         finally:
             stop.set()
-    gave_up, retried = Counter(each.gave_up for each in outcomes), sum(each.attempts > 1 for each in outcomes)
-    return [
-        service.setup,
-        kills.result() if kills else 0,
-        gave_up[False],
-        retried,
-        gave_up[True],
-        duration(seconds),
-        ", ".join(map(str, memory)),
-    ]
+    succeeded, retried = (
+        sum(status == "succeeded" for status, _ in ended),
+        sum(tries > 1 for _, tries in ended),
+    )
+    levels = (
+        ", ".join(f"{median(quarter):.0f}" for quarter in np.array_split(sizes, 4))
+        for sizes in np.transpose(memory)
+    )
+    return [service.setup, kills.result(), f"{succeeded:,}", retried, len(ended) - succeeded, *levels]
 
 
-def _expected(data: Transactions, spec: dict[str, Any]) -> pl.DataFrame:
-    return parse_spec({"dataset_id": "", **spec}).run(data, Control(), None).to_polars()
-
-
-def _runs() -> Iterator[list[object]]:
+def _runs(jobs: int, setups: Sequence[str]) -> Iterator[list[object]]:
     # Items that pass through a file are numbered by their text, and that order breaks ties.
-    generated = baskets(3000, 200, 5, 30)
+    generated = baskets(1000, 100, 4, 10)
     data = Transactions.from_rows(line.split(",") for line in as_file(generated).decode().splitlines())
-    expected = [_expected(data, spec) for spec in _SPECS]
-    for setup in SETUPS[:1] if missing_servers() else SETUPS:
-        with Deployment(setup, lease_seconds=5) as service:
-            workers = [service.start(separately=True).worker]
-            workers += [service.start_worker() for _ in range(WORKERS - 1)]
-            for killing in False, True:
-                yield _soak(service, workers, data, expected, killing)
+    expected = _library_results(data)
+    for setup in setups:
+        with Deployment(setup, lease_seconds=10) as service:
+            yield _soak(service, data, expected, jobs)
 
 
-def main() -> None:
+def main(jobs: str = str(JOBS), *setups: str) -> None:
     table(
-        f"{JOBS} mixed jobs from {CLIENTS} clients on {WORKERS} workers: none lost, no request failed",
+        f"{int(jobs):,} jobs of all kinds from {CLIENTS} clients: none lost, no request failed",
         [
             "Database",
             "Kills",
             "Equal to the library",
             "Retried",
             "Killed thrice",
-            "Time",
-            "MB at each quarter",
+            "API, MB in each quarter",
+            "Worker",
         ],
-        _runs(),
+        _runs(int(jobs), setups or (SETUPS[:1] if missing_servers() else SETUPS)),
     )
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
