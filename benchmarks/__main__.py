@@ -17,6 +17,8 @@ TOPICS = (
     "significance",
     "calibration",
     "classic",
+    "crowd",
+    "stopping",
     "soak",
     "tour",
 )
