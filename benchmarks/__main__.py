@@ -14,6 +14,8 @@ TOPICS = (
     "paging",
     "ingest",
     "rules",
+    "recommend",
+    "frames",
     "significance",
     "calibration",
     "classic",
