@@ -18,6 +18,7 @@ TOPICS = (
     "frames",
     "significance",
     "calibration",
+    "findings",
     "classic",
     "crowd",
     "stopping",

@@ -37,3 +37,11 @@ def dense_rows(row_count: int, item_count: int, seed: int = 0) -> Transactions:
     chances = rng.beta(0.6, 1.2, (8, item_count))
     rows, items = np.nonzero(rng.random((row_count, item_count)) < chances[rng.integers(8, size=row_count)])
     return _transactions(rows, items, row_count)
+
+
+def few_rows(row_count: int, item_count: int, density: float, seed: int = 0) -> Transactions:
+    """Gene-like rows: few samples of four tissues, each with its own chance of each of many genes."""
+    rng = np.random.default_rng(seed)
+    chances = rng.beta(4 * density, 4 * (1 - density), (4, item_count))
+    rows, items = np.nonzero(rng.random((row_count, item_count)) < chances[np.arange(row_count) % 4])
+    return _transactions(rows, items, row_count)

@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.datasets import FILES, as_lists, is_available, load
 from benchmarks.harness import best_of, duration, mean_ratio, ratio, table
 from mining import Control, Transactions, assess_significance, count
+from mining.significance.options import SignificanceOptions
 from mining.significance.samplers.models import trade_count
 from mining.significance.study import Study
 from tests.data import PUBLIC
@@ -60,7 +61,9 @@ def _vegan_seconds(name: str) -> float:
 def _sample(data: Transactions) -> tuple[float, Transactions]:
     """The seconds that one whole sample takes, and the sample."""
     control, flag = Control(1), np.zeros(1, np.int64)
-    sampler = Study.begin(data, {"min_count": 1, "max_length": 2, "seed": 1}, control).sampler(control)
+    sampler = Study.begin(data, SignificanceOptions(min_count=1, max_length=2, seed=1), control).sampler(
+        control
+    )
     seconds, rows = best_of(lambda: [sampler.draw(number, flag) for number in range(_PEER_SAMPLES)][-1])
     sample = Transactions(rows, data.catalogue)
     assert np.array_equal(sample.item_counts, data.item_counts)

@@ -5,3 +5,17 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# With kernels compiled, these take about a minute on two cores and reach every part once.
+_QUICK = (
+    "tests/mining/",
+    "tests/service/test_findings.py",
+    "tests/service/test_store.py",
+    "tests/service/test_blocks.py",
+)
+_SLOW = ("classic", "calibration", "compiling", "portability", "public_data", "postgres")
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(_QUICK) and not any(word in item.nodeid for word in _SLOW):
+        item.add_marker("quick")

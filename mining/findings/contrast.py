@@ -19,7 +19,7 @@ from mining.evidence.effective import Z, holm
 from mining.findings.fisher import log_p_values
 from mining.findings.options import ContrastOptions
 from mining.formats import Data
-from mining.itemsets.search import as_deep_as, find
+from mining.itemsets.search import find, find_commonest
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holders, Holdings
 from mining.kernels.listings import distinct_sets
@@ -136,16 +136,15 @@ def _family(
         found = find(both, query, control)
         return found.frame, found.details["min_count"]
     query = replace(query, min_count=min(_LOWEST_COUNT, len(both) // 10 + 1))
-    query = as_deep_as(min(_DEFAULT_ROWS, control.max_results), both, query, control.child(span=(0, 0.7)))
-    frame = find(both, query, control.child(span=(0.7, 1))).frame
+    found = find_commonest(min(_DEFAULT_ROWS, control.max_results), both, query, control)
     # Leave out what is too rare to be significant even if it were all in the smaller group (Tarone).
-    counts, min_count = frame["count"].to_numpy(), query.min_count
+    counts, min_count = found.frame["count"].to_numpy(), found.details["min_count"]
     while (
         min_count < smaller
         and (smaller / len(both)) ** min_count * np.sum(counts >= min_count) > options.alpha
     ):
         min_count += 1
-    return frame.filter(counts >= min_count), min_count
+    return found.frame.filter(counts >= min_count), min_count
 
 
 @np.errstate(all="ignore")

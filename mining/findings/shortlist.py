@@ -10,14 +10,16 @@ import polars as pl
 
 from mining.core.arrays import Floats, Int64s, Mask, Sets, list_column
 from mining.core.control import Control
+from mining.core.patterns import Patterns
 from mining.core.query import Query
 from mining.evidence.baseline import Baseline
 from mining.findings.halves import Evidence, Portion
-from mining.itemsets.search import as_deep_as, find
+from mining.itemsets.search import find_commonest
 
 _SETS_A_LENGTH = 30_000
 _LOWEST_COUNT = 5  # with fewer, the other half could not confirm it
-_FEWEST_CUSTOMERS = 3  # keeps a household's long standing order from using up the search
+_FEWEST_CUSTOMERS = 3
+_ONE_CHECKED_IN = 100
 _FINELY_JUDGED = 50  # times the shortlist's size; the rest are ranked with no regard to strata
 _LISTED_AN_ITEM = 8  # a bundle of four and its subsets hold each item seven times
 _MOST_OF_IT = 0.5
@@ -30,18 +32,29 @@ class Candidates(NamedTuple):
 
 def candidates_in(half: Portion, limits: Query, control: Control) -> Candidates:
     """Each length has its own threshold, so that the many long sets do not crowd out rare pairs."""
-    data, lengths = half.data, range(max(limits.min_length, 2), limits.max_length + 1)
-    fewest = 1 if data.context.customers is None else _FEWEST_CUSTOMERS
+    lengths = range(max(limits.min_length, 2), limits.max_length + 1)
     columns, min_counts = [], {}
     for done, length in enumerate(lengths, 1):
         query = replace(
-            limits, min_count=_LOWEST_COUNT, min_length=length, max_length=length, min_customers=fewest
+            limits, min_count=_LOWEST_COUNT, min_length=length, max_length=length, min_customers=1
         )
-        query = as_deep_as(_SETS_A_LENGTH, data, query, control.child())
-        columns.append(find(data, query, control.child(max_results=_SETS_A_LENGTH)).frame["items"])
-        min_counts[str(length)] = query.min_count
+        found = find_commonest(_SETS_A_LENGTH, half.data, query, control.child())
+        if _is_crowded_out(half, found, control):
+            query = replace(query, min_customers=_FEWEST_CUSTOMERS)
+            found = find_commonest(_SETS_A_LENGTH, half.data, query, control.child())
+        columns.append(found.frame["items"])
+        min_counts[str(length)] = found.details["min_count"]
         control.report(done / len(lengths))
     return Candidates(Sets.from_column(pl.concat(columns)), min_counts)
+
+
+def _is_crowded_out(half: Portion, found: Patterns, control: Control) -> bool:
+    """Whether standing orders may have used up the search. One that leaves them out is much slower."""
+    if half.data.context.customers is None or found.details["min_count"] == _LOWEST_COUNT:
+        return False
+    some = Sets.from_column(found.frame["items"].gather_every(_ONE_CHECKED_IN))
+    useful = np.count_nonzero(half.holders.of(some, control.child()).customers >= _FEWEST_CUSTOMERS)
+    return useful * _ONE_CHECKED_IN < _SETS_A_LENGTH / 4
 
 
 def gains(evidence: Evidence, min_ratio: float) -> Floats:

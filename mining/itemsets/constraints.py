@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, Mask, Sets, numbers_of, offsets_of
+from mining.core.arrays import Mask, Sets, numbers_of
 from mining.core.control import Control
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.kernels.holders import Holders
-from mining.kernels.jit import kernel
-from mining.kernels.sink import NOTE
 
 
 class Constraints:
@@ -30,25 +28,3 @@ class Constraints:
             held = self._holders.of(sets.select(np.flatnonzero(meets)), control)
             meets[meets] = held.customers >= self._query.min_customers
         return meets
-
-    def sift(self, entries: Int32s, control: Control) -> int:
-        """Strike from a sink's journal the rows that fail. Returns how many remain."""
-        rows = np.flatnonzero((entries[:, 0] != NOTE) & (entries[:, 2] != 0))
-        offsets = offsets_of(entries[rows, 0] + 1)
-        sets = Sets(offsets, np.empty(offsets[-1], np.int32))
-        _replay(entries, rows, np.empty(entries[:, 0].max() + 1, np.int32), sets)
-        meets = self.met_by(sets, control)
-        entries[rows[~meets], 2] = 0
-        return int(meets.sum())
-
-
-@kernel
-def _replay(entries: Int32s, rows: Int64s, stack: Int32s, sets: Sets) -> None:
-    start = 0
-    for number, end in enumerate(rows):
-        for entry in range(start, end + 1):
-            if entries[entry, 0] != NOTE:
-                stack[entries[entry, 0]] = entries[entry, 1]
-        for depth in range(entries[end, 0] + 1):
-            sets.items[sets.offsets[number] + depth] = stack[depth]
-        start = end + 1

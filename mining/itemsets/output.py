@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Mask, Sets
 from mining.core.control import Control
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.kernels.machine import Record
 from mining.kernels.ordering import Journal, arrange
+from mining.kernels.sifting import sift
 from mining.kernels.sink import ENTRY, SINK
 
 Consumer = Callable[[Sets, Int64s], None]
-Sieve = Callable[[Int32s, Control], int]  # strikes rows from a journal's entries, and says how many remain
+Sieve = Callable[[Sets, Control], Mask]  # which rows stay
 
 _Drain = ctypes.CFUNCTYPE(ctypes.c_int64)
 _MOST_ROWS_UNDRAINED = 2**61  # leaves room in 63 bits for one more family
@@ -115,9 +116,8 @@ class _Lane:
         found = int(sink["rows"]) + self._huge_family_size()
         if output.sieve:
             is_due = sink["used"] and (last or sink["is_full"]) and not flag[0]
-            found = (
-                output.sieve(self.entries[: sink["used"]], output.control.child(threads=1)) if is_due else 0
-            )
+            sieve, control = output.sieve, output.control.child(threads=1)
+            found = sift(self.entries[: sink["used"]], lambda sets: sieve(sets, control)) if is_due else 0
         sink["rows_allowed"] = output.add(found)
         sink["rows"] = sink["huge_optional"] = 0
         if output.is_past_limit:

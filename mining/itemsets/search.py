@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int64s, item_dtype, list_column
+from mining.core.arrays import item_dtype, list_column
 from mining.core.control import Control
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
 from mining.formats import Data
-from mining.itemsets import depth_first, levelwise, pruned
+from mining.itemsets import by_rows, depth_first, levelwise, pruned
 from mining.itemsets.constraints import Constraints
 from mining.itemsets.options import ItemsetOptions
 from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
-from mining.itemsets.thresholds import result_limit_error, threshold_for_top
+from mining.itemsets.thresholds import Top, find_top, result_limit_error
 from mining.kernels.ordering import arrange
 from mining.scope.figures import finished, search_stage
 
 _SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
-_THRESHOLD_SHARE = 0.6  # where `top_k` has to be turned into one
 
 
 def mine(data: Data, kind: Kind = "frequent", **keywords: Any) -> Patterns:
@@ -45,41 +44,32 @@ def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
     """The query with its `top_k`, if any, turned into a `min_count`."""
     if query.top_k is None:
         return query
-    plain = replace(query, top_k=None)
+    return replace(query, top_k=None, min_count=_top(data, query, query.top_k, control).min_count)
 
-    def counts_at(min_count: int, limit: int) -> Int64s | None:
-        found = [np.empty(0, np.int64)]
-        guess = replace(plain, min_count=min_count)
+
+def _top(data: Transactions, query: Query, rows: int, control: Control) -> Top:
+    def rows_at(min_count: int, limit: int) -> pl.DataFrame | None:
         # How many guesses it takes is not known, so each has a share of the progress that is left.
-        span = control.progress, (1 + 3 * control.progress) / 4
-        output = Output(
-            data, guess, control.child(span=span), limit=limit, consume=lambda _, counts: found.append(counts)
+        stage = control.child(span=(control.progress, (1 + 2 * control.progress) / 3))
+        return _rows(
+            data,
+            replace(query, top_k=None, min_count=min_count),
+            stage,
+            min(limit, max(control.max_results, rows)),
         )
-        _search(output)
-        output.control.report(1)
-        return None if output.is_past_limit else np.concatenate(found)
 
-    return replace(
-        plain,
-        min_count=threshold_for_top(counts_at, query.top_k, query.min_count, _highest_count(data, query)),
-    )
-
-
-def as_deep_as(rows: int, data: Transactions, query: Query, control: Control) -> Query:
-    """The query at the lowest threshold, down to its own, that gives at most this many rows."""
-    too_low = with_threshold(data, replace(query, min_count=query.min_count - 1, top_k=rows + 1), control)
-    return replace(too_low, min_count=too_low.min_count + 1)
+    counts = np.delete(data.item_counts, list(query.exclude))
+    return find_top(rows_at, rows, query.min_count, _highest_count(data, query), counts)
 
 
 def find(data: Transactions, query: Query, control: Control) -> Patterns:
-    start = _THRESHOLD_SHARE * (query.top_k is not None)
-    query = with_threshold(data, query, control.child(span=(0, start)))
-    output = Output(
-        data, query, control.child(span=(start, _SEARCH_SHARE)), limit=control.max_results, keep=True
-    )
-    _search(output)
-    if output.is_past_limit:
-        output.journals.clear()
+    frame = None
+    if query.top_k is not None:
+        min_count, frame = _top(data, query, min(query.top_k, control.max_results + 1), control)
+        query = replace(query, top_k=None, min_count=min_count)
+    if frame is None:
+        frame = _rows(data, query, control.child(span=(control.progress, 1)), control.max_results)
+    if frame is None or frame.height > control.max_results:
         raise result_limit_error(
             lambda min_count, limit, control: tally(
                 data, replace(query, min_count=min_count), control, limit
@@ -89,16 +79,39 @@ def find(data: Transactions, query: Query, control: Control) -> Patterns:
             len(data),
             control,
         )
+    control.report(1)
+    return _patterns(data, query, frame)
+
+
+def find_commonest(rows: int, data: Transactions, query: Query, control: Control) -> Patterns:
+    """At the lowest threshold, down to the query's own, that gives at most this many rows."""
+    min_count, frame = _top(data, query, rows + 1, control)
+    if frame is None:
+        return find(data, replace(query, min_count=min_count + 1), control.child(max_results=rows))
+    min_count += frame.height > rows
+    return _patterns(data, replace(query, min_count=min_count), frame.filter(pl.col("count") >= min_count))
+
+
+def _rows(data: Transactions, query: Query, control: Control, limit: int) -> pl.DataFrame | None:
+    """None if there are more than the limit."""
+    output = Output(data, query, control.child(span=(0, _SEARCH_SHARE)), limit=limit, keep=True)
+    _search(output)
+    if output.is_past_limit:
+        return None
     has_bounds = query.kind == "non_derivable"
     rows = arrange(output.journals, len(data), item_dtype(data.item_count), control, has_bounds)
     columns: dict[str, Any] = {"items": list_column(rows.offsets, rows.items), "count": rows.counts}
     if has_bounds:
         columns["lower_bound"], columns["upper_bound"] = rows.notes
-    details = query.details(data.catalogue)
-    if output.rows == 0:
-        details["highest_item_count"] = data.highest_count(query.exclude)
     control.report(1)
-    return Patterns(pl.DataFrame(columns), data.catalogue, len(data), details, query.kind, Provenance(data))
+    return pl.DataFrame(columns)
+
+
+def _patterns(data: Transactions, query: Query, frame: pl.DataFrame) -> Patterns:
+    details = query.details(data.catalogue)
+    if frame.is_empty():
+        details["highest_item_count"] = data.highest_count(query.exclude)
+    return Patterns(frame, data.catalogue, len(data), details, query.kind, Provenance(data))
 
 
 def tally(data: Transactions, query: Query, control: Control, limit: int | None = None) -> int:
@@ -121,11 +134,13 @@ def _search(output: Output) -> None:
         if query.kind == "frequent" and query.algorithm == "auto":
             pruned.search(output)
             return
-        output.sieve = Constraints(output.data, query).sift
+        output.sieve = Constraints(output.data, query).met_by
     if query.kind in ("non_derivable", "disjunction_free"):
         levelwise.search(output)
     elif start := start_from(output.data, query, output.control):
-        if query.algorithm == "auto":
+        if query.algorithm == "auto" and by_rows.is_quicker(start, query):
+            by_rows.search(start, output)
+        elif query.algorithm == "auto":
             depth_first.search(start, output)
         else:
             import_module(f"mining.itemsets.classic.{query.algorithm}").search(start, output)

@@ -1,10 +1,12 @@
 """Choosing a threshold by counting. A count stops at its limit, so too low a guess costs little."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
-from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from mining.core.arrays import Int64s
 from mining.core.control import Control
@@ -12,33 +14,65 @@ from mining.core.errors import ResultLimitError, TimeLimitError
 
 # The number of rows at a `min_count`, or some number above the limit if there are more than that.
 Tally = Callable[[int, int, Control], int]
-# The count of each row at a `min_count`, or None if there are more rows than the limit.
-Counts = Callable[[int, int], Int64s | None]
+# The rows at a `min_count`, by falling count, or None if there are more than the limit.
+Search = Callable[[int, int], pl.DataFrame | None]
 
-_SPARE_ROWS = 200_000  # listing this many too many is cheaper than another guess
+_SPARE_ROWS = 20_000  # listing this many too many is cheaper than another guess
+_MOST_OVERSHOOT = 3  # times the rows wanted, after which a guess is given up
+_MOSTLY_SINGLE = 300  # on sparse data, so few rows are mostly single items
+_AIM = 1.4  # times the rows wanted: a little too deep is cheaper than one more search
 _ADVICE_SECONDS = 2.0  # a failed job should say so soon, even if its advice is then coarse
 _ADVICE_PRECISION = 1.03  # nobody needs the very lowest threshold that fits
 
 
 def _between(low: int, high: int) -> int:
     """Results grow by factors as the threshold falls, so split the range by ratio."""
-    return max(isqrt(low * high), low + 1)
+    return max(math.isqrt(low * high), low + 1)
 
 
-def threshold_for_top(counts_at: Counts, rows: int, lowest: int, highest: int) -> int:
-    """The highest `min_count` that gives at least this many rows, or the `lowest` if none does."""
-    enough, too_high = lowest, highest + 1
-    while too_high - enough > 1:
-        # Low thresholds cost most to prepare, so come down by steps until one gives enough.
-        guess = max(_between(enough, too_high), too_high // 4)
-        counts = counts_at(guess, 2 * rows + _SPARE_ROWS)
-        if counts is None:
-            enough = guess
-        elif len(counts) >= rows:
-            return int(np.partition(counts, -rows)[-rows])
+class Top(NamedTuple):
+    min_count: int
+    rows: pl.DataFrame | None  # None if very many tie at that count
+
+
+def find_top(search: Search, wanted: int, lowest: int, highest: int, item_counts: Int64s) -> Top:
+    """The highest `min_count` that gives at least this many rows, or the `lowest` if none does.
+
+    A guess that is too high shows how the rows grow, which gives the next. One far too low stops early.
+    """
+    too_low, too_high = lowest - 1, max(highest, lowest) + 1
+    guess = _first_guess(np.sort(item_counts)[::-1], wanted)
+    while too_high - too_low > 1:
+        guess = min(max(guess, too_low + 1), too_high - 1)
+        rows = search(guess, _MOST_OVERSHOOT * wanted + _SPARE_ROWS)
+        if rows is None:
+            too_low, guess = guess, _between(guess, too_high)
+        elif rows.height >= wanted:
+            min_count = int(rows["count"][wanted - 1])
+            return Top(min_count, rows.filter(pl.col("count") >= min_count))
+        elif guess == lowest:
+            return Top(lowest, rows)
         else:
-            too_high = guess
-    return enough
+            too_high, guess = guess, _next_guess(rows["count"], guess, wanted)
+            guess = guess if guess > too_low or too_low < lowest else _between(too_low, too_high)
+    return Top(too_low, None)
+
+
+def _first_guess(item_counts: Int64s, wanted: int) -> int:
+    """The count of one of the commonest items. If they are so common that they must meet, a few do."""
+    few = item_counts[: wanted.bit_length() + 2]
+    if len(few) and few[-1] > few[0] / 2:
+        return int(few[-1])
+    rank = wanted if wanted <= _MOSTLY_SINGLE else min(round(wanted ** (2 / 3)), len(item_counts) // 2)
+    return int(item_counts[:rank].min(initial=few.max(initial=1)))
+
+
+def _next_guess(counts: pl.Series, min_count: int, wanted: int) -> int:
+    """Takes the rows to go on growing by the power of the threshold that gave the last three quarters."""
+    if len(counts) < 8:
+        return min_count // 2
+    power = math.log(4) / math.log((counts[len(counts) // 4] + 1) / min_count)
+    return int(min_count * max((len(counts) / (_AIM * wanted)) ** (1 / power), 1 / 8))
 
 
 def result_limit_error(

@@ -87,6 +87,15 @@ def test_it_takes_a_scope_and_item_limits():
     assert listed(find_bundles(sample(), min_customers=120)) == [{"parmesan", "spaghetti", "tomato sauce"}]
 
 
+def test_a_long_standing_order_does_not_use_up_the_search():
+    rows = world("plain", 1, {TRIPLE: 50}).rows
+    others = [[f"i{item:03}" for item in row] for row in np.split(rows.items, rows.offsets[1:-1])]
+    data = Transactions.from_rows([[f"s{item}" for item in range(70)]] * 40 + others)
+    data = replace(data, context=Context(pl.Series("customer", ["regular"] * 40 + [None] * len(others))))
+    for seed in range(4):  # the regular is in the searched half for some
+        assert listed(find_bundles(data, seed=seed, max_length=3)) == [set(TRIPLE)]
+
+
 def test_with_no_context_they_are_ranked_by_count():
     result = find_bundles(replace(world("plain", 1, {PAIR: 90, TRIPLE: 50}), context=Context(), ids=None))
     assert listed(result) == [set(PAIR), set(TRIPLE)]

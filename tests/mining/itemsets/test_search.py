@@ -4,11 +4,13 @@ import json
 import random
 from pathlib import Path
 from typing import get_args
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.generated import few_rows
 from mining import Control, Transactions, count, mine
 from mining.core.query import Kind, Query
 from mining.itemsets.search import stream
@@ -160,3 +162,35 @@ def test_nothing_caps_length_or_count():
     ] * 2
     assert count(Transactions.from_rows([range(200), range(100, 300)]), min_count=1) == 2**201 - 2**100 - 1
     assert len(mine(Transactions.from_rows([range(40)]), min_count=1, max_length=2)) == 820
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+@settings(max_examples=60)
+@given(small_rows, st.integers(1, 4), st.integers(1, 3), st.integers(3, 8), st.booleans())
+def test_enumerating_rows_gives_the_same_itemsets(kind, rows, min_count, shortest, longest, has_first):
+    include = set(sorted(rows[0])[:has_first])
+    options = {
+        "min_count": min_count,
+        "min_length": shortest,
+        "max_length": longest,
+        "include_items": list(include),
+    }
+    expected = naive.itemsets(rows, kind, min_count)
+    expected = {
+        items: n for items, n in expected.items() if shortest <= len(items) <= longest and include <= items
+    }
+    with patch("mining.itemsets.by_rows.is_quicker", return_value=True):
+        assert counts_by_itemset(mine(Transactions.from_rows(rows), kind, **options)) == expected
+        assert count(Transactions.from_rows(rows), kind, **options) == len(expected)
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+def test_few_rows_of_many_items_agree_with_the_ordinary_search(kind):
+    data = few_rows(70, 600, 0.1)
+    with patch("mining.itemsets.by_rows.is_quicker", return_value=False):
+        ordinary = counts_by_itemset(mine(data, kind, min_count=3))
+    with patch("mining.itemsets.by_rows.is_quicker", return_value=True):
+        one, three = (mine(data, kind, min_count=3, threads=threads) for threads in (1, 3))
+    assert counts_by_itemset(one) == ordinary
+    assert one.frame.equals(three.frame)
+    assert count(few_rows(6, 12_000, 0.5), kind, min_count=1) == {"closed": 63, "maximal": 6}[kind]
