@@ -54,7 +54,7 @@ def _is_crowded_out(half: Portion, found: Patterns, control: Control) -> bool:
         return False
     some = Sets.from_column(found.frame["items"].gather_every(_ONE_CHECKED_IN))
     useful = np.count_nonzero(half.holders.of(some, control.child()).customers >= _FEWEST_CUSTOMERS)
-    return useful * _ONE_CHECKED_IN < _SETS_A_LENGTH / 4
+    return bool(useful * _ONE_CHECKED_IN < _SETS_A_LENGTH / 4)
 
 
 def gains(evidence: Evidence, min_ratio: float) -> Floats:
