@@ -130,7 +130,7 @@ def test_limits_and_cancelling():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"by": "taste"}, "by must be one of"), ({"limit": 0}, "limit")],
+    [({"by": "taste"}, "by must be one of"), ({"limit": 0}, "limit"), ({"limit": True}, "limit")],
 )
 def test_bad_options(options, message):
     data = spelled("ab")

@@ -88,10 +88,10 @@ def recommend_for(
     fills = options.fill == "popular"
     counts = _item_counts(rules) if fills or options.evaluate else np.empty(0, np.int32)
     popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
-    scorer = Scorer(index, min(options.list_length, len(catalogue) + 1), popular if fills else popular[:0])
+    scorer = Scorer(index, min(options.limit, len(catalogue) + 1), popular if fills else popular[:0])
     choices = _choices(scorer, baskets, control.child(span=(0.2, 0.55 if options.evaluate else 0.9)))
 
-    details = options.scope_details | options.model_dump(include={"list_length", "by", "fill"})
+    details = options.scope_details | options.model_dump(include={"limit", "by", "fill"})
     details |= {
         "scored_count": len(data),
         "popular_count": int((choices.ranks == NO_RANK).sum()),

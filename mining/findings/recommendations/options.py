@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
@@ -13,14 +13,10 @@ MEASURES = tuple(derived_columns(("count", "antecedent_count", "consequent_count
 
 
 class RecommendOptions(Scope):
-    model_config = ConfigDict(serialize_by_alias=True)
-
     makes = Shape.RECOMMENDATIONS
     takes = (Shape.RULES,)
 
-    list_length: int = Field(
-        5, alias="limit", ge=1, le=10_000, description="The most items for a transaction."
-    )
+    limit: int = Field(5, ge=1, le=10_000, description="The most items for a transaction.")
     by: str = Field(
         "confidence",
         max_length=100,
