@@ -4,6 +4,7 @@ import gc
 import resource
 import signal
 import socket
+import sys
 from contextlib import suppress
 
 import uvicorn
@@ -13,6 +14,7 @@ from app.core.settings import Settings
 from app.store.database import Database
 
 _SHUTDOWN_SECONDS = 5  # for uploads and exports under way
+_SWITCH_SECONDS = 0.001  # a page gives up the GIL dozens of times, and may wait this long for it each time
 _KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies reuse a connection, so that they close it first
 
 
@@ -35,5 +37,6 @@ def run_server(settings: Settings, database: Database, listener: socket.socket) 
     # Uvicorn raises the signal again when it has stopped, which by default would skip our own clean-up.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, server.handle_exit)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # a full collection would walk every imported module, and hold up all requests meanwhile
     server.run([listener])

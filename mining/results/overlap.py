@@ -14,7 +14,7 @@ from mining.core.arrays import Int32s, Mask, Sets
 from mining.core.patterns import Patterns
 from mining.kernels.jit import inline, kernel
 from mining.results.rows import rows_at_once
-from mining.results.selection import Positions
+from mining.results.sorting import Positions
 
 _ROW_STEPS = 8  # fetching a row costs about as much as comparing this many items
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from mining.core.arrays import Int64s, offsets_of
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns
-
-Positions = NDArray[np.uint32]
+from mining.results.sorting import Positions, sort_positions
 
 _STRETCH_BYTES = 128  # of a mask; a page unpacks only the stretches that hold its rows
 
@@ -78,14 +77,10 @@ def sort_rows(patterns: Patterns, selection: Selection) -> Positions:
     rows = patterns.frame.lazy().with_row_index("_position")
     if conditions := _conditions(patterns, selection, columns):
         rows = rows.filter(conditions)
-    positions = rows.select("_position").collect().to_series()
-    for name, falls in reversed(selection.order):  # all keys at once would take three times the memory
-        key = patterns.frame.lazy().select(columns[name]).collect().to_series()
-        if len(positions) < len(key) or (name, falls) != selection.order[-1]:
-            key = key.gather(positions)
-        order = pl.first().sort_by("key", descending=falls, nulls_last=True, maintain_order=True)
-        positions = pl.LazyFrame({"position": positions, "key": key}).select(order).collect().to_series()
-    return positions.to_numpy()
+    positions = rows.select("_position").collect().to_series().to_numpy()
+    for name, falls in reversed(selection.order):
+        positions = sort_positions(patterns.frame, columns[name], falls, positions)
+    return positions
 
 
 def _conditions(patterns: Patterns, selection: Selection, columns: dict[str, pl.Expr]) -> list[pl.Expr]:

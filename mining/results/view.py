@@ -18,12 +18,13 @@ from mining.core.patterns import Patterns
 from mining.results.cache import DiskCache
 from mining.results.finder import find_rows, index_rows
 from mining.results.rows import PART_BYTES, PART_ROWS, Rows, cuts
-from mining.results.selection import Bitmap, Positions, Selection, mask_rows, sort_rows
+from mining.results.selection import Bitmap, Selection, mask_rows, sort_rows
+from mining.results.sorting import Positions
 
 # The budgets of `max_overlap`, at roughly a billion steps a second. The first that gives enough rows is used.
 _OVERLAP_STEPS = (2 * 10**8, 2 * 10**9, 2 * 10**10)
 # About what each build takes for a row, in bytes, beside the mapped result.
-_MASK_BYTES, _SORT_BYTES, _FINDER_BYTES = 4, 36, 16
+_MASK_BYTES, _SORT_BYTES, _FINDER_BYTES = 4, 28, 16
 _THINNING_BYTES = 64 * 2**20  # at least: even with few rows it can take long, so it should wait its turn
 _FEW_ROWS = 100  # more are gathered in batches of bounded size
 _VALUE_BYTES, _ITEM_BYTES = 8, 4

@@ -13,7 +13,7 @@ from mining.core.catalogue import Catalogue
 from mining.results import finder, overlap, view
 from mining.results.cache import DiskCache
 from mining.results.parameters import selection_from
-from mining.results.selection import Bitmap, Selection, mask_rows
+from mining.results.selection import Bitmap, Selection, mask_rows, sort_rows
 from mining.results.view import View
 
 LABELS = pl.Series([f"i{item:03}" for item in range(300)])
@@ -225,3 +225,16 @@ def test_any_flag_or_number_column_filters_and_sorts_with_its_gaps_last(open_vie
         verdict=pl.Series(["chance", "holds", None, "gone"], dtype=pl.Enum(["holds", "gone", "chance"])),
     )
     assert [row["count"] for row in listed(open_view(patterns), query)[0]] == counts
+
+
+@given(
+    st.lists(st.none() | st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0, 1 + 2**-52]))
+    | st.lists(st.none() | st.integers(-3, 2**53))
+    | st.lists(st.text("abé", max_size=2), min_size=1),
+    st.booleans(),
+)
+def test_any_values_sort_as_python_sorts_them(values, falls):
+    known = [row for row, value in enumerate(values) if value is not None]
+    expected = sorted(known, key=values.__getitem__, reverse=falls)
+    expected += [row for row, value in enumerate(values) if value is None]
+    assert sort_rows(result(key=values), Selection(order=(("key", falls),))).tolist() == expected
