@@ -6,6 +6,7 @@ the API and of the worker that is spared, since a kill would hide a leak.
 Usage: python -m benchmarks.soak [JOBS [SET-UP]]
 """
 
+import json
 import random
 import sys
 import threading
@@ -83,16 +84,21 @@ def _cases(client: Client, data: Transactions, expected: list[pl.DataFrame]) -> 
         yield Case(sent, rows)
 
 
-def _run_job(connection: Connection, case: Case) -> dict[str, Any]:
-    job = connection.json("/v1/jobs", case.spec, wait=30)
+def _request(client: Client, path: str, body: object = None, **parameters: Any) -> bytes:
+    with closing(Connection(client)) as connection:
+        return connection.read(path, body, **parameters)
+
+
+def _run_job(client: Client, case: Case) -> dict[str, Any]:
+    job = json.loads(_request(client, "/v1/jobs", case.spec, wait=30))
     path = f"/v1/jobs/{job['id']}"
     for _ in range(_WAITS_UNTIL_LOST):
-        job = job if job["finished_at"] else connection.json(path, wait=30)
+        job = job if job["finished_at"] else json.loads(_request(client, path, wait=30))
     if job["status"] == "failed" and (job["error"]["code"], job["attempts"]) == ("worker_lost", MAX_ATTEMPTS):
         return job
     if job["status"] != "succeeded":
         raise SystemExit(f"A job is lost or has failed: {job}")
-    if not pl.read_parquet(connection.read(f"{path}/export", format="parquet")).equals(case.expected):
+    if not pl.read_parquet(_request(client, f"{path}/export", format="parquet")).equals(case.expected):
         raise SystemExit(f"A result is not the library's: {job}")
     return job
 
@@ -134,8 +140,7 @@ def _soak(service: Deployment, data: Transactions, expected: list[pl.DataFrame],
         rng = random.Random(number)
         try:
             for _ in range(jobs // CLIENTS):
-                with closing(Connection(client)) as connection:
-                    job = _run_job(connection, rng.choice(cases[client.key]))
+                job = _run_job(client, rng.choice(cases[client.key]))
                 ended.append((job["status"], job["attempts"]))
                 if len(ended) % _JOBS_BETWEEN_SAMPLES == 0:
                     memory.append((_megabytes(service.api), _megabytes(spared)))

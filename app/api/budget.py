@@ -22,7 +22,7 @@ PLACES = 4  # heavy requests at work at once; one workspace may have all but one
 MOST_WAITING = 256
 _WORKSPACE_SHARE = 0.75  # of the queue, and of the room for exports
 _HEADROOM = 0.15  # of the budget, for light requests and the parts that exports are writing
-_EXPORT_SHARE = 1 / 3  # of the budget, for open exports, which last as long as their clients like
+_EXPORT_SHARE = 0.25  # of the budget, for open exports, which last as long as their clients like
 _PASSED_SECONDS = 2  # how long smaller requests may pass one that does not fit yet
 _STALLED_SECONDS = 10  # an export that is not read for this long gives way to requests that wait
 _LOOK_SECONDS = 0.1
@@ -53,7 +53,7 @@ class Budget:
     def __init__(self, limit: int, wait_seconds: float, drop_caches: Callable[[Hashable], None]) -> None:
         """`drop_caches` lets go of all that is kept in memory, except what has the given key."""
         self._room, self._export_room = limit * (1 - _HEADROOM), limit * _EXPORT_SHARE
-        self._wait_seconds = wait_seconds
+        self._limit, self._wait_seconds = limit, wait_seconds
         self._drop_caches = drop_caches
         self._queued: Counter[str] = Counter()  # by workspace
         self._waiting: list[Grant] = []
@@ -150,7 +150,15 @@ class Budget:
             oldest.cut_off()
 
     async def _make_room(self, grant: Grant, uses: Hashable) -> None:
-        await asyncio.to_thread(return_freed_memory)
-        if private_bytes() + grant.bytes > self._room:
-            await asyncio.to_thread(self._drop_caches, uses)
+        """The cheapest way first. No export begins meanwhile, so those that are open get a while to end."""
+
+        async def fits() -> bool:
             await asyncio.to_thread(return_freed_memory)
+            return private_bytes() + grant.bytes <= self._limit * (1 - _HEADROOM / 3)
+
+        if await fits():
+            return
+        await asyncio.to_thread(self._drop_caches, uses)
+        end = time.monotonic() + _STALLED_SECONDS
+        while not await fits() and self._exports and time.monotonic() < end:
+            await asyncio.sleep(_LOOK_SECONDS)

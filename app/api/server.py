@@ -15,6 +15,7 @@ from app.store.database import Database
 
 _SHUTDOWN_SECONDS = 5  # for uploads and exports under way
 _SWITCH_SECONDS = 0.001  # a page gives up the GIL dozens of times, and may wait this long for it each time
+_COLLECTION_THRESHOLDS = (5_000, 10, 50)  # with many streams open, a full one takes a third of a second
 _KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies reuse a connection, so that they close it first
 
 
@@ -38,5 +39,6 @@ def run_server(settings: Settings, database: Database, listener: socket.socket) 
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, server.handle_exit)
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     gc.freeze()  # a full collection would walk every imported module, and hold up all requests meanwhile
     server.run([listener])

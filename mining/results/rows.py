@@ -104,7 +104,7 @@ class Rows:
             is_shown = cs.float().is_finite() if finite else cs.float().is_not_nan()
             return work(part.with_columns(pl.when(is_shown).then(cs.float())))
 
-        return map_ahead(prepared, self.parts(), self.pool or writing_threads(), writing_threads())
+        return map_ahead(prepared, self.parts(), self.pool or writing_threads(), writing_threads() - 1)
 
     def _batches(self) -> Iterator[pl.DataFrame]:
         for frame in self.stored():

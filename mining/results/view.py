@@ -6,7 +6,7 @@ columns, with positions and indexes that are built on first use.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -49,16 +49,22 @@ class View:
     def __init__(self, stored: Stored, cache: DiskCache) -> None:
         self._stored, self._cache = stored, cache
         self.empty, self.count = stored.empty, stored.count
+        self._patterns: Patterns | None = None
         self.block_bytes = stored.block_bytes
         sizes = zip(self.empty.frame.columns, stored.row_bytes, strict=True)
         self.item_bytes = int(
             self.count * sum(size for name, size in sizes if name in self.empty.item_columns)
         )
 
-    @cached_property
+    @property
     def patterns(self) -> Patterns:
         """The whole result, mapped from the cache."""
+        # On Python 3.11, a `cached_property` would make every view wait while one of them loads.
+        if self._patterns is None:
+            self._patterns = self._load()
+        return self._patterns
 
+    def _load(self) -> Patterns:
         def load(column: int) -> pl.DataFrame:
             nothing = self.empty.frame[:, [column]]
             return pl.concat([nothing, *self._stored.read(0, self._stored.count, column)])

@@ -113,7 +113,7 @@ async def test_waiting_ends_when_the_client_leaves_or_time_is_up(process, monkey
 @run
 async def test_exports_keep_to_their_share_and_a_stalled_one_gives_way(process, monkeypatch):
     crowd = Crowd(process)
-    await crowd.ask(100, "a1", "a2", "a3", "b1", is_export=True)
+    await crowd.ask(80, "a1", "a2", "a3", "b1", is_export=True)
     await crowd.ask(300, "a4")
     assert await crowd.has_inside("a1", "a2", "b1", "a4")
     crowd.grants["a2"].cut_off, crowd.grants["a2"].stalled_since = crowd.tasks["a2"].cancel, -1000

@@ -43,7 +43,7 @@ _MEDIA_TYPES: dict[Format, str] = {
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
 _SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
-_OPEN_EXPORT_BYTES = (writing_threads() + 1) * PART_BYTES  # the parts that are ready, and one being sent
+_OPEN_EXPORT_BYTES = writing_threads() * PART_BYTES  # the parts that are ready, and one being sent
 _INDEX_BYTES = 40  # to index a rule
 
 
