@@ -46,8 +46,11 @@ class Board:
             with TemporaryFile() as file:
                 descriptor = os.dup(file.fileno())
             os.write(descriptor, bytes(ctypes.sizeof(layout)))
-        self.descriptor = descriptor
+        self.descriptor, self._slots = descriptor, slots
         self.entries = layout.from_buffer(mmap.mmap(descriptor, 0))
+
+    def pool_tokens(self) -> list[bytes]:
+        return [entry.token for entry in self.entries[: self._slots]]
 
     def busy(self) -> dict[int, Entry]:
         """By index, a copy of each entry that has a part."""

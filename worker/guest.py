@@ -1,4 +1,4 @@
-"""A slot for one workspace that others' long jobs keep waiting. It ends when that workspace has no more need.
+"""A slot for one workspace that others' long jobs keep waiting. It ends once a usual slot comes free.
 
 Taking a slot from a long job would throw its work away, and three such jobs on two slots would never end.
 """
@@ -19,7 +19,10 @@ def main(worker_id: str, workspace: str, lifeline: int, descriptor: int, index: 
     prepare(lifeline)
     settings = Settings()
     configure_logs(settings)
-    Slot(settings, worker_id, Board(settings.slots, descriptor).entries[index], workspace).run_parts()
+    board = Board(settings.slots, descriptor)
+    long_parts = board.pool_tokens()
+    slot = Slot(settings, worker_id, board.entries[index], workspace)
+    slot.run_parts(lambda: all(long_parts) and board.pool_tokens() == long_parts)
 
 
 if __name__ == "__main__":

@@ -65,8 +65,8 @@ class Slot:
         self._load_data = dataset_cache(self._database)
         self._load_plan = lru_cache(1)(partial(self._load_state, "plan"))
 
-    def run_parts(self) -> None:
-        while claim := self._claim():
+    def run_parts(self, is_needed: Callable[[], bool] = lambda: True) -> None:
+        while is_needed() and (claim := self._claim()):
             size = resident_bytes()
             self._fresh_bytes = self._fresh_bytes or size
             with (

@@ -55,7 +55,8 @@ class Supervisor:
             started_at=now(),
         )
         self.warden = Warden(settings, board)
-        self._announce_at = 0.0
+        self._announce_at = self._turned_over_at = 0.0
+        self._pool_tokens: list[bytes] = []
         self._renewals: dict[bytes, tuple[float, float]] = {}  # by token: when next due, and the progress
         self._guests: dict[int, tuple[str, subprocess.Popen[bytes]]] = {}  # by index on the board
 
@@ -99,12 +100,15 @@ class Supervisor:
             self._broker.wake(min(idle, sum(parts[job_id] < self._settings.slots - 1 for job_id in waiting)))
 
     def admit_guests(self) -> None:
-        """While every slot is taken, open one more for each workspace that has waited a lease with none."""
+        """While long parts fill every slot, open one more for each workspace that has waited with none."""
         for index, (_, process) in list(self._guests.items()):
             if process.poll() is not None:
                 self._board.entries[index].token = b""
                 del self._guests[index]
-        if not self._board.busy().keys() >= set(range(self._settings.slots)):
+        if (tokens := self._board.pool_tokens()) != self._pool_tokens:
+            self._pool_tokens, self._turned_over_at = tokens, time.monotonic()
+        # Slots that turn over serve everyone in time. More processes would only add to an overload.
+        if not all(tokens) or time.monotonic() - self._turned_over_at < self._settings.lease_seconds:
             return
         with self._database.read() as session:
             starved = workers.starved_workspaces(session, self._worker.id, self._settings.lease_seconds)

@@ -25,6 +25,7 @@ _HEADROOM = 0.15  # of the budget, for light requests and the parts that exports
 _EXPORT_SHARE = 0.25  # of the budget, for open exports, which last as long as their clients like
 _PASSED_SECONDS = 2  # how long smaller requests may pass one that does not fit yet
 _STALLED_SECONDS = 10  # an export that is not read for this long gives way to requests that wait
+_FEW_EXPORTS = 3  # hold too little to be worth waiting for
 _LOOK_SECONDS = 0.1
 
 
@@ -160,5 +161,5 @@ class Budget:
             return
         await asyncio.to_thread(self._drop_caches, uses)
         end = time.monotonic() + _STALLED_SECONDS
-        while not await fits() and self._exports and time.monotonic() < end:
+        while not await fits() and len(self._exports) > _FEW_EXPORTS and time.monotonic() < end:
             await asyncio.sleep(_LOOK_SECONDS)
