@@ -136,16 +136,21 @@ def _in_the_terms_of(pieces: list[Piece], facts: Context, data: Transactions, re
         for old, new in zip(ours, theirs, strict=True)
     )
     keys = pl.concat([piece.data.catalogue.keys for piece in pieces])
-    if options.case is None:
+    if options.case is None and catalogue.keys.str.contains(r"\D").any():
         _ask_about_case(keys, catalogue.keys, options)
 
     def spelled(new: pl.Series, old: pl.Series) -> pl.Series:
         """What the old dataset lacks as it stands takes the spelling that it has there."""
-        if options.case == "keep" or not len(fresh := new.filter(~new.is_in(old.implode())).unique()):
+        fresh = new.filter(new.str.contains(r"\D")).unique()  # digits have only one spelling
+        if (
+            options.case == "keep"
+            or not len(fresh)
+            or not len(fresh := fresh.filter(~fresh.is_in(old.implode())))
+        ):
             return new.alias(old.name)
         sides = (
             each.to_frame("text").with_columns(loose=as_typed_loosely(pl.col("text")))
-            for each in (fresh, old)
+            for each in (fresh, old.unique())
         )
         pairs = next(sides).join(next(sides), on="loose").unique("text")
         return new.replace(pairs["text"], pairs["text_right"]).alias(old.name)
@@ -154,7 +159,7 @@ def _in_the_terms_of(pieces: list[Piece], facts: Context, data: Transactions, re
     blank = pl.repeat(None, len(catalogue), dtype=pl.String, eager=True)
     categories = (spelled(given.get(old.name.lower(), blank), old) for old in first.catalogue.categories)
     catalogue = replace(catalogue, keys=spelled(catalogue.keys, keys), categories=tuple(categories))
-    segments = tuple(map(spelled, context.segments, (each.unique() for each in facts.segments)))
+    segments = tuple(map(spelled, context.segments, facts.segments))
     return Transactions(data.rows, catalogue, ids, Context(customers, dates, segments, amounts))
 
 

@@ -122,8 +122,8 @@ def assemble(container: Container, head: Head, request: Request, doubts: Doubts)
         container, head, request, doubts
     )
     options, plan, data, grid = request.options, attempt.plan, attempt.data, ledger.grid
-    rows = np.flatnonzero(ledger.kept)
-    facts = Facts(grid, rows, transaction_of_row[rows], len(data), roles, options, doubts)
+    rows = np.flatnonzero(ledger.kept).astype(np.int32)
+    facts = Facts(grid, rows, transaction_of_row[ledger.kept], len(data), roles, options, doubts)
     if len(mentions.rows) > len(data.rows.items):
         repeats = entries.repeats()
         nothing_new = grid.rows_among(mentions.rows[repeats]) & ~grid.rows_among(

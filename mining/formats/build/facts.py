@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Mask
+from mining.core.arrays import Int32s, Mask
 from mining.core.errors import InvalidParameterError
 from mining.formats.build.grid import Grid
 from mining.formats.build.mentions import is_missing
@@ -34,16 +34,21 @@ class Facts:
     """The context columns of the lines that were kept."""
 
     grid: Grid
-    rows: Int32s | Int64s  # of the grid
+    rows: Int32s  # of the grid, rising
     transactions: Int32s  # for each of those
     transaction_count: int
     roles: Roles
     options: ReadOptions
     doubts: Doubts
 
+    def of_lines(self, values: Int32s) -> Int32s:
+        """From a value for each row of the grid. Most often the rows are all but the header."""
+        first, last = int(self.rows[0]), int(self.rows[-1])
+        return values[first : last + 1] if last - first + 1 == len(self.rows) else values.take(self.rows)
+
     def column(self, column: Profile) -> Coded:
         values, codes = self.grid.facts[column.number]
-        return Coded(values, codes.take(self.rows))
+        return Coded(values, self.of_lines(codes))
 
     def is_blank(self, values: pl.Series) -> pl.Series:
         if values.dtype != pl.String:

@@ -108,7 +108,7 @@ def scan(
         headers.append(_repeats_header(batch, head, counts, wanted))
         for number, parts in columns.items():
             parts.append(batch.beside.get(number) or batch.column(number))
-        batch = batch.only(is_item[np.minimum(batch.columns, width)])
+        batch = batch.only(is_item.take(np.minimum(batch.columns, width)))
         cells.append(_item_cells(batch, plan, missing, first_row))
         first_row += len(batch.lines)
     last = [row for rows in ending for row in _rows(*rows).items()][-_LAST_ROWS:]

@@ -92,7 +92,7 @@ def make_items(
         MergedLabel(label=key, spellings=[key, *others[:_MERGES_LISTED]])
         for key, others in merges.sort("key").head(_MERGES_LISTED).iter_rows()
     ]
-    return Items(catalogue, rank[item_of_value][names.codes], len(merges), merged)
+    return Items(catalogue, rank[item_of_value].take(names.codes), len(merges), merged)
 
 
 def commonest(items: Int32s, texts: Coded, item_count: int) -> pl.Series:

@@ -48,7 +48,7 @@ def is_missing(texts: pl.Series, options: ReadOptions) -> pl.Series:
 
 def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[float]]) -> Mentions:
     cells = sheet.grid.cells
-    cells = cells.only(kept[cells.rows])
+    cells = cells.only(kept.take(cells.rows))
     if plan.layout == "one_hot":
         return _from_marks(cells, sheet)
     empty_rows = np.empty(0, np.int32)

@@ -5,7 +5,7 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, NamedTuple, TextIO
+from typing import IO, AnyStr, NamedTuple, TextIO
 
 from mining.formats.errors import InputLimitError, UnreadableInputError
 from mining.formats.options import Limits
@@ -109,7 +109,7 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
             text.detach()
 
 
-def rest_of_line(text: TextIO, limits: Limits) -> str:
+def rest_of_line(text: IO[AnyStr], limits: Limits) -> AnyStr:
     line = text.readline(limits.max_line_bytes + 1)
     if len(line) > limits.max_line_bytes:
         raise InputLimitError(f"A line is longer than the limit of {limits.max_line_bytes:,} bytes.")

@@ -5,9 +5,11 @@ a plain split when it has no quotes, and otherwise Python's, which takes anythin
 """
 
 import csv
+import io
 import re
-from collections.abc import Iterator
-from typing import IO, TextIO
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +26,7 @@ from mining.formats.values.cells import COMMENT, Batch, Coded, line_numbers
 
 _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
 _PIECE = 2**21
-_THREADS = 2  # more would wait for the one that decodes the text
+_THREADS = 2  # more would wait for the one that sorts out their cells
 _MOST_ARROW_COLUMNS = 200  # beyond this its cost a column outweighs its speed a cell
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
@@ -45,63 +47,74 @@ class Delimited(Container):
         else:
             self.delimiter = DELIMITER_NAMES.get(options.delimiter, options.delimiter)
         self._spmf = self.delimiter == " " and is_spmf(opening)
-        self._spaced_quote = re.compile(f'"(?<=[ \n{re.escape(self.delimiter)}] ")')
+        self._spaced_quote = re.compile(f'"(?<=[ \n{re.escape(self.delimiter)}] ")'.encode())
 
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
-        def tried(piece: str) -> tuple[str, Batch | None]:
+        def tried(piece: bytes) -> tuple[bytes, Batch | None]:
             return piece, self._parse_even(piece, wanted)
 
-        with decoded(self._file, self._encoding) as text:
-            pieces = self._pieces(text, _PIECE if wanted.width else _FIRST_PIECE)
-            parsed = map_ahead(tried, pieces, _THREADS, _THREADS + 1) if wanted.width else map(tried, pieces)
+        with closing(self._pieces(_PIECE if wanted.width else _FIRST_PIECE)) as pieces:
+            parsed = map_ahead(tried, pieces, _THREADS, _THREADS) if wanted.width else map(tried, pieces)
             line = 0
             for piece, batch in parsed:
-                if batch is None and ('"' not in piece or self._spmf or not self.delimiter):
-                    batch = self._split(piece)
+                if batch is None and (b'"' not in piece or self._spmf or not self.delimiter):
+                    batch = self._split(self._text(piece))
                 if batch is None:
-                    batch, count = self._parse_any(piece, line, (piece for piece, _ in parsed))
+                    batch, count = self._parse_any(
+                        self._text(piece), line, (self._text(each) for each, _ in parsed)
+                    )
                 else:
                     count = len(batch.lines)
                 yield batch._replace(lines=batch.lines + line)
                 line += count
 
-    def _pieces(self, text: TextIO, later_size: int) -> Iterator[str]:
-        size = _FIRST_PIECE
-        while piece := text.read(size) + rest_of_line(text, self._limits):
-            yield piece.removesuffix("\n")
-            size = later_size
+    def _pieces(self, later_size: int) -> Generator[bytes]:
+        """Whole lines in UTF-8. A file that is so already is not decoded, which saves a sixth of the time."""
+        self._file.seek(0)
+        is_plain = self._encoding is None and b"\n" in self._file.read(_FIRST_PIECE)
+        with decoded(self._file, self._encoding) as text:
+            stream: IO[Any] = self._file if is_plain else text
+            size = _FIRST_PIECE
+            while piece := stream.read(size) + rest_of_line(stream, self._limits):
+                yield piece if is_plain else piece.encode(errors="replace")
+                size = later_size
+
+    def _text(self, piece: bytes) -> str:
+        with decoded(io.BytesIO(piece), None) as text:
+            return text.read().removesuffix("\n")
 
     def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
-    def _parse_even(self, piece: str, wanted: Wanted) -> Batch | None:
+    def _parse_even(self, piece: bytes, wanted: Wanted) -> Batch | None:
         cells, width, beside, *_ = wanted
         if self.delimiter in " " or not width or self._spaced_quote.search(piece):
             return None
         try:
-            last, *closed = self._reader([piece[piece.rfind("\n") + 1 :], ""])
+            last, *closed = self._reader([self._text(piece[piece.rfind(b"\n", 0, -1) + 1 :]), ""])
         except csv.Error:
             return None
         columns = [c for c in range(len(last)) if cells is None or c in cells or c >= width]
         beside = [column for column in beside if column < len(last)]
         if not closed or not 0 < len(columns) <= _MOST_ARROW_COLUMNS:
             return None
-        data = piece.encode()
         names = list(map(str, {*columns, *beside}))
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
+                pa.BufferReader(piece),
                 pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(len(last))))
+                    use_threads=False,
+                    block_size=len(piece) + 1,
+                    column_names=list(map(str, range(len(last)))),
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(names, _CODED_TEXT), include_columns=names
+                    column_types=dict.fromkeys(names, _CODED_TEXT), include_columns=names
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1:
+        if len(table) != np.count_nonzero(np.frombuffer(piece, np.uint8)[:-1] == ord("\n")) + 1:
             return None  # a cell spans lines
         coded = {int(name): Coded.of(table[name].chunk(0)) for name in names}
         parts = {column: (None, coded[column]) for column in columns}
