@@ -22,7 +22,7 @@ from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.pieces import JoinedItems, Piece, join_facts, join_items
 from mining.formats.reader import Reader, ambiguous
-from mining.formats.report import Appended, Reading, Report
+from mining.formats.report import COLUMNS_LISTED, Appended, Reading, Report
 from mining.formats.values.names import names_a_code, role_of
 
 _DAY_MILLISECONDS = 86_400_000
@@ -46,8 +46,9 @@ def options_to_append(options: ReadOptions, old: Report) -> ReadOptions:
     fixed["transaction_column"] = earlier.transaction_column or [""]
     if earlier.layout == "table" and old.file.header and not earlier.column:
         others = {*earlier.ignore_column, *earlier.transaction_column}
-        names = [name for name in old.file.columns if name and name not in others]
-        fixed["column"] = names if len(set(map(str.lower, names))) == len(names) < 1000 else []
+        names = [name or f"column {number}" for number, name in enumerate(old.file.columns, 1)]
+        if len(set(map(str.lower, names))) == len(names) < COLUMNS_LISTED:
+            fixed["column"] = [name for name in names if name not in others]
     for role in "customer", "date", "amount":
         fixed |= {} if getattr(roles, role) else {f"{role}_column": ""}
     fixed |= {} if roles.segments else {"segment_column": [""]}

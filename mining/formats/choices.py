@@ -16,6 +16,7 @@ STRUCTURE = (
 
 _MOST_TRIED = 24
 _UNREADABLE = 100.0  # outweighs any faults
+_DIRTY = 1.2  # one bad line is better named than read past in a layout with grave faults
 _LABELS: dict[str, dict[str | None, str]] = {
     "layout": {
         "baskets": "A line is a transaction",
@@ -77,7 +78,7 @@ class Trials:
                 sample, read_head(sample, request.options, request.limits, doubts), request, doubts
             )
         except MiningError as error:
-            return _UNREADABLE, error.detail, set()
+            return _DIRTY if error.detail.startswith("Line ") else _UNREADABLE, error.detail, set()
         weight = sum(fault.weight for fault in attempt.faults())
         if (
             request.options.file or request.options.sheet

@@ -13,11 +13,10 @@ from mining.formats.detect.head import Head, read_head
 from mining.formats.doubts import Doubts
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.report import Preview, PreviewTransaction, Question, Reading, Report
+from mining.formats.report import COLUMNS_LISTED, Preview, PreviewTransaction, Question, Reading, Report
 
 _PREVIEW_ROWS = 10
 _PREVIEW_CELLS = 200
-_COLUMNS_LISTED = 1000
 
 
 class Reader:
@@ -51,7 +50,7 @@ class Reader:
         head = self._head
         return Preview(
             layout=plan.layout if plan else None,
-            columns=[column.name for column in head.columns[:_COLUMNS_LISTED]] if head else [],
+            columns=[column.name for column in head.columns[:COLUMNS_LISTED]] if head else [],
             rows=[row[:_PREVIEW_CELLS] for row in head.rows[:_PREVIEW_ROWS]] if head else [],
             transactions=_first_transactions(data) if data else [],
             transaction_count=len(data) if data else None,

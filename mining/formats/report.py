@@ -10,6 +10,8 @@ from mining.formats.options import Layout, ReadOptions
 if TYPE_CHECKING:
     from mining.core.transactions import Transactions
 
+COLUMNS_LISTED = 1000
+
 Outcome = Literal["repeats", "blanks", "left_out"]
 
 

@@ -38,11 +38,9 @@ from mining.formats.detect.roles import Roles, find_roles
 from mining.formats.doubts import Doubts
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.report import FileFacts, Lines, Report
+from mining.formats.report import COLUMNS_LISTED, FileFacts, Lines, Report
 from mining.formats.values.cells import Coded, clean_all
 from mining.formats.values.names import names_a_code
-
-_COLUMNS_LISTED = 1000
 
 
 class Request(NamedTuple):
@@ -149,7 +147,7 @@ def assemble(container: Container, head: Head, request: Request, doubts: Doubts)
         delimiter=container.delimiter,
         sheet=container.sheet,
         header=bool(head.names),
-        columns=head.names[:_COLUMNS_LISTED],
+        columns=head.names[:COLUMNS_LISTED],
     )
     report = _report(data, file, plan.resolve(options, head), ledger.totals(), mentions, items, doubts)
     found = context_options(report.context, money_option) | doubts.found
@@ -171,7 +169,7 @@ def assemble_marks(marks: Marks, request: Request, doubts: Doubts) -> Assembly:
     items = make_items(mentions.names, None, None, False, request.options, request.limits, doubts)
     sets = Sets.from_pairs(marks.rows, items.numbers, marks.row_count, len(items.catalogue))
     data = Transactions(sets, items.catalogue, marks.ids)
-    file = FileFacts(container="frame", header=True, columns=names[:_COLUMNS_LISTED])
+    file = FileFacts(container="frame", header=True, columns=names[:COLUMNS_LISTED])
     options = request.options.model_copy(update={"layout": "one_hot"})
     lines = Lines(read=len(data), kept=len(data), repeats=0, blanks=0, left_out=0)
     return Assembly(data, Plan("one_hot", []), _report(data, file, options, lines, mentions, items, doubts))

@@ -30,6 +30,7 @@ _KIND_OF_CUSTOMER = (
     r"b2[bc]|male|female|yes|no|y|n|true|false)$"
 )
 _DAY_SECONDS = 86_400
+_REAL_SECONDS = -(2**34), 2**35  # the years 1425 to 3058; databases write 0001 or 9999 for no date
 _MANY_TRANSACTIONS = 100  # for each value: more than a person has, if there are only a handful of values
 _HANDFUL = 5
 _MANY_VALUES = 1000
@@ -123,6 +124,7 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     column, name = facts.column(candidate.column), candidate.column.name
     read = facts.parse(candidate, partial(parse_dates, column.values, name, facts.options), "date_order")
     facts.check_read(candidate, column, read, "a date")
+    read = read.set(~read.is_between(*_REAL_SECONDS).fill_null(True), None)
     never = np.iinfo(np.int64).max
     seconds, owners = read.fill_null(never).to_numpy().take(column.codes), facts.transactions
     if facts.roles.time and not (read % _DAY_SECONDS).sum():

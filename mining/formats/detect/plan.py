@@ -14,6 +14,7 @@ from mining.formats.options import Layout, ReadOptions
 from mining.formats.values.names import names_a_code, speaks_of_orders
 from mining.formats.values.numbers import UNKNOWN
 
+_SERIAL = re.compile(r"[2-5]\d{4}(?:[.,]\d+)?")
 _LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
 
 
@@ -127,7 +128,7 @@ def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOption
         aside = [c for c in plan.items if c.role == "total" or not _may_hold_marks(c)]
     else:
         ids = [column for column in plan.items if is_id(column, head)]
-        aside = [column for column in plan.items if column.dates]
+        aside = [column for column in plan.items if column.dates or _counts_days(column)]
     ids.sort(key=lambda column: (column.role != "transaction", column.role is None))
     aside = list(dict.fromkeys(ids + aside + [column for column in named if column in plan.items]))
     if len(aside) == len(plan.items) and not plan.open_ended:
@@ -139,6 +140,11 @@ def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOption
         doubts.note(f"Took no items from {listed(passed)}. To use a column anyway, list it in `column`.")
     items = [column for column in plan.items if column not in unused]
     return replace(plan, keys=keys, ignored=plan.ignored + aside, items=items)
+
+
+def _counts_days(column: Profile) -> bool:
+    """A spreadsheet saves a date as a number once its cell has lost its format."""
+    return column.role == "date" and "date" in column.name.lower() and column.share(_SERIAL.fullmatch) == 1
 
 
 def _may_hold_marks(column: Profile) -> bool:

@@ -19,6 +19,7 @@ LIST = "list"  # the separator of cells written as ["a", "b"]
 
 _TIME = re.compile(r"\d\d?:\d\d\b")
 _UNIX_TIME = re.compile(r"(?:[7-9]|1\d)\d{8}(?:\d{3}|\.\d+)?")
+_ZERO = re.compile(r"[0.,]+(?:[eE][-+]?\d+)?")
 _LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
 
 
@@ -102,7 +103,7 @@ class Profile:
     @cached_property
     def absent(self) -> float:
         """The share of cells that a one-hot reading takes for no."""
-        zeros = sum(n for text, n in self.counts.items() if text.lower() in NO or not text.strip("0.,"))
+        zeros = sum(n for text, n in self.counts.items() if text.lower() in NO or _ZERO.fullmatch(text))
         return 1 - (self.counts.total() - zeros) / max(len(self.cells), 1)
 
     @cached_property

@@ -151,6 +151,17 @@ def test_first_choices_on_tables_and_ratings():
         assert size(table(header, 900, rating)) == (6, 150)
 
 
+def test_one_bad_cell_is_named_and_does_not_turn_flags_into_a_table():
+    flags = table("store,tea,jam,bun", 30, lambda r, n: f"s{n % 2},{n % 3 // 2},{n % 4 // 3},{n % 5 // 4}")
+    with pytest.raises(UnreadableInputError, match="Line 32 has 'maybe'"):
+        by_first_choices(flags + "\ns1,maybe,0,0")
+
+
+def test_a_tables_dates_are_no_items_even_as_a_spreadsheets_numbers():
+    data = read("date,sex,class\n45658,f,First\n45659,m,First\n", layout="table").transactions
+    assert (rows_of(data)[0], str(data.context.dates[0])) == (["class=First", "sex=f"], "2025-01-01 00:00:00")
+
+
 def test_receipts_that_start_again_in_each_store():
     lines = (f"{n},{store},{item}" for n in range(30) for store in "NS" for item in ("tea", store))
     assert size("\n".join(["receipt,store,item", *lines])) == (60, 3)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining import MiningError, formats
-from tests.files import rows, with_file, workbook
+from tests.files import by_first_choices, rows, with_file, workbook
 
 labels = st.one_of(
     st.sampled_from(["007", "7", "7.0", "NA", "null", "true", "nuts, salted", '9" pan', "a;b", "=1+1", "茶"]),
@@ -105,3 +105,72 @@ def test_any_bytes_give_a_balanced_report_or_a_refusal(content, layout):
     with suppress(MiningError):
         lines = with_file(formats.read, content, layout=layout).report.lines
         assert lines.read == lines.kept + lines.repeats + lines.blanks + lines.left_out
+
+
+_NAMES = [
+    "order",
+    "item",
+    "sku",
+    "qty",
+    "price",
+    "total",
+    "customer",
+    "date",
+    "time",
+    "store",
+    "category",
+    "x",
+    "",
+]
+_CELLS = [
+    "",
+    "0",
+    "1",
+    "2",
+    "-1",
+    "1.5",
+    "1,234",
+    "$2",
+    "a",
+    "A",
+    "tea",
+    "a|b",
+    "[]",
+    "['a']",
+    "(1, 2)",
+    "NULL",
+]
+_CELLS += [
+    "2025-01-02",
+    "01/02/2025",
+    "13/01/2025",
+    "01/13/2025",
+    "9:30",
+    "2025-01-02T10:00+01:00",
+    "9999",
+    "y",
+]
+_CELLS += ["0000-01-01 00:00:00", "9999-12-31 23:59-05:00", "1e999", "٣", "²"]
+_ROLES = ["customer_column", "date_column", "amount_column", "item_column", "quantity_column", "label_column"]
+
+
+@st.composite
+def tables(draw):
+    names = draw(st.lists(st.sampled_from(_NAMES), min_size=1, max_size=7))
+    stocks = [st.sampled_from(draw(st.lists(st.sampled_from(_CELLS), min_size=1, max_size=3))) for _ in names]
+    return [names, *draw(st.lists(st.tuples(*stocks), min_size=1, max_size=9))]
+
+
+@settings(max_examples=60)
+@given(tables(), tables(), st.dictionaries(st.sampled_from(_ROLES), st.sampled_from("123"), max_size=2))
+def test_any_table_gives_whole_context_or_a_refusal(table, other, options):
+    with suppress(MiningError):
+        reading = by_first_choices(in_text(table), **options)
+        data, context = reading.transactions, reading.transactions.context
+        facts = [each for each in (context.customers, context.dates, *context.segments) if each is not None]
+        assert {len(each) for each in facts} <= {len(data)}
+        assert context.amounts is None or context.amounts.is_finite().sum() == len(data.rows.items)
+        assert len(formats.append(reading, in_text(table).encode()).transactions) == len(data)
+        with suppress(MiningError):
+            formats.append(reading, in_text([table[0], *other[1:]]).encode())
+        formats.read(in_text(table).encode(), like=reading.report, item_table=in_text(other).encode())
