@@ -3,6 +3,7 @@
 import io
 import os
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
@@ -11,6 +12,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 Layout = Literal["baskets", "long", "one_hot", "table"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "none": ""}
+
+
+_time_zones = cache(available_timezones)  # it walks a folder
 
 
 def _as_text(path: object) -> object:
@@ -117,7 +121,7 @@ class ReadOptions(BaseModel):
     @field_validator("time_zone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
-        if zone and zone != "UTC" and (zone not in available_timezones() or "/" not in zone):
+        if zone and zone != "UTC" and (zone not in _time_zones() or "/" not in zone):
             raise ValueError("not a known time zone; try UTC or America/New_York")
         return zone
 
