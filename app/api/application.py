@@ -23,6 +23,7 @@ from app.api.routes import (
     lookup,
     names,
     operations,
+    overview,
     pages,
     results,
     sessions,
@@ -38,6 +39,7 @@ from app.store.database import Database
 ROUTERS = [
     datasets.router,
     lookup.router,
+    overview.router,
     uploads.router,
     jobs.router,
     names.router,
