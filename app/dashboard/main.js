@@ -1,7 +1,7 @@
 // Shows the page that the address names, under the top bar.
 
-import { here, link, reload } from "./core/address.js";
-import { leavePage } from "./core/api.js";
+import { here, keep, kept, link, reload } from "./core/address.js";
+import { leavePage, leaving } from "./core/api.js";
 import { fill, h } from "./core/dom.js";
 import { forget, resume, signIn, signOut, workspace } from "./core/session.js";
 import { switchTheme } from "./core/theme.js";
@@ -58,11 +58,14 @@ function drawBar(path) {
 async function useSignInLink() {
   const token = here().path.match(/^sign-in\/(\w+)$/)?.[1];
   if (!token) return null;
-  history.replaceState(null, "", link(""));
-  return signIn(token).then(
-    () => null,
-    () => "That link has been used already, or is over a day old. Sign in with your key.",
+  // After any other failure the link stays in the address, to be tried again.
+  const refusal = await signIn(token).catch((error) =>
+    error.status === 401
+      ? "That link has been used already, or is over a day old. Sign in with your key."
+      : Promise.reject(error),
   );
+  history.replaceState(null, "", link(""));
+  return refusal;
 }
 
 async function currentPage() {
@@ -75,6 +78,16 @@ async function currentPage() {
   return page ? page(query, path.match(pattern)[1]) : empty("There is no such page", home());
 }
 
+/** A page fills as its requests are answered, so the old place may come within reach only later. */
+function returnTo(top) {
+  const growth = new ResizeObserver(() => scrollTo(0, top));
+  growth.observe(main);
+  const signal = leaving();
+  for (const type of ["wheel", "pointerdown", "keydown"])
+    addEventListener(type, () => growth.disconnect(), { signal });
+  signal.addEventListener("abort", () => growth.disconnect());
+}
+
 function show() {
   leavePage();
   fill(
@@ -84,8 +97,11 @@ function show() {
     }),
   );
   scrollTo(0, 0);
+  if (kept().top) returnTo(kept().top);
 }
 
+history.scrollRestoration = "manual";
+addEventListener("click", () => keep({ top: scrollY }), true);
 addEventListener("hashchange", () => {
   show();
   main.focus({ preventScroll: true });

@@ -19,6 +19,10 @@ export function here() {
 }
 
 /** Records a change within the page, without loading it again. */
-export const remember = (query) => history.replaceState(null, "", link(here().path, query));
+export const remember = (query) => history.replaceState(history.state, "", link(here().path, query));
+
+/** What Back and a reload should bring back, though a shared link should not: a place on the page, say. */
+export const kept = () => history.state ?? {};
+export const keep = (part) => history.replaceState({ ...kept(), ...part }, "");
 
 export const reload = () => dispatchEvent(new HashChangeEvent("hashchange"));

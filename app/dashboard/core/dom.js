@@ -42,3 +42,19 @@ export function refill(element, ...children) {
   if (focused) element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   return element;
 }
+
+let press = null;
+// An open <select> keeps the release to itself.
+addEventListener(
+  "pointerdown",
+  ({ target }) => target.closest("select") || (press ??= Promise.withResolvers()),
+  true,
+);
+for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"])
+  addEventListener(type, () => {
+    if (press) setTimeout(press.resolve);
+    press = null;
+  });
+
+/** A button that is replaced while it is held down never gets its click, so redrawing waits for this. */
+export const released = () => press?.promise;

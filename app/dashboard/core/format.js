@@ -19,7 +19,8 @@ export const exactPercent = formatter({ style: "percent", maximumSignificantDigi
 const justShort = formatter({ style: "percent", maximumFractionDigits: 2, roundingMode: "floor" });
 
 /** "100%" means every one, so nothing is rounded up to it. */
-export const percent = (share) => (share > 0.999 ? justShort(share) : threeDigitPercent(share));
+export const percent = (share) =>
+  share > 0.999 || share === 0 ? justShort(share) : threeDigitPercent(share);
 export const roundPercent = (share) => (share > 0.999 ? justShort(share) : briefPercent(share));
 
 const cents = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });

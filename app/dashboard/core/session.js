@@ -1,13 +1,18 @@
 // Who is signed in.
 
-import { get, request } from "./api.js";
+import { get, request, unreachable } from "./api.js";
 
 export let workspace = null;
 
 export const mayWrite = () => workspace.role === "write";
 
+const isSignedIn = () =>
+  fetch("signed-in")
+    .then((response) => response.json())
+    .catch(() => Promise.reject(unreachable()));
+
 export async function resume() {
-  if (!workspace && (await (await fetch("signed-in")).json())) workspace = await get("workspace");
+  if (!workspace && (await isSignedIn())) workspace = await get("workspace");
   return workspace;
 }
 

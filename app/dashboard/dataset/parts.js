@@ -2,6 +2,7 @@
 
 import { link } from "../core/address.js";
 import { listOf } from "../core/api.js";
+import { conditionsInWords } from "../core/conditions.js";
 import { h } from "../core/dom.js";
 import { entry } from "../widgets/overlays.js";
 
@@ -22,4 +23,6 @@ export async function comparableEntries(dataset, query) {
 
 /** The `where` conditions that a dataset's name does not show already. */
 export const conditionsOf = ({ name, report }) =>
-  report.options.where.filter((condition) => !name.includes(condition));
+  report.options.where
+    .filter((condition) => !name.includes(condition))
+    .map((condition) => conditionsInWords([condition]));

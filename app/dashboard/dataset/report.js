@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { brief, plural, whole, words } from "../core/format.js";
+import { isPlain, verbatim } from "../core/wording.js";
 import { card, chips, figures, fold, table } from "../widgets/layout.js";
 
 export const datasetFigures = ({ transaction_count, item_count, report }) =>
@@ -11,6 +12,7 @@ export const datasetFigures = ({ transaction_count, item_count, report }) =>
       whole(transaction_count),
       report.lengths.empty > 0 && `${whole(report.lengths.empty)} of them empty`,
     ],
+    report.context.customer_count != null && ["Customers", whole(report.context.customer_count)],
     ["Distinct items", whole(item_count)],
     ["Mean length", brief(report.lengths.mean), "items in a transaction"],
     ["Lines kept", whole(report.lines.kept), `of ${whole(report.lines.read)}`],
@@ -23,6 +25,12 @@ function reason({ outcome, reason: why, count, examples }) {
   ];
   return fold(`${words(outcome)}, ${plural(count, "line")}: ${why}`, false, table(columns, examples));
 }
+
+const CODED_OPTIONS = ["layout", "date_order"];
+const optionInWords = ([name, value]) => [
+  words(name),
+  CODED_OPTIONS.includes(name) ? words(value) : ({ true: "Yes", false: "No" }[value] ?? value),
+];
 
 const isSet = ([, value]) => value != null && value.length !== 0;
 const pairs = (entries) =>
@@ -38,7 +46,11 @@ export function reportOf(report) {
     report.repeated_items &&
       `${plural(report.repeated_items, "mention")} repeated an item within its transaction, which counts once.`,
     report.missing_values && `${plural(report.missing_values, "cell")} held a value that means no item.`,
-    ...notes,
+    report.appended &&
+      `The last file added ${plural(report.appended.added, "transaction")}. Already there: ${whole(report.appended.repeated)} whole, and ${whole(report.appended.continued)} in part.`,
+    report.item_table?.missing_count > 0 &&
+      `The product list lacks ${plural(report.item_table.missing_count, "item")}.`,
+    ...notes.filter(isPlain),
   ];
   const edges = Object.entries(bin_edges).filter(isSet);
   return card(
@@ -46,6 +58,7 @@ export function reportOf(report) {
     sentences.filter(Boolean).map((sentence) => h("p", sentence)),
     h(
       "",
+      !notes.every(isPlain) && verbatim("Technical notes", ...notes.filter((note) => !isPlain(note))),
       reasons.map(reason),
       merged_label_count > 0 &&
         fold(
@@ -60,7 +73,8 @@ export function reportOf(report) {
         pairs(
           Object.entries(options)
             .filter(isSet)
-            .map(([name, value]) => [words(name), value]),
+            .filter(([name, value]) => name !== "item_table" && String(value))
+            .map(optionInWords),
         ),
       ),
     ),

@@ -1,9 +1,9 @@
 // The fields of a job spec: for each, a label, a control and a hint.
 
 import { h } from "../core/dom.js";
-import { moment } from "../core/format.js";
-import { describe, titleOf } from "../core/jobs.js";
-import { items, number, percentage, select, several, text } from "../widgets/fields.js";
+import { listed, moment, words } from "../core/format.js";
+import { describe, hasFigures, nameOf, PATTERN_KINDS, RANKINGS } from "../core/jobs.js";
+import { checkbox, items, number, percentage, select, several, text } from "../widgets/fields.js";
 
 const ALGORITHMS = {
   frequent: [
@@ -18,7 +18,7 @@ const ALGORITHMS = {
 export const algorithmsFor = (kind) => ALGORITHMS[kind] ?? [];
 
 const tile =
-  (datasetId) =>
+  (scope) =>
   ({ value = {}, set, id }) => {
     function change(part) {
       value = { ...value, ...part };
@@ -33,23 +33,92 @@ const tile =
       });
     return h(
       ".pair.even",
-      items(datasetId)({ id, value: value.items, set: (chosen) => change({ items: chosen }) }),
+      items(scope)({ id, value: value.items, set: (chosen) => change({ items: chosen }) }),
       text({ placeholder: "Transaction ids, with commas between", "aria-label": "Transactions of the tile" })(
         { value: value.transactions?.join(", "), set: setIds },
       ),
     );
   };
 
-/** `sources` holds the jobs that this one could read, and `datasets` gives their datasets' names. */
-export function optionsFor({ datasetId, patterns, sources, datasets }) {
-  const [someItems, any] = [items(datasetId), number({ placeholder: "Any" })];
+/** What chance can be judged within. `given` may have come through the API. */
+function strataChoices({ date, segments }, given) {
+  const places = [[], ...segments.map((name) => [name])];
+  const times = [[], ...(date ? ["quarter", "month", "week", "day"] : []).map((period) => [period])];
+  const all = [
+    ...times.flatMap((time) => places.map((place) => [...time, ...place])),
+    ...(given ? [given] : []),
+  ];
+  const choices = new Map(
+    all.map((names) => [
+      String(names),
+      [
+        names,
+        names.length ? `Each ${listed(names.map((name) => name.replaceAll("_", " ")))}` : "The whole dataset",
+      ],
+    ]),
+  );
+  return [[null, "Auto"], ...choices.values()];
+}
+
+/**
+ * Each is [label, control, hint, a flag of `field`], or false if the dataset lacks what it needs.
+ * `scope` is where items are found. `sources` holds the jobs that this one could read, and `datasets` their datasets.
+ */
+export function optionsFor({ dataset, scope, values, sources, datasets }) {
+  const { context } = dataset;
+  const [someItems, any] = [items(scope), number({ placeholder: "Any" })];
   const itemsets = several(someItems, "itemset");
-  const nameOf = (job) => datasets.find(({ id }) => id === job.dataset_id)?.name;
+  const datasetOf = (job) => datasets.find(({ id }) => id === job.dataset_id)?.name;
   const source = (job) => [
     job.id,
-    [titleOf(job.kind), nameOf(job), describe(job.spec), moment(job.created_at)].filter(Boolean).join(" · "),
+    [nameOf(job), datasetOf(job), describe(job.spec), moment(job.created_at)].filter(Boolean).join(" · "),
   ];
+  const category = (blank) => select([[null, blank], ...context.categories.map((name) => [name, name])]);
   return {
+    name: ["Name", text({ maxlength: 200, placeholder: "Optional" }), "To find the job by."],
+    level: context.categories.length > 0 && [
+      "Count by",
+      category("Item"),
+      "A category stands in for its items.",
+    ],
+    distinct: context.categories.length > 0 && ["No two items from one", category("No limit")],
+    min_customers: context.customer && ["Fewest customers", any],
+    with_context: hasFigures(dataset) && ["Customers and money", checkbox("Count for each row")],
+    within: (context.date || context.segments.length > 0) && [
+      "Judge chance within",
+      select(strataChoices(context, values.within)),
+      null,
+      "keepsEmpty",
+    ],
+    max_bundles: ["Most bundles", number({ max: 1000, placeholder: 10 })],
+    similar_items: [
+      "Similar items in a bundle",
+      select([
+        ["skip", "Not allowed"],
+        ["keep", "Allowed"],
+      ]),
+      "Such as one mug in two colours.",
+    ],
+    min_ratio: ["Times chance, at least", number({ min: 1.1, max: 1000, step: "any", placeholder: 1.2 })],
+    max_overlap: ["Items that two bundles may share", number({ min: 0, max: 6, placeholder: 0 })],
+    patterns: [
+      "Kind of itemset",
+      select(Object.entries(PATTERN_KINDS).map(([kind, [title]]) => [kind, title])),
+    ],
+    top_k: ["Or number of rows", number({ placeholder: "Auto" })],
+    limit: ["Items for each transaction", number({ max: 10_000, placeholder: 5 })],
+    by: [
+      "Rank by",
+      select([...new Set([...RANKINGS, values.by ?? RANKINGS[0]])].map((name) => [name, words(name)])),
+    ],
+    fill: [
+      "Fill short lists",
+      select([
+        ["popular", "With best sellers"],
+        ["none", "Leave them short"],
+      ]),
+    ],
+    evaluate: ["Evaluate", checkbox("Measure the hit rate"), "Hides one item of each transaction."],
     min_confidence: [
       "Minimum confidence",
       percentage({ placeholder: "Any" }),
@@ -65,11 +134,7 @@ export function optionsFor({ datasetId, patterns, sources, datasets }) {
       number({ placeholder: 999 }),
       "Randomized copies of the data. Each is mined afresh.",
     ],
-    alpha: [
-      "Risk of a false discovery",
-      percentage({ placeholder: 5 }),
-      "Over all itemsets together (alpha).",
-    ],
+    alpha: ["Risk of a false discovery", percentage({ placeholder: 5 }), "Over all itemsets together."],
     max_patterns: [
       "Most itemsets",
       number({ placeholder: "Auto" }),
@@ -93,7 +158,7 @@ export function optionsFor({ datasetId, patterns, sources, datasets }) {
     ],
     known_tiles: [
       "Tiles that you know already",
-      several(tile(datasetId), "tile"),
+      several(tile(scope), "tile"),
       "Blocks of transactions by items, such as a promotion.",
       "wide",
     ],
@@ -104,7 +169,11 @@ export function optionsFor({ datasetId, patterns, sources, datasets }) {
       null,
       "wide",
     ],
-    algorithm: ["Algorithm", select([[null, "Auto"], ...algorithmsFor(patterns)]), "All give the same rows."],
+    algorithm: [
+      "Algorithm",
+      select([[null, "Auto"], ...algorithmsFor(values.patterns)]),
+      "All give the same rows.",
+    ],
     null_model: [
       "Randomize by",
       select([
@@ -113,7 +182,7 @@ export function optionsFor({ datasetId, patterns, sources, datasets }) {
         ["columns", "Shuffling each column"],
       ]),
     ],
-    seed: ["Seed", number({ min: 0, placeholder: "Random" })],
+    seed: ["Seed", number({ min: 0, placeholder: "Auto" })],
     time_limit: ["Time limit, in seconds", number({ min: 0, step: "any", placeholder: "A day" })],
     max_results: ["Most rows before it fails", number({ placeholder: "10,000,000" })],
   };

@@ -1,34 +1,28 @@
 // Choosing a threshold: by a click on the scan's curve, or by typing it.
 
-import { follow, listOf, post } from "../core/api.js";
+import { follow, listOf, post, Problem, refusal } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plural, roundPercent, whole } from "../core/format.js";
-import { pick, titleOf } from "../core/jobs.js";
+import { pick, SCOPE, SEARCH_LIMITS, titleOf } from "../core/jobs.js";
 import { scanCurve } from "../plots/scan.js";
 import { field, number, percentage, select } from "../widgets/fields.js";
 import { region } from "../widgets/states.js";
+import { countByTrial, fromScan } from "./outlook.js";
 
 export const THRESHOLDS = ["min_support", "min_count", "top_k"];
 
 const [QUICK_SECONDS, DEEP_SECONDS] = [1.5, 10];
+const TYPING_MILLISECONDS = 500;
 const COMFORTABLE_COUNT = 2500; // enough to hold a finding, and few enough to test a thousand times over
 const MEASURES = {
-  min_support: "Share of transactions",
-  min_count: "Number of transactions",
-  top_k: "Number of rows wanted",
+  min_support: ["Share of transactions", "Minimum support"],
+  min_count: ["Number of transactions", "Minimum count"],
+  top_k: ["Number of rows wanted", "At least this many rows"],
 };
 
 /** An earlier scan serves if it went at least as far, since a dataset never changes. */
 async function scan(wanted, seconds) {
-  const fields = [
-    "patterns",
-    "min_support",
-    "min_count",
-    "min_length",
-    "max_length",
-    "include_items",
-    "exclude_items",
-  ];
+  const fields = ["patterns", ...THRESHOLDS, ...SEARCH_LIMITS, ...SCOPE];
   const serves = ({ spec, status }) =>
     !["failed", "cancelled"].includes(status) &&
     spec.time_limit >= seconds &&
@@ -38,50 +32,61 @@ async function scan(wanted, seconds) {
   );
   const job = await follow(
     earlier ?? (await post("jobs", { ...wanted, kind: "threshold_scan", time_limit: seconds })),
-    () => {},
   );
-  if (job.status !== "succeeded") throw new Error(job.error?.detail ?? "The scan was cancelled.");
-  return { job, rungs: (await listOf(`jobs/${job.id}/results`)).filter((rung) => rung.result_count > 0) };
+  if (job.status !== "succeeded")
+    throw job.error ? new Problem(job.error) : refusal("The scan was cancelled.");
+  return { job, rungs: await listOf(`jobs/${job.id}/results`) };
 }
 
-/** Keeps one of THRESHOLDS in `values`. `search()` gives the spec to scan; call `update` when that may have changed. */
-export function thresholdChooser(values, dataset, search, onChange) {
+/** The shortest share that comes to exactly this count. */
+function shareFor(count, total) {
+  for (let scale = 100; ; scale *= 10) {
+    const share = Math.floor((count * scale) / total) / scale;
+    if (countFor(share, total) >= count) return Math.min(share, 1);
+  }
+}
+
+const countFor = (share, total) => Math.ceil(Number((share * total).toPrecision(14)));
+
+/**
+ * Keeps one of THRESHOLDS in `values`. `search()` gives the spec to scan, and `spec()` that of the job.
+ * Call the element's `update` when either may have changed. Its `leastRows()` is what the job is sure to give.
+ */
+export function thresholdChooser(values, dataset, { search, spec }, onChange) {
   let measure = THRESHOLDS.find((name) => values[name] != null) ?? "min_support";
-  let [isChosen, takesTop, seconds, rungs, curve, scanned] = [
-    values[measure] != null,
-    true,
-    QUICK_SECONDS,
-    [],
-    null,
-    null,
-  ];
+  let [isChosen, takesTop, seconds] = [values[measure] != null, true, QUICK_SECONDS];
+  let [rungs, curve, scanned, total, typing] = [[], null, null, dataset.transaction_count, null];
+  const left = {}; // what each measure held when the user switched from it
+  let wantedTop = false; // before a kind was chosen that takes no number of rows
+  const trials = new Map(); // the rules that each spec gave
   const [inputs, outlook, chart] = [h(".stack"), h("p.outlook", { "aria-live": "polite" }), h("")];
-  const support = () => values.min_support ?? values.min_count / dataset.transaction_count;
+  const count = () => values.min_count ?? countFor(values.min_support, total);
+  const support = () => values.min_support ?? values.min_count / total;
+  const isForRules = () => spec().kind === "rules";
+  const estimate = () => count() > 0 && !isForRules() && fromScan(rungs, count(), search().patterns);
+
+  function rulesInWords() {
+    const key = JSON.stringify(spec());
+    if (trials.has(key))
+      return trials.get(key) === null ? "Not counted in advance" : plural(trials.get(key), "rule");
+    async function tryIt() {
+      trials.set(key, await countByTrial(JSON.parse(key)).catch(() => null));
+      showOutlook();
+    }
+    typing = setTimeout(() => outlook.checkVisibility() && tryIt(), TYPING_MILLISECONDS);
+    return "Counting the rules…";
+  }
 
   function showOutlook() {
-    const count =
-      values.min_count ?? Math.ceil(Number((values.min_support * dataset.transaction_count).toPrecision(14)));
-    const [above, below] = [
-      rungs.findLast((rung) => rung.threshold_count >= count),
-      rungs.find((rung) => rung.threshold_count <= count),
-    ];
-    const ends = [above, below]
-      .filter(Boolean)
-      .map((rung) => rung.result_count)
-      .sort((a, b) => a - b)
-      .map(whole);
-    const amount =
-      above === below
-        ? ends[0]
-        : above && below
-          ? ends.join(" to ")
-          : `${above ? "Over" : "At most"} ${ends[0]}`;
+    clearTimeout(typing);
     const noun = titleOf(search().patterns).toLowerCase();
+    const itemsets = () =>
+      estimate() ? `${estimate().text} ${noun}` : rungs.length > 0 && "Not counted at this threshold";
     fill(
       outlook,
-      count > 0 && [
-        ends.length > 0 && h("strong", `${amount} ${noun}`),
-        h("small", `in at least ${plural(count, "transaction")} (${roundPercent(support())})`),
+      count() > 0 && [
+        h("strong", isForRules() ? rulesInWords() : itemsets()),
+        h("small", `in at least ${plural(count(), "transaction")} (${roundPercent(support())})`),
       ],
     );
     curve?.redraw();
@@ -99,8 +104,19 @@ export function thresholdChooser(values, dataset, search, onChange) {
   const use = (rung) =>
     measure === "min_count" ? set(measure, rung.threshold_count) : set("min_support", rung.threshold_support);
 
+  /** A share and a number convert into each other, and one that still means the same comes back as it was typed. */
+  function switchTo(name) {
+    const wanted = count();
+    left[measure] = values[measure];
+    if (name === "top_k" || !(wanted > 0)) return set(name, left[name]);
+    if (name === "min_count") return set(name, wanted);
+    set(name, countFor(left[name], total) === wanted ? left[name] : shareFor(Math.round(wanted), total));
+  }
+
   function drawInputs() {
-    const choices = Object.entries(MEASURES).filter(([name]) => takesTop || name !== "top_k");
+    const choices = Object.entries(MEASURES)
+      .filter(([name]) => takesTop || name !== "top_k")
+      .map(([name, [text]]) => [name, text]);
     function typed() {
       isChosen = true;
       showOutlook();
@@ -108,18 +124,14 @@ export function thresholdChooser(values, dataset, search, onChange) {
     }
     function measureBy(name) {
       isChosen = true;
-      set(name, null);
+      wantedTop = false;
+      switchTo(name);
       inputs.querySelector("input").focus();
     }
     const control = measure === "min_support" ? percentage({ required: true }) : number({ required: true });
-    const label = {
-      min_support: "Minimum support",
-      min_count: "Minimum count",
-      top_k: "At least this many rows",
-    }[measure];
     fill(
       inputs,
-      field(values, measure, label, control, { onChange: typed }),
+      field(values, measure, MEASURES[measure][1], control, { onChange: typed }),
       select(choices, { "aria-label": "Threshold by" })({ value: measure, set: measureBy }),
     );
   }
@@ -127,15 +139,16 @@ export function thresholdChooser(values, dataset, search, onChange) {
   async function load(isLatest) {
     const found = await scan(search(), seconds);
     if (!isLatest()) return null;
-    rungs = found.rungs;
+    [rungs, total] = [found.rungs, found.job.summary.transaction_count];
+    const drawn = rungs.filter((rung) => rung.result_count > 0);
     function onPick(rung) {
       isChosen = true;
       use(rung);
     }
-    curve = rungs.length ? scanCurve(rungs, onPick, support) : null;
-    const tooMany = rungs.findIndex((rung) => rung.result_count > COMFORTABLE_COUNT);
+    curve = drawn.length ? scanCurve(drawn, onPick, support) : null;
+    const tooMany = drawn.findIndex((rung) => rung.result_count > COMFORTABLE_COUNT);
     const isInUse = isChosen || inputs.contains(document.activeElement);
-    if (!isInUse && rungs.length) use(rungs.at(tooMany < 0 ? -1 : Math.max(tooMany - 1, 0)));
+    if (!isInUse && drawn.length) use(drawn.at(tooMany < 0 ? -1 : Math.max(tooMany - 1, 0)));
     showOutlook();
     function deepen() {
       seconds = DEEP_SECONDS;
@@ -143,9 +156,11 @@ export function thresholdChooser(values, dataset, search, onChange) {
     }
     const canDeepen =
       found.job.summary.stopped_because === "time_limit" && found.job.spec.time_limit < DEEP_SECONDS;
+    const what =
+      search().min_length > 1 ? `itemsets of ${whole(search().min_length)} or more items` : "itemsets";
     const words = curve
-      ? "Exact counts at each threshold. Click the curve to choose one. "
-      : "The scan found no itemsets. ";
+      ? `The ${what} at each threshold. Click the curve to choose one. `
+      : `The scan found no ${what}. `;
     return [
       curve,
       h(
@@ -158,7 +173,6 @@ export function thresholdChooser(values, dataset, search, onChange) {
 
   function rescan() {
     [rungs, curve] = [[], null];
-    fill(outlook);
     if (chart.firstChild) chart.firstChild.refresh();
     else
       fill(
@@ -171,13 +185,18 @@ export function thresholdChooser(values, dataset, search, onChange) {
     if (takesTop !== allowsTop) {
       takesTop = allowsTop;
       if (measure === "top_k") {
-        [isChosen, scanned] = [false, null];
-        set("min_support", null);
+        [wantedTop, isChosen, scanned] = [true, left.min_support != null, null];
+        switchTo("min_support");
+      } else if (wantedTop) {
+        [wantedTop, isChosen] = [false, true];
+        switchTo("top_k");
       } else drawInputs();
     }
     if (scanned !== (scanned = JSON.stringify(search()))) rescan();
+    showOutlook();
   }
 
   drawInputs();
-  return Object.assign(h(".threshold", h(".stack", inputs, outlook), chart), { update });
+  const leastRows = () => (scanned === JSON.stringify(search()) && estimate()?.least) || 0;
+  return Object.assign(h(".threshold", h(".stack", inputs, outlook), chart), { update, leastRows });
 }

@@ -1,21 +1,13 @@
 // The `where` option, as a column, a comparison and a value.
 
+import { COMPARISONS, splitCondition } from "../core/conditions.js";
 import { h } from "../core/dom.js";
 import { field, select, several, text } from "../widgets/fields.js";
-
-const COMPARISONS = [
-  ["=", "is"],
-  ["!=", "is not"],
-  [">=", "≥"],
-  [">", ">"],
-  ["<=", "≤"],
-  ["<", "<"],
-];
 
 const condition =
   ({ columns, rows }) =>
   ({ value = "", set, id }) => {
-    const [, column = columns[0], comparison = "=", wanted] = value.match(/^(.*?)([!<>]=|[<>=])(.*)$/s) ?? [];
+    const { column = columns[0], comparison = "=", value: wanted } = splitCondition(value);
     const parts = { column, comparison, wanted };
     const example = () => rows[0]?.[columns.indexOf(parts.column)] ?? "Value";
     const part = (name, control, controlId) =>
@@ -29,13 +21,7 @@ const condition =
             set(parts.wanted && parts.column + parts.comparison + parts.wanted);
         },
       });
-    // Enter shows the effect of a condition; it must not create the dataset.
-    function onkeydown(event) {
-      if (event.key !== "Enter") return;
-      event.preventDefault();
-      input.dispatchEvent(new Event("change"));
-    }
-    const input = part("wanted", text({ "aria-label": "Value", placeholder: example(), onkeydown }));
+    const input = part("wanted", text({ "aria-label": "Value", placeholder: example() }));
     return h(
       ".condition",
       part(
@@ -46,7 +32,7 @@ const condition =
         ),
         id,
       ),
-      part("comparison", select(COMPARISONS, { "aria-label": "Comparison" })),
+      part("comparison", select(Object.entries(COMPARISONS), { "aria-label": "Comparison" })),
       input,
     );
   };

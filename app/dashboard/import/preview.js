@@ -1,8 +1,9 @@
 // The file's first lines, and the transactions that they become.
 
 import { h } from "../core/dom.js";
+import { calendar, plural } from "../core/format.js";
 import { datasetFigures, reportOf } from "../dataset/report.js";
-import { card, chips, table } from "../widgets/layout.js";
+import { card, chips, figures, table } from "../widgets/layout.js";
 import { empty } from "../widgets/states.js";
 
 const [LINES, COLUMNS, ITEMS] = [5, 30, 8];
@@ -22,6 +23,29 @@ function firstTransactions({ transactions }) {
     { label: "Items", cell: ({ items }) => chips(items, ITEMS) },
   ];
   return table(columns, transactions.slice(0, LINES));
+}
+
+/** The reading in a line, for where the preview is out of sight. */
+export const gistOf = ({ report, transaction_count, item_count }) =>
+  report ? `${plural(transaction_count, "transaction")}, ${plural(item_count, "item")}` : "No reading yet";
+
+export function rolesOf({ context }) {
+  const { customer, date, amount, segments, categories, first_date, last_date } = context;
+  const role = (label, ...columns) => [label, columns[0] ? chips(columns) : h("span.muted", "None")];
+  const dates = first_date && [
+    "Dates",
+    [chips([date]), h("small", ` ${calendar(first_date)} to ${calendar(last_date)}`)],
+  ];
+  return figures(
+    [
+      role("Customer", customer),
+      dates || role("Dates"),
+      role("Money", amount),
+      role("Segments", ...segments),
+      role("Categories", ...categories),
+    ],
+    "dl.facts.roles",
+  );
 }
 
 export const previewOf = (preview) => [

@@ -1,64 +1,74 @@
 // The reader's questions, each answered with a click.
 
 import { h } from "../core/dom.js";
-import { words } from "../core/format.js";
+import { isPlain, verbatim } from "../core/wording.js";
 import { badge } from "../widgets/layout.js";
-import { LAYOUTS } from "./options.js";
 
-// Where a bare value would not say what it does. `other` words any other choice.
-const WORDING = {
-  layout: LAYOUTS,
-  case: { merge: "Merge them", keep: "Keep them apart" },
-  header: { true: "Yes, it names the columns", false: "No, it is data" },
-  fill_down: { true: "They belong to the one above", false: "Leave them out" },
-  date_order: { day_first: "Day first", month_first: "Month first" },
-  quantity_column: { "": "Keep every line", other: (column) => `Leave out ${column} ≤ 0` },
-  item_separator: { "": "Do not split", other: (mark) => `Split at “${mark}”` },
-  missing: { "": "It is an item", other: (value) => `“${value}” means no item` },
-  ignore_column: { "": "Keep it", other: (column) => `Leave out ${column}` },
-  transaction_column: { "": "No column" },
-  label_column: { other: (column) => `Show the ${column}` },
-  skip_lines: { 0: "A transaction", other: () => "A title" },
+// For each option that can be asked about: a title, and the question for when the server's is written for programs.
+const QUESTIONS = {
+  case: ["Letter case", "Some codes differ only in letter case. Are they one item?"],
+  date_order: ["Dates", "Does a date start with the day or the month?"],
+  decimal: ["Decimal mark", "Is the decimal mark a point or a comma?"],
+  delimiter: ["Delimiter", "What separates the cells of a line?"],
+  file: ["File", "Which file of the archive has the transactions?"],
+  fill_down: ["Lines with no id", "Some lines have an item and no transaction id. Where do they belong?"],
+  header: ["Header line", "Does the first line name the columns?"],
+  ignore_column: ["Columns to leave out", "Do these columns hold items?"],
+  item_column: [
+    "Items",
+    "Which column holds the items? If one has codes and another names, choose the codes.",
+  ],
+  item_separator: ["Several items in a cell", "Do some cells list several items?"],
+  label_column: ["Names", "If the items are codes, which column has the names to show?"],
+  layout: ["Layout", "What does a line of the file stand for?"],
+  missing: ["Fillers", "Is this value an item, or does it stand for none?"],
+  quantity_column: [
+    "Returns",
+    "Some quantities are negative, so those lines are probably returns. Leave them out?",
+  ],
+  sheet: ["Worksheet", "Which worksheet has the transactions?"],
+  skip_lines: ["First line", "Is the first line a title or a transaction?"],
+  time_zone: ["Time zone", "On which clock should the times be put?"],
+  transaction_column: ["Transactions", "Which lines make up one transaction?"],
+  trim: ["Marks around labels", "Should these characters be taken off the labels?"],
 };
-
-// A question also tells callers of the API what to send, which here the buttons do.
-const HOW_TO_ANSWER =
-  / \((an empty value|name it|name the column|true|false|merge|keep)\)| Name the column .*|, and give the names as label_column/g;
-
-function wording(parameter, choice) {
-  const { other = String, ...fixed } = WORDING[parameter] ?? {};
-  return Object.hasOwn(fixed, choice) ? fixed[choice] : other(choice) || "None";
-}
+const ANY_OTHER = ["A question", "Which of these is right?"];
 
 function ask(question, isOpen, options, onChange) {
-  const { parameter, detail, choices, multiple, isOptional } = question;
-  const given = [options[parameter] ?? []].flat();
+  const { parameter, detail, choices, labels, outcomes, multiple, isOptional } = question;
+  const [title, sentence] = QUESTIONS[parameter] ?? ANY_OTHER;
+  const given = () => [options[parameter] ?? []].flat();
   function answer(choice) {
-    const others = multiple && choice ? given.filter((each) => each && each !== choice) : [];
-    options[parameter] = given.includes(choice) ? others : [...others, choice];
-    onChange();
+    const others = multiple && choice ? given().filter((each) => each && each !== choice) : [];
+    const answers = given().includes(choice) ? others : [...others, choice];
+    if (answers.length) options[parameter] = answers;
+    else delete options[parameter];
+    onChange(parameter);
   }
-  const button = (choice) =>
+  const button = (choice, at) =>
     h(
       "button.answer",
       {
-        "aria-pressed": given.includes(choice),
+        "aria-pressed": given().includes(choice),
         "data-focus": `${parameter} ${choice}`,
         onclick: () => answer(choice),
       },
-      wording(parameter, choice),
+      h("span", labels[at]),
+      outcomes[at] &&
+        h("small", isPlain(outcomes[at]) ? outcomes[at] : "The file cannot be read in this way"),
     );
   const state =
-    given.length && !isOpen
+    given().length && !isOpen
       ? badge("Answered", "good")
       : badge(isOptional ? "Optional" : "Open", isOptional ? "plain" : "warn");
   return h(
     "section.card.question",
-    { role: "group", "aria-label": words(parameter) },
-    h(".spread", h("h3", words(parameter)), state),
-    h("p", detail.replace(HOW_TO_ANSWER, "")),
+    { role: "group", "aria-label": title },
+    h(".spread", h("h3", title), state),
+    h("p", detail && isPlain(detail) ? detail : sentence),
     h(".row", choices.map(button)),
     multiple && choices.filter(Boolean).length > 1 && h("small", "You may choose several."),
+    detail && !isPlain(detail) && verbatim("Why this is asked", detail),
   );
 }
 
@@ -67,20 +77,20 @@ function namesQuestion(itemQuestion, options) {
   const choices = itemQuestion.choices.filter((column) => column !== String(options.item_column));
   return {
     parameter: "label_column",
-    detail: "If the items are codes, which column has the names to show?",
     choices,
+    labels: choices.map((column) => `Show the ${column}`),
+    outcomes: [],
     isOptional: true,
   };
 }
 
-/** `asked` keeps the questions from one preview to the next. */
+/** `asked` keeps the questions from one preview to the next, by option. */
 export function questionsOf(asked, open, options, onChange) {
-  for (const question of open) asked.set(question.parameter, question);
   const isOpen = ({ parameter }) => open.some((question) => question.parameter === parameter);
-  return [...asked.values()]
-    .filter((question) => isOpen(question) || options[question.parameter]?.length)
+  return Object.values(asked)
+    .filter((question) => isOpen(question) || options[question.parameter] != null)
     .flatMap((question) =>
-      question.parameter === "item_column" && options.item_column?.length
+      question.parameter === "item_column" && options.item_column
         ? [question, namesQuestion(question, options)]
         : question,
     )

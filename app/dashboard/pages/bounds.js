@@ -1,14 +1,14 @@
 // What some known supports imply about another. No dataset is involved.
 
 import { remember } from "../core/address.js";
-import { post } from "../core/api.js";
+import { post, refusal } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { measure, roundPercent } from "../core/format.js";
+import { listed, measure, roundPercent } from "../core/format.js";
 import { showCurl } from "../widgets/curl.js";
-import { field, items, percentage, several } from "../widgets/fields.js";
+import { field, percentage, several } from "../widgets/fields.js";
 import { itemPicker } from "../widgets/item-picker.js";
 import { card, figures, heading } from "../widgets/layout.js";
-import { form } from "../widgets/states.js";
+import { form, notice } from "../widgets/states.js";
 
 const EXAMPLE = {
   known: [
@@ -17,18 +17,27 @@ const EXAMPLE = {
   ],
   items: ["bread", "butter", "jam"],
 };
-const PLACEHOLDER = "Type an item, then Enter";
+
+/** There is no dataset whose names could hold a comma, so a comma parts two items. */
+const typedItems = ({ value, set, id, label }) =>
+  itemPicker({
+    id,
+    label,
+    items: value,
+    onChange: set,
+    placeholder: "Type items, then Enter",
+    split: (text) => text.split(",").map((item) => item.trim()),
+  });
 
 function knownSupport({ value = {}, set, id }) {
   const change = (part) => set((value = { ...value, ...part }));
   return h(
     ".pair",
-    itemPicker({
+    typedItems({
       id,
-      items: value.items,
+      value: value.items,
       label: "Known itemset",
-      placeholder: PLACEHOLDER,
-      onChange: (chosen) => change({ items: chosen }),
+      set: (chosen) => change({ items: chosen }),
     }),
     percentage({ "aria-label": "Its support", required: true })({
       value: value.support,
@@ -39,17 +48,27 @@ function knownSupport({ value = {}, set, id }) {
 
 export function boundsPage(query) {
   const body = query.ask ? JSON.parse(query.ask) : structuredClone(EXAMPLE);
-  const answer = h("", { "aria-live": "polite" });
+  const answer = h(".stack", { "aria-live": "polite" });
   const onChange = () => fill(answer);
   async function solve() {
+    const known = body.known ?? [];
+    if (known.some(({ items }) => !items?.length))
+      throw refusal("Name the items of each known support, or remove it.");
+    if (!body.items) throw refusal("Name the items to ask about.");
+    const strangers = body.items.filter((item) => !known.some(({ items }) => items.includes(item)));
     remember({ ask: JSON.stringify(body) });
-    const found = await post("bounds", { known: [], ...body });
+    const found = await post("bounds", { ...body, known });
     const range = [
       ["At least", roundPercent(found.lower)],
       ["At most", roundPercent(found.upper)],
     ];
     fill(
       answer,
+      strangers.length > 0 &&
+        notice(
+          "warn",
+          `No known support has ${listed(strangers.map((item) => `“${item}”`))}, so little can be deduced. Check the spelling.`,
+        ),
       figures([
         ...range,
         [
@@ -62,7 +81,7 @@ export function boundsPage(query) {
   }
   const layOut = (button, error) => [
     field(body, "known", "Known supports", several(knownSupport, "support"), { onChange }),
-    field(body, "items", "Itemset to ask about", items(null, PLACEHOLDER), { onChange }),
+    field(body, "items", "Itemset to ask about", typedItems, { onChange }),
     error,
     h(
       ".row",

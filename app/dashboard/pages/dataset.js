@@ -1,40 +1,53 @@
 // One dataset: what it holds, how it was read, and its jobs.
 
-import { go, link } from "../core/address.js";
-import { get, remove } from "../core/api.js";
+import { link, reload } from "../core/address.js";
+import { get, request } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { bytes, moment, percent, whole } from "../core/format.js";
+import { bytes, moment } from "../core/format.js";
+import { formLink, start } from "../core/jobs.js";
 import { mayWrite } from "../core/session.js";
+import { breakdownOf } from "../dataset/breakdown.js";
 import { factsAbout } from "../dataset/facts.js";
 import { comparableEntries, conditionsOf } from "../dataset/parts.js";
 import { datasetFigures, reportOf } from "../dataset/report.js";
-import { transactionLengths } from "../plots/histograms.js";
 import { askAbout } from "../widgets/ask.js";
+import { deleteDataset } from "../widgets/deleting.js";
 import { card, heading } from "../widgets/layout.js";
 import { jobList } from "../widgets/lists.js";
-import { confirmDelete, menu } from "../widgets/overlays.js";
-import { empty } from "../widgets/states.js";
+import { askForName, entry, menu } from "../widgets/overlays.js";
+import { action, region } from "../widgets/states.js";
 
-function topItems(items) {
-  const bar = ({ item, count, support }) =>
+const FIRST_JOBS = 4;
+
+function actionsOn(dataset) {
+  const { id, name } = dataset;
+  const rename = () =>
+    askForName(name, (name) => request("PATCH", `datasets/${id}`, { body: { name } }).then(reload));
+  const more = async () => [
     h(
-      "li",
-      h("bdi", { title: item }, item),
-      h("span.track", h("span", { style: { width: `${(100 * count) / items[0].count}%` } })),
-      h("span.number", whole(count)),
-      h("span.number.muted", percent(support)),
-    );
-  return card("Top items", h("ol.bars", items.slice(0, 10).map(bar)));
+      "a",
+      { href: link("import", { append_to: id }) },
+      entry("Append files", "A new dataset of this one and later orders"),
+    ),
+    h("button.closes", { onclick: rename }, entry("Rename")),
+    action("button.closes", entry("Delete"), () => deleteDataset(dataset)),
+    h("p.muted", "Add a separate dataset, from:"),
+    await comparableEntries(dataset),
+  ];
+  return [
+    menu("More", more),
+    h("a.button", { href: link(`datasets/${id}/new`) }, "Find patterns"),
+    h("a.button", { href: formLink({ dataset_id: id, kind: "contrast" }) }, "Compare"),
+    action("button.primary", "Find bundles", () => start({ dataset_id: id, kind: "bundles" })),
+  ];
 }
 
 export async function datasetPage(_, id) {
   const dataset = await get(`datasets/${id}`);
-  const { report } = dataset;
-  const find = h("a.button.primary", { href: link(`datasets/${id}/new`) }, "Find patterns");
-  const drop = () =>
-    confirmDelete(`“${dataset.name}”`, "Its jobs and their results go with it. This cannot be undone.", () =>
-      remove(`datasets/${id}`, { cascade: true }).then(() => go("")),
-    );
+  const scope = { dataset_id: id };
+  const hint =
+    mayWrite() &&
+    "“Find bundles” lists the few sets of items that sell together beyond chance. It needs no settings.";
   return [
     heading(dataset.name, {
       trail: [["Datasets", link("")]],
@@ -43,32 +56,19 @@ export async function datasetPage(_, id) {
         `Added ${moment(dataset.created_at)}`,
         bytes(dataset.size_bytes),
       ].join(" · "),
-      actions: mayWrite() && [
-        h("button.quiet", { onclick: drop }, "Delete"),
-        menu("Compare", async () => [
-          h("p.muted", "Add a dataset to compare with, from:"),
-          await comparableEntries(dataset),
-        ]),
-        find,
-      ],
+      actions: mayWrite() && actionsOn(dataset),
     }),
     datasetFigures(dataset),
-    h(".columns", topItems(report.top_items), transactionLengths(report.lengths)),
-    card(
-      "Jobs",
-      jobList(
-        { dataset_id: id },
-        empty("No jobs yet", "“Find patterns” lists itemsets, makes rules, or tests them against chance."),
-      ),
-    ),
+    card("Jobs", jobList(scope, h("p.muted", "No jobs yet. ", hint), { first: FIRST_JOBS })),
+    region(() => breakdownOf(dataset)),
     h(
       ".columns.ragged",
       card(
         "Look up an itemset",
         h("p.muted", "Any items, frequent together or not."),
-        askAbout(id, "Items to look up", (items) => factsAbout(id, items)),
+        askAbout(scope, "Items to look up", (items) => factsAbout(scope, items)),
       ),
-      reportOf(report),
+      reportOf(dataset.report),
     ),
   ];
 }

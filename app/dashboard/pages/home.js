@@ -3,6 +3,7 @@
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { mayWrite } from "../core/session.js";
+import { keptFiles } from "../import/kept-files.js";
 import { dropZone } from "../widgets/drop-zone.js";
 import { card, heading } from "../widgets/layout.js";
 import { datasetList } from "../widgets/lists.js";
@@ -10,13 +11,18 @@ import { empty } from "../widgets/states.js";
 
 const STEPS = [
   ["Bring a file", "It is read as it is. Where it could mean two things, you are asked."],
-  ["Find patterns", "See how many itemsets each threshold gives, then list them or make rules."],
-  ["Keep what is real", "Test them against chance, check them on another period, and export."],
+  ["Find bundles", "One click lists the sets of items that sell together beyond chance, with their money."],
+  ["Dig deeper", "Compare periods or stores, make rules, check them on later orders, and export."],
 ];
 
 export async function homePage() {
   if ((await get("datasets", { limit: 1 })).total)
-    return [heading("Datasets"), mayWrite() && dropZone(), card(null, datasetList())];
+    return [
+      heading("Datasets"),
+      mayWrite() && dropZone({ offersSample: true }),
+      card(null, datasetList()),
+      mayWrite() && keptFiles(),
+    ];
   if (!mayWrite())
     return [
       heading("Datasets"),
@@ -31,5 +37,6 @@ export async function homePage() {
       "ol.steps",
       STEPS.map(([title, sentence]) => h("li", h("strong", title), h("p.muted", sentence))),
     ),
+    keptFiles(),
   ];
 }

@@ -1,56 +1,54 @@
 // One job: its progress, why it failed, or its result.
 
-import { go, link } from "../core/address.js";
-import { get, isFinished, remove } from "../core/api.js";
+import { link } from "../core/address.js";
+import { get, isFinished, unlessGone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { describe, jobLink, titleOf } from "../core/jobs.js";
+import { describe, jobLink, nameOf, startNext, titleOf } from "../core/jobs.js";
 import { mayWrite } from "../core/session.js";
+import { bundlesOf } from "../result/bundles.js";
 import { explorer } from "../result/explorer.js";
 import { nextSteps } from "../result/next-steps.js";
 import { progressOf, setbackOf } from "../result/status.js";
 import { summaryOf } from "../result/summary.js";
 import { heading } from "../widgets/layout.js";
-import { confirmDelete } from "../widgets/overlays.js";
 
-/** The job that this one read, which may have been deleted since. */
+/** The job that this one read, with its dataset. It may have been deleted since. */
 async function sourceOf({ spec }) {
-  if (!spec.source_job_id) return null;
-  const source = await get(`jobs/${spec.source_job_id}`).catch((error) =>
-    error.status === 404 ? null : Promise.reject(error),
-  );
+  const source = spec.source_job_id && (await get(`jobs/${spec.source_job_id}`).catch(unlessGone));
   return source && { ...source, dataset: await get(`datasets/${source.dataset_id}`) };
 }
 
+function originOf(job) {
+  const { source } = job;
+  if (!job.spec.source_job_id) return null;
+  if (!source) return "from a job that has been deleted";
+  const title = source.name ?? titleOf(source.kind).toLowerCase();
+  return ["from ", h("a", { href: jobLink(source) }, `${title} of ${source.dataset.name}`)];
+}
+
+/** The parts of this page take a job with its `dataset` and `source`. */
 export async function jobPage(query, id) {
-  const job = await get(`jobs/${id}`);
-  const [dataset, source] = await Promise.all([get(`datasets/${job.dataset_id}`), sourceOf(job)]);
-  const drop = () =>
-    confirmDelete("this job", "Its result goes with it. This cannot be undone.", () =>
-      remove(`jobs/${id}`).then(() => go(`datasets/${dataset.id}`)),
-    );
-  const settings = describe(job.spec);
-  const origin = source && [
-    settings && " · ",
-    "from ",
-    h("a", { href: jobLink(source) }, `${titleOf(source.kind).toLowerCase()} of ${source.dataset.name}`),
-  ];
-  const top = heading(titleOf(job.kind), {
+  const found = await get(`jobs/${id}`);
+  const next = await startNext(found);
+  if (next) return void location.replace(jobLink(next));
+  const [dataset, source] = await Promise.all([get(`datasets/${found.dataset_id}`), sourceOf(found)]);
+  const job = { ...found, dataset, source };
+  const { where, level } = job.summary ?? {};
+  const subtitle = [
+    job.name && titleOf(job.kind),
+    describe({ where, level, ...job.spec }),
+    originOf(job),
+  ].filter(Boolean);
+  const top = heading(nameOf(job), {
     trail: [
       ["Datasets", link("")],
       [dataset.name, link(`datasets/${dataset.id}`)],
     ],
-    subtitle: [settings, origin],
-    actions: mayWrite() &&
-      isFinished(job) && [
-        h("button.quiet", { onclick: drop }, "Delete"),
-        job.status === "succeeded" && nextSteps(job, dataset),
-      ],
+    subtitle: subtitle.map((part, at) => [at > 0 && " · ", part]),
+    actions: mayWrite() && isFinished(job) && nextSteps(job),
   });
   if (!isFinished(job)) return [top, progressOf(job)];
   if (job.status !== "succeeded") return [top, setbackOf(job)];
-  return [
-    top,
-    summaryOf(job),
-    await explorer(job, query, job.kind === "recount" && source ? source.dataset_id : job.dataset_id),
-  ];
+  if (job.kind === "bundles") return [top, await bundlesOf(job, query)];
+  return [top, summaryOf(job), await explorer(job, query)];
 }

@@ -1,45 +1,60 @@
 // Every job of the workspace.
 
-import { link, reload, remember } from "../core/address.js";
+import { link, remember } from "../core/address.js";
 import { listOf } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { words } from "../core/format.js";
-import { PATTERN_KINDS, titleOf } from "../core/jobs.js";
+import { KINDS, titleOf } from "../core/jobs.js";
 import { select } from "../widgets/fields.js";
 import { card, heading } from "../widgets/layout.js";
 import { jobList } from "../widgets/lists.js";
 import { empty } from "../widgets/states.js";
 
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
-const KINDS = [
-  "bundles",
-  "contrast",
-  ...Object.keys(PATTERN_KINDS),
-  "rules",
-  "significance",
-  "summarize",
-  "recount",
-  "expand",
-  "threshold_scan",
-];
+const TYPING_MILLISECONDS = 250;
 
-export async function jobsPage({ status, kind }) {
-  const query = { status, kind };
+export async function jobsPage({ status, kind, dataset_id, search }) {
+  const query = { status, kind, dataset_id, search: search?.[0] };
   const names = new Map((await listOf("datasets")).map((dataset) => [dataset.id, dataset.name]));
-  function filter(name, values, titled) {
-    const choices = [[null, `Any ${name}`], ...values.map((value) => [value, titled(value)])];
-    function set(value) {
-      remember({ ...query, [name]: value });
-      reload();
-    }
-    return select(choices, { "aria-label": words(name) })({ value: query[name], set });
-  }
-  const none =
-    status || kind
+  const list = h("");
+  let typing;
+  function show() {
+    const none = Object.values(query).some(Boolean)
       ? empty("No job matches")
       : empty("No jobs yet", h("a.button", { href: link("") }, "Choose a dataset"));
-  return [
-    heading("Jobs", { actions: [filter("kind", KINDS, titleOf), filter("status", STATUSES, words)] }),
-    card(null, jobList(query, none, names)),
-  ];
+    return fill(list, jobList(query, none, { datasetNames: names }));
+  }
+  function set(name, value) {
+    query[name] = value ?? undefined;
+    remember(query);
+    show();
+  }
+  const filter = (name, noun, values, titled) =>
+    select([[null, `Any ${noun}`], ...values.map((value) => [value, titled(value)])], {
+      "aria-label": words(noun),
+    })({
+      value: query[name],
+      set: (value) => set(name, value),
+    });
+  function oninput({ target }) {
+    clearTimeout(typing);
+    typing = setTimeout(
+      () => list.isConnected && set("search", target.value.trim() || null),
+      TYPING_MILLISECONDS,
+    );
+  }
+  const tools = h(
+    ".toolbar",
+    h("input", {
+      type: "search",
+      value: query.search,
+      placeholder: "Search names and settings",
+      "aria-label": "Search",
+      oninput,
+    }),
+    filter("dataset_id", "dataset", [...names.keys()], (id) => names.get(id)),
+    filter("kind", "kind", KINDS, titleOf),
+    filter("status", "status", STATUSES, words),
+  );
+  return [heading("Jobs"), card(null, tools, show())];
 }

@@ -1,13 +1,12 @@
-// The items of the leading rules around a ring, with an arrow from each "if" item to each "then" item.
+// The items of the leading rules in two columns, with an arrow from each "if" item to each "then" item.
 
-import { newId, svg } from "../core/dom.js";
-import { plural, shortened } from "../core/format.js";
+import { leaving } from "../core/api.js";
+import { fill, h, newId, svg } from "../core/dom.js";
+import { plural } from "../core/format.js";
 import { figure } from "./plot.js";
 
 const MOST_ARROWS = 80; // more would make a hairball
-const MOST_ITEMS = 26; // thirteen labels a side stay legible
-const [HEIGHT, RING, LETTER_WIDTH] = [260, 96, 7.4]; // in units of the drawing
-const LABEL_LENGTH = 24;
+const MOST_ITEMS = 20; // ten labels a side
 
 /** Takes rules from the top while their items fit. `edges` maps an item to those it points to. */
 function leadingRules(rules) {
@@ -25,7 +24,7 @@ function leadingRules(rules) {
 }
 
 /** Depth first along arrows that go both ways, so that the items of a bundle sit side by side. */
-function ringOrder(edges) {
+function neighbourOrder(edges) {
   const order = new Set();
   function visit(item) {
     if (order.has(item)) return;
@@ -36,59 +35,81 @@ function ringOrder(edges) {
   return [...order];
 }
 
-/** Down the right side and up the left, at even heights, so that labels never collide. */
-function place(at, count) {
-  const perSide = Math.ceil(count / 2);
-  const side = at < perSide ? 1 : -1;
-  const height = side * ((2 * ((at % perSide) + 0.5)) / perSide - 1);
-  return { side, x: side * RING * Math.sqrt(1 - 0.8 * height ** 2), y: (height * HEIGHT) / 2 };
+/** Down the right side and up the left. */
+function place(at, perSide) {
+  return at < perSide ? { column: 3, row: at + 1 } : { column: 1, row: 2 * perSide - at };
 }
 
-function arrow(from, to, marker) {
-  const pull = Math.max(0.66 - Math.hypot(from.x - to.x, from.y - to.y) / 300, 0) / 2;
-  const [x, y] = [(from.x + to.x) * pull, (from.y + to.y) * pull];
+/** An arrow within one side bows towards the middle, the more so the further it goes. */
+function arrow(from, to, width, marker) {
+  const bow = from.x === to.x ? Math.min(0.25 + Math.abs(from.y - to.y) / 200, 1) : 0;
+  const x = (from.x + to.x) / 2 + (width / 2 - from.x) * bow * 1.6;
   return svg("path.edge", {
-    d: `M${from.x} ${from.y}Q${x} ${y} ${to.x} ${to.y}`,
+    d: `M${from.x} ${from.y}Q${x} ${(from.y + to.y) / 2} ${to.x} ${to.y}`,
     "marker-end": `url(#${marker})`,
   });
 }
 
+/** The labels are HTML, so that they wrap and keep their size. The arrows are drawn to where they fall. */
 export function itemGraph(rules, onPick) {
   const { edges, taken } = leadingRules(rules);
   if (!taken) return null;
-  const places = new Map(ringOrder(edges).map((item, at) => [item, place(at, edges.size)]));
-  const id = newId();
-  const head = svg(
-    "marker",
-    { id, viewBox: "0 0 8 8", refX: 13, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
-    svg("path", { d: "M0 0 8 4 0 8z" }),
-  );
-  function node([item, { x, y, side }]) {
-    const pick = () => onPick(item);
-    return svg(
-      "g.node",
-      { role: "button", tabindex: 0, onclick: pick, onkeydown: (event) => event.key === "Enter" && pick() },
-      svg("title", item),
-      [...edges.get(item)].map((to) => arrow(places.get(item), places.get(to), id)),
-      svg("circle", { cx: x, cy: y, r: 4 }),
-      svg(
-        "text",
-        { x: x + side * 10, y, "text-anchor": side > 0 ? "start" : "end" },
-        shortened(item, LABEL_LENGTH),
+  const [perSide, id] = [Math.ceil(edges.size / 2), newId()];
+  const drawing = svg("svg", { "aria-hidden": true });
+  const middle = h(".arrows", { style: { gridRow: `1 / span ${perSide}` } }, drawing);
+  const groups = new Map();
+  function label(item, at) {
+    const { column, row } = place(at, perSide);
+    const light = (isLit) => () => groups.get(item)?.classList.toggle("lit", isLit);
+    const events = {
+      onclick: () => onPick(item),
+      onmouseenter: light(true),
+      onfocus: light(true),
+      onmouseleave: light(false),
+      onblur: light(false),
+    };
+    return [
+      item,
+      h(
+        column === 1 ? "button.bare.left" : "button.bare",
+        { style: { gridArea: `${row} / ${column}` }, ...events },
+        h("bdi", item),
       ),
-    );
+    ];
   }
-  const longest = Math.min(Math.max(...[...edges.keys()].map((item) => item.length)), LABEL_LENGTH);
-  const reach = RING + 10 + longest * LETTER_WIDTH;
-  const drawing = svg(
-    "svg.graph",
-    { viewBox: `${-reach} ${-HEIGHT / 2} ${2 * reach} ${HEIGHT}`, "aria-label": "Item graph" },
-    head,
-    [...places].map(node),
-  );
+  const labels = new Map(neighbourOrder(edges).map(label));
+  function draw() {
+    const width = middle.clientWidth;
+    function spot(item) {
+      const { offsetTop, offsetHeight, classList } = labels.get(item);
+      return { x: classList.contains("left") ? 4 : width - 4, y: offsetTop + offsetHeight / 2 };
+    }
+    for (const [item, targets] of edges)
+      groups.set(
+        item,
+        svg(
+          "g",
+          [...targets].map((to) => arrow(spot(item), spot(to), width, id)),
+          svg("circle", { cx: spot(item).x, cy: spot(item).y, r: 4 }),
+        ),
+      );
+    const head = {
+      id,
+      viewBox: "0 0 8 8",
+      refX: 13,
+      refY: 4,
+      markerWidth: 6,
+      markerHeight: 6,
+      orient: "auto",
+    };
+    fill(drawing, svg("marker", head, svg("path", { d: "M0 0 8 4 0 8z" })), [...groups.values()]);
+  }
+  const sizes = new ResizeObserver(draw);
+  sizes.observe(middle);
+  leaving().addEventListener("abort", () => sizes.disconnect());
   return figure(
     "Item graph",
-    drawing,
+    h(".graph", middle, [...labels.values()]),
     `The first ${plural(taken, "rule")} of the table. Click an item to keep its rules.`,
   );
 }

@@ -1,6 +1,6 @@
 // Plotly, loaded on first use and dressed in the page's colours.
 
-import { leaving } from "../core/api.js";
+import { leaving, refusal } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { failure } from "../widgets/states.js";
 
@@ -10,7 +10,7 @@ const loadPlotly = () =>
   (library ??= new Promise((resolve, reject) => {
     function onerror() {
       library = null;
-      reject(new Error("The plotting script could not be loaded."));
+      reject(refusal("The plotting script could not be loaded."));
     }
     document.head.append(
       h("script", { src: "assets/plotly/plotly.min.js", onload: () => resolve(window.Plotly), onerror }),

@@ -1,7 +1,8 @@
 // The columns of results: their names, meanings and formats. One that is not listed here still shows.
 
+import { h } from "../core/dom.js";
 import { brief, measure, money, percent, whole, words } from "../core/format.js";
-import { badge, pattern } from "../widgets/layout.js";
+import { badge, chips, pattern } from "../widgets/layout.js";
 import { verdictOf } from "./verdicts.js";
 
 const yesOrNo = (is) => (is ? "Yes" : "No");
@@ -48,7 +49,7 @@ const COLUMNS = {
   significant: [null, "Productive: beyond chance, and every item adds something", "Verdict"],
   productive: [yesOrNo, "Whether every item adds something"],
   known: [yesOrNo, "Whether you named it as known"],
-  verdict: [null, "From a 95% interval on the ratio"],
+  verdict: [null, "From a 95% interval"],
   lift_lower: [measure, "Lower end of the 95% interval", "Lift from"],
   lift_upper: [measure, "Upper end of the 95% interval", "Lift to"],
   source_count: [whole, "Where it was found", "Count before"],
@@ -58,6 +59,10 @@ const COLUMNS = {
   source_ratio: [measure, "Where it was found", "Ratio before"],
   gain_bits: [whole, "How much shorter it makes the description of the data", "Gain, bits"],
   usage: [whole, "Transactions whose encoding uses it"],
+  transaction: [String, "Its id in the file, or else its number"],
+  rank: [whole, "Its place on the transaction's list"],
+  item: [(item) => chips([item]), null, "Recommended"],
+  popular: [yesOrNo, "Whether it only fills a short list", "Best seller"],
   threshold_count: [whole, null, "Minimum count"],
   threshold_support: [percent, null, "Minimum support"],
   result_count: [whole, null, "Itemsets"],
@@ -77,8 +82,10 @@ const FIRST_SHOWN = {
     "adjusted_p_value",
     "significant",
   ],
+  recommend: ["transaction", "rank", "item", "confidence", "lift"],
   summarize: ["count", "support", "expected_count", "usage", "gain_bits"],
   recount: ["count", ...FIGURES, "confidence", "source_ratio", "ratio", "verdict"],
+  recount_by_lift: ["count", "source_confidence", "confidence", "source_lift", "lift", "verdict"], // of release 0.1.0
 };
 
 // The API gives null for both an infinite and an undefined measure.
@@ -96,12 +103,12 @@ export function columnNamed(name) {
     label,
     meaning,
     cell: format ? cell : verdictBadge,
-    numeric: ![null, yesOrNo].includes(format),
+    numeric: ![null, yesOrNo, String].includes(format) && name !== "item",
     isShare: format === percent,
   };
 }
 
-export const itemsOf = (row) => row.items ?? (row.antecedent && [...row.antecedent, ...row.consequent]);
+export const itemsOf = (row) => row.items ?? (row.consequent && [...row.antecedent, ...row.consequent]);
 
 /** All but the lists of items, and the figures that the dataset has no column for. */
 export const measuresOf = (row) =>
@@ -111,11 +118,18 @@ export const measuresOf = (row) =>
 
 export function firstShown(kind, row) {
   const measures = measuresOf(row);
+  if (kind === "recount" && !("ratio" in row)) kind = "recount_by_lift";
   return (
     FIRST_SHOWN[kind]?.filter((name) => measures.includes(name)) ??
     measures.filter((name) => name !== "top_customer_share")
   );
 }
+
+export const reasonColumn = (row) =>
+  "rank" in row && {
+    label: "Because of",
+    cell: ({ popular, antecedent }) => (popular ? h("span.muted", "A best seller") : chips(antecedent)),
+  };
 
 export const patternColumn = (row) =>
   itemsOf(row) && {

@@ -4,15 +4,17 @@ import { remember } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { plural } from "../core/format.js";
-import { formLink, pick, SEARCH_LIMITS } from "../core/jobs.js";
+import { formLink, pick, SCOPE, SEARCH_LIMITS } from "../core/jobs.js";
 import { checkboxes } from "../widgets/fields.js";
 import { card } from "../widgets/layout.js";
 import { menu } from "../widgets/overlays.js";
 import { empty, failure, notice, region } from "../widgets/states.js";
-import { columnNamed, firstShown, itemsOf, measuresOf, patternColumn } from "./columns.js";
+import { columnNamed, firstShown, itemsOf, measuresOf, patternColumn, reasonColumn } from "./columns.js";
 import { filterBar } from "./filters.js";
-import { MOST_POINTS, plotsOf } from "./plots.js";
-import { showLookUp, showRecommendations, showRow } from "./questions.js";
+import { showLookUp } from "./look-up.js";
+import { hasPlots, MOST_POINTS, plotsOf } from "./plots.js";
+import { showRecommendations } from "./recommend.js";
+import { namesOf, showRow } from "./row.js";
 import { FIRST_SIZE, pager, resultTable } from "./table.js";
 import { exportMenu } from "./take-away.js";
 import { PRODUCTIVE } from "./verdicts.js";
@@ -33,8 +35,7 @@ function nothingFound({ summary }) {
   );
 }
 
-/** `datasetId` names the dataset whose items the rows are in. */
-export async function explorer(job, query, datasetId) {
+export async function explorer(job, query) {
   if (!job.summary.result_count) return nothingFound(job);
   const path = `jobs/${job.id}/results`;
   const [sample] = (await get(path, { limit: 1 })).data;
@@ -55,6 +56,11 @@ export async function explorer(job, query, datasetId) {
     return rows.refresh();
   }
 
+  async function turn(to) {
+    await move(to);
+    if (results.getBoundingClientRect().top < 0) results.scrollIntoView();
+  }
+
   /** The table goes first, so that on a large result the plots find its selection worked out. */
   function reselect(newFilters, newSort) {
     [filters, sort] = [newFilters, newSort];
@@ -68,13 +74,13 @@ export async function explorer(job, query, datasetId) {
   }
 
   function onRow(row) {
-    if (itemsOf(row)) showRow(job, datasetId, row, (contains) => filterBy({ ...filters, contains }));
+    if (itemsOf(row)) showRow(job, row, (contains) => filterBy({ ...filters, contains }));
     else
       location.hash = formLink({
         dataset_id: job.dataset_id,
         kind: job.spec.patterns,
         min_support: row.threshold_support,
-        ...pick(job.spec, SEARCH_LIMITS),
+        ...pick(job.spec, [...SEARCH_LIMITS, ...SCOPE]),
       });
   }
 
@@ -83,11 +89,23 @@ export async function explorer(job, query, datasetId) {
     async (isLatest) => {
       const page = await get(path, { ...selection(), ...position });
       if (isLatest()) total = page.total;
+      if (!page.data.length && position.offset && isLatest()) {
+        const last = Math.max(Math.ceil(page.total / position.limit) - 1, 0) * position.limit;
+        return void move({ ...position, offset: last });
+      }
       if (!page.data.length) return empty("No row passes the filters", clear());
-      const columns = [patternColumn(sample), ...measures().map(columnNamed)].filter(Boolean);
+      const columns = [patternColumn(sample), ...measures().map(columnNamed), reasonColumn(sample)].filter(
+        Boolean,
+      );
       return [
-        resultTable(columns, page.data, sort, (order) => reselect(filters, order), onRow),
-        pager(page, position, move),
+        resultTable(
+          columns,
+          page.data,
+          sort,
+          (order) => reselect(filters, order),
+          job.kind !== "recommend" && onRow,
+        ),
+        pager(page, position, turn),
       ];
     },
     { onFailure: (error, retry) => failure(error, error.status === 422 ? clear() : retry) },
@@ -95,11 +113,13 @@ export async function explorer(job, query, datasetId) {
   const picks = { onRow, onItem: (item) => filterBy({ ...filters, contains: [item] }) };
   // The table reports a failure of the same request.
   const plots = region(
-    async () => plotsOf(job, await get(path, { ...selection(), limit: MOST_POINTS }), picks),
+    async () => hasPlots(job) && plotsOf(job, await get(path, { ...selection(), limit: MOST_POINTS }), picks),
     { onFailure: () => null },
   );
   plots.classList.add("plots");
-  const bar = filterBar(sample, { datasetId, shown: measures }, (changed) => reselect(changed, sort));
+  const bar = filterBar(sample, { scope: namesOf(job), shown: measures }, (changed) =>
+    reselect(changed, sort),
+  );
   bar.show(filters);
 
   function showColumns(names) {
@@ -112,18 +132,14 @@ export async function explorer(job, query, datasetId) {
       set: showColumns,
     });
   const tools = [
-    sample.antecedent &&
-      h("button.quiet", { onclick: () => showRecommendations(job, datasetId) }, "Recommend"),
-    itemsOf(sample) && h("button.quiet", { onclick: () => showLookUp(job, datasetId) }, "Look up"),
+    sample.consequent && h("button.quiet", { onclick: () => showRecommendations(job) }, "Recommend"),
+    itemsOf(sample) && h("button.quiet", { onclick: () => showLookUp(job) }, "Look up"),
     menu("Columns", columnChoices, "button.quiet"),
     exportMenu(job, () => ({ selection: selection(), position, total })),
   ];
   const lacksCounts =
     sample.count === null &&
     notice("info", "Maximal itemsets do not keep their subsets' counts. Click a row for its count.");
-  return [
-    plots,
-    lacksCounts,
-    h("section.card.results", h(".spread", h("h2", "Results"), h(".row", tools)), bar, rows),
-  ];
+  const results = h("section.card.results", h(".spread", h("h2", "Results"), h(".row", tools)), bar, rows);
+  return [plots, lacksCounts, results];
 }

@@ -2,12 +2,12 @@
 
 import { fill, h, refill } from "../core/dom.js";
 import { exactPercent, words } from "../core/format.js";
-import { checkboxes, field, items, number, percentage, select } from "../widgets/fields.js";
+import { checkboxes, field, items, number, oneItem, percentage, select, text } from "../widgets/fields.js";
 import { itemPicker } from "../widgets/item-picker.js";
 import { dialog, menu } from "../widgets/overlays.js";
 import { form } from "../widgets/states.js";
 import { columnNamed, itemsOf, measuresOf } from "./columns.js";
-import { RECOUNT_VERDICTS, verdictsFor } from "./verdicts.js";
+import { RECOUNT_VERDICTS, SIGNIFICANT, verdictsFor } from "./verdicts.js";
 
 const LENGTHS = [[null, "Any length"], ...[2, 3, 4, 5].map((length) => [length, `${length} or more items`])];
 const OVERLAPS = [
@@ -52,11 +52,11 @@ function recountVerdicts(current, change) {
 /** A test's verdict is several flags. Gives [filters, text] pairs. */
 const testVerdicts = (sample) => [
   [{}, "Any verdict"],
-  [{ significant: true }, "All significant"],
+  ...("productive" in sample ? [[SIGNIFICANT.filters, "All significant"]] : []),
   ...verdictsFor(sample).map(({ filters, label }) => [filters, label]),
 ];
 
-function moreFilters(filters, sample, { datasetId, shown }, apply) {
+function moreFilters(filters, sample, { scope, shown }, apply) {
   const draft = { ...filters };
   function range(name) {
     const { label, isShare } = columnNamed(name);
@@ -74,7 +74,7 @@ function moreFilters(filters, sample, { datasetId, shown }, apply) {
     (name) => columnNamed(name).numeric,
   );
   const layOut = (button) => [
-    lists.map((name) => field(draft, name, ITEM_FILTERS[name], items(datasetId))),
+    lists.map((name) => field(draft, name, ITEM_FILTERS[name], items(scope))),
     h(".stack.tight", ["length", ...numbers].map(range)),
     h(".row.sticky", button),
   ];
@@ -85,12 +85,37 @@ function moreFilters(filters, sample, { datasetId, shown }, apply) {
   const element = dialog("dialog.drawer", "Filters", form("Apply", submit, layOut));
 }
 
+function offerFilters(scope, onChange) {
+  const element = h(".fields");
+  function show(given) {
+    const filters = { ...given };
+    const draw = (name, label, control) =>
+      field(filters, name, label, control, { onChange: () => onChange({ ...filters }) });
+    fill(
+      element,
+      draw("transaction", "Transaction", text({ placeholder: "Any" })),
+      draw("item_contains", "Recommended item", oneItem(scope)),
+      draw(
+        "popular",
+        "Source",
+        select([
+          [null, "Rules and best sellers"],
+          [false, "Rules only"],
+          [true, "Best sellers only"],
+        ]),
+      ),
+    );
+  }
+  return Object.assign(element, { show });
+}
+
 /**
  * `sample` is any row of the result, and `shown()` names the table's columns.
  * `onChange` gets the new filters; the element's `show` draws given ones.
  */
-export function filterBar(sample, { datasetId, shown }, onChange) {
+export function filterBar(sample, { scope, shown }, onChange) {
   const element = h(".stack.tight");
+  if ("rank" in sample) return offerFilters(scope, onChange);
   if (!itemsOf(sample)) return Object.assign(element, { show() {} });
 
   function show(filters) {
@@ -137,7 +162,7 @@ export function filterBar(sample, { datasetId, shown }, onChange) {
       h(
         ".toolbar",
         itemPicker({
-          datasetId,
+          scope,
           items: filters.contains,
           label: "Rows with these items",
           placeholder: "Find rows with an item",
@@ -155,7 +180,7 @@ export function filterBar(sample, { datasetId, shown }, onChange) {
           title: "Skips a row that shares more items than this with one above it",
           "data-focus": "overlap",
         })({ value: filters.max_overlap, set: setOverlap }),
-        h("button", { onclick: () => moreFilters(filters, sample, { datasetId, shown }, apply) }, "Filters"),
+        h("button", { onclick: () => moreFilters(filters, sample, { scope, shown }, apply) }, "Filters"),
       ),
       fill(pills, others().map(pill)),
     );

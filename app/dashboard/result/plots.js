@@ -2,6 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { plural, whole } from "../core/format.js";
+import { sidesOf } from "../core/jobs.js";
+import { differences } from "../plots/differences.js";
 import { nullHistogram } from "../plots/histograms.js";
 import { itemGraph } from "../plots/item-graph.js";
 import { figure } from "../plots/plot.js";
@@ -12,6 +14,8 @@ import {
   supportAgainstConfidence,
   supportByLength,
 } from "../plots/scatter.js";
+
+export const hasPlots = ({ kind }) => !["bundles", "summarize", "recommend"].includes(kind);
 
 export const MOST_POINTS = 2000; // more would only hide each other, and slow the page
 
@@ -25,15 +29,14 @@ function figuresFor({ kind, summary }, rows, caption, { onRow, onItem }) {
         summary.pattern_count && nullHistogram(summary.pattern_count, summary.samples),
       ];
     case "recount":
+      if (!("ratio" in rows[0])) return null; // release 0.1.0 judged by lift
       return (rows.some((row) => row.source_ratio) ? ratioThenAndNow : observedAgainstExpected)(
         rows,
         caption,
         onRow,
       );
-    case "bundles":
     case "contrast":
-    case "summarize":
-      return null; // its few rows are the finding
+      return differences(rows, sidesOf(summary), onRow);
     case "threshold_scan":
       return figure("Itemsets by threshold", scanCurve(rows), caption);
     default:

@@ -4,8 +4,9 @@ import { reload } from "../core/address.js";
 import { follow, get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { duration, plural, whole } from "../core/format.js";
-import { chosenSpec, formLink, start } from "../core/jobs.js";
+import { formLink, repeatableSpec, start } from "../core/jobs.js";
 import { mayWrite } from "../core/session.js";
+import { explained } from "../core/wording.js";
 import { action, failure } from "../widgets/states.js";
 
 async function whyQueued() {
@@ -18,17 +19,12 @@ async function whyQueued() {
 
 export function progressOf(job) {
   const [title, bar, note] = [h("h2"), h("progress", { "aria-label": "Progress" }), h("p.muted")];
+  const promise = h("small", "You can leave this page. The job goes on.");
   const cancel = action("button", "Cancel", () => post(`jobs/${job.id}/cancel`));
-  const element = h(
-    "section.card.progress",
-    title,
-    bar,
-    note,
-    h("small", "You can leave this page. The job goes on."),
-    mayWrite() && cancel,
-  );
+  const element = h("section.card.progress", title, bar, note, promise, mayWrite() && cancel);
   function show(latest) {
     job = latest;
+    promise.hidden = cancel.hidden = false;
     const { status, progress, estimated_seconds_left: left } = job;
     fill(title, status === "queued" ? "Queued" : `Running, ${Math.floor(progress * 100)}%`);
     if (progress) bar.value = progress;
@@ -39,15 +35,24 @@ export function progressOf(job) {
         () => {},
       );
   }
+  function lost() {
+    job = { ...job, status: null };
+    promise.hidden = cancel.hidden = true;
+    bar.removeAttribute("value");
+    fill(title, "The connection is lost");
+    fill(note, "The server does not answer, so the job's state is unknown. Still trying…");
+  }
   show(job);
-  follow(job, show).then(reload, (error) => fill(element, failure(error)));
+  follow(job, show, lost).then(reload, (error) =>
+    fill(element, failure(error, h("button", { onclick: reload }, "Try again"))),
+  );
   return element;
 }
 
 const ADVICE = {
   result_limit: [
     "Too many rows",
-    "Closed or maximal itemsets, or a summary, say much the same in fewer rows.",
+    "Raise the threshold or limit the length. Closed or maximal itemsets, or a summary, say much the same in fewer rows.",
   ],
   time_limit: [
     "Out of time",
@@ -58,24 +63,23 @@ const ADVICE = {
 
 export function setbackOf(job) {
   const { error } = job;
-  const spec = chosenSpec(job);
+  const spec = repeatableSpec(job, job.source);
   const isCancelled = job.status === "cancelled";
   const [title, advice] = isCancelled
     ? ["Cancelled", "Nothing was kept."]
-    : (ADVICE[error.code] ?? ["The job failed", "Change what the message names, or run it again."]);
+    : (ADVICE[error.code] ?? ["The job failed"]);
   const suggested = error?.suggested_min_count;
   const retry = suggested
     ? action(
         "button.primary",
-        `Run with a count of ${whole(suggested)} (${plural(error.suggested_result_count, "row")})`,
+        `Run with a count of ${whole(suggested)}${error.suggested_result_count ? ` (${plural(error.suggested_result_count, "row")})` : ""}`,
         () => start({ ...spec, min_support: null, top_k: null, min_count: suggested }),
       )
     : !ADVICE[error?.code] && action("button.primary", "Run again", () => start(spec));
   return h(
     isCancelled ? "section.card" : "section.card.failed",
     h("h2", title),
-    !isCancelled && h("p", error.detail),
-    h("p.muted", advice),
+    isCancelled ? h("p", advice) : explained(error, advice),
     mayWrite() && h(".row", retry, h("a.button", { href: formLink(spec) }, "Change the settings")),
   );
 }

@@ -9,6 +9,7 @@ const SIZES = [25, 100, 500].map((size) => [size, `${size} a page`]);
 export const FIRST_SIZE = SIZES[0][0];
 
 function sortingHeader(column, sort, onSort) {
+  if (!column.name) return h("th", column.label);
   const direction = { [column.name]: "ascending", [`-${column.name}`]: "descending" }[sort];
   const next = { descending: column.name, ascending: null }[direction];
   const onclick = () => onSort(direction ? next : `-${column.name}`);
@@ -39,7 +40,7 @@ function rowAttributes(row, isFirst, onPick) {
 export const resultTable = (columns, rows, sort, onSort, onPick) =>
   table(columns, rows, {
     header: (column) => sortingHeader(column, sort, onSort),
-    rowAttributes: (row) => rowAttributes(row, row === rows[0], onPick),
+    rowAttributes: (row) => (onPick ? rowAttributes(row, row === rows[0], onPick) : {}),
   });
 
 /** `total` is null when the server has not worked it out. */

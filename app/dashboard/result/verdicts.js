@@ -11,6 +11,7 @@ export const RECOUNT_VERDICTS = [
 ];
 
 const NOT_JUDGED = { label: "Not judged", tone: "plain" };
+export const SIGNIFICANT = { label: "Significant", tone: "good", filters: { significant: true } };
 const KNOWN = { label: "Known", tone: "info", filters: { known: true } };
 export const PRODUCTIVE = {
   label: "Productive",
@@ -28,10 +29,10 @@ export function verdictsFor(row) {
   if ("verdict" in row) return RECOUNT_VERDICTS;
   if (!("significant" in row)) return [];
   const filters = { significant: false, ...("known" in row && { known: false }) };
+  const beyondChance = "productive" in row ? [PRODUCTIVE, REPEATS] : [SIGNIFICANT]; // release 0.1.0 stored no such column
   return [
     ...("known" in row ? [KNOWN] : []),
-    PRODUCTIVE,
-    REPEATS,
+    ...beyondChance,
     { label: "Could be chance", tone: "plain", filters },
   ];
 }

@@ -5,7 +5,7 @@ import { itemPicker } from "./item-picker.js";
 import { region } from "./states.js";
 
 /** `answer(items)` resolves to what to show. The element's `again()` asks once more. */
-export function askAbout(datasetId, label, answer) {
+export function askAbout(scope, label, answer) {
   const shown = h("", { "aria-live": "polite" });
   let items = [];
   const again = () => fill(shown, items.length > 0 && region(() => answer(items)));
@@ -13,5 +13,5 @@ export function askAbout(datasetId, label, answer) {
     items = chosen;
     again();
   }
-  return Object.assign(h(".stack", itemPicker({ datasetId, label, onChange }), shown), { again });
+  return Object.assign(h(".stack", itemPicker({ scope, label, onChange }), shown), { again });
 }

@@ -1,19 +1,29 @@
-// Takes a file, sends it once, and goes on to the import page.
+// Takes files, sends each once, and goes on to the import page.
 
 import { go } from "../core/address.js";
-import { leaving, upload } from "../core/api.js";
+import { leaving, refusal, upload } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { bytes, roundPercent } from "../core/format.js";
 import { workspace } from "../core/session.js";
 import { action, failure } from "./states.js";
 
+export async function sendFile(file, onProgress, ...signals) {
+  const limit = workspace.limits.max_upload_bytes;
+  if (file.size > limit)
+    throw refusal(
+      `“${file.name}” has ${bytes(file.size)}, and the server takes at most ${bytes(limit)}. Gzip may make it fit.`,
+    );
+  return upload(file, onProgress, AbortSignal.any([...signals, leaving()]));
+}
+
 /** `query` is passed on to the import page. */
-export function dropZone({ query, offersSample } = {}) {
+export function dropZone({ query, offersSample }) {
   const zone = h("section.drop");
   const input = h("input", {
     type: "file",
     hidden: true,
-    onchange: () => input.files[0] && send(input.files[0]),
+    multiple: true,
+    onchange: () => input.files.length && send(...input.files),
   });
   let sending = null;
 
@@ -35,16 +45,7 @@ export function dropZone({ query, offersSample } = {}) {
     );
   }
 
-  async function send(file) {
-    const limit = workspace.limits.max_upload_bytes;
-    if (file.size > limit)
-      return invite(
-        new Error(
-          `This file has ${bytes(file.size)}, and the server takes at most ${bytes(limit)}. Gzip may make it fit.`,
-        ),
-      );
-    sending?.abort();
-    const mine = (sending = new AbortController());
+  function sendOne(file, transfer) {
     const [bar, words] = [
       h("progress", { value: 0, "aria-label": "Upload" }),
       h("p.muted", bytes(file.size)),
@@ -54,7 +55,7 @@ export function dropZone({ query, offersSample } = {}) {
       h("strong", `Sending ${file.name}`),
       bar,
       words,
-      h("button", { onclick: () => mine.abort() }, "Cancel"),
+      h("button", { onclick: () => transfer.abort() }, "Cancel"),
     );
     function onProgress(share) {
       bar.value = share;
@@ -63,9 +64,16 @@ export function dropZone({ query, offersSample } = {}) {
         share < 1 ? `${roundPercent(Math.floor(share * 100) / 100)} of ${bytes(file.size)}` : "Storing it…",
       );
     }
+    return sendFile(file, onProgress, transfer.signal);
+  }
+
+  async function send(...files) {
+    sending?.abort();
+    const mine = (sending = new AbortController());
     try {
-      const sent = await upload(file, onProgress, AbortSignal.any([mine.signal, leaving()]));
-      go("import", { ...query, upload_id: sent.id });
+      const ids = [];
+      for (const file of files) ids.push((await sendOne(file, mine)).id);
+      go("import", { ...query, upload_id: ids[0], further: ids.slice(1) });
     } catch (error) {
       if (sending === mine) invite(error);
     }
@@ -81,7 +89,7 @@ export function dropZone({ query, offersSample } = {}) {
   on("drop", (event) => {
     event.preventDefault();
     zone.classList.remove("over");
-    if (event.dataTransfer.files[0]) send(event.dataTransfer.files[0]);
+    if (event.dataTransfer.files.length) send(...event.dataTransfer.files);
   });
   invite();
   return zone;

@@ -4,19 +4,21 @@ import { fill, h, newId } from "../core/dom.js";
 import { itemPicker } from "./item-picker.js";
 
 /** A labelled control that keeps `values[name]` up to date. */
-export function field(values, name, label, control, { hint, onChange, wide } = {}) {
+export function field(values, name, label, control, { hint, onChange, wide, keepsEmpty } = {}) {
   const id = newId();
   function set(value) {
-    if (value == null || (Array.isArray(value) && !value.length)) delete values[name];
+    if (value == null || (Array.isArray(value) && !value.length && !keepsEmpty)) delete values[name];
     else values[name] = value;
     onChange?.();
   }
-  return h(
+  const element = h(
     wide ? ".field.wide" : ".field",
-    h("label", { for: id }, label),
+    h("label", { for: id, id: `${id}-label` }, label),
     control({ value: values[name], set, id }),
     hint && h("small", hint),
   );
+  element.querySelectorAll("input, select").forEach((input, at) => (input.dataset.focus ??= `${name} ${at}`));
+  return element;
 }
 
 export const text =
@@ -75,14 +77,37 @@ export const checkboxes =
         h("input", { type: "checkbox", value: choice, checked: value.includes(choice) }),
         label,
       );
-    const element = h(".row", { id, role: "group", onchange }, choices.map(box));
+    const element = h(
+      ".row",
+      { id, role: "group", "aria-labelledby": id && `${id}-label`, onchange },
+      choices.map(box),
+    );
     return element;
   };
 
-export const items =
-  (datasetId, placeholder) =>
+export const checkbox =
+  (label) =>
   ({ value, set, id }) =>
-    itemPicker({ datasetId, items: value, onChange: set, id, placeholder });
+    h(
+      "label.choice",
+      h("input", {
+        id,
+        type: "checkbox",
+        checked: Boolean(value),
+        onchange: ({ target }) => set(target.checked),
+      }),
+      label,
+    );
+
+export const items =
+  (scope, placeholder) =>
+  ({ value, set, id }) =>
+    itemPicker({ scope, items: value, onChange: set, id, placeholder });
+
+export const oneItem =
+  (scope) =>
+  ({ value, set, id }) =>
+    itemPicker({ scope, id, items: [value ?? []].flat(), isSingle: true, onChange: ([item]) => set(item) });
 
 /** A list of whatever `control` edits. Entries left blank are left out. */
 export const several =

@@ -3,12 +3,30 @@
 import { get } from "../core/api.js";
 import { fill, h, newId } from "../core/dom.js";
 import { whole } from "../core/format.js";
+import { overviewOf } from "../dataset/overview.js";
 import { toast } from "./states.js";
 
 const SUGGESTIONS = 8;
 
-/** With no `datasetId`, it takes whatever is typed. */
-export function itemPicker({ datasetId, items = [], onChange, label, id, placeholder = "Search items" }) {
+/** At a `level`, the values of that category column are the items. */
+async function matching({ dataset_id, level }, text) {
+  if (!level) return (await get(`datasets/${dataset_id}/items`, { search: text, limit: 200 })).data;
+  return (await overviewOf(dataset_id)).by_category[level].data
+    .filter(({ value }) => value.toLowerCase().includes(text.toLowerCase()))
+    .map(({ value, count }) => ({ item: value, key: value, count }));
+}
+
+/** `scope` is { dataset_id, level }. With none it takes whatever is typed, and `split` may make that several items. */
+export function itemPicker({
+  scope,
+  items = [],
+  onChange,
+  label,
+  id,
+  isSingle,
+  split = (text) => [text],
+  placeholder = "Search items",
+}) {
   const chosen = h("span.chosen");
   const list = h("ul.suggestions", {
     role: "listbox",
@@ -59,7 +77,8 @@ export function itemPicker({ datasetId, items = [], onChange, label, id, placeho
   function choose(item) {
     input.value = "";
     show(false);
-    if (item && !items.includes(item)) change([...items, item]);
+    const more = [...new Set([...items, ...split(item).filter(Boolean)])];
+    if (more.length > items.length) change(isSingle ? more.slice(-1) : more);
   }
 
   function show(isOpen) {
@@ -82,10 +101,10 @@ export function itemPicker({ datasetId, items = [], onChange, label, id, placeho
   }
 
   function search() {
-    if (!datasetId) return;
+    if (!scope) return;
     const text = input.value.trim();
-    const mine = (searching = get(`datasets/${datasetId}/items`, { search: text, limit: 200 }).then(
-      ({ data }) => {
+    const mine = (searching = matching(scope, text).then(
+      (data) => {
         if (searching !== mine) return;
         // An exact match goes first, or a rare "tea" could not be chosen among commoner teapots.
         const isExact = (each) =>

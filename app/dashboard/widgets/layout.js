@@ -1,6 +1,7 @@
 // The parts that pages are made of.
 
 import { h } from "../core/dom.js";
+import { percent, whole } from "../core/format.js";
 
 /** `trail` holds [text, href] pairs. */
 export function heading(title, { trail = [], subtitle, actions } = {}) {
@@ -36,6 +37,21 @@ export const figures = (list, selector = "dl.figures") =>
       .map(([label, value, note]) => h("", h("dt", label), h("dd", value), note && h("dd.note", note))),
   );
 
+/** Each of `rows` is { label, count, share }, the largest first. */
+export const bars = (rows) =>
+  h(
+    "ol.bars",
+    rows.map(({ label, count, share }) =>
+      h(
+        "li",
+        h("bdi", label),
+        h("span.track", h("span", { style: { width: `${(100 * count) / rows[0].count}%` } })),
+        h("span.number", whole(count)),
+        h("span.number.muted", percent(share)),
+      ),
+    ),
+  );
+
 export const badge = (text, tone) => h(`span.badge.${tone}`, text);
 
 export const chips = (items, most = 60) =>
@@ -61,7 +77,7 @@ export function table(
     h(
       "tr",
       rowAttributes(row),
-      columns.map((column) => h(cellTag("td", column), column.cell(row))),
+      columns.map((column) => h(cellTag("td", column), { "data-label": column.label }, column.cell(row))),
     );
   return h(".scroller", h("table", h("thead", h("tr", columns.map(header))), h("tbody", rows.map(line))));
 }

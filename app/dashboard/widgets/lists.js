@@ -1,10 +1,10 @@
 // Lists of jobs and datasets, which grow a page at a time.
 
-import { link } from "../core/address.js";
-import { get, isFinished } from "../core/api.js";
+import { keep, kept, link } from "../core/address.js";
+import { firstOf, isFinished } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { moment, roundPercent, whole, words } from "../core/format.js";
-import { describe, jobLink, titleOf } from "../core/jobs.js";
+import { describe, jobLink, nameOf, titleOf } from "../core/jobs.js";
 import { conditionsOf } from "../dataset/parts.js";
 import { badge, table } from "./layout.js";
 import { action, region } from "./states.js";
@@ -26,37 +26,44 @@ const titled = (href, title, note) => [
   note && h("small", note),
 ];
 
-function growing(path, query, draw, isChanging = () => false) {
-  let [limit, timer] = [STEP, null];
+function growing(path, query, draw, { first = STEP, passes, isChanging = () => false } = {}) {
+  let [limit, timer] = [kept()[path] ?? first, null];
   const list = region(async () => {
-    const page = await get(path, { ...query, limit });
+    const page = await firstOf(path, query, limit, passes);
     clearTimeout(timer);
     if (page.data.some(isChanging))
       timer = setTimeout(() => list.isConnected && list.refresh(), REFRESH_MILLISECONDS);
     function more() {
-      limit = Math.min(limit * 4, 10_000);
+      keep({ [path]: (limit = Math.max(limit * 4, STEP)) });
       return list.refresh();
     }
-    return [draw(page.data), page.next_cursor && action("button.link", "Show more", more)];
+    return [draw(page.data), page.hasMore && action("button.link", "Show more", more)];
   });
   list.classList.add("steady");
   return list;
 }
 
-/** The form's own threshold scans are left out. `datasetNames` adds a column. */
-export function jobList(query, whenEmpty, datasetNames) {
+/** The form's own threshold scans are left out unless asked for. */
+export const isListed = (job) => job.kind !== "threshold_scan";
+
+const noteOn = (job) => [job.name && titleOf(job.kind), describe(job.spec)].filter(Boolean).join(" · ");
+
+export const jobEntry = (job) => titled(jobLink(job), nameOf(job), noteOn(job));
+
+/** `search` is any part of what a line says of its job. `datasetNames` adds a column, and `first` is how many to begin with. */
+export function jobList({ search = "", ...query }, whenEmpty, { datasetNames, first }) {
   const columns = [
-    { label: "Job", cell: (job) => titled(jobLink(job), titleOf(job.kind), describe(job.spec)) },
+    { label: "Job", cell: jobEntry },
     datasetNames && { label: "Dataset", minor: true, cell: (job) => datasetNames.get(job.dataset_id) },
     { label: "Status", cell: statusBadge },
     { label: "Rows", minor: true, numeric: true, cell: (job) => whole(job.summary?.result_count) },
     { label: "Submitted", minor: true, numeric: true, cell: (job) => moment(job.created_at) },
   ].filter(Boolean);
-  function draw(jobs) {
-    const shown = jobs.filter((job) => query.kind || job.kind !== "threshold_scan");
-    return shown.length ? table(columns, shown) : whenEmpty;
-  }
-  return growing("jobs", query, draw, (job) => !isFinished(job));
+  const passes = (job) =>
+    (query.kind || isListed(job)) &&
+    `${nameOf(job)} ${noteOn(job)}`.toLowerCase().includes(search.toLowerCase());
+  const draw = (jobs) => (jobs.length ? table(columns, jobs) : whenEmpty);
+  return growing("jobs", query, draw, { first, passes, isChanging: (job) => !isFinished(job) });
 }
 
 export function datasetList() {

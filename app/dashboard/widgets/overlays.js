@@ -2,7 +2,7 @@
 
 import { leaving } from "../core/api.js";
 import { fill, h, newId } from "../core/dom.js";
-import { action, region } from "./states.js";
+import { action, form, region } from "./states.js";
 
 const ROOM_FOR_A_MENU = 330; // pixels, in either direction
 
@@ -38,9 +38,23 @@ export function confirmDelete(what, consequence, work) {
   const element = dialog(
     "dialog",
     `Delete ${what}?`,
-    h("p", consequence),
+    consequence,
     h(".row", action("button.danger", "Delete", work), keep),
   );
+}
+
+export function askForName(name, save) {
+  const input = h("input", { value: name, maxlength: 200, required: true, "aria-label": "Name" });
+  dialog(
+    "dialog",
+    "Rename",
+    form(
+      "Save",
+      () => save(input.value.trim()),
+      (button, error) => [input, error, h(".row", button)],
+    ),
+  );
+  input.select();
 }
 
 /** `entries` gives the links and buttons, or a promise of them, each time the menu opens. */

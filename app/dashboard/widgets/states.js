@@ -1,17 +1,18 @@
 // Loading, empty and error states, and buttons that wait for the server.
 
-import { fill, h, refill } from "../core/dom.js";
+import { fill, h, refill, released } from "../core/dom.js";
+import { explained } from "../core/wording.js";
 
 const wasLeft = (error) => error.name === "AbortError";
 
-export const loading = (text = "Loading") => h(".loading", { role: "status" }, h("span.spinner"), `${text}…`);
+const loading = (text = "Loading") => h(".loading", { role: "status" }, h("span.spinner"), `${text}…`);
 
 export const empty = (title, ...rest) => h(".empty", h("strong", title), ...rest);
 
 export const notice = (tone, ...contents) =>
   h(`.notice.${tone}`, { role: tone === "bad" && "alert" }, ...contents);
 
-export const failure = (error, ...remedies) => notice("bad", h("p", error.message), h(".row", remedies));
+export const failure = (error, ...remedies) => notice("bad", explained(error), h(".row", remedies));
 
 /** Shows what `load` resolves to. `refresh()` loads again, and keeps the old content, dimmed, meanwhile. */
 export function region(load, { waiting, onFailure = (error, retry) => failure(error, retry) } = {}) {
@@ -22,7 +23,11 @@ export function region(load, { waiting, onFailure = (error, retry) => failure(er
     element.ariaBusy = "true";
     const retry = h("button", { type: "button", onclick: element.refresh }, "Try again");
     const isLatest = () => turn === latest;
-    const content = await load(isLatest).catch((error) => !wasLeft(error) && onFailure(error, retry));
+    const content = await load(isLatest).catch(async (error) => {
+      await released();
+      return !wasLeft(error) && isLatest() && onFailure(error, retry);
+    });
+    await released();
     if (!isLatest()) return;
     refill(element, content).ariaBusy = "false";
   };

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from app.sample import ORDERS
 from tests.service.harness.client import PATIENCE
 
 
@@ -27,19 +29,36 @@ def faults():
 
 
 @pytest.fixture
-def visitor(browser, embedded, faults):
-    """A page that is not signed in."""
-    with browser.new_context(base_url=embedded.url, permissions=["clipboard-read"]) as context:
+def open_page(browser, faults):
+    """Gives a page on the service at a URL, signed in if there is a key."""
+
+    def open_page(url, key=None):
+        context = contexts.enter_context(browser.new_context(base_url=url, permissions=["clipboard-read"]))
         context.set_default_timeout(PATIENCE * 1000)
         context.on("console", lambda message: message.type == "error" and faults.append(message.text))
         context.on("weberror", lambda error: faults.append(error.error.stack))
-        context.on("request", lambda sent: sent.url.startswith(f"{embedded.url}/") or faults.append(sent.url))
+        context.on("request", lambda sent: sent.url.startswith(f"{url}/") or faults.append(sent.url))
         context.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        yield context.new_page()
+        if key:
+            context.request.post("/v1/session", headers={"Authorization": f"Bearer {key}"})
+        return context.new_page()
+
+    with ExitStack() as contexts:
+        yield open_page
 
 
 @pytest.fixture
-def page(visitor, embedded_client):
+def visitor(open_page, embedded):
+    """A page that is not signed in."""
+    return open_page(embedded.url)
+
+
+@pytest.fixture
+def page(open_page, embedded, embedded_client):
     """A page signed in to the workspace of `embedded_client`."""
-    visitor.request.post("/v1/session", headers={"Authorization": f"Bearer {embedded_client.key}"})
-    return visitor
+    return open_page(embedded.url, embedded_client.key)
+
+
+@pytest.fixture
+def sample(embedded_client):
+    return embedded_client.upload(ORDERS, name="Sample")

@@ -1,4 +1,5 @@
-import csv
+"""The main paths, from signing in to an export."""
+
 import json
 import os
 import re
@@ -8,50 +9,22 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from app.sample import ORDERS
+from tests.service.dashboard.steps import (
+    assert_plain,
+    choose,
+    exported,
+    figure,
+    follow,
+    job_shown,
+    point_at,
+    press,
+    shown_rows,
+)
 from tests.service.harness import until
-from tests.service.harness.workloads import ENDLESS, NOISE
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PLOTLY_MARKUP = '<a href="x"><b>y</b></a> &amp;'  # tags that Plotly itself would obey
 SHELL = "it's $(echo run) `echo run` \\ !"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def choose(scope, label, *items):
-    for item in items:
-        scope.get_by_role("combobox", name=label).fill(item)
-        scope.get_by_role("option", name=item).first.click()
-
-
-def shown_rows(page):
-    """The items of each row of the result's table, once it has caught up."""
-    expect(page.locator(".results > .region")).to_have_attribute("aria-busy", "false")
-    return [row.locator(".chip").all_inner_texts() for row in page.locator("tr.pickable").all()]
-
-
-def job_shown(page, client, title):
-    """The succeeded job whose page is open."""
-    expect(page.get_by_role("heading", level=1)).to_have_text(title)
-    expect(page.locator("tr.pickable").first).to_be_visible()
-    return client.job(re.search(r"job_\w+", page.url)[0])
-
-
-def point_at(page, point):
-    """Plotly takes the mouse on a layer above its points. Returns the label that appears."""
-    point.scroll_into_view_if_needed()
-    box = point.bounding_box()
-    label = page.locator(".hovertext")
-
-    def is_labelled():
-        for nudge in 1, 0:
-            page.mouse.move(box["x"] + box["width"] / 2 + nudge, box["y"] + box["height"] / 2)
-        return label.count()
-
-    until(is_labelled)
-    return label
 
 
 def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, embedded_client, tmp_path):
@@ -64,20 +37,24 @@ def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, e
     file = tmp_path / "with returns.csv"
     file.write_text(f"{ORDERS.read_text()}99999,2026-06-30,Station,H1001,milk,dairy,1.10,-1\n")
     page.locator("input[type=file]").set_input_files(file)
-    press(page, "Leave out quantity ≤ 0")
+    follow(page, "Leave out lines where")
     expect(page.get_by_text("Answered")).to_be_visible()
     press(page, "Create dataset")
     expect(page.get_by_role("heading", level=1)).to_have_text("with returns.csv")
     expect(page.locator(".figures dd").first).to_have_text("3,000")
-    expect(page.locator(".bars li").first).to_contain_text("milk")
+    expect(page.locator(".card", has_text="Top items").locator("li").first).to_contain_text("milk")
     assert sum(method == "POST" and "/uploads" in url for method, url in requests) == 1
 
     page.get_by_role("link", name="Find patterns").click()
     expect(page.locator(".outlook")).to_contain_text("closed itemsets")
-    expect(point_at(page, page.locator(".point").nth(7))).to_contain_text("Support 2%")
-    page.mouse.down()
-    page.mouse.up()
-    expect(page.get_by_label("Minimum support")).to_have_value("2")
+
+    def is_picked():  # a redraw between pointing and clicking would lose the click
+        point_at(page, page.locator(".point").nth(7))
+        page.mouse.down()
+        page.mouse.up()
+        return page.get_by_label("Minimum support").input_value() == "2"
+
+    until(is_picked, 30)
     promised = page.locator(".outlook strong").inner_text()
     press(page, "Run")
     job = job_shown(page, client, "Closed itemsets")
@@ -98,13 +75,15 @@ def test_a_newcomer_goes_from_a_file_to_an_exported_finding(visitor, embedded, e
     press(page, "Test significance")
     test = job_shown(page, client, "Significance test")
     expect(page.get_by_text(f"Observed: {test['summary']['pattern_count']['observed']}")).to_be_visible()
-    page.get_by_label("Verdict").select_option("Productive")
+    expect(page.get_by_text("Held fixed").locator("..")).to_contain_text("separately by month and store")
+    assert (
+        shown_rows(page)
+        == [row["items"] for row in client.rows(test, significant=True, productive=True)][:25]
+    )
+    assert_plain(page)
     page.get_by_label("Overlap").select_option("No item shared")
     press(page, "Export")
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV", exact=True).click()
-    with download.value.path().open(encoding="utf-8-sig") as saved:
-        bundles = [json.loads(row["items"]) for row in csv.DictReader(saved)]
+    bundles = [json.loads(row["items"]) for row in exported(page)]
     assert bundles == shown_rows(page)
     assert ["parmesan", "spaghetti", "tomato sauce"] in bundles
     assert ["baby wipes", "nappies"] in bundles
@@ -124,6 +103,7 @@ def test_rules_are_made_asked_and_recounted_on_another_part_of_the_file(page, em
     assert (rules["spec"]["min_support"], rules["spec"]["min_confidence"]) == (0.011, 0.5)
     by_lift = [row["antecedent"] + row["consequent"] for row in embedded_client.rows(rules, sort="-lift")]
     press(page, "Next")
+    expect(page.get_by_role("heading", name="Results")).to_be_in_viewport()
     assert shown_rows(page) == by_lift[25:50]
 
     press(page, "Recommend")
@@ -132,7 +112,7 @@ def test_rules_are_made_asked_and_recounted_on_another_part_of_the_file(page, em
     page.keyboard.press("Escape")
     press(page, "Look up")
     choose(page.get_by_role("dialog"), "Items to look up", "gin", "nappies")
-    expect(page.get_by_role("dialog")).to_contain_text("min_count is 33")
+    expect(page.get_by_role("dialog")).to_contain_text("the threshold is 33")
     page.keyboard.press("Escape")
 
     press(page, "Recount")
@@ -145,8 +125,7 @@ def test_rules_are_made_asked_and_recounted_on_another_part_of_the_file(page, em
     later = embedded_client.get(f"/v1/datasets/{recount['dataset_id']}").json()
     assert later["report"]["options"]["where"] == ["date>=2026-01-01"]
     expect(page.get_by_text("No verdicts.")).to_be_visible()  # the rules have seen 2026
-    choose(page, "Rows with these items", "nappies")
-    assert ["nappies", "baby wipes"] in shown_rows(page)
+    assert set(page.locator("td .badge").all_inner_texts()) == {"Not judged"}
 
 
 def test_labels_stay_text_in_pages_plots_and_commands(page, embedded_client):
@@ -158,14 +137,16 @@ def test_labels_stay_text_in_pages_plots_and_commands(page, embedded_client):
 
     page.goto(f"/#/datasets/{dataset}")
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page.locator(".bars")).to_be_visible()
     assert sorted(page.locator(".bars bdi").all_inner_texts()) == sorted([*labels, "other"])
     page.goto(f"/#/jobs/{job['id']}?contains={quote(SHELL)}")
     assert shown_rows(page) == [[SHELL, PLOTLY_MARKUP, MARKUP]]
-    assert sorted(page.locator(".graph title").all_text_contents()) == labels
+    expect(page.locator(".graph")).to_be_visible()
+    assert sorted(page.locator(".graph bdi").all_text_contents()) == labels
     hover = point_at(page, page.locator(".point"))
     expect(hover).to_contain_text(f"→ {PLOTLY_MARKUP}→ {MARKUP}")
     page.locator("tr.pickable").press("Enter")
-    expect(page.get_by_role("dialog")).to_contain_text("1, 2, 3")  # the transactions that hold it
+    expect(page.locator(".transactions strong")).to_have_text(["1", "2", "3"])
     assert page.locator("main img, dialog img, svg a").count() == 0
     page.keyboard.press("Escape")
 
@@ -180,19 +161,6 @@ def test_labels_stay_text_in_pages_plots_and_commands(page, embedded_client):
         answers.append(json.loads(subprocess.check_output(["sh", "-c", command], env=environment)))
     assert answers[0]["data"] == embedded_client.rows(job)
     assert answers[1]["spec"] == job["spec"]
-
-
-def test_a_job_can_be_cancelled_and_a_failure_offers_a_threshold_that_fits(page, embedded_client):
-    dataset = embedded_client.upload(NOISE)
-    page.goto(f"/#/jobs/{embedded_client.submit(dataset, **ENDLESS)}")
-    expect(page.get_by_role("heading", name="Running")).to_be_visible()
-    press(page, "Cancel")
-    expect(page.get_by_role("heading", name="Cancelled")).to_be_visible()
-
-    sample = embedded_client.upload(ORDERS)
-    page.goto(f"/#/jobs/{embedded_client.submit(sample, 'frequent', min_count=5, max_results=100)}")
-    page.get_by_role("button", name="Run with a count of").click()
-    assert 90 < job_shown(page, embedded_client, "Frequent itemsets")["summary"]["result_count"] <= 100
 
 
 def test_the_form_reaches_algorithms_summaries_and_knowledge(page, embedded_client):
@@ -216,25 +184,40 @@ def test_the_form_reaches_algorithms_summaries_and_knowledge(page, embedded_clie
     assert job_shown(page, embedded_client, "Summary")["spec"]["known_itemsets"] == [["d", "e"]]
     assert shown_rows(page)[0] == ["a", "b", "c"]
 
-    page.get_by_role("link", name="Bounds").click()
+
+def test_bounds_take_commas_and_point_out_a_stranger(page):
+    page.goto("/#/bounds")
+    asked = page.get_by_label("Itemset to ask about")
+    for _ in range(3):
+        asked.press("Backspace")
+    asked.fill("bread, butter, jam")
     press(page, "Deduce")
     expect(page.locator(".figures dd:not(.note)")).to_contain_text(["20%", "50%"])
+    asked.fill("tae")
+    press(page, "Deduce")
+    expect(page.get_by_text("No known support has “tae”")).to_be_visible()
+
+    ask = {"known": [{"items": ["a"], "support": 0.9996}], "items": ["a"]}
+    page.goto(f"/#/bounds?ask={quote(json.dumps(ask))}")
+    expect(page.get_by_label("Its support")).to_have_value("99.96")
+    press(page, "Deduce")
+    expect(figure(page, "At least")).to_have_text("99.96%")
 
 
-def test_a_file_in_another_encoding_is_mended_with_a_click(page, faults):
-    page.goto("/")
-    file = {"name": "excel.csv", "mimeType": "text/csv", "buffer": "crème,a\na,b\na\n".encode("cp1252")}
-    page.locator("input[type=file]").set_input_files(file)
-    press(page, "Read as cp1252")
-    expect(page.locator(".chip", has_text="crème")).to_be_visible()
-    assert "422" in faults.pop()
-
-
-def test_the_link_of_serve_signs_in_once_and_leaves_the_address(visitor, embedded, faults):
+def test_the_link_of_serve_signs_in_once_three_clicks_from_the_bundles(visitor, embedded, faults):
     link = re.search(r"http\S+#/sign-in/(\w+)", (embedded.folder / "output").read_text())
+    visitor.route("**/v1/session", lambda route: route.abort(), times=1)
     visitor.goto(link[0])
+    expect(visitor.get_by_role("alert")).to_contain_text("cannot be reached")
+    assert "ERR_FAILED" in faults.pop()
+    press(visitor, "Try again")
+    expect(visitor).to_have_url(f"{embedded.url}/#/")
+
+    for click in "Try the sample data", "Create dataset", "Find bundles":
+        press(visitor, click)
+    expect(visitor.locator(".bundle").first.locator(".chip")).to_have_text(["gin", "limes", "tonic water"])
+
     press(visitor, "default")
-    assert visitor.url == f"{embedded.url}/#/"
     press(visitor, "Sign out")
     expect(visitor.get_by_label("API key")).to_be_visible()
     visitor.goto(link[0])

@@ -1,0 +1,95 @@
+"""The job form promises only what is true, and keeps what it was given."""
+
+import json
+from urllib.parse import parse_qs
+
+from playwright.sync_api import expect
+
+from tests.service.dashboard.steps import assert_plain, follow, forgive, job_shown, open_form, press
+from tests.service.harness import until
+
+
+def spec_in(page):
+    return json.loads(parse_qs(page.url.partition("?")[2])["spec"][0])
+
+
+def test_the_outlook_is_what_the_job_gives(page, embedded_client, sample, faults):
+    client, outlook = embedded_client, page.locator(".outlook strong")
+    part = {"min_support": 0.02, "where": ["date=2025"]}
+    rules = client.run(sample, "rules", min_confidence=0.5, **part)
+    test = client.run(sample, "significance", patterns="frequent", samples=19, **part)
+    open_form(page, sample, kind="significance", patterns="frequent", **part)
+    expect(outlook).to_have_text(f"{test['summary']['result_count']} frequent itemsets")
+    page.get_by_role("radio", name="Rules If these").check()
+    expect(outlook).to_have_text(f"{rules['summary']['result_count']} rules")
+    assert len(client.all_of("/v1/jobs", kind="rules")) == 1
+
+    small = client.upload(["abcdef"[:length] for length in (2, 3, 4, 5, 6)] * 40 + ["xy"] * 3)
+    open_form(page, small, kind="maximal", min_count=50)
+    expect(outlook).to_have_text("Not counted at this threshold")
+
+    open_form(page, small, kind="frequent", min_count=1, max_results=10)
+    expect(outlook).to_have_text("66 frequent itemsets")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("at least 66 rows, and the job would fail at 10")
+    page.get_by_label("Most rows before").fill("")
+    page.get_by_label("Fewest items").fill("3")
+    page.get_by_label("Most items").fill("2")
+    press(page, "Run")
+    expect(page.locator(".form-error")).to_contain_text("“Fewest items” is above “Most items”")
+    page.get_by_label("Most items").fill("")
+    page.get_by_label("Must hold").fill("mlik")
+    press(page, "Run")
+    expect(page.locator(".form-error")).to_contain_text("is not in the dataset")
+    assert_plain(page)
+    assert not client.all_of("/v1/jobs", kind="frequent")
+    until(lambda: page.locator(".threshold .notice").count())
+    forgive(faults, "422")
+
+
+def test_settings_survive_switching_and_a_deleted_source(page, embedded_client, sample, faults):
+    client = embedded_client
+    open_form(page, sample, kind="closed", min_support=0.011, algorithm="charm")
+    page.get_by_label("Threshold by").select_option("Number of transactions")
+    expect(page.get_by_label("Minimum count").first).to_have_value("33")
+    page.get_by_label("Threshold by").select_option("Share of transactions")
+    for kind in "Maximal", "Closed":
+        page.get_by_role("radio", name=kind).check()
+    assert spec_in(page) == {
+        "kind": "closed",
+        "min_support": 0.011,
+        "algorithm": "charm",
+        "with_context": True,
+    }
+
+    source = client.run(sample, "frequent", min_count=20, where=["date=2025"])
+    rules = client.run(sample, "rules", source_job_id=source["id"], min_count=50, min_confidence=0.5)
+
+    def edit():
+        page.goto(f"/#/jobs/{rules['id']}")
+        press(page, "More")
+        follow(page, "Change the settings")
+
+    def assert_same_again():
+        press(page, "Run")
+        again = job_shown(page, client, "Association rules")
+        assert again["id"] != rules["id"]
+        assert again["summary"]["result_count"] == rules["summary"]["result_count"] > 0
+
+    edit()
+    for goal in "Recount", "Rules If these":
+        page.get_by_role("radio", name=goal).check()
+    assert spec_in(page)["source_job_id"] == source["id"]
+    assert_same_again()
+
+    page.goto(f"/#/jobs/{source['id']}")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Frequent itemsets")
+    press(page, "More")
+    press(page, "Delete")
+    expect(page.get_by_role("dialog")).to_contain_text("kept without their source: 2 jobs")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sample")
+    edit()
+    expect(page.get_by_text("has been deleted, so")).to_be_visible()
+    assert_same_again()
+    forgive(faults, "404")
