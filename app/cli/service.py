@@ -15,6 +15,7 @@ from app.cli.context import DataDir, load_settings, open_database
 from app.cli.launcher import WORKER_COMMAND, WorkerProcess, listen, url_of
 from app.core.errors import UnavailableError
 from app.core.logs import configure_logs
+from app.core.memory import use_system_allocator
 from app.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Migrate, then run the API and a worker. Needs no other server."""
+    use_system_allocator()
     settings = load_settings(data_dir)
     configure_logs(settings)
     with listen(host, port) as listener, open_database(settings) as database:
@@ -40,6 +42,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None)
 
 def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Run the API alone."""
+    use_system_allocator()
     from app.api.server import run_server
     from app.store.schema import require_current
     from app.store.setup import adopt_configured_key

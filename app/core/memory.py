@@ -2,10 +2,12 @@
 
 import ctypes
 import math
+import os
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 import psutil
@@ -13,6 +15,8 @@ import psutil
 from mining.core.allowance import allowed_bytes
 
 Answer = TypeVar("Answer")
+
+_ARROW_POOL = "ARROW_DEFAULT_MEMORY_POOL"
 
 _granted = ContextVar("granted", default=math.inf)
 
@@ -36,11 +40,16 @@ def private_bytes() -> int:
     return int(usage.rss - getattr(usage, "shared", 0))
 
 
+def use_system_allocator() -> None:
+    """For Arrow in this process, before it is loaded. Its own keeps hundreds of megabytes on idle threads."""
+    if _ARROW_POOL not in os.environ:
+        os.environ[_ARROW_POOL] = "system"
+        import_module("pyarrow").default_memory_pool()
+        del os.environ[_ARROW_POOL]
+
+
 def return_freed_memory() -> None:
     """Allocators keep what is freed for later. Polars' own gives it back within a second."""
-    import pyarrow as pa
-
-    pa.default_memory_pool().release_unused()
     with suppress(AttributeError):  # only glibc has it
         ctypes.CDLL(None).malloc_trim(0)
 
