@@ -148,10 +148,10 @@ OwnDataset = Annotated[Dataset, Depends(_dataset)]  # from `{dataset_id}` in the
 OwnJob = Annotated[Job, Depends(_job)]  # from `{job_id}` in the path
 
 
-def _succeeded_job(job_id: str, database: Db, workspace: Reader) -> Job:
+def succeeded_job(job_id: str, database: Db, workspace: Reader) -> Job:
     """Without its spec, which may list many itemsets."""
     with database.read() as session:
         return require_result(owned(session, Job, workspace, job_id, _WITHOUT_SPEC))
 
 
-SucceededJob = Annotated[Job, Depends(_succeeded_job)]
+SucceededJob = Annotated[Job, Depends(succeeded_job)]

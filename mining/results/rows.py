@@ -104,7 +104,7 @@ class Rows:
             is_shown = cs.float().is_finite() if finite else cs.float().is_not_nan()
             return work(part.with_columns(pl.when(is_shown).then(cs.float())))
 
-        return map_ahead(prepared, self.parts(), self.pool or writing_threads(), writing_threads() - 1)
+        return map_ahead(prepared, self.parts(), self.pool or writing_threads(), writing_threads())
 
     def _batches(self) -> Iterator[pl.DataFrame]:
         for frame in self.stored():
@@ -124,8 +124,11 @@ class Rows:
         """About how many bytes of text each row makes."""
         sizes = np.full(frame.height, self._value_bytes)
         for name in self.empty.item_columns:
-            sets = Sets.from_column(frame[name])
-            sizes += sets.sums(self._label_bytes.take(sets.items))
+            if self._even_label_bytes:
+                sizes += np.diff(frame[name].rechunk().to_arrow().offsets.to_numpy()) * self._even_label_bytes
+            else:
+                sets = Sets.from_column(frame[name])
+                sizes += sets.sums(self._label_bytes.take(sets.items))
         for column in frame:
             if column.dtype == pl.String:
                 sizes += column.str.len_bytes().fill_null(0).to_numpy()
@@ -139,3 +142,9 @@ class Rows:
     @cached_property
     def _label_bytes(self) -> NDArray[Any]:
         return (self.empty.catalogue.labels.str.len_bytes() + _PUNCTUATION_BYTES).to_numpy()
+
+    @cached_property
+    def _even_label_bytes(self) -> int | None:
+        """Where no label is far longer than most, the longest stands for all, and no item is read."""
+        longest = int(self._label_bytes.max(initial=0))
+        return longest if longest * len(self._label_bytes) <= 2 * self._label_bytes.sum() else None

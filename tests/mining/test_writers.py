@@ -178,8 +178,9 @@ def test_few_rows_of_many_labels_are_spelt_alike(tmp_path, format):
     assert round_trip(patterns, tmp_path, format) == list(patterns)
 
 
-def test_long_rows_are_written_in_pieces_of_bounded_size():
-    labels = [f"{item:0200}" for item in range(500)]
+@pytest.mark.parametrize("short_labels", [0, 5000])
+def test_long_rows_are_written_in_pieces_of_bounded_size(short_labels):
+    labels = [f"{item:0200}" for item in range(500)] + [f"z{item}" for item in range(short_labels)]
     patterns = result(labels, items=[[0]] * 100 + [list(range(500))] * 200, count=np.arange(300))
     rows = Rows(replace(patterns, frame=patterns.frame.clear()), 300, lambda: [patterns.frame])
     pieces = list(export(rows, "jsonl"))

@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from app.api.admission import OwnTurn
-from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
+from app.api.dependencies import DEFAULT_LIMIT, Cursor, Db, Limit, SucceededJob, succeeded_job
 from app.api.outgoing import WRITERS, Outgoing
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
 from app.core.errors import InvalidRequestError
@@ -43,13 +43,14 @@ _MEDIA_TYPES: dict[Format, str] = {
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
 _SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
-_OPEN_EXPORT_BYTES = writing_threads() * PART_BYTES  # the parts that are ready, and one being sent
+_OPEN_EXPORT_BYTES = writing_threads() * PART_BYTES  # parts are mostly smaller, and one more is being sent
 _INDEX_BYTES = 40  # to index a rule
 
 
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
 async def list_results(
-    job: SucceededJob,
+    job_id: str,
+    database: Db,
     cache: Cached,
     turn: OwnTurn,
     request: Request,
@@ -61,6 +62,7 @@ async def list_results(
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
 
     def page() -> Response:
+        job = succeeded_job(job_id, database, turn.ticket.workspace)  # here, to spare a turn on a thread
         view = cache.view(job, by_key=items == "key")
         selection = _selection(job, cache, request, "limit", "cursor", "offset", "items")
         seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
