@@ -34,6 +34,13 @@ class Doubts:
             )
             self.taken[parameter] = listed[0] if taken is None else taken
 
+    def take_over(self, other: "Doubts") -> None:
+        for question in other.questions:
+            self.ask(question.parameter, question.detail, question.choices)
+        for remark in other.notes:
+            self.note(remark)
+        self.found |= other.found
+
     def asks(self, parameter: str) -> bool:
         return any(question.parameter == parameter for question in self.questions)
 

@@ -6,6 +6,7 @@ that one reading finds every question.
 """
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -122,20 +123,22 @@ def assemble(container: Container, head: Head, request: Request, doubts: Doubts)
     options, plan, data, grid = request.options, attempt.plan, attempt.data, ledger.grid
     rows = np.flatnonzero(ledger.kept).astype(np.int32)
     facts = Facts(grid, rows, transaction_of_row[ledger.kept], len(data), roles, options, doubts)
+    with ThreadPoolExecutor(1) as pool:  # money takes about as long as all the other roles
+        of_money = replace(facts, doubts=Doubts())
+        money = pool.submit(find_amounts, of_money, mentions.rows, entries)
+        categories = find_categories(facts, mentions.rows, items.numbers, data.item_count)
+        who_when_where = find_customers(facts), find_dates(facts), find_segments(facts)
+    amounts, money_option = money.result()
+    doubts.take_over(of_money.doubts)
+    context = Context(*who_when_where, amounts)
     if len(mentions.rows) > len(data.rows.items):
         repeats = entries.repeats()
-        nothing_new = grid.rows_among(mentions.rows[repeats]) & ~grid.rows_among(
-            np.delete(mentions.rows, repeats)
-        )
+        nothing_new = grid.rows_among(mentions.rows[repeats])
+        if plan.layout != "long" or plan.separator:  # a line may name other items too
+            nothing_new &= ~grid.rows_among(np.delete(mentions.rows, repeats))
         ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
-    categories = find_categories(facts, mentions.rows, items.numbers, data.item_count)
-    amounts, money_option = find_amounts(facts, mentions.rows, entries)
-    context = Context(find_customers(facts), find_dates(facts), find_segments(facts), amounts)
-    data, listing = (
-        replace(data, catalogue=replace(data.catalogue, categories=categories), context=context),
-        None,
-    )
-    is_label_listed = _is_label_listed(head, request)
+    data = replace(data, catalogue=replace(data.catalogue, categories=categories), context=context)
+    listing, is_label_listed = None, _is_label_listed(head, request)
     if table := request.item_table:
         item_column = plan.items[0].name if plan.layout == "long" else ""
         data, listing = with_item_table(

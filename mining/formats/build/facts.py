@@ -77,14 +77,10 @@ class Facts:
             read = parser(own)
         except UnreadableInputError as error:
             raise UnfitColumnError(f"cannot be read. {error.detail.removesuffix('.')}") from None
-        for question in own.questions:
-            if candidate.warrant != "named":
-                choices = " or ".join(question.choices)
-                raise UnfitColumnError(f"can be read in two ways. Set {setting} to {choices}")
-            self.doubts.ask(question.parameter, question.detail, question.choices)
-        for remark in own.notes:
-            self.doubts.note(remark)
-        self.doubts.found |= own.found
+        if own.questions and candidate.warrant != "named":
+            choices = " or ".join(own.questions[0].choices)
+            raise UnfitColumnError(f"can be read in two ways. Set {setting} to {choices}")
+        self.doubts.take_over(own)
         return read
 
     def each_fit(

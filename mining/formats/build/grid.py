@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int32s, Int64s, Mask
+from mining.core.pipeline import map_ahead
 from mining.formats.containers.base import Container, Wanted, check_line_count
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
@@ -112,18 +113,24 @@ def scan(
         cells.append(_item_cells(batch, plan, missing, first_row))
         first_row += len(batch.lines)
     last = [row for rows in ending for row in _rows(*rows).items()][-_LAST_ROWS:]
-    joined = {number: Coded.concat(columns.pop(number)) for number in needs.beside}
+    parts_of = (columns.pop(number) for number in needs.beside)
+    joined = dict(zip(needs.beside, map_ahead(_joined, parts_of, 2, 2), strict=True))
     return Grid(
         np.concatenate(lines),
         np.concatenate(filled) | (container.names is not None),
         np.concatenate(headers),
-        {number: joined[number].cleaned() for number in sorted(whole)},
-        {n: joined[n].cleaned() if joined[n].values.dtype == pl.String else joined[n] for n in beside},
+        {n: joined[n] if joined[n].values.dtype == pl.String else joined[n].cleaned() for n in sorted(whole)},
+        {number: joined[number] for number in beside},
         _concat(cells),
         splits,
         comments,
         shown | dict(last),
     )
+
+
+def _joined(parts: list[Coded]) -> Coded:
+    column = Coded.concat(parts)
+    return column.cleaned() if column.values.dtype == pl.String else column
 
 
 def _rows(batch: Batch, rows: Int64s, first_row: int) -> dict[int, list[str]]:
@@ -154,8 +161,7 @@ def _refuse_overflow(batch: Batch, head: Head) -> None:
 def _repeats_header(batch: Batch, head: Head, counts: Int64s, wanted: Sequence[int] | None) -> Mask:
     """As where several exports were joined end to end."""
     names = {number: name for number, name in enumerate(head.names) if name and head.header_line}
-    is_name = batch.texts.values.is_in(list(names.values()))
-    if not names or not is_name.any():
+    if not names or not (is_name := batch.texts.values.is_in(list(names.values()))).any():
         return np.zeros(len(counts), bool)
     cells = np.flatnonzero(batch.texts.each(is_name))
     expected = pl.Series([*head.names, ""]).gather(np.minimum(batch.columns[cells], len(head.names)))
@@ -174,8 +180,10 @@ def _item_cells(batch: Batch, plan: Plan, missing: Collection[str], first_row: i
     values, codes = batch.texts
     rows = batch.rows + np.int32(first_row)
     if plan.layout in ("baskets", "long"):
-        used, codes = number_distinct(codes)
-        return Cells(rows, Coded(values.gather(used), codes))
+        is_used = np.zeros(len(values), bool)
+        is_used[codes] = True
+        renumbered = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
+        return Cells(rows, Coded(values.filter(is_used), renumbered.take(codes)))
     pairs, codes = number_distinct(batch.columns.astype(np.int64) << 32 | codes)
     return Cells(rows, Coded(values.gather(pairs & 0xFFFFFFFF), codes), (pairs >> 32).astype(np.int32))
 

@@ -211,8 +211,15 @@ def _gaps(keys: list[Coded], kept: Mask) -> Mask:
     return np.asarray(np.logical_or.reduce([key.each(key.values == "") for key in keys]) & kept)
 
 
+def _number_runs(codes: Int32s) -> tuple[Int32s, Int32s]:
+    """`number_distinct`, quickly where equal codes lie together, as an order's lines do."""
+    starts = np.flatnonzero(np.diff(codes, prepend=np.int32(-1)) != 0)
+    used, numbers = number_distinct(codes[starts])
+    return used, np.repeat(numbers, np.diff(starts, append=len(codes)))
+
+
 def _number(keys: list[Coded], rows: Mask) -> tuple[Int32s, pl.Series]:
-    used, numbers = number_distinct(keys[0].codes[rows])
+    used, numbers = _number_runs(keys[0].codes[rows])
     ids = keys[0].values.gather(used)
     for key in keys[1:]:
         pairs, numbers = number_distinct(numbers.astype(np.int64) << 32 | key.codes[rows])
