@@ -17,7 +17,7 @@ function inWords(condition) {
   const { column, comparison, value } = splitCondition(condition);
   if (column === "date" && /^\d{4}(-\d\d){0,2}$/.test(value)) return DATE_WORDS[comparison] + calendar(value);
   if (column === "month" && comparison === "=" && value >= 1 && value <= 12) return monthName(value);
-  return [column, comparison !== "=" && COMPARISONS[comparison], value || "blank"].filter(Boolean).join(" ");
+  return `${column}${comparison === "=" ? ":" : ` ${COMPARISONS[comparison]}`} ${value || "blank"}`;
 }
 
 export const conditionsInWords = (conditions) => conditions.map(inWords).join(", ");

@@ -20,6 +20,7 @@ const BY_CODE = {
   ambiguous_input: "The file can be read in more than one way. Answer the open questions first.",
   in_use: "A job that is still under way reads a result that would go. Wait for it, or cancel it under Jobs.",
   input_limit: "The file is past one of this server's limits. Try a smaller part of it, or ask the operator.",
+  internal_error: "Itemsmith has a fault. The server's log has the cause.",
   invalid_parameter: "These settings cannot be used on this data.",
   memory_limit: "This needs more memory than the server allows.",
   missing_context: "This needs a column that the dataset lacks, such as a date or a customer.",

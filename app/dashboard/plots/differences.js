@@ -41,12 +41,12 @@ export function differences(all, [group, other], onPick) {
       ),
     );
   }
-  const step = 10 ** Math.floor(reach / Math.LN10);
-  const far = step > 1 ? step : reach > Math.log(5) ? 5 : 2;
+  // Well inside the ends, so that the labels fit.
+  const far = [1000, 100, 10, 5, 2].find((ratio) => Math.log(ratio) < 0.8 * reach) ?? 1.5;
   const ticks = [
-    [1 / far, `${far}× rarer`],
+    [1 / far, `÷${far}`],
     [1, "same"],
-    [far, `${far}×`],
+    [far, `×${far}`],
   ];
   const axis = h(
     "li.axis",

@@ -91,9 +91,9 @@ function inWords({ count, customer_count, expected_count, ratio, amount, excess_
           ` what chance would give (${expected}).`,
         ],
     amount != null && [
-      ` These items took ${money(amount)} there, `,
+      ` It sold for ${money(amount)} in them, of which `,
       h("strong", money(excess_amount)),
-      " of it above chance.",
+      " is above chance.",
     ],
   );
 }

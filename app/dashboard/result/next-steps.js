@@ -58,7 +58,7 @@ async function elsewhere(job, next) {
   const others = (await listOf("datasets")).filter(({ id }) => id !== dataset_id).slice(0, MOST_DATASETS);
   const note = (other) =>
     [...conditionsOf(other), plural(other.transaction_count, "transaction")].join(" · ");
-  return [
+  const entries = [
     splitByDate(job, "Later orders", next),
     summary.where &&
       h(
@@ -70,6 +70,9 @@ async function elsewhere(job, next) {
       step("button", entry(other.name, note(other)), { ...fromThis, dataset_id: other.id }),
     ),
   ];
+  return entries.flat().some(Boolean)
+    ? entries
+    : h("p", "There are none yet. Add a dataset, or limit a search to a period or segment.");
 }
 
 /** A test of the search behind a job, if it was one. */

@@ -29,7 +29,7 @@ def test_bundles_are_cards_that_open_to_their_orders(page, embedded_client, samp
     expect(page.locator(".bundle")).to_have_count(len(rows))
     expect(card).to_contain_text(f"In {best['count']} orders from {best['customer_count']} customers")
     expect(card).to_contain_text(f"{best['ratio']:.0f} times what chance would give")
-    expect(card).to_contain_text(f"took {best['amount']:,.0f} there, {best['excess_amount']:,.0f} of it")
+    expect(card).to_contain_text(f"{best['amount']:,.0f} in them, of which {best['excess_amount']:,.0f} is")
     expect(card.locator(".months > span")).to_have_count(18)
     expect(page.locator(".bundle", has_text="Faded lately").locator(".chip")).to_have_text(
         ["cocoa", "marshmallows"]
