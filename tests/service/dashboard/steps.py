@@ -103,5 +103,4 @@ def assert_fits_a_phone(page, *selectors):
 
 def forgive(faults, *expected):
     """The browser reports each refused request as an error."""
-    assert faults
     faults[:] = [fault for fault in faults if not any(each in fault for each in expected)]

@@ -104,3 +104,13 @@ def test_a_read_only_key_is_offered_no_import(open_page, embedded, embedded_clie
     page.goto("/#/import")
     expect(page.get_by_text("This key is read-only")).to_be_visible()
     assert page.locator("main input, main button").count() == 0
+
+
+def test_a_further_file_that_does_not_fit_is_shown(page, embedded_client, faults):
+    send(page, first=HEADER + "".join(LINES[:200]), second="name,age\nAnn,31\nBob,42\n")
+    press(page, "Create dataset")
+    expect(page.get_by_role("button", name="Remove this file")).to_be_visible()
+    expect(page.locator(".heading")).to_contain_text("“first and 1 more” and these orders")
+    assert_plain(page)
+    assert len(embedded_client.all_of("/v1/datasets")) == 1
+    forgive(faults, "422")
