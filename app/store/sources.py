@@ -1,9 +1,11 @@
 """The job whose result another job reads, and the transactions that lie behind that result."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -17,7 +19,7 @@ from app.store.workspaces import owned
 from mining.core.patterns import Provenance
 from mining.core.transactions import Transactions
 from mining.scope.options import Scope
-from mining.significance.holdout import LostDataError
+from mining.significance.holdout import LostDataError, shared_with
 
 _SMALL_BYTES = 4 * 2**20  # as stored; about a million lines
 
@@ -27,26 +29,48 @@ def load_source(database: Database, workspace: str, spec: Spec) -> SourceJob | N
         return None
     with database.read() as session:
         job = require_result(owned(session, Job, workspace, spec.source_id))
-        lineage = _lineage(session, job)
-        ids = {spec.dataset_id, *(each["dataset_id"] for each in lineage)}
-        sizes = dict(session.execute(select(Dataset.id, Dataset.size_bytes).where(Dataset.id.in_(ids))).all())
+        stored = _sizes(session, spec.dataset_id, *(each["dataset_id"] for each in _lineage(session, job)))
     load = cache(partial(load_transactions, database))
-
-    def transactions(used: dict[str, Any]) -> Transactions:
-        if used["dataset_id"] not in sizes:
-            raise LostDataError
-        return Scope.of(used).narrow(load(used["dataset_id"]))
-
-    provenance = None
-    for used in [*lineage[:0:-1], lineage[0] | {"level": (job.summary or {}).get("level")}]:
-        provenance = Provenance(partial(transactions, used), provenance)
+    provenance = provenance_of(database, job, load)
     return SourceJob(
         job.dataset_id,
         replace(StoredResult(database, job).empty, provenance=provenance),
         load_patterns=lambda: replace(read_result(database, job), provenance=provenance),
         load_target=lambda: load(spec.dataset_id),
-        is_small=sum(sizes.values()) <= _SMALL_BYTES,
+        is_small=sum(stored.values()) <= _SMALL_BYTES,
     )
+
+
+def _sizes(session: Session, *dataset_ids: str) -> dict[str, int]:
+    """Of those that still exist."""
+    return dict(
+        session.execute(select(Dataset.id, Dataset.size_bytes).where(Dataset.id.in_(dataset_ids))).all()
+    )
+
+
+def provenance_of(database: Database, job: Job, load: Callable[[str], Transactions]) -> Provenance:
+    """Of a succeeded job. Nothing is loaded until it is needed."""
+    summary = job.summary or {}
+    with database.read() as session:
+        _, *ancestors = _lineage(session, job)
+        stored = _sizes(session, *(each["dataset_id"] for each in ancestors))
+
+    def used_by(ancestor: dict[str, Any]) -> Transactions:
+        if ancestor["dataset_id"] not in stored:
+            raise LostDataError
+        return Scope.of(ancestor).narrow(load(ancestor["dataset_id"]))
+
+    source = None
+    for ancestor in reversed(ancestors):
+        source = Provenance(partial(used_by, ancestor), source)
+
+    def counted() -> Transactions:
+        data = Scope.of(summary).narrow(load(job.dataset_id))
+        if 0 < summary.get("shared_transaction_count", 0) < len(data):  # a holdout left those out
+            return data.select(np.flatnonzero(~shared_with(source, data)))
+        return data
+
+    return Provenance(counted, source)
 
 
 def ancestry(database: Database, workspace: str, spec: Spec) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, 
         raise InvalidParameterError(f"within takes one of {', '.join(_PERIODS)}, and any segments.")
     if periods and context.dates is None:
         raise MissingContextError("within", "date")
-    names = (name for name in dict.fromkeys(within) if name.lower() not in periods)
+    names = (name for name in dict.fromkeys(within) if name and name.lower() not in periods)
     return min(periods, default=None), [require_column(segments, name, "segment", "within") for name in names]
 
 

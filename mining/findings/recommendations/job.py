@@ -13,7 +13,7 @@ from mining.core.transactions import Transactions
 from mining.findings.recommendations.evaluation import evaluate
 from mining.findings.recommendations.options import RecommendOptions
 from mining.findings.recommendations.scoring import Scorer
-from mining.findings.recommendations.source import as_counted, seen_by
+from mining.findings.recommendations.source import seen_by
 from mining.formats import Data, as_transactions
 from mining.rules.recommend.choice import Choices
 from mining.rules.recommend.index import COUNTS, NO_RANK, RuleIndex, counted_in, index_rules, rules_at
@@ -78,7 +78,7 @@ def recommend_for(
     options, control = RecommendOptions.parse(keywords, has_source=True)
     options.check_source(rules.shape)
     options = options.like(rules.details, *options.inherits)
-    rules = as_counted(rules.traced_to(None if source_data is None else as_transactions(source_data)))
+    rules = rules.traced_to(None if source_data is None else as_transactions(source_data))
     data, catalogue = options.narrow(data), rules.catalogue
     is_same = catalogue.keys.equals(data.catalogue.keys)  # matching a million names takes seconds
     numbers = np.arange(len(catalogue), dtype=np.int32) if is_same else catalogue.match(data.catalogue)

@@ -1,27 +1,11 @@
-"""The transactions behind the rules that a recommendation comes from."""
-
-from dataclasses import replace
+"""The transactions that rules have already seen, on which an evaluation would flatter them."""
 
 import numpy as np
 
 from mining.core.arrays import Mask
-from mining.core.patterns import Patterns, Provenance
+from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
 from mining.significance.holdout import LostDataError, shared_with
-
-
-def as_counted(rules: Patterns) -> Patterns:
-    """A stored test or recount is traced to all its transactions, though it left out those of its source."""
-    if (provenance := rules.provenance) is None:
-        return rules
-
-    def counted() -> Transactions:
-        data = provenance.transactions
-        if len(data) == rules.transaction_count:
-            return data
-        return data.select(np.flatnonzero(~shared_with(provenance.source, data)))
-
-    return replace(rules, provenance=Provenance(counted, provenance.source))
 
 
 def seen_by(rules: Patterns, data: Transactions) -> Mask:
