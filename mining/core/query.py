@@ -10,6 +10,7 @@ Kind = Literal["frequent", "closed", "maximal", "generators", "non_derivable", "
 Algorithm = Literal["auto", "apriori", "fpgrowth", "eclat", "declat", "charm"]
 
 UNLIMITED_LENGTH = 2**31 - 1  # more than a dataset can have items
+_MOST_TRANSACTIONS = 10**8  # a float fixes a share of about this many
 
 
 @dataclass(frozen=True)
@@ -43,5 +44,6 @@ class Query:
 
 
 def exact(fraction: float) -> Fraction:
-    """The decimal as it was typed: 0.07 is 7/100, which the nearest float is not."""
-    return Fraction(str(fraction))
+    """The number as it was meant: 0.07 is 7/100, and 5 / 7 is 5/7, which the nearest floats are not."""
+    quotient = Fraction(fraction).limit_denominator(_MOST_TRANSACTIONS)
+    return quotient if float(quotient) == fraction else Fraction(str(fraction))

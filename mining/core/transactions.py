@@ -16,6 +16,11 @@ from mining.core.errors import InvalidParameterError
 _MARKS = {"True", "False", "0", "1", "0.0", "1.0"}
 
 
+def _is_padding(item: object) -> bool:
+    """NaN is not equal to itself, and pandas' NA does not know."""
+    return item is None or ((same := item == item) is not True and same is not np.True_)
+
+
 class Part(NamedTuple):
     """Where transactions that were picked from a dataset lie in it."""
 
@@ -48,7 +53,7 @@ class Transactions:
             if isinstance(row, str):
                 raise InvalidParameterError(f"A row is a list of items, not a string such as {row[:50]!r}.")
             before = len(names)
-            names.extend(str(item) for item in row if item is not None and item == item)
+            names.extend(str(item) for item in row if not _is_padding(item))
             lengths.append(len(names) - before)
         column = pl.Series(names, dtype=pl.String)
         labels = column.unique().sort()

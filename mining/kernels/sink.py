@@ -1,4 +1,4 @@
-"""Where a search puts what it finds. Each thread has a sink; `mining.kernels.output` empties them.
+"""Where a search puts what it finds. Each thread has a sink; `mining.itemsets.output` empties them.
 
 A search keeps the current itemset on the sink's two stacks: required items, and optional ones (perfect
 extensions), of which every subset has the same count. `emit` reports that family. A counting sink only adds

@@ -1,18 +1,17 @@
 """mlxtend's metrics. They start from supports, not counts, and give 0 or infinity where ours are null."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.core.arrays import Floats
+from mining.core.query import exact
 
 Numbers = NDArray[Any]  # floats, or fractions
 
 _NEAR = 1e-9  # far more than rounding can move a metric
-_MOST_TRANSACTIONS = 10**8  # a float fixes a share of about this many
 
 
 class Shares(NamedTuple):
@@ -56,18 +55,12 @@ METRICS: dict[str, Callable[[Shares], Numbers]] = {
 }
 
 
-def _as_fraction(share: float) -> Fraction:
-    """The quotient of counts that gave this float, if there is one."""
-    quotient = Fraction(share).limit_denominator(_MOST_TRANSACTIONS)
-    return quotient if float(quotient) == share else Fraction(share)
-
-
 def scores(shares: Shares, metric: str, threshold: float) -> Floats:
     """A metric, worked out in fractions wherever rounding could put it on the wrong side of the threshold."""
     values = np.array(METRICS[metric](shares), np.float64)
     near = np.flatnonzero(np.isclose(values, threshold, rtol=_NEAR, atol=_NEAR**1.5) & np.isfinite(values))
     if len(near) and "support" not in metric:
         cases, places = np.unique([column[near] for column in shares], axis=1, return_inverse=True)
-        exact = Shares(*np.frompyfunc(_as_fraction, 1, 1)(cases))
-        values[near] = METRICS[metric](exact).astype(np.float64)[places]
+        fractions = Shares(*np.frompyfunc(exact, 1, 1)(cases))
+        values[near] = METRICS[metric](fractions).astype(np.float64)[places]
     return values

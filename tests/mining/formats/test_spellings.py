@@ -51,7 +51,7 @@ SPELLINGS = {
     "blank lines": lambda table: "\n" + text(table).replace("\n", "\n \n", 2) + ",,\n\n",
     "last empty column": lambda table: text([*row, ""] for row in table),
     "title": lambda table: "Weekly report,,\n,,\n" + text(table),
-    "comments above": lambda table: "# Exported: 2025-01-31\n# Container: till\n" + text(table),
+    "comments above": lambda table: "# Exported: 2025-01-31\n# Source: till\n" + text(table),
     "code fence": lambda table: f"```csv\n{text(table)}```\n",
     "note below": lambda table: text(table) + "\nSource: till\n",
     "gzip": lambda table: gzip.compress(text(table).encode()),

@@ -109,3 +109,9 @@ def test_order_does_not_depend_on_threads(data, min_count, kind):
     alone, together = (mine(data(), kind, min_count=min_count, threads=threads) for threads in (1, 5))
     assert len(alone) > 10_000
     assert alone.frame.equals(together.frame)
+
+
+def test_a_support_given_as_a_quotient_keeps_its_tie():
+    data = Transactions.from_rows([["a"]] * 5 + [["b"]] * 2)
+    assert mine(data, min_support=5 / 7).summary["min_count"] == 5
+    assert mine(data, min_support=0.714286).summary["min_count"] == 6

@@ -233,7 +233,10 @@ def test_a_frame_is_read_as_its_file_is():
 
 
 def test_rows_are_lists_of_items_and_padding_is_none():
-    assert Transactions.from_rows([["a", None], [float("nan"), 1]]).catalogue.labels.to_list() == ["1", "a"]
+    assert Transactions.from_rows([["a", None], [float("nan"), 1, pd.NA]]).catalogue.labels.to_list() == [
+        "1",
+        "a",
+    ]
     assert mining.look_up(Transactions.from_rows([[1, 2], [2]]), [1, 2])["count"] == 1
     with pytest.raises(MiningError, match="not a frame"):
         Transactions.from_rows(pd.DataFrame({"a": [1]}))
