@@ -24,6 +24,8 @@ WORLDS = (
     "copies",
     "season",
     "stores",
+    "promotion",
+    "small stores",
 )
 ITEMS = pl.Series([f"i{rank:03}" for rank in range(120)])
 STAPLE, PAIR, TRIPLE = "i000", ("i040", "i055"), ("i045", "i060", "i075")
@@ -42,12 +44,19 @@ def world(
     lasting, random = np.random.default_rng(seed), np.random.default_rng([seed, year])
     customer_count = {"few customers": 60, "tastes": 400, "reorders": 400, "copies": 400}.get(name)
     customers = random.integers(customer_count, size=orders) if customer_count else np.arange(orders)
-    days, stores = np.sort(random.integers(365, size=orders)), random.integers(4, size=orders)
+    days, stores = (
+        np.sort(random.integers(365, size=orders)),
+        random.integers(200 if name == "small stores" else 4, size=orders),
+    )
     weights = np.tile(_WEIGHTS, (orders, 1))
     if name in ("tastes", "few customers"):
         weights *= lasting.gamma(0.3, size=(customer_count, len(ITEMS)))[customers]
     elif name == "season":
         weights[np.ix_(days >= 304, lasting.choice(len(ITEMS), 15, replace=False))] *= 15
+    elif name == "promotion":
+        weights[np.ix_((days >= 100) & (days < 107), lasting.choice(len(ITEMS), 6, replace=False))] *= 80
+    elif name == "small stores":
+        weights *= np.where(lasting.random((200, len(ITEMS))) < 1 / 30, 80, 1)[stores]
     elif name == "stores":
         weights *= np.where(lasting.integers(4, size=len(ITEMS)) == stores[:, None], 5, 1)
     sizes = random.lognormal(1.3, 1, (orders, 1)) if name == "sizes" else _SIZE

@@ -19,6 +19,7 @@ from app.store.workspaces import owned
 from mining.core.patterns import Provenance
 from mining.core.transactions import Transactions
 from mining.scope.options import Scope
+from mining.scope.where import meeting
 from mining.significance.holdout import LostDataError, shared_with
 
 _SMALL_BYTES = 4 * 2**20  # as stored; about a million lines
@@ -58,19 +59,29 @@ def provenance_of(database: Database, job: Job, load: Callable[[str], Transactio
     def used_by(ancestor: dict[str, Any]) -> Transactions:
         if ancestor["dataset_id"] not in stored:
             raise LostDataError
-        return Scope.of(ancestor).narrow(load(ancestor["dataset_id"]))
+        return _used(ancestor, load(ancestor["dataset_id"]))
 
     source = None
     for ancestor in reversed(ancestors):
         source = Provenance(partial(used_by, ancestor), source)
 
     def counted() -> Transactions:
-        data = Scope.of(summary).narrow(load(job.dataset_id))
+        data = _used(summary, load(job.dataset_id))
         if 0 < summary.get("shared_transaction_count", 0) < len(data):  # a holdout left those out
             return data.select(np.flatnonzero(~shared_with(source, data)))
         return data
 
     return Provenance(counted, source)
+
+
+def _used(summary: dict[str, Any], data: Transactions) -> Transactions:
+    """A contrast of two groups never looks at the transactions that are in neither."""
+    data = Scope.of(summary).narrow(data)
+    if summary.get("group") and summary.get("against"):
+        return data.select(
+            np.flatnonzero(meeting(data, summary["group"]) | meeting(data, summary["against"]))
+        )
+    return data
 
 
 def ancestry(database: Database, workspace: str, spec: Spec) -> dict[str, Any]:
@@ -85,6 +96,7 @@ def _lineage(session: Session, job: Job) -> list[dict[str, Any]]:
     """This job, its source and so on. A dataset of None stands for a job that left no record."""
     summary = job.summary or {}
     own = {"job_id": job.id, "dataset_id": job.dataset_id, "where": summary.get("where", [])}
+    own |= {name: summary[name] for name in ("group", "against") if name in summary}
     if "ancestors" in summary or job.source_job_id is None:
         return [own, *summary.get("ancestors", [])]
     if source := session.get(Job, job.source_job_id):  # results stored by 0.1.0 name only their source

@@ -18,7 +18,7 @@ _MARKS = {"True", "False", "0", "1", "0.0", "1.0"}
 
 def _is_padding(item: object) -> bool:
     """NaN is not equal to itself, and pandas' NA does not know."""
-    return item is None or ((same := item == item) is not True and same is not np.True_)
+    return item is None or str(item == item) != "True"
 
 
 class Part(NamedTuple):

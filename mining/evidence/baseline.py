@@ -6,6 +6,7 @@ self-sufficient itemsets).
 """
 
 from collections.abc import Iterator
+from functools import cached_property, partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,12 +16,14 @@ from mining.core.arrays import Floats, Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
-from mining.evidence.expected import expected_counts, fit
+from mining.evidence.expected import Expectation, expected_counts, fit
+from mining.evidence.strata import Strata
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holdings
 from mining.kernels.listings import distinct_sets
 
 _ALL_SPLITS_UP_TO = 6  # items; a longer set is split only by taking one item off
+_UNEVEN_DEVIATIONS = 3
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -37,18 +40,70 @@ def splits_of(length: int) -> Iterator[tuple[list[int], list[int]]]:
                 yield list(part), [position for position in range(length) if position not in part]
 
 
+class _Check:
+    """A grouping, such as by day, that is too fine to use for every itemset.
+
+    A real pattern raises its own expected count in small groups, so the check applies only to sets with two
+    or more items that, each on its own, plainly sell more in some groups than in others.
+    """
+
+    def __init__(self, data: Transactions, groups: Int32s, independent: bool, control: Control) -> None:
+        self._fit = partial(fit, data, groups, independent, control)
+        cells = data.rows.items.astype(np.int64) << 32 | np.repeat(groups, data.rows.lengths)
+        cells, counts = np.unique(cells, return_counts=True)
+        shares = np.bincount(groups, data.rows.lengths) / max(len(data.rows.items), 1)
+        # Potthoff and Whittinghill's test: pairs of an item's sales that fall in one group.
+        together = np.bincount(
+            cells >> 32, counts * (counts - 1) / shares[cells & 0xFFFFFFFF], data.item_count
+        )
+        pairs = data.item_counts * (data.item_counts - 1.0)
+        spread = np.sqrt(2 * np.count_nonzero(shares) * pairs)
+        self._is_uneven = together > np.maximum(MODEL_ERROR * pairs, pairs + _UNEVEN_DEVIATIONS * spread)
+
+    @cached_property
+    def model(self) -> Expectation:
+        return self._fit()
+
+    def applies_to(self, sets: Sets) -> Int64s:
+        return np.flatnonzero(sets.sums(self._is_uneven[sets.items]) > 1)
+
+
 class Baseline:
     def __init__(
-        self, data: Transactions, strata: Int32s, control: Control, independent: bool | None = None
+        self, data: Transactions, strata: Strata, control: Control, independent: bool | None = None
     ) -> None:
         """By default the columns of a table are `independent`, and baskets keep their lengths."""
         independent = data.catalogue.attributes is not None if independent is None else independent
-        self._data, self._model = data, fit(data, strata, independent, control.child())
+        self._data, self._model = data, fit(data, strata.numbers, independent, control.child())
+        self._checks = [_Check(data, groups, independent, control.child()) for groups in strata.checks]
 
     def expected(self, sets: Sets, control: Control) -> Floats:
+        return self._checked(sets, self._within_strata(sets, control), control)
+
+    def beyond_strata(self, sets: Sets, control: Control) -> Floats:
+        """How many times the count that strata alone would give is expected. Nearly always 1."""
+        factors = np.ones(len(sets.lengths))
+        numbers = reduce(
+            np.union1d, (check.applies_to(sets) for check in self._checks), np.empty(0, np.int64)
+        )
+        expected = self._within_strata(sets := sets.select(numbers), control)
+        factors[numbers] = self._checked(sets, expected, control) / expected.clip(1e-300)
+        return factors
+
+    def _within_strata(self, sets: Sets, control: Control) -> Floats:
         expected = expected_counts(self._model, sets, control)
         alone = sets.lengths == 1
         expected[alone] = self._data.item_counts[sets.items[sets.offsets[:-1][alone]]]
+        return expected
+
+    def _checked(self, sets: Sets, expected: Floats, control: Control) -> Floats:
+        expected = expected.copy()
+        for check in self._checks:
+            if len(numbers := check.applies_to(sets)):
+                theirs = expected_counts(check.model, sets.select(numbers), control.child())
+                expected[numbers] = np.where(
+                    theirs > MODEL_ERROR * expected[numbers], theirs, expected[numbers]
+                )
         return expected
 
     def ratios(self, sets: Sets, control: Control) -> Floats:

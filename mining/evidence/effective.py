@@ -5,7 +5,6 @@ as Poisson with mean expected / K.
 """
 
 import numpy as np
-from scipy.special import gammainc
 
 from mining.core.arrays import Floats, Int64s
 
@@ -25,6 +24,8 @@ def poisson_interval(counts: Floats | Int64s, inflation: Floats | float) -> tupl
 
 def p_values_above(counts: Int64s, inflation: Floats, means: Floats) -> Floats:
     """The chance of counts as high; 1 where repeats leave too few customers to tell."""
+    from scipy.special import gammainc  # the API imports this module, and seldom needs SciPy
+
     size = counts / inflation
     is_enough = (counts > 0) & (size >= np.minimum(counts, FEWEST_EFFECTIVE))
     return np.where(is_enough, gammainc(np.maximum(size, 1), means / inflation), 1.0)

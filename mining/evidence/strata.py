@@ -27,9 +27,16 @@ class Strata(NamedTuple):
     periods: Int32s
     within: list[str]
     pooled_count: int = 0
+    # Other ways to group the transactions, which catch what these strata are too coarse for.
+    checks: tuple[Int32s, ...] = ()
 
     def select(self, rows: Int64s) -> "Strata":
-        return self._replace(numbers=self.numbers[rows], places=self.places[rows], periods=self.periods[rows])
+        return self._replace(
+            numbers=self.numbers[rows],
+            places=self.places[rows],
+            periods=self.periods[rows],
+            checks=tuple(check[rows] for check in self.checks),
+        )
 
     @property
     def details(self) -> dict[str, Any]:
@@ -73,14 +80,27 @@ def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata
         segments = _default_segments(data, periods)
     values = [numbers_of(segment) for segment in segments]
     exact = _combined(periods, *values)
+    checks = []
     if within is None:
+        unpooled = _combined(np.zeros_like(periods), *values)
         _pool_places(values)
+        if any((each == _POOLED).any() for each in values):
+            checks.append(unpooled)
+        if context.dates is not None:
+            checks.append(_combined(numbers_of(context.dates.dt.epoch("d"))))
     places = _combined(np.zeros_like(periods), *values)
     numbers = _combined(places, periods)
     if within is None and period:
         numbers = _pool_periods(numbers, places, periods)
     names = [*filter(None, [period]), *(segment.name for segment in segments)]
-    return Strata(numbers, places, _combined(periods), names, int(np.sum(_sizes(numbers) > _sizes(exact))))
+    return Strata(
+        numbers,
+        places,
+        _combined(periods),
+        names,
+        int(np.sum(_sizes(numbers) > _sizes(exact))),
+        tuple(checks),
+    )
 
 
 def _combined(*columns: Int32s) -> Int32s:

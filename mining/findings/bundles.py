@@ -4,6 +4,7 @@ Half of the customers are searched, and the other half tests a shortlist, so the
 The figures that are shown come from all the data, where users can check them.
 """
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from mining.evidence.effective import holm
 from mining.evidence.strata import strata_of
 from mining.findings.halves import Evidence, Portion
 from mining.findings.options import BundleOptions
-from mining.findings.shortlist import are_parts, as_sets, candidates_in, shortlist
+from mining.findings.shortlist import as_sets, candidates_in, shortlist
 from mining.findings.similarity import Similarity
 from mining.formats import Data
 from mining.kernels.counting import count_itemsets
 from mining.scope.figures import context_columns, undefined_as_null
 
 MOST_FROM_ONE_CUSTOMER = 0.25  # of a bundle's count
+_MOST_OF_IT = 0.5  # of a set's count above expectation
 _SHORTEST_SHORTLIST = 100
 _SHORTLISTED_A_BUNDLE = 10
 _RECENT_SHARE = 0.25  # of the transactions with a date
@@ -82,9 +84,11 @@ def find_bundles(data: Data, **keywords: Any) -> Patterns:
         ]
     ]
     left.append(len(order))
-    order = order[~are_parts(sets.select(order), excess[order])]
-    left.append(len(order))
-    order = order[_are_apart(sets.select(order), options.max_overlap + len(limits.include))]
+    is_listed, is_part = _choose(
+        as_sets(sets.select(order)), excess[order], options.max_overlap + len(limits.include)
+    )
+    left.append(int(np.sum(~is_part)))
+    order = order[is_listed]
     left += [len(order), min(len(order), options.max_bundles)]
     order = order[: options.max_bundles]
     control.check_size(len(order))
@@ -114,18 +118,35 @@ def find_bundles(data: Data, **keywords: Any) -> Patterns:
 
 
 def _why_empty(fallen: dict[str, int]) -> str:
-    return next((_STEPS[step] for step in reversed(_STEPS) if fallen[step]), _NO_CANDIDATES)
+    last = next((step for step in reversed(_STEPS) if fallen[step]), None)
+    if last is None:
+        return _NO_CANDIDATES
+    skipped = f" {fallen['similar_items']:,} sets with two similar items were skipped." * bool(
+        fallen["similar_items"]
+    )
+    return _STEPS[last] + skipped * (last != "similar_items")
 
 
-def _are_apart(sets: Sets, max_overlap: int) -> Mask:
-    """Whether each shares few enough items with all those before it that do."""
-    listed: list[frozenset[int]] = []
-    apart = np.zeros(len(sets.lengths), np.bool_)
-    for number, items in enumerate(as_sets(sets)):
-        if all(len(items & earlier) <= max_overlap for earlier in listed):
-            listed.append(items)
-            apart[number] = True
-    return apart
+def _choose(sets: list[frozenset[int]], excess: Floats, max_overlap: int) -> tuple[Mask, Mask]:
+    """Which of these, best first, are listed; and which lie within a listed one that accounts for them.
+
+    A set gives its turn to the largest such set that can still be listed.
+    """
+    supersets: dict[frozenset[int], list[int]] = {items: [] for items in sets}
+    for number, items in enumerate(sets):
+        for part in (frozenset(each) for size in range(2, len(items)) for each in combinations(items, size)):
+            supersets.get(part, []).append(number)
+    listed: list[int] = []
+    is_part = np.zeros(len(sets), np.bool_)
+    for number, items in enumerate(sets):
+        larger = [other for other in supersets[items] if excess[other] >= _MOST_OF_IT * excess[number]]
+        for choice in sorted([*larger, number], key=lambda each: -len(sets[each])):
+            if choice in listed or all(len(sets[choice] & sets[other]) <= max_overlap for other in listed):
+                listed += [choice] * (choice not in listed)
+                is_part[number] = choice != number
+                break
+    is_listed = np.isin(np.arange(len(sets)), listed)
+    return is_listed, is_part & ~is_listed
 
 
 def _recent_ratios(whole: Portion, sets: Sets, control: Control) -> Floats:

@@ -42,7 +42,7 @@ class Portion:
 
     @cached_property
     def baseline(self) -> Baseline:
-        return Baseline(self.data, self.strata.numbers, self._control)
+        return Baseline(self.data, self.strata, self._control)
 
     def evidence(self, sets: Sets) -> Evidence:
         expected = self.baseline.expected(sets, self._control.child())

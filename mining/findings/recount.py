@@ -9,6 +9,7 @@ import polars as pl
 from mining.core.arrays import Mask, Sets
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
+from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns, Provenance, Shape
 from mining.core.transactions import Transactions
@@ -64,7 +65,7 @@ class _Count(NamedTuple):
 
 def _count(data: Transactions, strata: Strata, patterns: Patterns, sets: Sets, control: Control) -> _Count:
     is_table, data = data.catalogue.attributes is not None, _aligned(data, patterns.catalogue)
-    baseline = Baseline(data, strata.numbers, control, is_table)
+    baseline = Baseline(data, strata, control, is_table)
     distinct, places = distinct_sets(sets)
     held = Holders(data).of(distinct, control.child(span=(0, 0.3))).select(places)
     expected = baseline.expected(distinct, control.child(span=(0.3, 0.6)))[places]
@@ -78,7 +79,8 @@ def _count(data: Transactions, strata: Strata, patterns: Patterns, sets: Sets, c
             )
     else:
         frame = frame.with_columns(undefined_as_null(lift=lift_of(data, sets, held.counts)))
-    return _Count(data, frame, Standing(held, expected, len(data)))
+    lifts = frame.with_columns(**derived_columns(frame.columns, len(data)))["lift"].to_numpy()
+    return _Count(data, frame, Standing(held, expected, lifts, len(data)))
 
 
 def _source_columns(old: _Count) -> list[pl.Series]:
@@ -97,6 +99,14 @@ def _lift_interval(new: _Count, shape: Shape, sets: Sets, control: Control) -> l
     else:
         lifts = itemset_lifts(new.data, sets, new.standing.held.counts, control)
     return undefined_as_null(lift_lower=lifts.lower, lift_upper=lifts.upper)
+
+
+def _strata_like(data: Transactions, options: RecountOptions) -> Strata:
+    """The source's transactions are judged as the new ones are, if they have the columns for that."""
+    try:
+        return strata_of(data, options.within)
+    except InvalidParameterError:
+        return strata_of(data)
 
 
 def _shared(source: Patterns, data: Transactions) -> Mask:
@@ -141,7 +151,13 @@ def recount(
     control.check_size(len(patterns))
     sets, details, old, is_fair = itemsets_of(patterns), options.scope_details, None, True
     if source is not None:
-        old = _count(source.found_in, strata_of(source.found_in), source, sets, control.child(span=(0, 0.4)))
+        old = _count(
+            source.found_in,
+            _strata_like(source.found_in, options),
+            source,
+            sets,
+            control.child(span=(0, 0.4)),
+        )
         fresh = np.flatnonzero(~_shared(source, data))
         details["shared_transaction_count"], is_fair = len(data) - len(fresh), len(fresh) > 0
         if 0 < len(fresh) < len(data):

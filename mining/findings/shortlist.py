@@ -2,17 +2,17 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Floats, Int64s, Mask, Sets, list_column
+from mining.core.arrays import Floats, Int64s, Sets, list_column
 from mining.core.control import Control
 from mining.core.patterns import Patterns
 from mining.core.query import Query
 from mining.evidence.baseline import Baseline
+from mining.evidence.strata import strata_of
 from mining.findings.halves import Evidence, Portion
 from mining.itemsets.search import find_commonest
 
@@ -22,7 +22,6 @@ _FEWEST_CUSTOMERS = 3
 _ONE_CHECKED_IN = 100
 _FINELY_JUDGED = 50  # times the shortlist's size; the rest are ranked with no regard to strata
 _LISTED_AN_ITEM = 8  # a bundle of four and its subsets hold each item seven times
-_MOST_OF_IT = 0.5
 
 
 class Candidates(NamedTuple):
@@ -67,7 +66,7 @@ def gains(evidence: Evidence, min_ratio: float) -> Floats:
 def shortlist(half: Portion, sets: Sets, min_ratio: float, size: int, control: Control) -> tuple[Sets, int]:
     """A varied choice of the most promising sets, and how many had any promise."""
     held = half.holders.of(sets, control.child(span=(0, 0.2)))
-    coarse = Baseline(half.data, np.zeros(len(half.data), np.int32), control)
+    coarse = Baseline(half.data, strata_of(half.data, []), control)
     expected = coarse.expected(sets, control.child(span=(0.2, 0.3)))
     hopeful = np.flatnonzero(gains(Evidence(held, expected, expected), min_ratio))
     sets, held, expected = sets.select(hopeful), held.select(hopeful), expected[hopeful]
@@ -94,13 +93,3 @@ def _best_first(values: Floats) -> Int64s:
 
 def as_sets(sets: Sets) -> list[frozenset[int]]:
     return list(map(frozenset, list_column(*sets).to_list()))
-
-
-def are_parts(sets: Sets, excess: Floats) -> Mask:
-    """Whether each set lies within a larger one that accounts for most of its count above expectation."""
-    members, best = as_sets(sets), dict[frozenset[int], float]()
-    for items, value in zip(members, excess, strict=True):
-        for size in range(2, len(items)):
-            for part in map(frozenset, combinations(items, size)):
-                best[part] = max(best.get(part, 0), value)
-    return np.array([best.get(items, -1) for items in members]) >= _MOST_OF_IT * excess

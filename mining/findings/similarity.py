@@ -12,6 +12,24 @@ from mining.core.arrays import Int32s, Mask, Sets, numbers_of
 from mining.core.catalogue import Catalogue
 
 _LABELS_SAMPLED = 10_000
+_COLOURS = {
+    "black",
+    "white",
+    "grey",
+    "gray",
+    "red",
+    "pink",
+    "orange",
+    "yellow",
+    "green",
+    "blue",
+    "purple",
+    "brown",
+    "ivory",
+    "navy",
+    "silver",
+    "gold",
+}
 _WORD = re.compile(r"\w+")
 
 
@@ -69,8 +87,9 @@ class Similarity:
 
 
 def _are_alike(ours: list[str], theirs: list[str]) -> bool:
-    """Half of all their words; two proper words, as in `tote bag`; or `red mug` and `blue mug`."""
+    """Half of all their words, two proper ones or all but colours; or as `tall mug` and `wide mug`."""
     common = set(ours) & set(theirs)
     proper = {word for word in common if word.isalpha() and len(word) > 2}
     is_variant = len(ours) == len(theirs) == 2 and ours[1] == theirs[1] and ours[1] in proper
+    is_variant |= bool(common) and set(ours) - common <= _COLOURS >= set(theirs) - common
     return 2 * len(common) >= max(len({*ours, *theirs}), 1) or len(proper) > 1 or is_variant

@@ -19,6 +19,7 @@ class Standing(NamedTuple):
 
     held: Holdings
     expected: Floats
+    lifts: Floats
     transaction_count: int
 
     @np.errstate(all="ignore")
@@ -36,8 +37,12 @@ def verdicts(new: Standing, old: Standing | None) -> pl.Series:
     has_fallen = is_gone = np.zeros(len(counts), np.bool_)
     if old is not None:
         was, was_lower, _ = old.ratios()
-        # The near halves of the two intervals are independent errors.
-        has_fallen = (was - ratio > np.hypot(upper - ratio, was - was_lower)) & (was > MODEL_ERROR * ratio)
+        # Smaller strata absorb more of a real pattern, so a ratio can fall while its lift shows no change.
+        has_fallen = np.ones(len(counts), np.bool_)
+        for now, before in (ratio, was), (new.lifts, old.lifts):
+            # The near halves of the two intervals are independent errors.
+            error = np.hypot(now * (upper / ratio - 1), before * (1 - was_lower / was))
+            has_fallen &= (before - now > error) & (before > MODEL_ERROR * now)
         has_fallen |= ~is_clear & (upper < was) & (was_lower >= MODEL_ERROR)
         # One household that stops ordering is as little evidence as it was while it ordered.
         _, most = poisson_interval(counts, np.maximum(new.held.inflation, old.held.inflation))

@@ -110,7 +110,7 @@ def _productive(test: Patterns, data: Transactions, control: Control) -> pl.Seri
         return test.frame["productive"]
     # A test stored by 0.1.0 does not say.
     sets, independent = Sets.from_column(test.frame["items"]), test.details["null_model"] == "columns"
-    baseline = Baseline(data, strata_of(data).numbers, control, independent)
+    baseline = Baseline(data, strata_of(data), control, independent)
     return pl.Series(
         baseline.productive(sets, Holders(data).of(sets, control), test.details["alpha"], control)
     )

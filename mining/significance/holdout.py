@@ -17,6 +17,7 @@ from mining.core.transactions import Transactions
 Hashes = NDArray[np.uint64]
 
 _DEVIATIONS = 4  # beyond chance, before two datasets are taken to overlap
+_FLUKES = 2  # where next to none are expected, deviations alone would make much of one
 
 
 class SameDataError(InvalidParameterError):
@@ -106,15 +107,13 @@ def _same_orders(their_ids: pl.Series, theirs: Hashes, our_ids: pl.Series, ours:
         for ids, hashes in ((their_ids, theirs), (our_ids, ours))
     ]
     pairs = sides[0].join(sides[1].unique("id"), on="id")
-    agrees = pairs["hash"] == pairs["hash_right"]
+    agrees = int((pairs["hash"] == pairs["hash_right"]).sum())
     shares = [side["hash"].value_counts(normalize=True) for side in sides]
     alike = shares[0].join(shares[1], on="hash")
     chance = min(alike["proportion"].dot(alike["proportion_right"]) or 0.0, 1.0)
-    if agrees.sum() > pairs.height * (1 + chance) / 2:  # then the rest are the same orders, read another way
+    # Then those that disagree are the same orders too, read another way or with lines missing.
+    if agrees > pairs.height * (1 + chance) / 2 or _is_beyond_chance(agrees, pairs.height, chance):
         return their_ids.is_in(our_ids.implode()).to_numpy(), our_ids.is_in(their_ids.implode()).to_numpy()
-    if _is_beyond_chance(int(agrees.sum()), pairs.height, chance):
-        ids = pairs.filter(agrees)["id"].implode()
-        return their_ids.is_in(ids).to_numpy(), our_ids.is_in(ids).to_numpy()
     return np.zeros(len(theirs), np.bool_), np.zeros(len(ours), np.bool_)
 
 
@@ -125,8 +124,8 @@ def _overlap(theirs: Hashes, ours: Hashes) -> bool:
     hashes, counts = np.unique(np.concatenate([theirs, ours]), return_counts=True)
     twice, share = hashes[counts == 2], len(ours) / (len(ours) + len(theirs))
     split = int(np.sum(np.isin(twice, theirs) & np.isin(twice, ours)))
-    return _is_beyond_chance(split - 2, len(twice), 2 * share * (1 - share))
+    return _is_beyond_chance(split, len(twice), 2 * share * (1 - share))
 
 
 def _is_beyond_chance(count: int, trials: int, chance: float) -> bool:
-    return count > trials * chance + _DEVIATIONS * math.sqrt(trials * chance * (1 - chance))
+    return count - _FLUKES > trials * chance + _DEVIATIONS * math.sqrt(trials * chance * (1 - chance))

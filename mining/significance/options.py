@@ -43,7 +43,12 @@ class SignificanceOptions(SearchOptions, StrataOptions):
     patterns: PatternKind = "frequent"
     itemsets: Itemsets | None = Field(None, description="Test only these, chosen before looking at the data.")
     samples: int = Field(999, ge=1, le=1_000_000, description="How many copies to draw.")
-    seed: int | None = Field(None, ge=0, le=2**63 - 1, description="If left out, one is chosen and reported.")
+    seed: int | None = Field(
+        None,
+        ge=0,
+        le=2**63 - 1,
+        description="Fixes the random choices. A test given none chooses one and reports it.",
+    )
     alpha: float = Field(0.05, gt=0, lt=1, description="The chance of any discovery in data with no pattern.")
     null_model: NullModel | None = Field(
         None, description="By default columns for a table, and otherwise swap."

@@ -27,7 +27,7 @@ def report(study: Study, sums: Sums, control: Control) -> Patterns:
         raise RuntimeError("The sums do not hold every sample exactly once.")
     data, scores = design.data, study.family["score"].to_numpy()
     held = Holders(data).of(study.itemsets, control.child(span=(0, 0.2)))
-    baseline = Baseline(data, design.strata.numbers, control, design.null_model == "columns")
+    baseline = Baseline(data, design.strata, control, design.null_model == "columns")
     beaten_in = samples - np.searchsorted(np.sort(sums.best_scores), scores)
     adjusted = (1 + beaten_in) / (samples + 1)
     significant = adjusted <= design.alpha
@@ -90,7 +90,9 @@ def _held_fixed(design: Design) -> str:
         kept += ", and the length of each transaction"
     customers = design.data.context.customers
     weighed = "" if customers is None else f" Transactions with the same {customers.name} count for less."
-    return f"Samples keep {kept}.{weighed}"
+    pooled = design.strata.pooled_count
+    small = f" Small strata, with {pooled:,} transactions in all, were pooled." if pooled else ""
+    return f"Samples keep {kept}.{small}{weighed}"
 
 
 def _q_values(study: Study, sums: Sums) -> Floats:

@@ -27,23 +27,24 @@ _FEWEST_CUSTOMERS = 10
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-def score_sets(model: Model, sets: Sets, counts: Int64s) -> Floats:
-    scores = np.empty(len(counts))
-    _score_sets(model, sets, counts, np.empty(2 * len(model.lines) + 4, np.int64), scores)
+def score_sets(model: Model, sets: Sets, counts: Int64s, factors: Floats | None = None) -> Floats:
+    """`factors` multiply the expected counts."""
+    scores, room = np.empty(len(counts)), np.empty(2 * len(model.lines) + 4, np.int64)
+    _score_sets(model, sets, counts, np.empty(0) if factors is None else factors, room, scores)
     return scores
 
 
-def weighed_scores(model: Model, sets: Sets, held: Holdings, min_count: int | None) -> Floats:
+def weighed_scores(
+    model: Model, sets: Sets, held: Holdings, min_count: int | None, factors: Floats | None = None
+) -> Floats:
     """For the data, in which customers repeat: the score of their number, or of the effective count.
 
     Neither is above the plain score, which the samples get, so the test stays valid.
     """
     fewest = np.minimum(held.counts if min_count is None else min_count, _FEWEST_CUSTOMERS)
-    by_customers = score_sets(model, sets, held.customers) * (held.customers >= fewest)
-    by_count = (
-        score_sets(model, sets, held.counts) / held.inflation * (held.counts / held.inflation >= fewest)
-    )
-    return np.asarray(np.maximum(by_customers, by_count))
+    by_customers = score_sets(model, sets, held.customers, factors) * (held.customers >= fewest)
+    by_count = score_sets(model, sets, held.counts, factors) / held.inflation
+    return np.asarray(np.maximum(by_customers, by_count * (held.counts / held.inflation >= fewest)))
 
 
 @operation(
@@ -77,7 +78,9 @@ def _place_of_group(firsts: Pointer, first: int) -> int:
 
 
 @kernel
-def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: Floats) -> None:
+def _score_sets(
+    model: Model, sets: Sets, counts: Int64s, factors: Floats, room: Int64s, scores: Floats
+) -> None:
     table, width, frequencies = pointer(model.table, 0), model.table.shape[1], pointer(model.frequencies, 0)
     line_of, bit_of = pointer(model.lines, 0), pointer(model.bits, 0)
     lines, firsts = pointer(room, 0), pointer(room, len(room) // 2)
@@ -103,7 +106,7 @@ def _score_sets(model: Model, sets: Sets, counts: Int64s, room: Int64s, scores: 
             for strata in model.by_place, model.by_period:
                 if strata.shape[1]:
                     expected *= _sum_of_products(pointer(strata, 0), strata.shape[1], lines, length + 1)
-        expected = max(expected, _SMALLEST)
+        expected = max(expected * (factors[number] if len(factors) else 1.0), _SMALLEST)
         # No share is left if all the items but one are in every row: such a count cannot vary.
         score, share = 0.0, 1 - single / (1 - product)
         if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):

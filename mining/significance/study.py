@@ -23,6 +23,7 @@ from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Query
 from mining.core.transactions import Transactions
+from mining.evidence.baseline import Baseline
 from mining.evidence.strata import Strata, strata_of
 from mining.formats import Data
 from mining.itemsets.search import find, stream
@@ -140,11 +141,9 @@ class Study:
             family = Family(found.frame, pl.DataFrame(), found.details | {"patterns": design.query.kind})
         itemsets = Sets.from_column(family.itemsets["items"])
         model = with_concentration(model, design.data, design.strata, design.items_that_matter(itemsets))
-        if data.context.customers is None:
-            scores = score_sets(model, itemsets, _counts(family.itemsets))
-        else:
-            held = Holders(design.data).of(itemsets, control.child())
-            scores = weighed_scores(model, itemsets, held, options.threshold(len(data)))
+        scores = _observed_scores(
+            design, model, family.itemsets, options.threshold(len(data)), control.child()
+        )
         details |= family.details | options.scope_details
         # A chosen seed is short enough to type, and to pass through JavaScript.
         seed = secrets.randbits(32) if options.seed is None else options.seed
@@ -229,6 +228,23 @@ class Study:
             return judge.sums()
 
         return Sums.merge(*control.map(work, judges, lambda: sum(map(len, judges)) / len(numbers)))
+
+
+def _observed_scores(
+    design: Design, model: Model, family: pl.DataFrame, min_count: int | None, control: Control
+) -> Floats:
+    """Lowered for what samples know nothing of: repeat customers, and what the strata are too coarse for."""
+    data, sets = design.data, Sets.from_column(family["items"])
+    if data.context.customers is None and not design.strata.checks:
+        return score_sets(model, sets, _counts(family))
+    held = Holders(data).of(sets, control)
+    scores = weighed_scores(model, sets, held, min_count)
+    if design.strata.checks:
+        some = np.flatnonzero(scores)
+        baseline = Baseline(data, design.strata, control, design.null_model == "columns")
+        factors = baseline.beyond_strata(sets := sets.select(some), control)
+        scores[some] = weighed_scores(model, sets, held.select(some), min_count, factors)
+    return scores
 
 
 def _without_rows(data: Transactions, rows: Int64s) -> Transactions:

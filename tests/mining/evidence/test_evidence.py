@@ -13,7 +13,7 @@ from mining import Control, MiningError, Transactions
 from mining.core.arrays import Sets
 from mining.evidence.baseline import Baseline
 from mining.evidence.effective import holm, poisson_interval
-from mining.evidence.strata import strata_of
+from mining.evidence.strata import Strata, strata_of
 from tests import naive
 from tests.orders import dataset_of, rows_of, small_orders
 
@@ -42,7 +42,7 @@ def test_expected_counts_follow_the_formula_in_each_stratum():
     cells = random.random((90, 8)) < np.outer(random.uniform(0.3, 1.4, 90), np.linspace(0.1, 0.6, 8))
     rows, strata = [frozenset("abcdefgh"[i] for i in np.flatnonzero(row)) for row in cells], np.arange(90) % 3
     sets = [items for size in (2, 3, 5) for items in combinations(range(8), size)][::7]
-    baseline = Baseline(Transactions.from_rows(rows), strata.astype(np.int32), Control())
+    baseline = Baseline(Transactions.from_rows(rows), Strata(*[strata.astype(np.int32)] * 3, []), Control())
     assert baseline.expected(Sets.from_lists(sets), Control()).tolist() == pytest.approx(
         [sum(naive_expected(rows[s::3], ["abcdefgh"[i] for i in items]) for s in range(3)) for items in sets],
         rel=1e-3,
@@ -55,13 +55,13 @@ def test_no_more_is_expected_than_could_be_and_tables_expect_the_product(orders)
     data, rows = dataset_of(orders), rows_of(orders)
     listed = [items for size in (1, 2, 3) for items in combinations(range(data.item_count), size)]
     sets, strata = Sets.from_lists(listed), strata_of(data, ["store"]).numbers
-    expected = Baseline(data, strata, Control()).expected(sets, Control())
+    expected = Baseline(data, strata_of(data, ["store"]), Control()).expected(sets, Control())
     assert all(
         0 <= value <= data.item_counts[list(items)].min() + 0.01
         for value, items in zip(expected, listed, strict=True)
     )
     groups = [[row for row, s in zip(rows, strata, strict=True) if s == stratum] for stratum in set(strata)]
-    assert Baseline(data, strata, Control(), independent=True).expected(
+    assert Baseline(data, strata_of(data, ["store"]), Control(), independent=True).expected(
         sets, Control()
     ).tolist() == pytest.approx(
         [
@@ -79,7 +79,7 @@ def test_expected_counts_are_within_a_tenth_of_the_mean_in_swap_samples(name):
     data = world(name, 1)
     sampled = mining.assess_significance(data, min_count=30, max_length=3, samples=199, seed=1).frame
     sampled = sampled.filter(sampled["expected_count"] >= 30)
-    baseline = Baseline(data, strata_of(data).numbers, Control())
+    baseline = Baseline(data, strata_of(data), Control())
     errors = (
         baseline.expected(Sets.from_column(sampled["items"]), Control())
         / sampled["expected_count"].to_numpy()

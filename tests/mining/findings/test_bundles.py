@@ -96,6 +96,11 @@ def test_a_long_standing_order_does_not_use_up_the_search():
         assert listed(find_bundles(data, seed=seed, max_length=3)) == [set(TRIPLE)]
 
 
+def test_a_part_is_listed_if_the_larger_set_cannot_be():
+    rival = (TRIPLE[2], "i100")
+    assert listed(find_bundles(world("plain", 1, {TRIPLE: 60, rival: 120}))) == [set(rival), set(TRIPLE[:2])]
+
+
 def test_with_no_context_they_are_ranked_by_count():
     result = find_bundles(replace(world("plain", 1, {PAIR: 90, TRIPLE: 50}), context=Context(), ids=None))
     assert listed(result) == [set(PAIR), set(TRIPLE)]
@@ -135,6 +140,7 @@ def test_an_empty_answer_says_why(data, said):
         (("GREEN REGENCY TEACUP AND SAUCER", "PINK REGENCY TEACUP AND SAUCER"), True),
         (("TOTE BAG BAROQUE BLACK WHITE", "TOTE BAG NORDIC BLUE PAISLEY"), True),
         (("red mug", "blue mug"), True),
+        (("mug, red", "mug, navy blue"), True),
         (("hot dog buns", "hot dogs"), False),
         (("milk 1 l", "orange juice 1 l"), False),
         (("item 1", "item 2"), False),

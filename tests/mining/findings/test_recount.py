@@ -83,6 +83,15 @@ def test_the_verdict_follows_the_ratio(after, alone, orders, verdict):
     assert verdicts(old, new) == [verdict] * 3
 
 
+@pytest.mark.parametrize("within", [None, ["day"]])
+def test_smaller_strata_do_not_make_a_pattern_weaker(within):
+    source = mine(world("plain", 1, {PAIR: 150}), min_count=150, include_items=PAIR)
+    later = world("plain", 1, {PAIR: 150}, year=2026)
+    stores = pl.Series("store", np.arange(len(later)) % 60).cast(pl.String)
+    later = replace(later, context=replace(later.context, segments=(stores,)))
+    assert recount(later, source, within=within).frame["verdict"].to_list() == ["holds"]
+
+
 def test_a_pattern_whose_items_left_the_range_is_gone():
     old, new = world("plain", 1, {PAIR: 60}), world("plain", 1, year=2026)
     assert verdicts(old, new.without(new.catalogue.resolve(PAIR))) == ["gone"] * 3

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.calibration import WEAK, baskets
 from benchmarks.worlds import PAIR, STAPLE, WORLDS, world
 from mining import MiningError, Transactions, assess_significance, look_up, mine, mine_rules
+from mining.core.arrays import Sets
 from mining.significance.holdout import SameDataError
 from tests.data import spelled
 
@@ -122,3 +123,11 @@ def test_a_result_knows_the_data_that_it_came_from():
 def test_two_periods_that_both_number_their_rows_may_agree_by_chance():
     earlier, later = ["ab"] * 16 + ["ac"] * 4, ["ac"] * 3 + ["ab"] * 17
     assert {row["count"] for row in carry(with_ids(earlier), with_ids(later))} == {17, 3}
+
+
+def test_the_same_orders_with_lines_missing_are_not_new():
+    data = world("plain", 1)
+    stays = np.random.default_rng(1).random(len(data.rows.items)) < 0.7
+    rows = Sets.from_pairs(data.rows.owners()[stays], data.rows.items[stays], len(data), data.item_count)
+    with pytest.raises(SameDataError):
+        carry(data, replace(data, rows=rows), min_count=20)
