@@ -13,7 +13,9 @@ from mining.core.transactions import Transactions
 from mining.formats.values.names import role_of
 
 _PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q"}
-_SMALL = 20  # transactions; in a smaller stratum a real pattern is hard to tell from the stratum itself
+# In a stratum of n transactions, 1/n of a real pattern passes for the stratum itself.
+_SMALL = 20  # a further segment is not worth strata under this
+_TINY = 5  # only those under this are pooled, as pooling lets a season or a store through
 _LONGEST_POOL = 62  # days from its first month's start to its last's; more would pool a season away
 _FEW = 0.02  # of the transactions
 _POOLED = -2  # in place of a segment's value
@@ -67,7 +69,7 @@ def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, 
 
 
 def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata:
-    """By default a calendar month in one store, with small strata pooled. Named ones are kept as they are."""
+    """By default a calendar month in one store, with tiny strata pooled. Named ones are kept as they are."""
     context = data.context
     period, segments = named_columns(context, within or ())
     if within is None and context.dates is not None:
@@ -80,27 +82,20 @@ def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata
         segments = _default_segments(data, periods)
     values = [numbers_of(segment) for segment in segments]
     exact = _combined(periods, *values)
-    checks = []
     if within is None:
-        unpooled = _combined(np.zeros_like(periods), *values)
         _pool_places(values)
-        if any((each == _POOLED).any() for each in values):
-            checks.append(unpooled)
-        if context.dates is not None:
-            checks.append(_combined(numbers_of(context.dates.dt.epoch("d"))))
     places = _combined(np.zeros_like(periods), *values)
     numbers = _combined(places, periods)
     if within is None and period:
         numbers = _pool_periods(numbers, places, periods)
     names = [*filter(None, [period]), *(segment.name for segment in segments)]
-    return Strata(
-        numbers,
-        places,
-        _combined(periods),
-        names,
-        int(np.sum(_sizes(numbers) > _sizes(exact))),
-        tuple(checks),
-    )
+    checks: tuple[Int32s, ...] = ()
+    if within is None and context.dates is not None:
+        checks = tuple(
+            _combined(numbers_of(each)) for each in (context.dates.dt.epoch("d"), context.dates.dt.weekday())
+        )
+    pooled_count = int(np.sum(_sizes(numbers) > _sizes(exact)))
+    return Strata(numbers, places, _combined(periods), names, pooled_count, checks)
 
 
 def _combined(*columns: Int32s) -> Int32s:
@@ -140,22 +135,22 @@ def _default_segments(data: Transactions, periods: Int32s) -> list[pl.Series]:
 
 
 def _pool_places(values: list[Int32s]) -> None:
-    """Places that are small over the whole time lose their last segment, then the one before."""
+    """Places that are tiny over the whole time lose their last segment, then the one before."""
     for depth in range(len(values), 0, -1):
-        values[depth - 1][_sizes(_combined(*values[:depth])) < _SMALL] = _POOLED
+        values[depth - 1][_sizes(_combined(*values[:depth])) < _TINY] = _POOLED
 
 
 def _pool_periods(numbers: Int32s, places: Int32s, periods: Int32s) -> Int32s:
-    """A small stratum takes in the small ones that follow it in the same place."""
+    """A tiny stratum takes in the tiny ones that follow it in the same place."""
     _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
-    small = np.flatnonzero((sizes < _SMALL) & (periods[firsts] > 0))  # period 0 is that of the undated
+    small = np.flatnonzero((sizes < _TINY) & (periods[firsts] > 0))  # period 0 is that of the undated
     small = small[np.lexsort((periods[firsts[small]], places[firsts[small]]))]
     pools = np.arange(len(sizes), dtype=np.int32)
     pool = pool_place = pool_start = -1
     for stratum, place, period in np.column_stack(
         [small, places[firsts[small]], periods[firsts[small]]]
     ).tolist():
-        if place == pool_place and period - pool_start <= _LONGEST_POOL and sizes[pool] < _SMALL:
+        if place == pool_place and period - pool_start <= _LONGEST_POOL and sizes[pool] < _TINY:
             pools[stratum] = pool
             sizes[pool] += sizes[stratum]
         else:

@@ -115,8 +115,8 @@ def shop(sizes):
     )
 
 
-def test_only_small_strata_are_pooled_and_only_with_their_neighbours():
-    sizes = {("big", 1): 30, ("big", 2): 20, ("mid", 1): 9, ("mid", 2): 12, ("mid", 3): 5, ("mid", 7): 5}
+def test_only_tiny_strata_are_pooled_and_only_with_their_neighbours():
+    sizes = {("big", 1): 30, ("big", 2): 5, ("mid", 1): 2, ("mid", 2): 4, ("mid", 3): 3, ("mid", 7): 3}
     sizes |= {("tiny", 1): 2, ("wee", 1): 2, ("wee", 12): 1}
     firsts = np.cumsum([0, *sizes.values()])[:-1]
     strata = strata_of(shop(sizes))
@@ -124,7 +124,7 @@ def test_only_small_strata_are_pooled_and_only_with_their_neighbours():
     assert strata.details == {
         "within": ["month", "store"],
         "stratum_count": 7,
-        "pooled_transaction_count": 25,
+        "pooled_transaction_count": 10,
     }
     assert strata_of(shop(sizes), ["quarter"]).numbers[firsts].tolist() == [0, 0, 0, 0, 0, 1, 0, 0, 2]
     assert not strata_of(shop(sizes), []).numbers.any()

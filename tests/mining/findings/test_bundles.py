@@ -96,6 +96,17 @@ def test_a_long_standing_order_does_not_use_up_the_search():
         assert listed(find_bundles(data, seed=seed, max_length=3)) == [set(TRIPLE)]
 
 
+def test_a_week_on_offer_makes_no_bundle():
+    data = world("plain", 1, orders=8000)
+    cells = np.zeros((len(data), data.item_count), bool)
+    cells[data.rows.owners(), data.rows.items] = True
+    on_offer = (data.context.dates.dt.ordinal_day() < 8).to_numpy()
+    cells[on_offer, 100:104] = np.random.default_rng(1).random((on_offer.sum(), 4)) < 0.7
+    data = replace(data, rows=Sets.from_pairs(*np.nonzero(cells), *cells.shape))
+    assert listed(find_bundles(data)) == []
+    assert listed(find_bundles(data, within=["month", "store"])) != []
+
+
 def test_a_part_is_listed_if_the_larger_set_cannot_be():
     rival = (TRIPLE[2], "i100")
     assert listed(find_bundles(world("plain", 1, {TRIPLE: 60, rival: 120}))) == [set(rival), set(TRIPLE[:2])]

@@ -73,9 +73,9 @@ def test_seasons_and_stores_are_no_pattern_and_only_because_of_strata():
     assert share_with_a_discovery(["season", "stores"], within=[]) == 1
 
 
-def test_what_strata_are_too_coarse_for_is_no_pattern_either():
+def test_a_promotion_and_the_ranges_of_small_stores_are_no_pattern_either():
     assert share_with_a_discovery(["promotion", "small stores"]) <= 0.2
-    assert share_with_a_discovery(["promotion", "small stores"], within=["month"]) >= 0.8
+    assert share_with_a_discovery(["small stores"], within=["month"]) >= 0.8
 
 
 @pytest.mark.parametrize(
