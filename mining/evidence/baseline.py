@@ -75,7 +75,9 @@ class Baseline:
         """By default the columns of a table are `independent`, and baskets keep their lengths."""
         independent = data.catalogue.attributes is not None if independent is None else independent
         self._data, self._model = data, fit(data, strata.numbers, independent, control.child())
-        self._checks = [_Check(data, groups, independent, control.child()) for groups in strata.checks]
+        self._checks = [
+            _Check(data, groups, independent, control.child()) for groups in strata.checks.values()
+        ]
 
     def expected(self, sets: Sets, control: Control) -> Floats:
         return self._checked(sets, self._within_strata(sets, control), control)

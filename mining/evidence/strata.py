@@ -14,7 +14,7 @@ from mining.formats.values.names import role_of
 
 _PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q"}
 # In a stratum of n transactions, 1/n of a real pattern passes for the stratum itself.
-_SMALL = 20  # a further segment is not worth strata under this
+_SMALL = 20  # a further segment is not worth strata under this, nor the first under half of it
 _TINY = 5  # only those under this are pooled, as pooling lets a season or a store through
 _LONGEST_POOL = 62  # days from its first month's start to its last's; more would pool a season away
 _FEW = 0.02  # of the transactions
@@ -28,22 +28,21 @@ class Strata(NamedTuple):
     places: Int32s
     periods: Int32s
     within: list[str]
-    pooled_count: int = 0
-    # Other ways to group the transactions, which catch what these strata are too coarse for.
-    checks: tuple[Int32s, ...] = ()
+    pooled_count: int
+    # Other ways to group the transactions, by name, which catch what these strata are too coarse for.
+    checks: dict[str, Int32s]
 
     def select(self, rows: Int64s) -> "Strata":
-        return self._replace(
-            numbers=self.numbers[rows],
-            places=self.places[rows],
-            periods=self.periods[rows],
-            checks=tuple(check[rows] for check in self.checks),
+        checks = {name: groups[rows] for name, groups in self.checks.items()}
+        return Strata(
+            self.numbers[rows], self.places[rows], self.periods[rows], self.within, self.pooled_count, checks
         )
 
     @property
     def details(self) -> dict[str, Any]:
         return {
             "within": self.within,
+            "checked_by": list(self.checks),
             "stratum_count": int(self.numbers.max(initial=0)) + 1,
             "pooled_transaction_count": self.pooled_count,
         }
@@ -69,17 +68,22 @@ def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, 
 
 
 def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata:
-    """By default a calendar month in one store, with tiny strata pooled. Named ones are kept as they are."""
-    context = data.context
-    period, segments = named_columns(context, within or ())
-    if within is None and context.dates is not None:
+    """By default a calendar month in one store, pooled and checked. Named strata are kept as they are."""
+    dates = data.context.dates
+    period, segments = named_columns(data.context, within or ())
+    if within is None and dates is not None:
         period = "month"
     periods = np.zeros(len(data), np.int32)
-    if period and context.dates is not None:
-        starts = context.dates.dt.truncate(_PERIODS[period]).dt.epoch("d")
+    if period and dates is not None:
+        starts = dates.dt.truncate(_PERIODS[period]).dt.epoch("d")
         periods = (starts - starts.min() + 1).fill_null(0).to_numpy().astype(np.int32)
+    checks: dict[str, Int32s] = {}
     if within is None:
-        segments = _default_segments(data, periods)
+        segments, too_fine = _default_segments(data, periods)
+        times = (
+            [] if dates is None else [dates.dt.epoch("d").alias("day"), dates.dt.weekday().alias("weekday")]
+        )
+        checks = {each.name: _combined(numbers_of(each)) for each in (*times, *too_fine)}
     values = [numbers_of(segment) for segment in segments]
     exact = _combined(periods, *values)
     if within is None:
@@ -89,11 +93,6 @@ def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata
     if within is None and period:
         numbers = _pool_periods(numbers, places, periods)
     names = [*filter(None, [period]), *(segment.name for segment in segments)]
-    checks: tuple[Int32s, ...] = ()
-    if within is None and context.dates is not None:
-        checks = tuple(
-            _combined(numbers_of(each)) for each in (context.dates.dt.epoch("d"), context.dates.dt.weekday())
-        )
     pooled_count = int(np.sum(_sizes(numbers) > _sizes(exact)))
     return Strata(numbers, places, _combined(periods), names, pooled_count, checks)
 
@@ -111,8 +110,8 @@ def _sizes(numbers: Int32s) -> Int64s:
     return np.bincount(numbers)[numbers]
 
 
-def _default_segments(data: Transactions, periods: Int32s) -> list[pl.Series]:
-    """The store, then each other segment unless most transactions would end up in small strata.
+def _default_segments(data: Transactions, periods: Int32s) -> tuple[list[pl.Series], list[pl.Series]]:
+    """Stores first: those that leave most transactions in strata of a fair size, and those that would not.
 
     A column of a table that is mined as items is not held fixed, or nothing could be found about it.
     """
@@ -120,18 +119,20 @@ def _default_segments(data: Transactions, periods: Int32s) -> list[pl.Series]:
     mined = set() if attributes is None else set(attributes.unique())
     segments = [segment for segment in data.context.segments if segment.name not in mined]
     chosen: list[pl.Series] = []
-    numbers = periods
+    too_fine, numbers = [], periods
     for segment in sorted(segments, key=lambda segment: role_of(segment.name) != "place"):
         finer = _combined(numbers, numbers_of(segment))
-        if not chosen or np.median(_sizes(finer)) >= _SMALL:
+        if np.median(_sizes(finer)) >= (_SMALL if chosen else _SMALL / 2):
             chosen, numbers = [*chosen, segment], finer
+        else:
+            too_fine.append(segment)
     for segment in (each for each in _has_customer(data.context) if each.n_unique() > 1):
         if (
             np.mean((_sizes(_combined(numbers, numbers_of(segment))) < _SMALL) & (_sizes(numbers) >= _SMALL))
             < _FEW
         ):
             chosen.append(segment)
-    return chosen
+    return chosen, too_fine
 
 
 def _pool_places(values: list[Int32s]) -> None:

@@ -22,7 +22,9 @@ def why_no_bundle(data: Transactions, result: Patterns, items: tuple[int, ...]) 
         return reason("too_short", "A bundle has at least two items.")
     if made["similar_items"] == "skip" and Similarity(data.catalogue).within(sets)[0]:
         return reason("similar_items", f"Two of its items are alike in their {made['similar_by']}.")
-    strata = strata_of(data, None if made["pooled_transaction_count"] else made["within"])
+    strata = strata_of(
+        data, None if made["pooled_transaction_count"] or made["checked_by"] else made["within"]
+    )
     whole = Portion(data.without(data.catalogue.resolve(made.get("exclude_items", ()))), strata, control)
     evidence = whole.evidence(sets)
     count, most = int(evidence.held.counts[0]), int(evidence.held.most[0])

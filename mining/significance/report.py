@@ -92,7 +92,9 @@ def _held_fixed(design: Design) -> str:
     weighed = "" if customers is None else f" Transactions with the same {customers.name} count for less."
     pooled = design.strata.pooled_count
     small = f" Small strata, with {pooled:,} transactions in all, were pooled." if pooled else ""
-    return f"Samples keep {kept}.{small}{weighed}"
+    names = ", ".join(design.strata.checks)
+    checked = f" Scores allow for items that sell unevenly by {names}." if names else ""
+    return f"Samples keep {kept}.{small}{checked}{weighed}"
 
 
 def _q_values(study: Study, sums: Sums) -> Floats:

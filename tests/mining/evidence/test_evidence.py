@@ -42,7 +42,9 @@ def test_expected_counts_follow_the_formula_in_each_stratum():
     cells = random.random((90, 8)) < np.outer(random.uniform(0.3, 1.4, 90), np.linspace(0.1, 0.6, 8))
     rows, strata = [frozenset("abcdefgh"[i] for i in np.flatnonzero(row)) for row in cells], np.arange(90) % 3
     sets = [items for size in (2, 3, 5) for items in combinations(range(8), size)][::7]
-    baseline = Baseline(Transactions.from_rows(rows), Strata(*[strata.astype(np.int32)] * 3, []), Control())
+    baseline = Baseline(
+        Transactions.from_rows(rows), Strata(*[strata.astype(np.int32)] * 3, [], 0, {}), Control()
+    )
     assert baseline.expected(Sets.from_lists(sets), Control()).tolist() == pytest.approx(
         [sum(naive_expected(rows[s::3], ["abcdefgh"[i] for i in items]) for s in range(3)) for items in sets],
         rel=1e-3,
@@ -123,6 +125,7 @@ def test_only_tiny_strata_are_pooled_and_only_with_their_neighbours():
     assert strata.numbers[firsts].tolist() == [0, 1, 2, 2, 3, 4, 5, 5, 6]
     assert strata.details == {
         "within": ["month", "store"],
+        "checked_by": ["day", "weekday"],
         "stratum_count": 7,
         "pooled_transaction_count": 10,
     }
