@@ -195,7 +195,7 @@ def test_what_is_in_use_is_deleted_only_with_cascade(service, client):
 
 
 def test_a_source_job_is_in_use_while_another_reads_it(client):
-    dataset, other = client.upload(NOISE), client.upload(NOISE[:1000])
+    dataset, other = client.upload(NOISE), client.upload([[63 - item for item in row] for row in NOISE])
     source = client.run(dataset, **QUICK)["id"]
     reader = client.submit(other, "significance", source_job_id=source, samples=1_000_000)
     assert reader in problem(client.delete(f"/v1/jobs/{source}"), 409, "in_use")["detail"]
