@@ -50,6 +50,14 @@ class Profile:
     def share(self, test: Callable[[str], object]) -> float:
         return sum(n for text, n in self.counts.items() if test(text)) / max(self.counts.total(), 1)
 
+    def nearly_all(self, test: Callable[[str], object]) -> bool:
+        """Stops as soon as too many have failed."""
+        total = passing = self.counts.total()
+        for text, count in self.counts.items():
+            if not test(text) and (passing := passing - count) / total < NEARLY_ALL:
+                return False
+        return total > 0
+
     @cached_property
     def role(self) -> Role | None:
         """A product may be called Basket, so a name says nothing about a column of marks."""
@@ -64,7 +72,7 @@ class Profile:
 
     @cached_property
     def numbers(self) -> bool:
-        return self.share(is_number) >= NEARLY_ALL
+        return self.nearly_all(is_number)
 
     @cached_property
     def fractions(self) -> bool:
@@ -75,27 +83,27 @@ class Profile:
 
     @cached_property
     def dates(self) -> bool:
-        return self.share(lambda text: is_date(text) or _TIME.match(text)) >= NEARLY_ALL
+        return self.nearly_all(lambda text: is_date(text) or _TIME.match(text))
 
     @cached_property
     def times(self) -> bool:
         """Unix times of these decades, in seconds or milliseconds."""
-        return self.share(_UNIX_TIME.fullmatch) >= NEARLY_ALL
+        return self.nearly_all(_UNIX_TIME.fullmatch)
 
     @cached_property
     def digits(self) -> bool:
         """Single digits, as ratings and small counts are."""
-        return self.share(lambda text: re.fullmatch(r"\d(\.[05])?", text)) >= NEARLY_ALL
+        return self.nearly_all(lambda text: re.fullmatch(r"\d(\.[05])?", text))
 
     @cached_property
     def coded(self) -> bool:
         """Has a digit in each value, as ids do."""
-        return not (self.dates or self.marks) and self.share(re.compile(r"\d").search) >= NEARLY_ALL
+        return not (self.dates or self.marks) and self.nearly_all(re.compile(r"\d").search)
 
     @cached_property
     def marks(self) -> bool:
         """Yes or no, in any spelling. Single letters must be a pair that means so."""
-        if self.share(is_mark) < NEARLY_ALL:
+        if not self.nearly_all(is_mark):
             return False
         letters = {text.lower() for text in self.counts if len(text) == 1 and text.isalpha()}
         return any(letters <= pair for pair in _LETTER_MARKS)
@@ -140,7 +148,7 @@ class Profile:
     @cached_property
     def separator(self) -> str | None:
         """What the cells would be split at, if they list items."""
-        if self.share(is_list) >= NEARLY_ALL:
+        if self.nearly_all(is_list):
             return LIST
         if self.numbers and role_of(self.name) != "item":
             return None

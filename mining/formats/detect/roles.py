@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan, find_quantity
-from mining.formats.detect.profile import NEARLY_ALL, Profile
+from mining.formats.detect.profile import Profile
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.options import ReadOptions
 from mining.formats.values.dates import is_date
@@ -141,7 +141,7 @@ def find_roles(head: Head, plan: Plan, options: ReadOptions, given: frozenset[st
 
 def guess_role(column: Profile, plan: Plan) -> Candidate | None:
     role, rank = context_role(column.name) or (None, len(_NAMES))
-    if column.share(is_date) >= NEARLY_ALL:
+    if column.nearly_all(is_date):
         is_other = role != "date" and _OTHER_DATES.search(column.name)
         return None if is_other else Candidate(column, "date", rank=rank if role == "date" else len(_NAMES))
     if role == "date":
