@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+import pyarrow as pa
 from polars.exceptions import PanicException
 from pydantic import BaseModel
 
@@ -121,6 +122,7 @@ def main() -> None:
             )
         except (Exception, PanicException):
             reply = Reply(failure=traceback.format_exc())
+        pa.default_memory_pool().release_unused()  # an idle parser that holds too much is replaced
         replies.write(reply.model_dump_json().encode() + b"\n")
         replies.flush()
 
