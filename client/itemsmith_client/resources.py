@@ -106,6 +106,11 @@ class Dataset(_Lasting):
         """The items with their counts, commonest first."""
         return self._connection.rows(f"{self._path}/items", filters)
 
+    def overview(self) -> Row:
+        """Its transactions by month, segment and category."""
+        answer: Row = self._connection.call("GET", f"{self._path}/overview")
+        return answer
+
 
 class Job(_Lasting):
     """The methods that read its result take the API's filters: `min_lift=2`, `sort="-lift"`, `limit=10`."""

@@ -30,17 +30,16 @@ _COLOURS = {
     "silver",
     "gold",
 }
+_CATEGORY = re.compile(r"(?<!sub)(?<!sub.)[ck]at[eé]gor", re.IGNORECASE)
+_MAKER = re.compile(r"brand|mar(ca|ke|que)\b|manufacturer|supplier|vendor", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
 
 
 def category_column(catalogue: Catalogue) -> pl.Series | None:
-    """The one that is called a category; failing that, the one with the most values."""
-    called = [
-        each
-        for each in catalogue.categories
-        if re.search(r"(?<!sub)(?<!sub.)[ck]at[eé]gor", each.name.lower())
-    ]
-    return max(called or catalogue.categories, key=pl.Series.n_unique, default=None)
+    """The one that is called a category; failing that, the one with the most values. A brand is none."""
+    kinds = [each for each in catalogue.categories if not _MAKER.search(each.name)]
+    called = [each for each in kinds if _CATEGORY.search(each.name)]
+    return max(called or kinds, key=pl.Series.n_unique, default=None)
 
 
 class Similarity:

@@ -163,6 +163,8 @@ def test_with_no_categories_variants_are_told_by_their_words(labels, similar):
     apart = replace(
         catalogue, categories=(pl.Series("category", ["x", "y"]), pl.Series("department", ["z", "z"]))
     )
+    by_brand = replace(catalogue, categories=(pl.Series("Brand", ["own", "own"]),))
+    assert Similarity(by_brand).within(Sets.from_lists([[0, 1]])).item() == similar
     assert not Similarity(apart).within(Sets.from_lists([[0, 1]])).item()
 
 

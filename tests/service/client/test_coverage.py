@@ -49,7 +49,7 @@ def tour(smith, call):
     call(smith.preview, upload)
     dataset = call(smith.upload, upload)
     job = call(smith.submit, dataset, "rules", min_count=1).wait()
-    for listing in smith.uploads, smith.datasets, smith.jobs, dataset.items, job.rows:
+    for listing in smith.uploads, smith.datasets, smith.jobs, dataset.items, dataset.overview, job.rows:
         assert call(listing)
     for resource in dataset, job:
         call(resource.refresh)
