@@ -16,7 +16,9 @@ from app.store.database import OUTAGES, Database
 from app.store.datasets import dataset_cache, load_catalogue
 from app.store.models import Dataset, Job
 from app.store.results import StoredResult, deleted_among
+from app.store.sources import provenance_of
 from app.store.workspaces import owned
+from mining.core.patterns import Provenance
 from mining.core.transactions import Transactions
 from mining.results.cache import DiskCache
 from mining.results.view import View
@@ -55,6 +57,15 @@ class ResultCache:
             each = _TRANSACTION_BYTES + _LINE_BYTES * dataset.report["lengths"]["mean"]
             size += int(dataset.transaction_count * each) + dataset.size_bytes * _STORED_FACTOR
         return size
+
+    def provenance(self, job: Job, more_bytes: int) -> Provenance:
+        """Of a job's result. Its dataset is loaded as by `dataset_to_search`, if it is needed at all."""
+
+        def load(dataset_id: str) -> Transactions:
+            is_own = dataset_id == job.dataset_id
+            return self.dataset_to_search(job, more_bytes) if is_own else self.transactions(dataset_id)
+
+        return provenance_of(self._database, job, load)
 
     def dataset_to_search(self, job: Job, more_bytes: int = 0) -> Transactions:
         """The dataset of a job, for work that has been granted what that takes, and `more_bytes`."""

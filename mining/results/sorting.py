@@ -8,10 +8,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.core.arrays import Int32s
+
 Positions = NDArray[np.uint32]
 
 _ROWS_AT_ONCE = 1 << 18
 _SIGN = np.uint64(1 << 63)
+
+
+def stable_order(keys: Positions | Int32s) -> Int32s:
+    """No key may be negative."""
+    cells = keys.astype(np.uint64)
+    cells <<= np.uint64(32)
+    cells |= np.arange(len(keys), dtype=np.uint32)
+    cells.sort()
+    return cells.astype(np.int32)
 
 
 def sort_positions(frame: pl.DataFrame, key: pl.Expr, falls: bool, positions: Positions) -> Positions:
@@ -20,11 +31,7 @@ def sort_positions(frame: pl.DataFrame, key: pl.Expr, falls: bool, positions: Po
         frame, key = frame.select(key.rank("dense")), pl.first()
     for digits in _digits(frame, key.to_physical().cast(pl.Float64), falls):
         if len(positions) and digits.min() < digits.max():
-            cells = digits[positions].astype(np.uint64)
-            cells <<= np.uint64(32)
-            cells |= np.arange(len(positions), dtype=np.uint32)
-            cells.sort()
-            positions = positions[cells.astype(np.uint32)]
+            positions = positions[stable_order(digits[positions])]
     return positions
 
 

@@ -21,12 +21,11 @@ from app.core.memory import require_memory
 from app.results.cache import Cached, ResultCache
 from app.specs import SPECS
 from app.store.models import Job
-from mining.core.patterns import Patterns, Provenance
+from mining.core.patterns import Patterns
 from mining.formats.writers import Format, export
 from mining.results.parameters import selection_from
 from mining.results.rows import PART_BYTES, Rows, writing_threads
 from mining.results.selection import Selection
-from mining.scope.options import Scope
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Results"])
 
@@ -162,8 +161,7 @@ def _recommend(job: Job, cache: ResultCache, basket: Basket, by_key: bool) -> Re
     memory = view.count * _INDEX_BYTES + view.empty.catalogue.size_bytes
 
     def build(rules: Patterns) -> RuleIndex:
-        found_in = Provenance(lambda: Scope.of(rules.details).narrow(cache.dataset_to_search(job, memory)))
-        return index_rules(replace(rules, provenance=found_in), basket.by)
+        return index_rules(replace(rules, provenance=cache.provenance(job, memory)), basket.by)
 
     index = RuleIndex(*view.arrays(f"rules by {basket.by}", build, memory))
     rules = cache.view(job, by_key=True).patterns if by_key else view.patterns

@@ -21,8 +21,9 @@ from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import default_order, unions
+from mining.results.sorting import stable_order
 from mining.rules.recommend.names import index_names
-from mining.rules.recommend.ranking import best_first, stable_order
+from mining.rules.recommend.ranking import best_first
 from mining.rules.recommend.tree import Tree, lowest_below
 
 NO_RANK = 2**31 - 1
