@@ -163,7 +163,7 @@ def test_labels_stay_text_in_the_views_of_context(page, embedded_client):
         items = [MARKUP, "tea"] if order % 4 == 0 else [f"filler{order % 23}", f"other{order % 29}"]
         store = MARKUP if order % 8 == 0 or order % 7 == 0 else "North"
         lines += [
-            f"{order},2025-01-{order % 28 + 1:02},{store},{MARKUP}{order},{item},{item}s,2" for item in items
+            f"{order},2025-01-{order % 27 + 1:02},{store},{MARKUP}{order},{item},{item}s,2" for item in items
         ]
     dataset = embedded_client.upload("\n".join(lines), category_column="category", segment_column="store")
 
