@@ -31,6 +31,7 @@ from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holders
 from mining.scope.options import Scope
 from mining.significance.concentration import with_concentration
+from mining.significance.dummies import as_table
 from mining.significance.family_counts import Recounter
 from mining.significance.holdout import held_out
 from mining.significance.model import Model, independence_model, margin_model
@@ -61,6 +62,8 @@ class Design:
     def resolve(cls, data: Transactions, options: SignificanceOptions) -> Self:
         if not len(data):
             raise InvalidParameterError("The dataset has no transactions.")
+        if not (options.null_model or options.known_itemsets or options.known_tiles):
+            data = as_table(data) or data
         null_model = options.null_model_for(data.catalogue)
         tiles = [(tile.transactions, tile.items) for tile in options.known_tiles or ()]
         knowledge = resolve_knowledge(data, options.known_itemsets or (), tiles)

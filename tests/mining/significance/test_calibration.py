@@ -94,3 +94,12 @@ def test_figures_that_ignore_customers_are_null_where_they_repeat():
     assert result.summary["pattern_count"]["p_value_more"] is None
     assert frame.filter("known")["items"].to_list() == [["i000", "i001"]]
     assert "in each month and store" in result.summary["held_fixed"]
+
+
+def test_a_dummy_coded_table_of_noise_is_tested_as_a_table():
+    values = np.random.default_rng(1).integers(3, size=(6000, 4))
+    data = Transactions.from_rows(
+        [f"col_{column}_{value}" for column, value in enumerate(row)] for row in values
+    )
+    assert not discoveries(data, 1)
+    assert discoveries(data, 1, null_model="swap")
