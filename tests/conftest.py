@@ -6,14 +6,29 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# With kernels compiled, these take about a minute on two cores and reach every part once.
+# With kernels compiled, these take about a minute on two cores.
 _QUICK = (
     "tests/mining/",
     "tests/service/test_findings.py",
     "tests/service/test_store.py",
     "tests/service/test_blocks.py",
 )
-_SLOW = ("classic", "calibration", "compiling", "portability", "public_data", "postgres")
+_SLOW = (
+    "classic",
+    "calibration",
+    "compiling",
+    "portability",
+    "public_data",
+    "postgres",
+    "test_expand",
+    "test_mlxtend",
+    "round_trips",
+    "threads",
+    "rules/test_search",
+    "recommend_for",
+    "test_summarize",
+    "test_writers",
+)
 
 
 def pytest_itemcollected(item):
