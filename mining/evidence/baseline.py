@@ -16,7 +16,7 @@ from mining.core.arrays import Floats, Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
-from mining.evidence.expected import Expectation, expected_counts, fit
+from mining.evidence.expected import Expectation, counts_by_stratum, expected_counts, fit
 from mining.evidence.strata import Strata
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holdings
@@ -49,13 +49,10 @@ class _Check:
 
     def __init__(self, data: Transactions, groups: Int32s, independent: bool, control: Control) -> None:
         self._fit = partial(fit, data, groups, independent, control)
-        cells = data.rows.items.astype(np.int64) << 32 | np.repeat(groups, data.rows.lengths)
-        cells, counts = np.unique(cells, return_counts=True)
+        items, of_cell, counts = counts_by_stratum(data, groups)
         shares = np.bincount(groups, data.rows.lengths) / max(len(data.rows.items), 1)
         # Potthoff and Whittinghill's test: pairs of an item's sales that fall in one group.
-        together = np.bincount(
-            cells >> 32, counts * (counts - 1) / shares[cells & 0xFFFFFFFF], data.item_count
-        )
+        together = np.bincount(items, counts * (counts - 1) / shares[of_cell], data.item_count)
         pairs = data.item_counts * (data.item_counts - 1.0)
         spread = np.sqrt(2 * np.count_nonzero(shares) * pairs)
         self._is_uneven = together > np.maximum(MODEL_ERROR * pairs, pairs + _UNEVEN_DEVIATIONS * spread)

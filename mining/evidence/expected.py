@@ -48,14 +48,18 @@ def _margins(strata: Int64s, totals: Int64s, count: int) -> tuple[_Margins, Int6
     return _Margins(starts, (keys & 0xFFFFFFFF).astype(float), sizes.astype(float)), places - starts[strata]
 
 
+def counts_by_stratum(data: Transactions, strata: Int32s) -> tuple[Int64s, Int64s, Int64s]:
+    """Each item with each stratum in which it occurs, both rising, and its count there."""
+    cells = data.rows.items.astype(np.int64) << 32 | np.repeat(strata, data.rows.lengths)
+    cells, counts = np.unique(cells, return_counts=True)
+    return cells >> 32, cells & 0xFFFFFFFF, counts
+
+
 def fit(data: Transactions, strata: Int32s, independent: bool, control: Control) -> Expectation:
     """With `independent`, as suits a table, the rows of a stratum are alike and their lengths are free."""
     count, of_row = int(strata.max(initial=0)) + 1, strata.astype(np.int64)
-    cells, counts = np.unique(
-        data.rows.items.astype(np.int64) << 32 | np.repeat(strata, data.rows.lengths), return_counts=True
-    )
-    of_cell = cells & 0xFFFFFFFF
-    occurs = Sets(np.searchsorted(cells >> 32, np.arange(data.item_count + 1)), of_cell.astype(np.int32))
+    of_item, of_cell, counts = counts_by_stratum(data, strata)
+    occurs = Sets(np.searchsorted(of_item, np.arange(data.item_count + 1)), of_cell.astype(np.int32))
     control.check()
     lengths = np.full(len(data), data.item_count) if independent else data.rows.lengths
     classes, _ = _margins(of_row[lengths > 0], lengths[lengths > 0], count)
