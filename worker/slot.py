@@ -11,12 +11,12 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 
-from app.core.errors import InvalidRequestError, ServiceError
+from app.core.errors import ServiceError
 from app.core.memory import resident_bytes
 from app.core.settings import Settings
 from app.specs import parse_spec
 from app.specs.base import Spec
-from app.specs.validation import explain
+from app.specs.validation import invalid_request
 from app.store import claims, workers
 from app.store.claims import PLANNING_SHARE, Claim, LostClaimError
 from app.store.database import OUTAGES, Database, cause_of
@@ -118,7 +118,7 @@ class Slot:
         try:
             spec = parse_spec(claim.spec)
         except ValidationError as error:  # an earlier release queued it
-            raise InvalidRequestError(explain(error.errors())) from None
+            raise invalid_request(error.errors()) from None
         runner = runner_for(spec.kind)
         is_planning = runner is not None and claim.number == 0
         timed = _timed(
@@ -169,8 +169,7 @@ class Slot:
 
     def _fail(self, claim: Claim, error: MiningError | ServiceError) -> None:
         logger.info("part failed", extra={"code": error.code})
-        document = {**error.extra, "code": error.code, "detail": error.detail}
-        self._retry(lambda session: claims.fail(session, claim.job_id, claim.token, document))
+        self._retry(lambda session: claims.fail(session, claim.job_id, claim.token, error.document()))
 
     def _retry(self, ending: Ending) -> None:
         """Wait out an outage, since nothing else can be done in one."""

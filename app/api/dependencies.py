@@ -70,10 +70,18 @@ async def known_parameters_only(request: Request) -> None:
     for name, count in Counter(name for name, _ in query.multi_items()).items():
         if name in takes_several:
             if count > 1 and not takes_several[name]:
-                raise InvalidRequestError(f"{name} is given {count} times, and takes one value.")
+                raise InvalidRequestError(
+                    f"{name} is given {count} times, and takes one value.",
+                    reason="repeated_parameter",
+                    parameters=[name],
+                )
         elif not (route.openapi_extra or {}).get("x-open-parameters"):
             choices = f"It takes {', '.join(takes_several)}." if takes_several else "It takes none."
-            raise InvalidRequestError(f"This route has no parameter {name[:100]!r}. {choices}")
+            raise InvalidRequestError(
+                f"This route has no parameter {name[:100]!r}. {choices}",
+                reason="unknown_parameter",
+                parameters=[name[:100]],
+            )
 
 
 @cached({}, key=id)

@@ -100,7 +100,11 @@ async def receive_file(request: Request, path: Path, limit: int) -> str | None:
     kind, parameters = parse_options_header(request.headers.get("content-type"))
     boundary = parameters.get(b"boundary") if kind == b"multipart/form-data" else None
     body_limit = limit + _ENVELOPE_BYTES * bool(boundary)
-    too_large = TooLargeError(f"The file is over the limit of {limit:,} bytes (ITEMSMITH_MAX_UPLOAD_BYTES).")
+    too_large = TooLargeError(
+        f"The file is over the limit of {limit:,} bytes (ITEMSMITH_MAX_UPLOAD_BYTES).",
+        reason="file_too_large",
+        limit=limit,
+    )
     if int(request.headers.get("content-length", 0)) > body_limit:
         raise too_large
     with path.open("wb") as file:

@@ -15,7 +15,7 @@ from structlog.contextvars import bound_contextvars
 
 from app.api.budget import LIGHT_BYTES, Budget, Ticket
 from app.api.problems import problem
-from app.core.errors import BusyError
+from app.core.errors import BusyError, ServiceError
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class RequestLog:
                     raise  # breaking the connection is the only way left to say that the body is not whole
                 logger.exception("request crashed")
                 detail = f"The request hit a fault in Itemsmith. The server's log has it under {request_id}."
-                await problem(500, "internal_error", detail)(scope, receive, send_with_id)
+                await problem(500, ServiceError(detail, code="internal_error"))(scope, receive, send_with_id)
             finally:
                 _record(scope, status, time.perf_counter() - started)
         return None

@@ -46,8 +46,8 @@ def main() -> None:
     except (MiningError, ServiceError) as error:
         sys.exit(f"Error: {error.detail}")
     except ValidationError as error:
-        from app.specs.validation import explain
+        from app.specs.validation import invalid_request
 
-        sys.exit(f"Error: {explain(error.errors())}")
+        sys.exit(f"Error: {invalid_request(error.errors()).detail}")
     except OSError as error:
         sys.exit(f"Error: {error}")

@@ -2,18 +2,16 @@
 
 from typing import Any
 
+from mining.core.errors import ActionableError
 
-class ServiceError(Exception):
-    """Has a stable `code`, a `detail` that says what to change, and JSON-ready `extra` facts."""
 
+class ServiceError(ActionableError):
     status = 400
     code = "bad_request"
 
-    def __init__(self, detail: str, *, code: str | None = None, **extra: Any) -> None:
-        super().__init__(detail)
-        self.detail = detail
+    def __init__(self, detail: str, *, code: str | None = None, **fields: Any) -> None:
         self.code = code or self.code
-        self.extra = extra
+        super().__init__(detail, **fields)
 
 
 class UnauthorizedError(ServiceError):

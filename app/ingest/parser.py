@@ -59,16 +59,10 @@ class Parsed(BaseModel):
     blocks: list[tuple[str, int, int]]  # the section, position and size of each, as they lie in the file
 
 
-class Refusal(BaseModel):
-    code: str
-    detail: str
-    extra: dict[str, Any] = {}
-
-
 class Reply(BaseModel):
     parsed: Parsed | None = None
     preview: formats.Preview | None = None
-    refusal: Refusal | None = None
+    refusal: dict[str, Any] | None = None  # an error's document
     failure: str | None = None  # the traceback of a fault of ours
 
 
@@ -111,14 +105,14 @@ def main() -> None:
         try:
             reply = _perform(Assignment.model_validate_json(line))
         except MiningError as error:
-            reply = Reply(refusal=Refusal(code=error.code, detail=error.detail, extra=error.extra))
+            reply = Reply(refusal=error.document())
         except MemoryError:
             reply = Reply(
-                refusal=Refusal(code="input_limit", detail="The file takes too much memory to read.")
+                refusal={"code": "input_limit", "detail": "The file takes too much memory to read."}
             )
         except OSError as error:
             reply = Reply(
-                refusal=Refusal(code="unavailable", detail=f"The server's disk failed: {error.strerror}.")
+                refusal={"code": "unavailable", "detail": f"The server's disk failed: {error.strerror}."}
             )
         except (Exception, PanicException):
             reply = Reply(failure=traceback.format_exc())

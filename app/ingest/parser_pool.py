@@ -71,9 +71,7 @@ class ParserPool:
             raise ParserError(reply.failure)
         if refusal := reply.refusal:
             kinds = {"input_limit": TooLargeError, "unavailable": UnavailableError}
-            raise kinds.get(refusal.code, InvalidRequestError)(
-                refusal.detail, code=refusal.code, **refusal.extra
-            )
+            raise kinds.get(refusal["code"], InvalidRequestError)(**refusal)
         return reply
 
     async def _start(self) -> Process:
@@ -102,12 +100,16 @@ class ParserPool:
                     f"Reading the file takes over {self._memory_bytes:,} bytes of memory "
                     "(ITEMSMITH_PARSER_MEMORY_BYTES). CSV and Parquet take the least.",
                     code="input_limit",
+                    reason="reading_memory",
+                    limit=self._memory_bytes,
                 )
             if asyncio.get_running_loop().time() > deadline:
                 raise TooLargeError(
                     f"Reading the file takes over {self._settings.max_parse_seconds:g} seconds "
                     "(ITEMSMITH_MAX_PARSE_SECONDS).",
                     code="input_limit",
+                    reason="reading_time",
+                    limit=self._settings.max_parse_seconds,
                 )
         if not line.endswith(b"\n"):
             if (exit_code := await process.wait()) != -signal.SIGKILL:
@@ -116,6 +118,7 @@ class ParserPool:
             raise InvalidRequestError(
                 "The process reading the file died. The file may be too large for this server.",
                 code="unreadable_input",
+                reason="reader_died",
             )
         return Reply.model_validate_json(line)
 

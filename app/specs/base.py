@@ -73,7 +73,10 @@ class Spec(Scope):
             if getattr(self, field, 0) > (limit := getattr(settings, setting)):
                 if field in self.model_fields_set:
                     raise InvalidParameterError(
-                        f"{field} is at most {limit:,.10g} on this server (ITEMSMITH_{setting.upper()})."
+                        f"{field} is at most {limit:,.10g} on this server (ITEMSMITH_{setting.upper()}).",
+                        reason="invalid_value",
+                        parameters=[field],
+                        at_most=limit,
                     )
                 lowered[field] = limit
         return self.model_copy(update=lowered)

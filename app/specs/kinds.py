@@ -74,7 +74,11 @@ class ExpandSpec(Spec, ExpandOptions):
     def check_source_job(self, source: SourceJob) -> None:
         check_expandable(source.outline)
         if source.dataset_id != self.dataset_id:
-            raise InvalidParameterError(f"dataset_id must be that of the source job, {source.dataset_id}.")
+            raise InvalidParameterError(
+                f"dataset_id must be that of the source job, {source.dataset_id}.",
+                reason="source_elsewhere",
+                parameters=["dataset_id", "source_job_id"],
+            )
 
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         assert source is not None
@@ -97,11 +101,17 @@ class RulesSpec(Spec, RuleOptions):
     def check_source_job(self, source: SourceJob) -> None:
         super().check_source_job(source)
         if (kind := source.outline.kind) in ("recount", "contrast"):
-            raise InvalidParameterError(f"source_job_id must name a job that finds itemsets, not a {kind}.")
+            raise InvalidParameterError(
+                f"source_job_id must name a job that finds itemsets, not a {kind}.",
+                reason="unfit_source",
+                parameters=["source_job_id"],
+            )
         if source.dataset_id != self.dataset_id:
             raise InvalidParameterError(
                 f"The source job ran on dataset {source.dataset_id}. "
-                "Make the rules there, then recount them on this one."
+                "Make the rules there, then recount them on this one.",
+                reason="source_elsewhere",
+                parameters=["dataset_id", "source_job_id"],
             )
 
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:

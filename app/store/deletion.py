@@ -18,7 +18,10 @@ def delete_job(session: Session, workspace: str, job_id: str, cascade: bool) -> 
     if not cascade:
         if job.status in UNFINISHED:
             raise ConflictError(
-                f"The job is {job.status}. Cancel it first, or add cascade=true.", code="in_use"
+                f"The job is {job.status}. Cancel it first, or add cascade=true.",
+                code="in_use",
+                reason="unfinished",
+                parameters=["cascade"],
             )
         _refuse_if_any(session, _readers_of(Job.id == job_id), "add cascade=true to delete that too")
     _delete_jobs(session, Job.id == job_id)
@@ -35,6 +38,8 @@ def delete_dataset(session: Session, workspace: str, dataset_id: str, cascade: b
         raise ConflictError(
             f"The dataset has jobs, such as {job_id}. Add cascade=true to delete them and their results too.",
             code="in_use",
+            reason="has_jobs",
+            parameters=["cascade"],
         )
     own = Job.dataset_id == dataset_id
     _refuse_if_any(session, _readers_of(own) & ~own, "cancel it, since it belongs to another dataset")
@@ -57,6 +62,7 @@ def _refuse_if_any(session: Session, readers: ColumnElement[bool], advice: str) 
             f"Wait for that, or {advice}.",
             code="in_use",
             job_ids=ids,
+            reason="being_read",
         )
 
 

@@ -85,4 +85,7 @@ def require_room(session: Session, workspace: str, size_bytes: int, limit: int) 
             f"This workspace holds {used:,} of its {limit:,} bytes, and has no room for {size_bytes:,} more. "
             "Delete jobs or datasets, or raise ITEMSMITH_MAX_STORED_BYTES.",
             code="storage_limit",
+            limit=limit,
+            used=used,
+            needed=size_bytes,
         )

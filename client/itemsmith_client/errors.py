@@ -19,6 +19,8 @@ class ItemsmithError(Exception):
         super().__init__(dict(problem))
         self.code: str = problem["code"]
         self.detail: str = problem["detail"]
+        self.reason: str = problem.get("reason", self.code)  # the particular cause, such as `empty_group`
+        self.parameters: list[str] = problem.get("parameters", [])  # those to change
         self.status: int | None = problem.get("status")
         self.questions: list[Question] = problem.get("questions", [])
         self.problem = dict(problem)  # with any other members, such as `suggested_min_count`

@@ -73,7 +73,12 @@ class Catalogue:
             if item is None:
                 near = get_close_matches(name[:200], list(islice(self._by_name, _SPELLINGS_COMPARED)))
                 hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-                raise UnknownItemError(f"{parameter}: the dataset has no item {name[:200]!r}.{hint}")
+                raise UnknownItemError(
+                    f"{parameter}: the dataset has no item {name[:200]!r}.{hint}",
+                    parameters=[parameter],
+                    value=name[:200],
+                    choices=near,
+                )
             items.add(item)
         return tuple(sorted(items))
 

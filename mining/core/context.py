@@ -46,8 +46,13 @@ def require_column(columns: Sequence[pl.Series], name: str, role: str, parameter
     if not columns:
         raise MissingContextError(parameter, role)
     if (column := find_column(columns, name)) is None:
-        names = ", ".join(repr(column.name) for column in columns[:20])
+        names = [column.name for column in columns[:20]]
         raise InvalidParameterError(
-            f"{parameter}: the dataset has no {role} column {name[:200]!r}. It has {names}."
+            f"{parameter}: the dataset has no {role} column {name[:200]!r}. "
+            f"It has {', '.join(map(repr, names))}.",
+            reason="unknown_column",
+            parameters=[parameter],
+            column=name[:200],
+            choices=names,
         )
     return column

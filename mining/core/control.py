@@ -45,7 +45,12 @@ class Control:
     ) -> None:
         for name, value in ("threads", threads), ("time_limit", time_limit), ("max_results", max_results):
             if value is not None and not value > 0:
-                raise InvalidParameterError(f"{name} must be above 0, not {value}.")
+                raise InvalidParameterError(
+                    f"{name} must be above 0, not {value}.",
+                    reason="invalid_value",
+                    parameters=[name],
+                    above=0,
+                )
         self.threads = threads or available_cores()
         self.time_limit = time_limit
         self.max_results = max_results
@@ -95,13 +100,19 @@ class Control:
         if time.monotonic() > self._deadline:
             raise TimeLimitError(
                 f"The job did not finish within its time_limit of {self.time_limit:g} seconds. "
-                "Raise the threshold or time_limit, or set max_length."
+                "Raise the threshold or time_limit, or set max_length.",
+                parameters=["time_limit", "max_length"],
+                limit=self.time_limit,
             )
 
     def check_size(self, rows: int) -> None:
         """Raise if a result of this many rows is too large."""
         if rows > self.max_results:
-            raise ResultLimitError(f"The result has more than max_results ({self.max_results:,}) rows.")
+            raise ResultLimitError(
+                f"The result has more than max_results ({self.max_results:,}) rows.",
+                parameters=["max_results"],
+                limit=self.max_results,
+            )
 
     def report(self, fraction: float) -> None:
         """Progress never goes back."""

@@ -17,7 +17,7 @@ ItemName = Annotated[str, Field(max_length=10_000)]
 Items = Annotated[list[ItemName], Field(max_length=100_000, fail_fast=True)]
 Itemsets = Annotated[list[Annotated[Items, Field(min_length=1)]], Field(fail_fast=True)]
 
-MOST_FAULTS_SHOWN = 5
+_MOST_FAULTS_SHOWN = 5
 _LIMITS = ("threads", "time_limit", "max_results")
 _MUST_BE = {
     "int_from_float": "a whole number",
@@ -25,6 +25,9 @@ _MUST_BE = {
     "int_type": "a whole number",
     "list_type": "a list, such as ['tea', 'milk']",
 }
+
+_REASONS = {"extra_forbidden": "unknown_parameter", "missing": "missing_parameter"}
+_BOUNDS = {"gt": "above", "ge": "at_least", "lt": "below", "le": "at_most", "max_length": "longest"}
 
 
 class Strict(BaseModel):
@@ -47,13 +50,14 @@ class Options(Strict):
         limits = {name: fields.pop(name) for name in _LIMITS if name in fields}
         if control is not None and (beside := [name for name in limits if limits[name] is not None]):
             raise InvalidParameterError(
-                f"A control carries its own limits, so leave out {', '.join(beside)}."
+                f"A control carries its own limits, so leave out {', '.join(beside)}.",
+                reason="conflicting_options",
+                parameters=["control", *beside],
             )
         try:
             options = cls.model_validate(fields)
         except ValidationError as error:
-            faults = error.errors()[:MOST_FAULTS_SHOWN]
-            raise InvalidParameterError(" ".join(sentence(f, f["loc"]) for f in faults)) from None
+            raise invalid(error.errors()) from None
         options.check_together(has_source)
         limits.setdefault("time_limit", time_limit)
         return options, control or Control(**limits)
@@ -80,7 +84,7 @@ class Options(Strict):
         if shape not in self.takes:
             wanted = " or ".join(each.value for each in self.takes)
             raise InvalidParameterError(
-                f"The source must be a result that lists {wanted}, not {shape.value}."
+                f"The source must be a result that lists {wanted}, not {shape.value}.", reason="unfit_source"
             )
 
 
@@ -91,11 +95,25 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def sentence(fault: Mapping[str, Any], place: Sequence[object]) -> str:
-    """One of Pydantic's errors in words."""
-    where = ".".join(str(step)[:100] for step in place)
+def invalid(faults: Sequence[Mapping[str, Any]]) -> InvalidParameterError:
+    """Pydantic's errors as one of ours. Its reason and its bounds are those of the first."""
+    faults, first = faults[:_MOST_FAULTS_SHOWN], faults[0]
+    return InvalidParameterError(
+        " ".join(map(_sentence, faults)),
+        reason=_REASONS.get(first["type"], "invalid_value"),
+        parameters=dict.fromkeys(str(fault["loc"][0])[:100] for fault in faults if fault["loc"]),
+        **{_BOUNDS[name]: bound for name, bound in first.get("ctx", {}).items() if name in _BOUNDS},
+    )
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    where = ".".join(str(step)[:100] for step in fault["loc"])
     if fault["type"] == "extra_forbidden":
-        return f"Unknown option: {where}."
+        return (
+            f"{where} is not a field of {fault['owner']}."
+            if "owner" in fault
+            else f"Unknown option: {where}."
+        )
     if fault["type"] in _MUST_BE:
         return f"{where} must be {_MUST_BE[fault['type']]}."
     message = str(fault["ctx"]["error"]) if fault["type"] == "value_error" else fault["msg"]

@@ -60,7 +60,11 @@ def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, 
     segments = (*context.segments, *_has_customer(context))
     periods = {name.lower() for name in within if find_column(segments, name) is None} & set(_PERIODS)
     if len(periods) > 1:
-        raise InvalidParameterError(f"within takes one of {', '.join(_PERIODS)}, and any segments.")
+        raise InvalidParameterError(
+            f"within takes one of {', '.join(_PERIODS)}, and any segments.",
+            reason="several_periods",
+            parameters=["within"],
+        )
     if periods and context.dates is None:
         raise MissingContextError("within", "date")
     names = (name for name in dict.fromkeys(within) if name and name.lower() not in periods)

@@ -113,7 +113,9 @@ def _groups(data: Transactions, options: ContrastOptions, telltales: tuple[int, 
     in_other = meeting(data, options.against or (), "against") & ~in_group
     if not in_group.any():
         raise InvalidParameterError(
-            f"No transaction is in the group: {', '.join(options.group or [options.target or ''])[:500]}."
+            f"No transaction is in the group: {', '.join(options.group or [options.target or ''])[:500]}.",
+            reason="empty_group",
+            parameters=["group" if options.group else "target"],
         )
     if not in_other.any():
         wanted = (
@@ -121,7 +123,11 @@ def _groups(data: Transactions, options: ContrastOptions, telltales: tuple[int, 
             if options.against
             else " is left to compare it with"
         )
-        raise InvalidParameterError(f"No transaction outside the group{wanted}.")
+        raise InvalidParameterError(
+            f"No transaction outside the group{wanted}.",
+            reason="empty_other_side",
+            parameters=["against" if options.against else "group" if options.group else "target"],
+        )
     return in_group, in_other
 
 

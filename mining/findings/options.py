@@ -37,10 +37,19 @@ class BundleOptions(LimitOptions, StrataOptions):
     def check_together(self, has_source: bool) -> None:
         super().check_together(has_source)
         if self.max_length is None:
-            raise InvalidParameterError("max_length is a number from 2 to 6.")
+            raise InvalidParameterError(
+                "max_length is a number from 2 to 6.",
+                reason="invalid_value",
+                parameters=["max_length"],
+                at_least=2,
+                at_most=6,
+            )
         if self.min_ratio < MODEL_ERROR:
             raise InvalidParameterError(
-                f"min_ratio must be at least {MODEL_ERROR}, as expected counts are good only to a tenth."
+                f"min_ratio must be at least {MODEL_ERROR}, as expected counts are good only to a tenth.",
+                reason="invalid_value",
+                parameters=["min_ratio"],
+                at_least=MODEL_ERROR,
             )
 
 
@@ -61,10 +70,16 @@ class ContrastOptions(SearchOptions, FigureOptions):
         self.require_threshold(optional=True)
         super().check_together(has_source)
         if bool(self.group) == (self.target is not None):
-            raise InvalidParameterError("Give exactly one of group (conditions) and target (an item).")
+            raise InvalidParameterError(
+                "Give exactly one of group (conditions) and target (an item).",
+                reason="one_of",
+                parameters=["group", "target"],
+            )
         if self.patterns == "maximal" and self.min_count is self.min_support is None:
             raise InvalidParameterError(
-                "Maximal itemsets change with the threshold, so give min_count or min_support."
+                "Maximal itemsets change with the threshold, so give min_count or min_support.",
+                reason="needs_threshold",
+                parameters=["min_count", "min_support"],
             )
 
     def check_data(self, outline: Transactions) -> None:
@@ -85,7 +100,9 @@ class ContrastOptions(SearchOptions, FigureOptions):
             items += tuple((attributes == attributes[items[0]]).arg_true())
         if set(items) & set(include):
             raise InvalidParameterError(
-                "include_items may hold neither the target nor another value of its column."
+                "include_items may hold neither the target nor another value of its column.",
+                reason="target_included",
+                parameters=["include_items"],
             )
         return items
 
@@ -98,4 +115,8 @@ class RecountOptions(StrataOptions):
 
     def check_together(self, has_source: bool) -> None:
         if has_source == (self.itemsets is not None):
-            raise InvalidParameterError("Give exactly one of a source (source_job_id) and itemsets.")
+            raise InvalidParameterError(
+                "Give exactly one of a source (source_job_id) and itemsets.",
+                reason="one_of",
+                parameters=["source_job_id", "itemsets"],
+            )

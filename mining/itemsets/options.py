@@ -57,10 +57,18 @@ class ThresholdOptions(ItemOptions):
         if self.min_support is not None and not 0 < self.min_support <= 1:
             raise InvalidParameterError(
                 f"min_support is a fraction above 0 and at most 1, not {self.min_support:g}. "
-                "For a number of transactions, use min_count."
+                "For a number of transactions, use min_count.",
+                reason="invalid_value",
+                parameters=["min_support", "min_count"],
+                above=0,
+                at_most=1,
             )
         if self.min_support is not None and self.min_count is not None:
-            raise InvalidParameterError("Give min_support or min_count, not both.")
+            raise InvalidParameterError(
+                "Give min_support or min_count, not both.",
+                reason="conflicting_options",
+                parameters=["min_support", "min_count"],
+            )
 
     def threshold(self, transaction_count: int) -> int | None:
         """As a count, if one is given."""
@@ -84,7 +92,11 @@ class LimitOptions(ItemOptions):
     def check_together(self, has_source: bool) -> None:
         super().check_together(has_source)
         if (self.min_length or 1) > (self.max_length or math.inf):
-            raise InvalidParameterError("min_length is above max_length, so nothing could be found.")
+            raise InvalidParameterError(
+                "min_length is above max_length, so nothing could be found.",
+                reason="lengths_crossed",
+                parameters=["min_length", "max_length"],
+            )
 
     def check_items(self, catalogue: Catalogue) -> None:
         self.limits(catalogue)
@@ -102,7 +114,12 @@ class LimitOptions(ItemOptions):
         )
         if both := set(include) & set(exclude):
             label = catalogue.labels[min(both)]
-            raise InvalidParameterError(f"{label!r} is in include_items and in exclude_items.")
+            raise InvalidParameterError(
+                f"{label!r} is in include_items and in exclude_items.",
+                reason="item_in_both",
+                parameters=["include_items", "exclude_items"],
+                value=label,
+            )
         return Query(
             "frequent",
             1,
@@ -121,7 +138,11 @@ class SearchOptions(LimitOptions, ThresholdOptions):
     def require_threshold(self, *, optional: bool = False) -> None:
         given = sum(value is not None for value in (self.min_support, self.min_count, self.top_k))
         if given > 1 or not (given or optional):
-            raise InvalidParameterError("Give exactly one of min_support, min_count and top_k.")
+            raise InvalidParameterError(
+                "Give exactly one of min_support, min_count and top_k.",
+                reason="one_of",
+                parameters=["min_support", "min_count", "top_k"],
+            )
 
     def query(self, data: Transactions, kind: Kind, algorithm: Algorithm = "auto") -> Query:
         min_count = self.threshold(len(data)) or 1
@@ -139,13 +160,18 @@ class ItemsetOptions(SearchOptions, FigureOptions):
         super().check_together(has_source)
         if self.kind == "maximal" and self.top_k is not None:
             raise InvalidParameterError(
-                "Maximal itemsets change with the threshold, so top_k does not apply. Use min_count instead."
+                "Maximal itemsets change with the threshold, so top_k does not apply. Use min_count instead.",
+                reason="needs_threshold",
+                parameters=["top_k", "min_count"],
             )
         fitting = ["auto", *(name for name, fits in _KIND_OF_ALGORITHM.items() if fits == self.kind)]
         if self.algorithm not in fitting:
             raise InvalidParameterError(
                 f"algorithm {self.algorithm!r} does not find {self.kind} itemsets. "
-                f"Use {' or '.join(fitting)}."
+                f"Use {' or '.join(fitting)}.",
+                reason="invalid_value",
+                parameters=["algorithm"],
+                choices=list(fitting),
             )
 
 
@@ -156,7 +182,11 @@ class ScanOptions(SearchOptions):
 
     def check_together(self, has_source: bool) -> None:
         if self.top_k is not None:
-            raise InvalidParameterError("A scan tries many thresholds, so top_k does not apply.")
+            raise InvalidParameterError(
+                "A scan tries many thresholds, so top_k does not apply.",
+                reason="needs_threshold",
+                parameters=["top_k"],
+            )
         super().check_together(has_source)
 
 

@@ -98,11 +98,13 @@ def result_limit_error(
     if rows == 0:
         return ResultLimitError(
             f"{detail}No higher threshold was found to give a result that fits. "
-            "Set max_length, ask for a more condensed kind such as closed or maximal, or raise max_results."
+            "Set max_length, ask for a more condensed kind such as closed or maximal, or raise max_results.",
+            parameters=["max_length", "kind", "max_results"],
         )
     return ResultLimitError(
         f"{detail}Use min_count {fits} (a support of about {fits / transaction_count:.3g}), "
         f"which gives {rows:,}; or set max_length, or raise max_results.",
         suggested_min_count=fits,
         suggested_result_count=rows,
+        parameters=["min_count", "max_length", "max_results"],
     )

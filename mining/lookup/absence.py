@@ -116,7 +116,7 @@ def why_absent(data: Data, result: Patterns, items: Sequence[str]) -> dict[str, 
     """For an itemset that `result` lacks: a `reason`, a `detail` in words, and its figures in `data`."""
     if not result.item_columns:
         raise InvalidParameterError(
-            "This result lists no itemsets or rules. Look the items up in the dataset."
+            "This result lists no itemsets or rules. Look the items up in the dataset.", reason="unfit_source"
         )
     data = Scope.of(result.details).narrow(data)
     if result.kind == "recount" and not isinstance(items, str):

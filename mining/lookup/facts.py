@@ -57,7 +57,9 @@ def facts_about(data: Transactions, items: Sequence[int]) -> Facts:
 
 def resolve_itemset(data: Transactions, items: Sequence[str]) -> tuple[int, ...]:
     if isinstance(items, str) or not len(items):
-        raise InvalidParameterError("items must be a list of at least one item.")
+        raise InvalidParameterError(
+            "items must be a list of at least one item.", reason="missing_parameter", parameters=["items"]
+        )
     return data.catalogue.resolve(map(str, items))
 
 

@@ -51,7 +51,10 @@ def _require_known(name: str, known: list[str], what: str) -> None:
         near = get_close_matches(name[:100], known, n=1)
         hint = f"Did you mean {near[0]}? " if near else ""
         raise InvalidParameterError(
-            f"This result has no {what} {name[:100]!r}. {hint}It has {', '.join(known)}."
+            f"This result has no {what} {name[:100]!r}. {hint}It has {', '.join(known)}.",
+            reason="unknown_column",
+            column=name[:100],
+            choices=list(known),
         )
 
 
@@ -61,14 +64,24 @@ def _number(name: str, text: str) -> float:
     except ValueError:
         number = math.nan
     if math.isnan(number):
-        raise InvalidParameterError(f"{name} must be a number such as 2 or 0.5, not {text[:100]!r}.")
+        raise InvalidParameterError(
+            f"{name} must be a number such as 2 or 0.5, not {text[:100]!r}.",
+            reason="not_a_number",
+            parameters=[name],
+            value=text[:100],
+        )
     return number
 
 
 def _overlap(text: str) -> int:
     number = _number("max_overlap", text)
     if number < 0 or not number.is_integer():
-        raise InvalidParameterError(f"max_overlap is a number of items, 0 or more, not {text[:100]!r}.")
+        raise InvalidParameterError(
+            f"max_overlap is a number of items, 0 or more, not {text[:100]!r}.",
+            reason="invalid_value",
+            parameters=["max_overlap"],
+            at_least=0,
+        )
     return min(int(number), 2**31)
 
 

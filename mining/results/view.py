@@ -137,7 +137,9 @@ class View:
                 return kept, bool(complete)
         raise OverlapLimitError(
             f"max_overlap={max_overlap} takes too long here beyond the first {len(kept) - 1:,} rows. "
-            "Ask for no more than those with limit, lower max_overlap, or add a filter."
+            "Ask for no more than those with limit, lower max_overlap, or add a filter.",
+            parameters=["max_overlap", "limit"],
+            limit=len(kept) - 1,
         )
 
     def _gather(self, positions: Positions | Bitmap, span: range) -> Iterator[pl.DataFrame]:

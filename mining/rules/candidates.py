@@ -123,7 +123,8 @@ def source_itemsets(source: Patterns, data: Transactions, control: Control) -> p
         data.catalogue.labels
     ):
         raise InvalidParameterError(
-            "The source is a result on another dataset. Make the rules there, then recount them here."
+            "The source is a result on another dataset. Make the rules there, then recount them here.",
+            reason="source_elsewhere",
         )
     frame = source.frame
     if source.kind == "significance":

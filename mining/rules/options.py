@@ -60,10 +60,19 @@ class RuleOptions(SearchOptions, FigureOptions):
         super().check_together(has_source)
         if not 0 <= (self.min_confidence or 0) <= 1:
             raise InvalidParameterError(
-                f"min_confidence is a fraction from 0 to 1, not {self.min_confidence:g}."
+                f"min_confidence is a fraction from 0 to 1, not {self.min_confidence:g}.",
+                reason="invalid_value",
+                parameters=["min_confidence"],
+                at_least=0,
+                at_most=1,
             )
         if self.max_length == 1:
-            raise InvalidParameterError("max_length counts both sides of a rule, so it must be at least 2.")
+            raise InvalidParameterError(
+                "max_length counts both sides of a rule, so it must be at least 2.",
+                reason="invalid_value",
+                parameters=["max_length"],
+                at_least=2,
+            )
 
     def check_items(self, catalogue: Catalogue) -> None:
         super().check_items(catalogue)

@@ -82,10 +82,15 @@ class _Search:
         detail = f"These rules would have to be sought among more than {self.itemset_limit:,} itemsets. "
         remedy = "set max_length, antecedent_items or consequent_items, or raise max_results."
         if not rules:
-            return ResultLimitError(f"{detail}No higher threshold gives any, so {remedy}")
+            return ResultLimitError(
+                f"{detail}No higher threshold gives any, so {remedy}",
+                parameters=["min_confidence", "max_results"],
+            )
         return ResultLimitError(
             f"{detail}Use min_count {fits}, which gives {rules:,} rules; or {remedy}",
             suggested_min_count=fits,
+            parameters=["min_count", "min_confidence", "max_results"],
+            suggested_result_count=rules,
         )
 
     def too_many_rules(self, splits: Splits) -> ResultLimitError:
@@ -95,11 +100,14 @@ class _Search:
         if self.rules.basis == "all":
             remedy += " The bases minimal and productive also give far fewer."
         if count == splits.count_of_rule(0):
-            return ResultLimitError(f"{detail}No threshold gives fewer, so {remedy}")
+            return ResultLimitError(
+                f"{detail}No threshold gives fewer, so {remedy}", parameters=["min_confidence", "max_results"]
+            )
         return ResultLimitError(
             f"{detail}Use min_count {count + 1} (a support of about {(count + 1) / len(self.data):.3g}); "
             f"or {remedy}",
             suggested_min_count=count + 1,
+            parameters=["min_count", "min_confidence", "max_results"],
         )
 
 

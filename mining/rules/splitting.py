@@ -173,7 +173,9 @@ def first_rules(
             if budget < 0:
                 raise ResultLimitError(
                     f"Itemsets of up to {splitter.longest} items split into too many rules. "
-                    "Set max_consequent_length or max_length, or raise min_confidence."
+                    "Set max_consequent_length or max_length, or raise min_confidence.",
+                    reason="too_many_splits",
+                    parameters=["max_consequent_length", "max_length", "min_confidence"],
                 )
             counted = {
                 "items": sets.to_column(data.item_count),

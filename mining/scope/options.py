@@ -44,7 +44,9 @@ class Scope(Options):
         for name in names:
             if getattr(self, name) and getattr(self, name) != source.get(name):
                 raise InvalidParameterError(
-                    f"This job takes its {name} from its source, so leave {name} out."
+                    f"This job takes its {name} from its source, so leave {name} out.",
+                    reason="set_by_source",
+                    parameters=[name],
                 )
         return self.model_copy(update={name: source.get(name) for name in names})
 
@@ -63,7 +65,11 @@ class Scope(Options):
         if self.where:
             rows = np.flatnonzero(meeting(data, self.where))
             if not len(rows):
-                raise InvalidParameterError(f"No transaction meets where: {', '.join(self.where)[:500]}.")
+                raise InvalidParameterError(
+                    f"No transaction meets where: {', '.join(self.where)[:500]}.",
+                    reason="empty_part",
+                    parameters=["where"],
+                )
             data = data.select(rows)
         return at_level(data, self.level) if self.level else data
 

@@ -44,10 +44,16 @@ def _no_such_column(data: Transactions, name: str, parameter: str) -> InvalidPar
     if context.dates is None and (plain == "month" or role_of(name) == "date"):
         return MissingContextError(parameter, "date")
     if not context.segments:
-        return MissingContextError(f"{parameter} names {quoted(name)}", "segment")
+        return MissingContextError(parameter, "segment", column=name)
     known = [each for each in ("date", "month", "customer", "length") if _column(data, each) is not None]
-    names = listed([*known, *(segment.name for segment in context.segments)])
-    return InvalidParameterError(f"{parameter}: {quoted(name)} is not one of this dataset's {names}.")
+    names = [*known, *(segment.name for segment in context.segments)]
+    return InvalidParameterError(
+        f"{parameter}: {quoted(name)} is not one of this dataset's {listed(names)}.",
+        reason="unknown_column",
+        parameters=[parameter],
+        column=name[:200],
+        choices=names,
+    )
 
 
 def meeting(data: Transactions, texts: Sequence[str], parameter: str = "where") -> Mask:
@@ -75,10 +81,18 @@ def _whole_number(name: str, value: str, parameter: str) -> str:
     number = int(value) if re.fullmatch(r"[0-9]{1,9}", value) else -1
     if name == "month" and not 1 <= number <= 12:
         raise InvalidParameterError(
-            f"{parameter}: month is a number from 1 to 12. For a month of one year, give date=2025-12."
+            f"{parameter}: month is a number from 1 to 12. For a month of one year, give date=2025-12.",
+            reason="not_a_month",
+            parameters=[parameter],
+            value=value[:200],
         )
     if number < 0:
-        raise InvalidParameterError(f"{parameter}: {name} is a whole number, not {quoted(value)}.")
+        raise InvalidParameterError(
+            f"{parameter}: {name} is a whole number, not {quoted(value)}.",
+            reason="not_a_number",
+            parameters=[parameter],
+            value=value[:200],
+        )
     return str(number)
 
 
@@ -98,11 +112,19 @@ def _passing(condition: Condition, values: pl.Series, parameter: str) -> Mask:
     if doubts.questions:
         raise InvalidParameterError(
             f"{parameter}: {quoted(condition.text)} can be read in two ways. "
-            "Write a date as 2025-01-31, and a number as 1234.5."
+            "Write a date as 2025-01-31, and a number as 1234.5.",
+            reason="ambiguous_condition",
+            parameters=[parameter],
+            value=condition.text[:200],
         )
     if unread is not None and unread.any():
         raise InvalidParameterError(
             f"{parameter}: the column {quoted(name)} has {quoted(values.filter(unread)[0])}, which is not a "
-            f"{kind}, so {quoted(condition.text)} cannot be checked."
+            f"{kind}, so {quoted(condition.text)} cannot be checked.",
+            reason="incomparable_column",
+            parameters=[parameter],
+            column=name,
+            value=values.filter(unread)[0][:200],
+            expected=kind,
         )
     return passing.to_numpy()

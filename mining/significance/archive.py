@@ -22,5 +22,7 @@ def read_arrays(blob: bytes) -> dict[str, Any]:
     with np.load(io.BytesIO(blob), allow_pickle=False) as archive:
         arrays = {name: array if array.ndim else array.item() for name, array in archive.items()}
     if arrays.pop("version") != _VERSION:
-        raise MiningError("Another release of Itemsmith began this job. Submit it again.")
+        raise MiningError(
+            "Another release of Itemsmith began this job. Submit it again.", reason="other_release"
+        )
     return arrays

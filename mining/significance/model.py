@@ -213,9 +213,15 @@ def _check_size(data: Transactions, groups: list[list[int]], row_classes: int, i
         if len(items) > MAX_GROUP_ITEMS:
             raise InvalidParameterError(
                 f"known_itemsets that overlap may cover at most {MAX_GROUP_ITEMS} items together, and those "
-                f"linked to {data.catalogue.labels[items[0]]!r} cover {len(items)}. Leave some out."
+                f"linked to {data.catalogue.labels[items[0]]!r} cover {len(items)}. Leave some out.",
+                reason="known_overlap",
+                parameters=["known_itemsets"],
+                limit=MAX_GROUP_ITEMS,
             )
     if row_classes * (item_classes + sum(1 << len(items) for items in groups)) > _MOST_CELLS:
         raise InvalidParameterError(
-            "The model of this data would be too large. Give fewer or smaller known_itemsets and known_tiles."
+            "The model of this data would be too large. "
+            "Give fewer or smaller known_itemsets and known_tiles.",
+            reason="too_much_known",
+            parameters=["known_itemsets", "known_tiles"],
         )

@@ -35,7 +35,12 @@ def named_family(
         itemsets = Sets.from_lists(dict.fromkeys(named))
         if clashes := set(excluded).intersection(itemsets.items.tolist()):
             label = data.catalogue.labels[min(clashes)]
-            raise InvalidParameterError(f"{label!r} is in itemsets and in exclude_items.")
+            raise InvalidParameterError(
+                f"{label!r} is in itemsets and in exclude_items.",
+                reason="item_in_both",
+                parameters=["itemsets", "exclude_items"],
+                value=label,
+            )
     control.check_size(max(len(itemsets.offsets) - 1, rules.height))
     counts = count_itemsets(data, itemsets, control)
     return Family(

@@ -67,7 +67,11 @@ class SignificanceOptions(SearchOptions, StrataOptions):
     def check_together(self, has_source: bool) -> None:
         super().check_together(has_source)
         if has_source and self.itemsets is not None:
-            raise InvalidParameterError("Give itemsets or source_job_id, not both.")
+            raise InvalidParameterError(
+                "Give itemsets or source_job_id, not both.",
+                reason="conflicting_options",
+                parameters=["itemsets", "source_job_id"],
+            )
         if has_source or self.itemsets is not None:
             self._check_named()
         else:
@@ -75,7 +79,10 @@ class SignificanceOptions(SearchOptions, StrataOptions):
         if self.samples < (fewest := fewest_samples(self.alpha)):
             raise InvalidParameterError(
                 f"With {self.samples} samples the smallest p-value is 1/{self.samples + 1}, so nothing could "
-                f"reach alpha {self.alpha}. Use at least {fewest} samples, or raise alpha."
+                f"reach alpha {self.alpha}. Use at least {fewest} samples, or raise alpha.",
+                reason="too_few_samples",
+                parameters=["samples", "alpha"],
+                at_least=fewest,
             )
         self._check_knowledge_fits(self.null_model)
 
@@ -97,27 +104,40 @@ class SignificanceOptions(SearchOptions, StrataOptions):
             raise InvalidParameterError(
                 "known_itemsets and known_tiles need null_model swap; columns, the default for a table, "
                 "cannot hold them. Leave them out, or ask for swap, whose samples may give a row two values "
-                "of a column."
+                "of a column.",
+                reason="known_needs_swap",
+                parameters=["null_model", "known_itemsets", "known_tiles"],
             )
 
     def _check_named(self) -> None:
         extra = [name for name in _OF_A_SEARCH if getattr(self, name)]
         if extra := sorted(extra + ["patterns"] * (self.patterns != "frequent")):
             raise InvalidParameterError(
-                f"Itemsets named in advance are tested as they are, so leave out {', '.join(extra)}."
+                f"Itemsets named in advance are tested as they are, so leave out {', '.join(extra)}.",
+                reason="not_for_named",
+                parameters=list(extra),
             )
 
     def _check_search(self) -> None:
         advice = "Give min_support or min_count, or name the itemsets in advance."
         if self.top_k is not None:
             raise InvalidParameterError(
-                f"Every sample is mined at one fixed threshold, so top_k does not apply. {advice}"
+                f"Every sample is mined at one fixed threshold, so top_k does not apply. {advice}",
+                reason="needs_threshold",
+                parameters=["top_k", "min_support", "min_count"],
             )
         if self.min_support is self.min_count is None:
-            raise InvalidParameterError(f"A search needs a threshold. {advice}")
+            raise InvalidParameterError(
+                f"A search needs a threshold. {advice}",
+                reason="needs_threshold",
+                parameters=["min_support", "min_count"],
+            )
         if self.max_length == 1:
             raise InvalidParameterError(
-                "max_length must be at least 2: single items have the same count in every sample."
+                "max_length must be at least 2: single items have the same count in every sample.",
+                reason="invalid_value",
+                parameters=["max_length"],
+                at_least=2,
             )
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -45,11 +46,14 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
         advice = "No higher min_count or lower max_length that was tried would fit on its own. Raise"
     else:
         advice = "Raise"
+    figures: dict[str, Any] = {f"suggested_{name}": value for name, value in suggested.items()}
     raise TimeLimitError(
         f"The job cannot finish within its time_limit: {study.design.samples:,} samples, {threads} at once, "
         f"leave {budget:.3g} seconds for each, and a trial sample took longer. "
         f"{advice} time_limit, or use fewer samples (at least {fewest_samples(study.design.alpha)}).",
-        **{f"suggested_{name}": value for name, value in suggested.items()},
+        **figures,
+        reason="samples_too_slow",
+        parameters=["time_limit", "samples"],
     )
 
 

@@ -61,7 +61,7 @@ class Design:
     @classmethod
     def resolve(cls, data: Transactions, options: SignificanceOptions) -> Self:
         if not len(data):
-            raise InvalidParameterError("The dataset has no transactions.")
+            raise InvalidParameterError("The dataset has no transactions.", reason="no_transactions")
         if not (options.null_model or options.known_itemsets or options.known_tiles):
             data = as_table(data) or data
         null_model = options.null_model_for(data.catalogue)
@@ -80,7 +80,12 @@ class Design:
                 exclude=tuple(sorted(everywhere.union(excluded))),
             )
         if options.samples > (most := 2**63 // (int(data.item_counts.max(initial=0)) ** 2 + 1)):
-            raise InvalidParameterError(f"Exact sums over data this large allow at most {most:,} samples.")
+            raise InvalidParameterError(
+                f"Exact sums over data this large allow at most {most:,} samples.",
+                reason="invalid_value",
+                parameters=["samples"],
+                at_most=most,
+            )
         return cls(
             data,
             query,

@@ -53,7 +53,11 @@ def _checked(known: Known) -> dict[frozenset[str], float]:
         itemset = _itemset(items)
         if not 0 <= support <= 1:
             raise InvalidParameterError(
-                f"The support of {_spell(itemset)} is a fraction from 0 to 1, not {support}."
+                f"The support of {_spell(itemset)} is a fraction from 0 to 1, not {support}.",
+                reason="invalid_value",
+                parameters=["known"],
+                at_least=0,
+                at_most=1,
             )
         if supports.setdefault(itemset, float(support)) != float(support):
             raise ContradictionError(
@@ -69,7 +73,10 @@ def bounds(known: Known, items: Sequence[str], *, time_limit: float | None = Non
     if len(largest := max(groups, key=len)) > MAX_GROUP_ITEMS:
         raise InvalidParameterError(
             f"Known itemsets that overlap may span at most {MAX_GROUP_ITEMS} items, and these span "
-            f"{len(largest)}. Leave out those that bear least on the question."
+            f"{len(largest)}. Leave out those that bear least on the question.",
+            reason="known_overlap",
+            parameters=["known"],
+            limit=MAX_GROUP_ITEMS,
         )
     try:
         parts = [
@@ -80,7 +87,9 @@ def bounds(known: Known, items: Sequence[str], *, time_limit: float | None = Non
         ]
     except TimeLimitError:
         raise TimeLimitError(
-            f"These supports were not solved within {time_limit:g} seconds. Give fewer, or over fewer items."
+            f"These supports were not solved within {time_limit:g} seconds. Give fewer, or over fewer items.",
+            reason="bounds_too_slow",
+            limit=time_limit,
         ) from None
     # Nothing ties one group to another, so Fréchet's bounds on their conjunction are tight.
     lower, upper = max(0.0, 1 - sum(1 - part.lower for part in parts)), min(part.upper for part in parts)
@@ -138,7 +147,9 @@ class _Program:
             )
             self.control.check()
             if solution.fun is None or solution.x is None:
-                raise MiningError("The solver could not settle these supports. Give fewer of them.")
+                raise MiningError(
+                    "The solver could not settle these supports. Give fewer of them.", reason="unsettled"
+                )
             prices = solution.eqlin.marginals
             reduced = costs - row_totals(self.width, self.masks, prices)
             reduced[self.rows] = 0

@@ -32,7 +32,11 @@ class SummaryOptions(ThresholdOptions, FigureOptions):
     def check_together(self, has_source: bool) -> None:
         super().check_together(has_source)
         if self.known_itemsets and self.method != "max_entropy":
-            raise InvalidParameterError("Only the max_entropy method takes known_itemsets.")
+            raise InvalidParameterError(
+                "Only the max_entropy method takes known_itemsets.",
+                reason="conflicting_options",
+                parameters=["method", "known_itemsets"],
+            )
 
     def check_items(self, catalogue: Catalogue) -> None:
         self._known(catalogue)
@@ -50,11 +54,17 @@ class SummaryOptions(ThresholdOptions, FigureOptions):
         for group in overlapping_groups(known):
             if both := group.intersection(excluded):
                 raise InvalidParameterError(
-                    f"{catalogue.labels[min(both)]!r} is in known_itemsets and in exclude_items."
+                    f"{catalogue.labels[min(both)]!r} is in known_itemsets and in exclude_items.",
+                    reason="item_in_both",
+                    parameters=["known_itemsets", "exclude_items"],
+                    value=catalogue.labels[min(both)],
                 )
             if len(group) > MAX_GROUP_ITEMS:
                 raise InvalidParameterError(
                     f"known_itemsets that overlap may span at most {MAX_GROUP_ITEMS} items, and those around "
-                    f"{catalogue.labels[min(group)]!r} span {len(group)}. Name fewer or shorter ones."
+                    f"{catalogue.labels[min(group)]!r} span {len(group)}. Name fewer or shorter ones.",
+                    reason="known_overlap",
+                    parameters=["known_itemsets"],
+                    limit=MAX_GROUP_ITEMS,
                 )
         return [itemset for itemset in known if len(itemset) > 1]

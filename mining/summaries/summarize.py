@@ -32,7 +32,9 @@ def summarize(data: Data, method: Method = "max_entropy", **keywords: Any) -> Pa
     brief = options.brief(data.catalogue, len(data))
     provenance, data = Provenance(data), data.without(options.excluded(data.catalogue))
     if not len(data.rows.items):
-        raise InvalidParameterError("No transaction holds an item, so there is nothing to summarize.")
+        raise InvalidParameterError(
+            "No transaction holds an item, so there is nothing to summarize.", reason="no_transactions"
+        )
 
     columns = columns_of(data)
     summary = _METHODS[method](data, columns, brief, control)

@@ -115,7 +115,11 @@ async def _incoming(
     """The file on disk, from the body or from a staged upload, and how to read it."""
 
     if query.like is not None and query.append_to is not None:
-        raise InvalidRequestError("append_to brings that dataset's options, so leave `like` out.")
+        raise InvalidRequestError(
+            "append_to brings that dataset's options, so leave `like` out.",
+            reason="conflicting_options",
+            parameters=["append_to", "like"],
+        )
     like_id = query.like if query.append_to is None else query.append_to
 
     def find() -> tuple[Upload | None, Upload | None, Dataset | None]:
@@ -131,7 +135,11 @@ async def _incoming(
     filename = await receive_file(request, path, settings.max_upload_bytes)
     if upload:
         if path.stat().st_size:
-            raise InvalidRequestError("Give either upload_id or a file in the body, not both.")
+            raise InvalidRequestError(
+                "Give either upload_id or a file in the body, not both.",
+                reason="conflicting_options",
+                parameters=["upload_id"],
+            )
         await run_in_threadpool(copy_upload, database, upload, path)
         filename = upload.name
     limits = Limits(

@@ -28,6 +28,7 @@ from app.api.dependencies import (
 )
 from app.api.examples import JOB_REQUESTS
 from app.api.poller import State
+from app.api.problems import Failure
 from app.core.errors import NotFoundError, UnauthorizedError
 from app.results.cache import Cached
 from app.specs import SPECS, JobSpec
@@ -55,13 +56,6 @@ DatasetFilter = Annotated[str | None, Query(pattern=r"^\w{1,100}$")]
 _PAGE_SPEC_BYTES = 4 * 2**20  # a page ends early after this much of specs, which may list many itemsets
 
 
-class JobError(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    code: str = Field(examples=["result_limit"])
-    detail: str
-
-
 class JobView(BaseModel):
     model_config = ConfigDict(from_attributes=True, title="Job")
 
@@ -76,7 +70,7 @@ class JobView(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    error: JobError | None
+    error: Failure | None
     summary: dict[str, Any] | None = Field(
         examples=[{"result_count": 412, "transaction_count": 9835, "min_count": 99}]
     )

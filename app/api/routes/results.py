@@ -126,7 +126,9 @@ def _look_up(job: Job, cache: ResultCache, itemset: Itemset) -> Response:
     view = cache.view(job)
     sides, catalogue = view.empty.item_columns, view.empty.catalogue
     if not sides:
-        raise InvalidRequestError(f"A {job.kind} result holds no itemsets. Look them up in the dataset.")
+        raise InvalidRequestError(
+            f"A {job.kind} result holds no itemsets. Look them up in the dataset.", reason="unfit_source"
+        )
     names = _as_in_result(job, cache, itemset.items)
     items: tuple[int, ...] = ()
     rows = []

@@ -59,7 +59,7 @@ async def create_upload(
     path = folder / "file"
     filename = await receive_file(request, path, settings.max_upload_bytes)
     if not (size := path.stat().st_size):
-        raise InvalidRequestError("The file is empty.", code="unreadable_input")
+        raise InvalidRequestError("The file is empty.", code="unreadable_input", reason="empty_file")
     digest = await run_in_threadpool(sha256_of, path)
     upload = Upload(workspace=workspace, name=name or filename, sha256="", size_bytes=size)
     room = settings.max_stored_bytes

@@ -35,7 +35,10 @@ def _choices(scorer: Scorer, baskets: Sets, control: Control) -> Choices:
         if sum(made) > control.max_results:
             raise ResultLimitError(
                 f"There are more than max_results ({control.max_results:,}) recommendations. Lower limit, "
-                "score fewer transactions with where, or raise max_results."
+                "score fewer transactions with where, or raise max_results.",
+                reason="too_many_recommendations",
+                parameters=["limit", "where", "max_results"],
+                limit=control.max_results,
             )
         return Choices(*(array.copy() for array in choices))  # lets go of the unused room
 

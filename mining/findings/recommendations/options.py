@@ -34,4 +34,9 @@ class RecommendOptions(Scope):
     def check_together(self, has_source: bool) -> None:
         super().check_together(has_source)
         if self.by not in MEASURES:
-            raise InvalidParameterError(f"by must be one of {', '.join(MEASURES)}, not {self.by!r}.")
+            raise InvalidParameterError(
+                f"by must be one of {', '.join(MEASURES)}, not {self.by!r}.",
+                reason="invalid_value",
+                parameters=["by"],
+                choices=list(MEASURES),
+            )

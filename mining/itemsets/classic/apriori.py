@@ -239,7 +239,9 @@ def _next_level(start: Start, output: Output, rows: Sets, tree: Tree, first: int
                 if len(tree.ranks) + sum(len(part[1]) for part in list(found.values())) > _MOST_NODES:
                     raise MemoryLimitError(
                         f"apriori keeps all frequent itemsets in memory, and there are over {_MOST_NODES:,}. "
-                        "Raise the threshold, or use another algorithm."
+                        "Raise the threshold, or use another algorithm.",
+                        reason="apriori_memory",
+                        parameters=["algorithm"],
                     )
 
     output.run(extend, start.required, start.optional)

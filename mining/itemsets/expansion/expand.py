@@ -28,7 +28,10 @@ def expand(source: Patterns, **keywords: Any) -> Patterns:
     except ResultLimitError:
         raise ResultLimitError(
             f"The source expands to more than max_results ({control.max_results:,}) itemsets. "
-            "Mine it at a higher threshold, which a threshold_scan helps to choose, or raise max_results."
+            "Mine it at a higher threshold, which a threshold_scan helps to choose, or raise max_results.",
+            reason="expansion_too_large",
+            parameters=["max_results"],
+            limit=control.max_results,
         ) from None
     details = source.details | {"kind": "frequent", "expanded_from": source.kind}
     return finished(replace(source, frame=frame, details=details, kind="expand"), options, control)

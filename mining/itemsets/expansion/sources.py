@@ -9,7 +9,9 @@ def check_expandable(source: Patterns) -> None:
     if (kind := source.kind) not in ("closed", "non_derivable", "maximal"):
         why = " Those would need their border too." if kind in ("generators", "disjunction_free") else ""
         raise InvalidParameterError(
-            f"Only a closed, non_derivable or maximal result can be expanded, not {kind or 'this one'}.{why}"
+            f"Only a closed, non_derivable or maximal result can be expanded, not {kind or 'this one'}.{why}",
+            reason="unfit_source",
+            parameters=["source_job_id"],
         )
     if cuts := [
         name
@@ -18,5 +20,7 @@ def check_expandable(source: Patterns) -> None:
     ]:
         raise InvalidParameterError(
             f"The source was cut by {' and '.join(cuts)}, so it does not determine all frequent itemsets. "
-            "Mine it again without that."
+            "Mine it again without that.",
+            reason="source_cut",
+            parameters=list(cuts),
         )

@@ -25,9 +25,16 @@ def recommend(
     To serve many baskets one by one, pass the `index` that `index_rules(rules, by)` gives.
     """
     if isinstance(items, str):
-        raise InvalidParameterError("items is a list of items, not one string.")
+        raise InvalidParameterError(
+            "items is a list of items, not one string.", reason="invalid_value", parameters=["items"]
+        )
     if limit < 1:
-        raise InvalidParameterError(f"limit must be at least 1, not {limit}.")
+        raise InvalidParameterError(
+            f"limit must be at least 1, not {limit}.",
+            reason="invalid_value",
+            parameters=["limit"],
+            at_least=1,
+        )
     index = index or index_rules(rules, by)
     names = list(dict.fromkeys(map(str, items)))
     known = find_items(rules.catalogue, index.name_hashes, index.name_items, names)

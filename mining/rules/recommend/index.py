@@ -52,9 +52,16 @@ class RuleIndex(NamedTuple):
 
 def _check_ranking(rules: Patterns, by: str) -> None:
     if rules.shape is not Shape.RULES or not set(COUNTS) <= set(rules.frame.columns):
-        raise InvalidParameterError("Recommendations come from rules, and this result holds none.")
+        raise InvalidParameterError(
+            "Recommendations come from rules, and this result holds none.", reason="unfit_source"
+        )
     if by not in (measures := derived_columns(COUNTS, rules.transaction_count)):
-        raise InvalidParameterError(f"by must be one of {', '.join(measures)}, not {by!r}.")
+        raise InvalidParameterError(
+            f"by must be one of {', '.join(measures)}, not {by!r}.",
+            reason="invalid_value",
+            parameters=["by"],
+            choices=list(measures),
+        )
 
 
 def counted_in(rules: Patterns) -> Transactions:
@@ -62,7 +69,9 @@ def counted_in(rules: Patterns) -> Transactions:
     data, catalogue = rules.found_in, rules.catalogue
     if len(data) != rules.transaction_count:
         raise InvalidParameterError(
-            f"The rules were counted in {rules.transaction_count:,} transactions, not in these {len(data):,}."
+            f"The rules were counted in {rules.transaction_count:,} transactions, "
+            f"not in these {len(data):,}.",
+            reason="source_elsewhere",
         )
     if catalogue.keys.equals(data.catalogue.keys):
         return data

@@ -49,7 +49,11 @@ def _rows_named(data: Transactions, names: Sequence[str]) -> Int32s:
     wanted = pl.Series(names, dtype=pl.String)
     if len(unknown := wanted.filter(~wanted.is_in(ids.implode()))):
         raise InvalidParameterError(
-            f"known_tiles: the dataset has no transaction {unknown[0][:200]!r}. Its ids look like {ids[0]!r}."
+            f"known_tiles: the dataset has no transaction {unknown[0][:200]!r}. "
+            f"Its ids look like {ids[0]!r}.",
+            reason="unknown_transaction",
+            parameters=["known_tiles"],
+            value=unknown[0][:200],
         )
     return ids.is_in(wanted.implode()).arg_true().to_numpy().astype(np.int32)
 

@@ -106,7 +106,9 @@ def _attribute_numbers(data: Transactions) -> Int64s:
     cells = np.sort(data.rows.owners().astype(np.int64) << 32 | numbers[data.rows.items])
     if (cells[1:] == cells[:-1]).any():
         raise InvalidParameterError(
-            "A transaction has two values of one column, so columns cannot be permuted. Use null_model swap."
+            "A transaction has two values of one column, so columns cannot be permuted. Use null_model swap.",
+            reason="not_a_table",
+            parameters=["null_model"],
         )
     return numbers
 
