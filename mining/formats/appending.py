@@ -95,7 +95,7 @@ def read_addition(
     appended = Appended(added=added, continued=len(piece.data) - added, repeated=len(data) - len(piece.data))
     notes = [f"{appended.repeated:,} of its transactions had been read before, and count once."]
     figures = {
-        "lengths": lengths_of(lengths),
+        "lengths": lengths_of(np.bincount(lengths)),
         "top_items": top_items(items.catalogue, items.counts, len(lengths)),
         "context": context_facts(replace(join_facts(pieces)[1], amounts=amounts), items.catalogue),
         "bin_edges": old.bin_edges | report.bin_edges,

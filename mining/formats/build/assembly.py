@@ -233,7 +233,7 @@ def _report(
         merged_label_count=items.merged_count,
         merged_labels=items.merged,
         bin_edges=mentions.bin_edges,
-        lengths=lengths_of(data.rows.lengths),
+        lengths=lengths_of(np.bincount(data.rows.lengths)),
         top_items=top_items(data.catalogue, data.item_counts, len(data)),
         context=context_facts(data.context, data.catalogue),
         notes=doubts.notes,

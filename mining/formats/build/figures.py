@@ -13,16 +13,17 @@ _BARS = 40
 _VALUES_LISTED = 1000
 
 
-def lengths_of(sizes: Int64s) -> Lengths:
-    counts = np.bincount(sizes)
-    shortest, longest = int(sizes.min()), len(counts) - 1
-    usual = int(np.searchsorted(np.cumsum(counts), 0.95 * len(sizes)))
+def lengths_of(counts: Int64s) -> Lengths:
+    """From how many transactions have each length, up to the longest."""
+    running, total = np.cumsum(counts), int(counts.sum())
+    shortest, longest = int(np.flatnonzero(counts)[0]), len(counts) - 1
+    usual = int(np.searchsorted(running, 0.95 * total))
     lows = range(shortest, longest + 1, (usual - shortest) // _BARS + 1)[:_BARS]
     highs = [*(low - 1 for low in lows[1:]), longest]
     return Lengths(
         min=shortest,
-        median=np.median(sizes),
-        mean=sizes.mean(),
+        median=np.searchsorted(running, [(total + 1) // 2, total // 2 + 1]).mean(),
+        mean=int(counts @ np.arange(len(counts))) / total,
         max=longest,
         empty=counts[0],
         histogram=[
