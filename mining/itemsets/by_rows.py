@@ -110,7 +110,7 @@ def search(start: Start, output: Output) -> None:
     )
     inner.sieve = stay if query.kind == "maximal" or most_items < width else None
     if root := start_from(turned, wanted, control):
-        depth_first.search(root, inner)
+        depth_first.prepare(root, turned, wanted)(inner)
     if inner.is_past_limit or not is_listing:
         output.add(inner.rows)
         inner.journals.clear()

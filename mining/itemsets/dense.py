@@ -16,6 +16,7 @@ from mining.itemsets.kinds import (
     stays_generator,
     watches,
 )
+from mining.kernels.branches import SKIP, TAKE, enter, is_shared
 from mining.kernels.jit import inline, routine
 from mining.kernels.machine import Pointer, Record, pointer, popcount
 from mining.kernels.matrix import (
@@ -30,7 +31,7 @@ from mining.kernels.matrix import (
     slot_of,
     whole_vectors,
 )
-from mining.kernels.sink import claim, emit, push, should_stop
+from mining.kernels.sink import emit, push, should_stop
 from mining.kernels.stacks import Records, with_aligned_room
 from mining.kernels.vectors import WORDS, intersect, is_subset, meets, subtract
 
@@ -238,11 +239,11 @@ def _repack(stack: Pointer, goal: Record, node: Record) -> None:
 
 @routine
 def _descend(
-    words: Int64s, nodes: Records, depth: int, goal: Record, sink: Record, witnesses: Record
+    words: Int64s, nodes: Records, root: int, depth: int, goal: Record, sink: Record, witnesses: Record
 ) -> tuple[int, int]:
     """Search on from this depth. Returns -1 when done, or the depth reached and the words that it needs."""
     stack = pointer(words, 0)
-    while depth >= 0 and not should_stop(sink):
+    while depth >= root and not should_stop(sink):
         node = nodes[depth]
         if not is_worth_extending(sink, node, node.end - node.next):
             depth -= 1
@@ -255,25 +256,26 @@ def _descend(
         if needed > len(words):
             return depth, needed
 
+        verdict = enter(sink, depth, node.end - node.next)
         node.next += 1
-        shared = depth < goal.shared_depth
-        ours = not shared or claim(sink)
-        if shared and depth == 0:
+        if depth == 0:
             sink.progress = 1 - (node.end - node.next + 1) / len(nodes)
-        if ours or depth + 1 < goal.shared_depth:
-            candidates = _open(stack, goal, sink, witnesses, node, nodes[depth + 1], ours)
+        if verdict != SKIP:
+            candidates = _open(stack, goal, sink, witnesses, node, nodes[depth + 1], verdict == TAKE)
             if candidates > 0:
                 depth += 1
-            elif candidates < 0 and not shared:
+            elif candidates < 0 and not is_shared(sink, depth):
                 depth -= 1
     return -1, 0
 
 
 @routine
-def search_matrix(words: Int64s, nodes: Records, goal: Record, sink: Record, witnesses: Record) -> Int64s:
-    """Search below `nodes[0]`. Returns the stack, which may have grown."""
-    depth = 0
-    while depth >= 0:
-        depth, needed = _descend(words, nodes, depth, goal, sink, witnesses)
+def search_matrix(
+    words: Int64s, nodes: Records, root: int, goal: Record, sink: Record, witnesses: Record
+) -> Int64s:
+    """Search below `nodes[root]`. Returns the stack, which may have grown."""
+    depth = root
+    while depth >= root:
+        depth, needed = _descend(words, nodes, root, depth, goal, sink, witnesses)
         words = with_aligned_room(words, needed, nodes[depth].top)
     return words

@@ -5,9 +5,14 @@ it. Each projection keeps only what is frequent, so the data get denser on the w
 matrix would be cheaper, at the very top for dense data, `dense` takes the branch over.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from mining.core.arrays import Int32s, Int64s
+from mining.core.query import Query
+from mining.core.transactions import Transactions
 from mining.itemsets.dense import insert_candidate, search_matrix
 from mining.itemsets.kinds import (
     CODES,
@@ -21,6 +26,7 @@ from mining.itemsets.kinds import (
 )
 from mining.itemsets.output import Output
 from mining.itemsets.start import Start
+from mining.kernels.branches import SKIP, TAKE, enter
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.lists import (
@@ -38,13 +44,14 @@ from mining.kernels.lists import (
 )
 from mining.kernels.machine import Pointer, Record, pointer, shift_right, wide
 from mining.kernels.matrix import NODE, entry_of, lay_out, matrix_size
-from mining.kernels.sink import claim, emit, push, should_stop
+from mining.kernels.sink import emit, push, should_stop
 from mining.kernels.stacks import Records, with_aligned_room
-from mining.kernels.vectors import BITS, aligned_words, clear, span_for
+from mining.kernels.vectors import aligned_words, clear, span_for
 from mining.kernels.witnesses import Witnesses
 
-# Measured costs of the next level down, in nanoseconds. Only their ratios matter.
-_PER_PAIR, _PER_VECTOR = 1.5, 0.45  # on a matrix
+# Measured costs of the next level down, in nanoseconds. Only their ratios matter. Lists and matrices order
+# candidates differently, so these must be the same on every processor.
+_PER_PAIR, _PER_BLOCK, _BLOCK_ROWS = 1.5, 0.45, 512  # on a matrix
 _PER_BRANCH, _PER_OCCURRENCE, _PER_CELL = 100.0, 6.0, 1.5  # on lists
 _WATCHING = 1.7  # watched items cost a matrix more again on the levels below
 _AT_THE_TOP = 5.0  # so does width: unless the data are really dense, every branch would have to repack
@@ -59,7 +66,7 @@ def _matrix_over_lists(
 ) -> float:
     """The cost of a node's children on a matrix, over their cost on lists."""
     pairs = candidates * (columns - candidates / 2)
-    on_matrix = (pairs + 4 * columns) * (_PER_PAIR + _PER_VECTOR * (rows // BITS + 1))
+    on_matrix = (pairs + 4 * columns) * (_PER_PAIR + _PER_BLOCK * (rows // _BLOCK_ROWS + 1))
     read = cells / max(rows, 1) * (1.0 if whole else 0.5)
     on_lists = candidates * _PER_BRANCH + occurrences * (_PER_OCCURRENCE + _PER_CELL * read)
     return on_matrix * (_WATCHING if whole else 1.0) / on_lists
@@ -92,14 +99,22 @@ def _start_matrix(
 @borrowing
 @routine
 def _visit(
-    lists: Lists, pivot: int, work: Projection, goal: Record, sink: Record, witnesses: Record, node: Record
+    lists: Lists,
+    pivot: int,
+    work: Projection,
+    goal: Record,
+    sink: Record,
+    witnesses: Record,
+    node: Record,
+    ours: bool,
 ) -> tuple[int, int, int]:
-    """Project on the pivot, which is the node's last item, and list the node.
+    """Project on the pivot, which is the node's last item, and list the node if it is `ours`.
 
     Returns the gathered cells, the candidates to go on with, and those plus the watched ranks.
     """
     if not watches(goal) and node.length == sink.max_length:
-        emit(sink, node.length, node.optional, node.count)
+        if ours:
+            emit(sink, node.length, node.optional, node.count)
         return 0, 0, 0
     size = gather(lists, pivot, work)
     frequent = find_frequent(work, size, len(lists.items) if watches(goal) else pivot, goal.min_count)
@@ -118,7 +133,7 @@ def _visit(
             ranks[kept], counts[kept] = rank, count
             kept += 1
             candidates += rank < pivot
-    if goal.kind != MAXIMAL or kept == 0:
+    if ours and (goal.kind != MAXIMAL or kept == 0):
         emit(sink, node.length, node.optional, node.count)
     return size, candidates if is_worth_extending(sink, node, candidates) else 0, kept
 
@@ -160,7 +175,7 @@ def _search(
         _start_matrix(pointer(words, 0), root, root.count, top.items, work, size, size)
         for word in range(len(columns)):
             words[root.columns + word] = columns[word]
-        search_matrix(words, nodes, goal, sink, witnesses)
+        search_matrix(words, nodes, wide(0), goal, sink, witnesses)
         return
 
     levels = [top]
@@ -171,16 +186,17 @@ def _search(
         if not is_worth_extending(sink, parent, parent.next):
             levels.pop()
             continue
+        verdict = enter(sink, depth, parent.next)
         parent.next -= 1
         pivot = parent.next
+        if verdict == SKIP:
+            continue
         if depth == 0:
-            if not claim(sink):
-                continue
             sink.progress = 1 - lists.first[pivot + 1] / len(lists.occurrences)
         push(sink, parent.length, lists.items[pivot])
         node.length, node.optional = parent.length + 1, parent.optional
         node.count = lists.first[pivot + 1] - lists.first[pivot]
-        size, candidates, kept = _visit(lists, pivot, work, goal, sink, witnesses, node)
+        size, candidates, kept = _visit(lists, pivot, work, goal, sink, witnesses, node, verdict == TAKE)
         if candidates == 0:
             continue
 
@@ -193,26 +209,26 @@ def _search(
             _start_matrix(pointer(words, 0), node, row_count, lists.items, work, candidates, kept)
             write_columns(work, size, pointer(words, node.columns), kept, node.span)
             node.work = goal.work
-            words = search_matrix(words, nodes[depth + 1 :], goal, sink, witnesses)
+            words = search_matrix(words, nodes, depth + 1, goal, sink, witnesses)
         else:
             levels.append(_narrow(lists, work, size, row_count, candidates, kept, wide(watches(goal))))
             node.next = candidates
 
 
-def _witnesses(start: Start, output: Output, on_matrix: bool) -> Witnesses:
-    query, data = output.query, output.data
+def _witnesses(start: Start, data: Transactions, query: Query, on_matrix: bool) -> Witnesses:
     if query.kind != "generators" or (on_matrix and not query.include):
         return Witnesses()
     if not query.include:
         return Witnesses(start.encoding)
-    census = Census.take(data.rows, data.item_count, output.control)
+    census = Census.take(data.rows, data.item_count, start.encoding.census.control)
     return Witnesses(
         Encoding(census, census.by_falling_count(np.append(start.encoding.items, query.include)))
     )
 
 
-def search(start: Start, output: Output) -> None:
-    encoding, query = start.encoding, output.query
+def prepare(start: Start, data: Transactions, query: Query) -> Callable[[Output], None]:
+    """What it returns may be run many times, on different spans."""
+    encoding = start.encoding
     size, cells, whole = len(encoding.items), int(encoding.counts.sum()), query.kind in ("closed", "maximal")
     on_matrix = (
         size > 0
@@ -220,16 +236,16 @@ def search(start: Start, output: Output) -> None:
     )
     columns = encoding.bit_columns() if on_matrix else np.empty(0, np.int64)
     top = no_lists(encoding) if on_matrix else lists_of(encoding, whole)
-    witnesses = _witnesses(start, output, on_matrix)
-    shared_depth = on_matrix * (2 if size < _FEW_BRANCHES and output.control.threads > 1 else 1)
+    witnesses = _witnesses(start, data, query, on_matrix)
 
-    def run(sink: Record) -> None:
+    def run(threads: int, sink: Record) -> None:
+        sink["shared_levels"] = on_matrix and size < _FEW_BRANCHES and threads > 1
         work = projection_for(top)
         work.ranks[:size], work.counts[:size] = np.arange(size), encoding.counts
         nodes = np.zeros(size + 2, NODE)
         nodes[0]["length"], nodes[0]["optional"] = len(start.required), len(start.optional)
         nodes[0]["count"] = encoding.row_count
-        goal = np.array([(CODES[query.kind], query.min_count, shared_depth, 0)], GOAL)[0]
+        goal = np.array([(CODES[query.kind], query.min_count, 0)], GOAL)[0]
         _search(top, columns, work, nodes, goal, sink, witnesses.index)
 
-    start.run(output, run)
+    return lambda output: start.run(output, partial(run, output.control.threads))

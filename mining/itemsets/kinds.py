@@ -28,7 +28,6 @@ GOAL = np.dtype(
     [
         ("kind", np.int64),
         ("min_count", np.int64),
-        ("shared_depth", np.int64),  # nodes of a matrix down to this depth are tasks for any thread
         ("work", np.int64),  # vector operations so far
     ]
 )

@@ -4,7 +4,7 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mining.core.arrays import Int32s, Int64s, Mask, Sets
 from mining.core.control import Control
 from mining.core.query import Query
 from mining.core.transactions import Transactions
+from mining.itemsets.spans import WHOLE, Position
 from mining.kernels.machine import Record
 from mining.kernels.ordering import Journal, arrange
 from mining.kernels.sifting import sift
@@ -25,6 +26,18 @@ _MOST_ROWS_UNDRAINED = 2**61  # leaves room in 63 bits for one more family
 _FIRST_JOURNAL = 1 << 14  # entries; small results should not pay for touching large pages
 _LARGEST_JOURNAL = 1 << 20
 _BATCH_JOURNAL = 1 << 16  # a batch for a consumer stays in the processor's cache
+
+
+class Task(NamedTuple):
+    number: int
+    branch: Position
+
+
+class Stop(NamedTuple):
+    """Where a thread paused."""
+
+    task: Task
+    position: Position  # the first that it left out
 
 
 class Output:
@@ -45,6 +58,10 @@ class Output:
         self.sieve: Sieve | None = None
         self.rows = 0
         self.journals: list[Journal] = []
+        self.span = WHOLE  # the classic and level-wise searches ignore this and `pause`
+        self.pause = np.zeros(1, np.int64)
+        self.stops: list[Stop] = []
+        self.largest_journal = _LARGEST_JOURNAL
         self._tasks_done = 0
         self._lock = threading.Lock()
 
@@ -58,13 +75,22 @@ class Output:
         """Call `search(sink)` on each thread, with these items on its stacks. Runs add up in turn."""
         next_task = np.array([self._tasks_done], np.int64)
         lanes = [_Lane(self, next_task, required, optional) for _ in range(self.control.threads)]
-        outcomes = self.control.map(
-            lambda lane, flag: lane.run(search, flag),
-            lanes,
-            lambda: max(lane.sink["progress"] for lane in lanes),
-        )
+
+        def poll() -> float:
+            self.watch(any(lane.is_done for lane in lanes))
+            return float(max(lane.sink["progress"] for lane in lanes))
+
+        outcomes = self.control.map(lambda lane, flag: lane.run(search, flag), lanes, poll)
         self._tasks_done = int(next_task[0])
+        self.stops = sorted(stop for lane in lanes if (stop := lane.stop))
         return outcomes
+
+    def watch(self, has_idle_thread: bool) -> None:
+        """Called many times a second while the threads run."""
+
+    def take(self, journal: Journal, unfinished: Task | None) -> None:
+        """Keep a thread's journal. It goes on with the `unfinished` task."""
+        self.journals.append(journal)
 
     def add(self, rows: int) -> int:
         """Count these rows, and say how many more one thread may find before it reports again."""
@@ -82,16 +108,34 @@ class _Lane:
     ) -> None:
         self.output = output
         self.error: BaseException | None = None
-        self.stacks = np.empty((3, output.data.item_count + 1), np.int32)
+        self.is_done = False
+        self.stacks = np.empty((4, output.data.item_count + 1), np.int32)
+        self.bounds = [np.array(bound, np.int32) for bound in output.span]
         self.stacks[0, : len(required)], self.stacks[1, : len(optional)] = required, optional
         self.sink = sink = np.zeros(1, SINK)[0]
-        sink["required"], sink["optional"], sink["choices"] = (stack.ctypes.data for stack in self.stacks)
+        for name, stack in zip(("required", "optional", "choices", "path"), self.stacks, strict=True):
+            sink[name] = stack.ctypes.data
+        for name, bound in zip(("start", "end"), self.bounds, strict=True):
+            sink[name], sink[f"{name}_depth"] = bound.ctypes.data, len(bound)
+        sink["pause"] = output.pause.ctypes.data
         sink["start_length"], sink["start_optional"] = len(required), len(optional)
         sink["min_length"], sink["max_length"] = output.query.min_length, output.query.max_length
         sink["next_task"], sink["seen"], sink["task"] = next_task.ctypes.data, next_task[0], -1
         sink["rows_allowed"] = output.add(0)
         if output.keep or output.consume or output.sieve:
             self._open_journal(_FIRST_JOURNAL)
+
+    @property
+    def task(self) -> Task:
+        return Task(int(self.sink["task"]), self._path(self.sink["task_depth"]))
+
+    @property
+    def stop(self) -> Stop | None:
+        depth = self.sink["paused_depth"]
+        return Stop(self.task, self._path(depth)) if depth else None
+
+    def _path(self, depth: int) -> Position:
+        return tuple(self.stacks[3, :depth].tolist())
 
     def run(self, search: Callable[[Record], Any], flag: Int64s) -> Any:
         def drain() -> int:
@@ -109,6 +153,7 @@ class _Lane:
         if self.error is not None:
             raise self.error
         self._drain(flag, last=True)
+        self.is_done = True
         return outcome
 
     def _drain(self, flag: Int64s, last: bool = False) -> None:
@@ -136,12 +181,12 @@ class _Lane:
                 )
                 output.consume(Sets(rows.offsets, rows.items), rows.counts)
             elif output.keep:
-                output.journals.append(journal)
+                output.take(journal, None if last else self.task)
             if not last:
                 self._open_journal(
                     min(
                         4 * len(self.entries),
-                        _BATCH_JOURNAL if output.consume or output.sieve else _LARGEST_JOURNAL,
+                        _BATCH_JOURNAL if output.consume or output.sieve else output.largest_journal,
                     )
                 )
         self._rewind()

@@ -5,21 +5,27 @@ all. The main search merges equal rows and forgets whose they were; this one is 
 (Uno, Kiyomi and Arimura) on rows in the order of their customers, and extends only the sets that pass.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.control import Control
+from mining.core.query import Query
+from mining.core.transactions import Transactions
 from mining.itemsets.constraints import Constraints
 from mining.itemsets.output import Output
+from mining.kernels.branches import PASS, SKIP, TAKE, enter
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.machine import Pointer, Record, pointer
-from mining.kernels.sink import claim, emit, emit_start, push, should_stop
+from mining.kernels.sink import emit, emit_start, push, should_stop
 from mining.kernels.stacks import with_room
 
-# A set that waits its turn: its last rank, its length less the root's, and its occurrences on the stack.
-_NODE = np.dtype([(name, np.int64) for name in ("rank", "depth", "start", "count")])
+# A set that waits its turn: its last rank, its length less the root's, how many siblings are left with it,
+# and its occurrences on the stack.
+_NODE = np.dtype([(name, np.int64) for name in ("rank", "depth", "left", "start", "count")])
 
 
 class _Problem(NamedTuple):
@@ -76,19 +82,21 @@ def _search(
         nodes[0] = nodes[waiting]  # its children take its place
         node, waiting = nodes[0], waiting - 1
         length = sink.start_length + node.depth
+        verdict = enter(sink, node.depth - 1, node.left) if node.depth else PASS
+        if verdict == SKIP:
+            continue
         if node.depth == 1:
-            if not claim(sink):
-                continue
             sink.progress = 1 - node.start / (row_count + problem.rows.offsets[-1])
         if node.depth:
             push(sink, length - 1, problem.items[node.rank])
             path[node.depth - 1] = problem.groups[node.rank]
+        if verdict == TAKE:
             emit(sink, length, 0, node.count)
         if length >= sink.max_length:
             continue
         found = _tally(problem, pointer(stack, node.start), node, pointer(tallies, 0), pointer(seen, 0))
         nodes, top = with_room(nodes, waiting + found + 1), node.start + node.count
-        node = nodes[0]
+        node, others = nodes[0], waiting
         for rank in seen[:found]:
             passes = tallies[3 * rank] >= problem.min_count and tallies[3 * rank + 1] >= problem.min_customers
             for depth in range(node.depth * passes):
@@ -96,12 +104,8 @@ def _search(
             if passes:
                 waiting += 1
                 child = nodes[waiting]
-                child.rank, child.depth, child.start, child.count = (
-                    rank,
-                    node.depth + 1,
-                    top,
-                    tallies[3 * rank],
-                )
+                child.rank, child.depth, child.left = rank, node.depth + 1, waiting - others
+                child.start, child.count = top, tallies[3 * rank]
                 ends[rank] = top
                 top += child.count
         if top > node.start + node.count:
@@ -111,16 +115,16 @@ def _search(
             tallies[3 * rank] = tallies[3 * rank + 1] = tallies[3 * rank + 2] = ends[rank] = 0
 
 
-def search(output: Output) -> None:
-    data, query, control = output.data, output.query, output.control
+def prepare(data: Transactions, query: Query, control: Control) -> Callable[[Output], object] | None:
+    """None if there can be no result."""
     groups, include = Constraints(data, query).groups, list(query.include)
     rows = np.flatnonzero(data.rows.sums(np.isin(data.rows.items, include)) == len(include))
     rows = rows[np.argsort(data.customer_numbers[rows], kind="stable")]
     customers = data.customer_numbers[rows]
     if len(rows) < query.min_count or len(np.unique(customers)) < query.min_customers:
-        return
+        return None
     if len(np.unique(groups[include])) < len(include):
-        return
+        return None
     census = Census.take(data.rows.select(rows), data.item_count, control)
     allowed = (census.counts >= query.min_count) & ~np.isin(groups, groups[include])
     allowed[list(query.exclude)] = False
@@ -134,4 +138,4 @@ def search(output: Output) -> None:
         seen, path = np.empty((2, len(items) + 1), np.int32)
         _search(problem, tallies, ends, seen, path, sink)
 
-    output.run(run, query.include)
+    return lambda output: output.run(run, query.include)

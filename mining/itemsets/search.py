@@ -1,8 +1,10 @@
 """Finding and counting itemsets: the public functions, and the choice of algorithm."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,10 +21,20 @@ from mining.itemsets.options import ItemsetOptions
 from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
 from mining.itemsets.thresholds import Top, find_top, result_limit_error
-from mining.kernels.ordering import arrange
+from mining.kernels.ordering import Journal, arrange
 from mining.scope.figures import finished, search_stage
 
 _SEARCH_SHARE = 0.9  # of the progress; ordering the rows is the rest
+
+
+class Search(NamedTuple):
+    """Ready to run."""
+
+    run: Callable[[Output], object]
+    width: int = 0  # the root's children, if it can pause and be run by spans
+
+
+_NOTHING = Search(lambda _: None)
 
 
 def mine(data: Data, kind: Kind = "frequent", **keywords: Any) -> Patterns:
@@ -98,12 +110,17 @@ def _rows(data: Transactions, query: Query, control: Control, limit: int) -> pl.
     _search(output)
     if output.is_past_limit:
         return None
+    frame = frame_of(output.journals, data, query, control)
+    control.report(1)
+    return frame
+
+
+def frame_of(journals: list[Journal], data: Transactions, query: Query, control: Control) -> pl.DataFrame:
     has_bounds = query.kind == "non_derivable"
-    rows = arrange(output.journals, len(data), item_dtype(data.item_count), control, has_bounds)
+    rows = arrange(journals, len(data), item_dtype(data.item_count), control, has_bounds)
     columns: dict[str, Any] = {"items": list_column(rows.offsets, rows.items), "count": rows.counts}
     if has_bounds:
         columns["lower_bound"], columns["upper_bound"] = rows.notes
-    control.report(1)
     return pl.DataFrame(columns)
 
 
@@ -127,23 +144,39 @@ def stream(data: Transactions, query: Query, control: Control, consume: Consumer
 
 
 def _search(output: Output) -> None:
-    query = output.query
+    prepare(output.data, output.query, output.control).run(output)
+
+
+def prepare(data: Transactions, query: Query, control: Control) -> Search:
     if query.kind != "maximal":  # those change with the threshold
-        output.query = query = replace(query, min_count=max(query.min_count, query.min_customers))
-    if query.is_constrained:
-        if query.kind == "frequent" and query.algorithm == "auto":
-            pruned.search(output)
-            return
-        output.sieve = Constraints(output.data, query).met_by
+        query = replace(query, min_count=max(query.min_count, query.min_customers))
+    is_pruned = query.is_constrained and query.kind == "frequent" and query.algorithm == "auto"
+    sieve = Constraints(data, query).met_by if query.is_constrained and not is_pruned else None
+    search = _pruned(data, query, control) if is_pruned else _unconstrained(data, query, control)
+
+    def run(output: Output) -> None:
+        output.query, output.sieve = query, sieve
+        search.run(output)
+
+    return Search(run, search.width)
+
+
+def _pruned(data: Transactions, query: Query, control: Control) -> Search:
+    run = pruned.prepare(data, query, control)
+    return _NOTHING if run is None else Search(run, int((data.item_counts >= query.min_count).sum()))
+
+
+def _unconstrained(data: Transactions, query: Query, control: Control) -> Search:
     if query.kind in ("non_derivable", "disjunction_free"):
-        levelwise.search(output)
-    elif start := start_from(output.data, query, output.control):
-        if query.algorithm == "auto" and by_rows.is_quicker(start, query):
-            by_rows.search(start, output)
-        elif query.algorithm == "auto":
-            depth_first.search(start, output)
-        else:
-            import_module(f"mining.itemsets.classic.{query.algorithm}").search(start, output)
+        return Search(levelwise.search)
+    start = start_from(data, query, control)
+    if start is None:
+        return _NOTHING
+    if query.algorithm != "auto":
+        return Search(partial(import_module(f"mining.itemsets.classic.{query.algorithm}").search, start))
+    if by_rows.is_quicker(start, query):
+        return Search(partial(by_rows.search, start))
+    return Search(depth_first.prepare(start, data, query), max(len(start.encoding.items), 1))
 
 
 def _highest_count(data: Transactions, query: Query) -> int:

@@ -24,6 +24,11 @@ class Journal(NamedTuple):
     tasks: Int64s  # of each segment
     starts: Int64s  # each segment's first entry
 
+    def of_tasks(self, first: int, end: int) -> "Journal":
+        low, high = self.tasks.searchsorted([first, end])
+        start, stop = (self.starts[n] if n < len(self.starts) else len(self.entries) for n in (low, high))
+        return Journal(self.entries[start:stop], self.tasks[low:high], self.starts[low:high] - start)
+
 
 class Arranged(NamedTuple):
     offsets: Int64s

@@ -38,7 +38,19 @@ SINK = np.dtype(
             "segment_task",  # the task of the open segment
             "seen",  # tasks that this thread has walked past
             "task",  # the last one that it took
+            # For `mining.kernels.branches`.
+            "shared_levels",
+            "shared_depth",  # of the deepest open node that is shared
+            "start_depth",
+            "end_depth",
+            "task_depth",
+            "tasks_taken",
+            "paused_depth",  # of the first node that a pause left out, or 0
             # Addresses.
+            "path",
+            "start",
+            "end",
+            "pause",  # shared by all threads
             "required",
             "optional",
             "choices",
@@ -173,5 +185,5 @@ def note(sink: Record, length: int, first: int, second: int) -> None:
 @kernel
 def emit_start(sink: Record, count: int) -> None:
     """Report the family that the search starts from."""
-    if claim(sink):
+    if sink.start_depth == 0 and claim(sink):
         emit(sink, sink.start_length, sink.start_optional, count)

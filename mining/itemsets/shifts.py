@@ -1,0 +1,178 @@
+"""Searching for a while, in bounded memory, so that others can go on from there.
+
+A run holds the rows of one unbroken stretch of the search, in the default order. Put all runs in the order of
+their starts, sort the rows stably into the default order, and you have the result of one search in one go.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import polars as pl
+
+from mining.core.arrays import item_dtype
+from mining.core.control import Control
+from mining.core.query import Query
+from mining.core.transactions import Transactions
+from mining.itemsets.output import Output, Task
+from mining.itemsets.search import Search, frame_of
+from mining.itemsets.spans import WHOLE, Position, Span, after
+from mining.kernels.ordering import Journal
+
+# To go on after a pause, each thread walks down to where it was. A round lasts several times as long as that.
+_ROUND_SECONDS, _ROUND_SECONDS_A_LINE = 0.05, 1e-8
+_ROW_BYTES = 28  # its journal entry, offset and count
+_JOURNAL_BYTES_AN_ENTRY = 128  # of the buffer, for a thread's open journal and the rows that it will make
+_BEFORE_ANY_CHILD = -(2**31)
+_NO_TASK = 2**32  # more than a round can have
+
+
+@dataclass(frozen=True)
+class Shift:
+    is_over: Callable[[float], bool]  # asked now and then, with the seconds worked so far
+    buffer_bytes: int  # for rows, before they are spilled
+    spill: Callable[[Position, pl.DataFrame], None]  # takes a run and its start, from one thread at a time
+
+
+class Handover(NamedTuple):
+    rest: list[Span]  # left to do
+    rows: int  # found. If that is past the limit, nothing else here holds
+    whole: pl.DataFrame | None = None  # the result, if the shift did it all and spilled nothing
+
+
+class _Stretch(NamedTuple):
+    span: Span
+    journals: list[Journal]
+
+
+def work_shift(
+    search: Search,
+    data: Transactions,
+    query: Query,
+    spans: Sequence[Span],
+    shift: Shift,
+    control: Control,
+    limit: int,
+) -> Handover:
+    """A search that cannot pause is done in one go, whatever that takes."""
+    output = _Rounds(data, query, control, limit, shift if search.width else None)
+    rest = list(spans)
+    while rest:
+        rest[:1] = output.round(search, rest[0])
+        if output.is_past_limit:
+            return Handover([], output.rows)
+        if rest and shift.is_over(output.seconds):
+            break
+        if rest and output.is_full:
+            output.spill_all()
+    held = output.joined()
+    if len(held) == 1 and held[0].span == WHOLE:
+        return Handover([], output.rows, frame_of(held[0].journals, data, query, control))
+    del held
+    output.spill_all()
+    return Handover(rest, output.rows)
+
+
+class _Rounds(Output):
+    """A round searches one span until it is done, the buffer is full, a thread is idle or time is up."""
+
+    def __init__(
+        self, data: Transactions, query: Query, control: Control, limit: int, shift: Shift | None
+    ) -> None:
+        super().__init__(data, query, control, limit=limit, keep=True)
+        self._shift = shift
+        self._started = self._round_started = time.monotonic()
+        self._shortest_round = _ROUND_SECONDS + _ROUND_SECONDS_A_LINE * len(data.rows.items)
+        self._was_idle = False
+        self._bytes = 0.0
+        self._stretches: list[_Stretch] = []
+        self._breaks: dict[int, tuple[Position, Position]] = {}  # by the task that follows: the gap's bounds
+        self._spills = count(_BEFORE_ANY_CHILD)
+        self._taking = threading.Lock()
+        if shift is not None:
+            fitting = shift.buffer_bytes // (_JOURNAL_BYTES_AN_ENTRY * control.threads)
+            self.largest_journal = min(self.largest_journal, fitting + 1)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def is_full(self) -> bool:
+        return self._shift is not None and self._bytes > self._shift.buffer_bytes
+
+    def round(self, search: Search, span: Span) -> list[Span]:
+        """Returns what is left of the span."""
+        self.span, self.pause[0], self.stops, self._breaks = span, 0, [], {}
+        self._round_started, self._was_idle = time.monotonic(), False
+        search.run(self)
+        rest = [Span(position, after(task.branch)) for task, position in self.stops]
+        if len(rest) == self.control.threads:  # no thread went on to the tasks after theirs
+            rest[-1] = Span(rest[-1].start, span.end)
+        gaps = [(stop.task.number + 1, tuple(gap)) for stop, gap in zip(self.stops, rest, strict=True)]
+        first, start = -1, span.start
+        for task, (end, resumed) in sorted([*self._breaks.items(), *gaps, (_NO_TASK, (span.end, span.end))]):
+            journals = [journal.of_tasks(first, task) for journal in self.journals]
+            self._stretches.append(_Stretch(Span(start, end), journals))
+            first, start = task, resumed
+        self.journals = []
+        return rest
+
+    def watch(self, has_idle_thread: bool) -> None:
+        if self._shift is not None and time.monotonic() - self._round_started > self._shortest_round:
+            self.pause[0] |= (has_idle_thread and self._was_idle) or self._shift.is_over(self.seconds)
+            self._was_idle = has_idle_thread
+
+    def take(self, journal: Journal, unfinished: Task | None) -> None:
+        with self._taking:
+            self.journals.append(journal)
+            self._bytes += self._size(journal)
+            if self.is_full:
+                if self.pause[0] and unfinished is not None:
+                    self._spill_task(unfinished)
+                self.pause[0] = 1
+
+    def _spill_task(self, task: Task) -> None:
+        """One node's perfect extensions can give more rows than fit, with no place to pause among them."""
+        assert self._shift is not None
+        own = [journal.of_tasks(task.number, task.number + 1) for journal in self.journals]
+        size = sum(map(self._size, own))
+        if 4 * self.control.threads * size > self._shift.buffer_bytes:
+            self.journals = [
+                earlier
+                for journal, part in zip(self.journals, own, strict=True)
+                if len((earlier := journal.of_tasks(-1, task.number) if len(part.tasks) else journal).tasks)
+            ]
+            self._bytes -= size
+            self._spill((*task.branch, next(self._spills)), own)
+            self._breaks[task.number] = task.branch, (*task.branch, next(self._spills))
+
+    def joined(self) -> list[_Stretch]:
+        """The stretches that are held, with neighbours made one."""
+        joined: list[_Stretch] = []
+        for number, (span, journals) in enumerate(sorted(self._stretches, key=lambda each: each.span)):
+            renumbered = [each._replace(tasks=each.tasks + number * _NO_TASK) for each in journals]
+            if joined and joined[-1].span.end == span.start:
+                joined[-1] = _Stretch(Span(joined[-1].span.start, span.end), joined[-1].journals + renumbered)
+            else:
+                joined.append(_Stretch(span, renumbered))
+        return joined
+
+    def spill_all(self) -> None:
+        for span, journals in self.joined():
+            self._spill(span.start, journals)
+        self._stretches, self._bytes = [], 0
+
+    def _spill(self, start: Position, journals: list[Journal]) -> None:
+        assert self._shift is not None
+        rows = frame_of(journals, self.data, self.query, self.control)
+        if rows.height:
+            self._shift.spill(start, rows)
+
+    def _size(self, journal: Journal) -> float:
+        depths = journal.entries[::64, 0]
+        length = (depths.sum() + len(depths)) / max(len(depths), 1)
+        return float(len(journal.entries) * (_ROW_BYTES + length * item_dtype(self.data.item_count).itemsize))

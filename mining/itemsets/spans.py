@@ -1,0 +1,53 @@
+"""Stretches of a search, between two positions. `mining.kernels.branches` says what a position is."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+Position = tuple[int, ...]
+
+
+class Span(NamedTuple):
+    start: Position
+    end: Position  # the first that is not in it
+
+
+WHOLE = Span((), (0,))
+
+
+def after(branch: Position) -> Position:
+    """The first position past a node and all below it."""
+    return (*branch[:-1], branch[-1] + 1)
+
+
+def extent(span: Span, width: int) -> float:
+    """A guess at its share of the work, if the root has `width` children and siblings weigh the same."""
+
+    def to_the_end(position: Position) -> float:
+        rest = 1.0
+        for step, siblings in reversed(list(zip(position, (-width, *position), strict=False))):
+            rest = (rest - step - 1) / max(-siblings, 1)
+        return rest
+
+    return max(to_the_end(span.start) - to_the_end(span.end), 0)
+
+
+def divide(spans: Sequence[Span], most: int) -> list[list[Span]]:
+    """Up to `most` shares of these spans, in order. None may start at the root."""
+    pieces = [piece for span in spans for piece in _cut(span, -(-most // len(spans)))]
+    count = min(most, len(pieces))
+    return [pieces[len(pieces) * n // count : len(pieces) * (n + 1) // count] for n in range(count)]
+
+
+def _cut(span: Span, most: int) -> list[Span]:
+    """Between siblings of the start and of the nodes above it, the highest first.
+
+    The work may lie at any depth, so no depth gets more than half of the cuts that are left.
+    """
+    cuts: set[Position] = set()
+    for depth, step in enumerate(span.start):
+        parent, room = span.start[:depth], most - 1 - len(cuts)
+        end = span.end[depth] if span.end[:depth] == parent else 0
+        count = min(room if depth == len(span.start) - 1 else -(-room // 2), end - step - 1)
+        cuts.update((*parent, step + (end - step) * n // (count + 1)) for n in range(1, count + 1))
+    return [Span(*bounds) for bounds in pairwise([span.start, *sorted(cuts), span.end])]
