@@ -12,7 +12,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from app.api.budget import LIGHT_BYTES, PLACES, Budget, Ticket
-from app.api.dependencies import Db, Reader
+from app.api.dependencies import Db, caller_of
 from app.api.throttle import Throttle
 from app.core.memory import NeedsMemoryError, with_grant
 from app.results.cache import Cached
@@ -72,8 +72,8 @@ class Turn:
         return await self.admission.run(self.ticket, work, uses)
 
 
-async def _turn(request: Request, workspace: Reader) -> Turn:
-    return Turn(request.app.state.admission, Ticket(request, workspace))
+async def _turn(request: Request) -> Turn:
+    return Turn(request.app.state.admission, Ticket(request, caller_of(request).workspace))
 
 
 OwnTurn = Annotated[Turn, Depends(_turn)]

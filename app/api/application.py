@@ -11,11 +11,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from app import __version__
 from app.api.admission import Admission, take_memory_for_dataset
 from app.api.budget import Budget
-from app.api.dependencies import current_key, known_parameters_only
+from app.api.dependencies import GATE, Finders, known_parameters_only
 from app.api.incoming import Intake
 from app.api.middleware import BodyLimit, RequestLog
 from app.api.poller import Poller
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
+from app.api.read_ahead import ReadAhead
 from app.api.routes import (
     bounds,
     datasets,
@@ -29,7 +30,7 @@ from app.api.routes import (
     sessions,
     uploads,
 )
-from app.api.tidying import drop_refused_upload, erase_after_deleting
+from app.api.tidying import drop_refused_upload
 from app.core.settings import Settings
 from app.queue.broker import Broker
 from app.results.cache import ResultCache
@@ -46,11 +47,6 @@ ROUTERS = [
     results.router,
     bounds.router,
     operations.router,
-]
-_ON_EVERY_ROUTE = [
-    Depends(current_key),
-    Depends(known_parameters_only),
-    Depends(erase_after_deleting, scope="function"),
 ]
 _GUARDS: list[tuple[APIRouter, Callable[..., Any]]] = [
     (datasets.router, drop_refused_upload),
@@ -107,6 +103,7 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
     app.state.cache, app.state.poller = ResultCache(settings, database), Poller(database, is_stopping)
     budget = Budget(settings.api_memory_bytes, settings.max_wait_seconds, app.state.cache.drop_all_but)
     app.state.admission, app.state.intake = Admission(budget), Intake()
+    app.state.finders, app.state.read_ahead = Finders(database), ReadAhead()
     render_errors(app)
     app.add_middleware(BodyLimit, limit=settings.max_request_bytes, budget=budget)
     app.add_middleware(RequestLog)
@@ -121,7 +118,7 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
     app.include_router(operations.probes)
     for router in ROUTERS:
         own = [Depends(guard, scope="function") for guarded, guard in _GUARDS if guarded is router]
-        app.include_router(router, prefix="/v1", dependencies=[*_ON_EVERY_ROUTE, *own])
+        app.include_router(router, prefix="/v1", dependencies=[GATE, *own])
     app.include_router(sessions.router, dependencies=[Depends(known_parameters_only)])
     pages.add_pages(app)
     return app

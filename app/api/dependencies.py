@@ -1,7 +1,8 @@
 """What routes ask for: settings, the database, the caller's workspace, a job or dataset, paging."""
 
 from collections import Counter
-from typing import Annotated, Generic, TypeVar, cast
+from functools import partial
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from cachetools import cached
 from fastapi import Depends, Query, Request, params
@@ -10,18 +11,18 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
-from sqlalchemy.orm import defer
 
+from app.api.batching import Batched
 from app.api.cookie import cookie_token
 from app.core.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
 from app.core.settings import Settings
 from app.queue.broker import Broker
+from app.store import jobs, keys, sign_ins
 from app.store.database import Database
-from app.store.jobs import require_result
-from app.store.keys import digest_of, find_key
-from app.store.models import Dataset, Job, Key
-from app.store.sign_ins import Credential, key_of
-from app.store.workspaces import owned
+from app.store.keys import Caller, digest_of
+from app.store.models import Dataset, Job
+from app.store.sign_ins import Credential
+from app.store.workspaces import is_id, owned, require_own
 
 Row = TypeVar("Row")
 
@@ -39,9 +40,8 @@ NameFilter = Annotated[
     str | None, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="Only those with this name.")
 ]
 DEFAULT_LIMIT = 100
-_WITHOUT_SPEC = defer(Job.spec)
 
-_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
+_BEARER: dict[str, Any] = {"auto_error": False, "scheme_name": "key", "description": "An API key."}
 
 
 async def _settings(request: Request) -> Settings:
@@ -94,50 +94,78 @@ def _query_parameters(route: APIRoute) -> dict[str, bool]:
     }
 
 
-Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(**_BEARER))]
 
 
-def cookie_key(request: Request, database: Db) -> Key | None:
+class Finders:
+    """For the rows that nearly every request needs."""
+
+    def __init__(self, database: Database) -> None:
+        self.by_key = Batched(database, keys.callers)
+        self.by_cookie = Batched(database, partial(sign_ins.callers, purpose="cookie"))
+        self.jobs = Batched(database, jobs.without_specs)
+
+
+def _finders(request: Request) -> Finders:
+    return cast(Finders, request.app.state.finders)
+
+
+async def cookie_caller(request: Request) -> Caller | None:
     """The key with which this browser signed in."""
-    if not (token := cookie_token(request)):
-        return None
-    with database.read() as session:
-        return key_of(session, token, "cookie")
+    token = cookie_token(request)
+    return await _finders(request).by_cookie.find(digest_of(token)) if token else None
 
 
-def current_key(request: Request, database: Db, credentials: Credentials) -> Key:
-    if credentials is None and (signed_in := cookie_key(request, database)):
-        return signed_in
+async def key_caller(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
     if credentials is None:
         raise UnauthorizedError("Send an API key in the header `Authorization: Bearer KEY`.")
-    with database.read() as session:
-        key = find_key(session, credentials.credentials)
-    if key is None or key.revoked_at is not None:
-        raise UnauthorizedError("This key is unknown or revoked. `itemsmith keys create` makes a new one.")
-    return key
+    if caller := await _finders(request).by_key.find(digest_of(credentials.credentials)):
+        return caller
+    raise UnauthorizedError("This key is unknown or revoked. `itemsmith keys create` makes a new one.")
 
 
-CurrentKey = Annotated[Key, Depends(current_key)]
+class _Gate(HTTPBearer):
+    """Comes first on every route that needs a key.
+
+    FastAPI solves a dependency's own dependencies anew wherever it is used. So the caller is kept on the
+    request, and those below depend on nothing else.
+    """
+
+    async def __call__(self, request: Request) -> None:  # type: ignore[override]
+        credentials = await super().__call__(request)
+        signed_in = None if credentials else await cookie_caller(request)
+        request.state.caller = signed_in or await key_caller(request, credentials)
+        await known_parameters_only(request)
 
 
-async def _credential(request: Request, key: CurrentKey, credentials: Credentials) -> Credential:
-    token = None if credentials else cookie_token(request)
-    return Credential(key.id, token and digest_of(token))
+GATE = Depends(_Gate(**_BEARER))
 
 
-OwnCredential = Annotated[Credential, Depends(_credential)]
+def caller_of(request: Request) -> Caller:
+    return cast(Caller, request.state.caller)
 
 
-async def _readable_workspace(key: CurrentKey) -> str:
-    return key.workspace
+async def _caller(request: Request) -> Caller:
+    return caller_of(request)
 
 
-async def _writable_workspace(key: CurrentKey) -> str:
-    if key.role != "write":
+async def _credential(request: Request) -> Credential:
+    caller = caller_of(request)
+    return Credential(caller.key_id, caller.cookie_digest)
+
+
+async def _readable_workspace(request: Request) -> str:
+    return caller_of(request).workspace
+
+
+async def _writable_workspace(request: Request) -> str:
+    if (caller := caller_of(request)).role != "write":
         raise ForbiddenError("This key is read-only. Use a key with the write role.")
-    return key.workspace
+    return caller.workspace
 
 
+CurrentKey = Annotated[Caller, Depends(_caller)]
+OwnCredential = Annotated[Credential, Depends(_credential)]
 Reader = Annotated[str, Depends(_readable_workspace)]  # the workspace of any key
 Writer = Annotated[str, Depends(_writable_workspace)]  # the workspace of a key that may change it
 
@@ -156,10 +184,10 @@ OwnDataset = Annotated[Dataset, Depends(_dataset)]  # from `{dataset_id}` in the
 OwnJob = Annotated[Job, Depends(_job)]  # from `{job_id}` in the path
 
 
-def succeeded_job(job_id: str, database: Db, workspace: Reader) -> Job:
+async def _succeeded_job(job_id: str, request: Request) -> Job:
     """Without its spec, which may list many itemsets."""
-    with database.read() as session:
-        return require_result(owned(session, Job, workspace, job_id, _WITHOUT_SPEC))
+    job = await _finders(request).jobs.find(job_id) if is_id(job_id) else None
+    return jobs.require_result(require_own(job, Job, caller_of(request).workspace, job_id))
 
 
-SucceededJob = Annotated[Job, Depends(succeeded_job)]
+SucceededJob = Annotated[Job, Depends(_succeeded_job)]

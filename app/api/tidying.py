@@ -1,4 +1,4 @@
-"""What a request leaves to be cleared away: deleted data, and staged files that could not be read."""
+"""Clearing away a staged file that could not be read."""
 
 import re
 from collections.abc import AsyncIterator
@@ -13,12 +13,6 @@ from app.store.erasure import erase_deleted
 
 _REFUSALS = ("unreadable_input", "input_limit")
 _NAMES_AN_OPTION = re.compile(r"`\w+`|\w=|_column")  # as in "try layout=long"
-
-
-async def erase_after_deleting(request: Request, database: Db) -> AsyncIterator[None]:
-    yield
-    if request.method == "DELETE":
-        await run_in_threadpool(erase_deleted, database)
 
 
 async def drop_refused_upload(request: Request, database: Db, workspace: Reader) -> AsyncIterator[None]:

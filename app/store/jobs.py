@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Text, bindparam, cast, delete, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
 from app.core.errors import ConflictError, TooManyError
 from app.core.settings import Settings
@@ -104,6 +104,14 @@ def end_job(session: Session, job: Job, status: Status, error: Document | None =
 def drop_blocks(session: Session, job: Job) -> None:
     """Blocks go in the transaction that voids their claim, so none is ever orphaned."""
     session.execute(delete(ResultBlock).where(ResultBlock.job_id == job.id))
+
+
+_WITHOUT_SPECS = select(Job).options(defer(Job.spec)).where(Job.id.in_(bindparam("ids", expanding=True)))
+
+
+def without_specs(session: Session, ids: Collection[str]) -> dict[str, Job]:
+    """By id, for those that exist."""
+    return {job.id: job for job in session.scalars(_WITHOUT_SPECS, {"ids": list(ids)})}
 
 
 def require_result(job: Job) -> Job:

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
@@ -11,7 +12,19 @@ from sqlalchemy.orm import Session
 from app.core.errors import InvalidRequestError, NotFoundError
 from app.store.models import Key, Role, Workspace, now
 
-_BY_DIGEST = select(Key).where(Key.digest == bindparam("digest"))  # built once: every request runs it
+# Built once: every request runs it.
+_CALLERS = select(Key.digest, Key.id, Key.workspace, Key.role).where(
+    Key.digest.in_(bindparam("digests", expanding=True)), Key.revoked_at.is_(None)
+)
+
+
+class Caller(NamedTuple):
+    """Whose request it is."""
+
+    key_id: str
+    workspace: str
+    role: Role
+    cookie_digest: str | None = None  # if a token stood for the key
 
 
 def new_secret() -> str:
@@ -38,7 +51,13 @@ def add_key(session: Session, secret: str, workspace: str, role: Role, name: str
 
 def find_key(session: Session, secret: str) -> Key | None:
     """The key with this secret, revoked or not."""
-    return session.scalar(_BY_DIGEST, {"digest": digest_of(secret)})
+    return session.scalar(select(Key).filter_by(digest=digest_of(secret)))
+
+
+def callers(session: Session, digests: Collection[str]) -> dict[str, Caller]:
+    """By digest, for those keys that are valid."""
+    rows = session.connection().execute(_CALLERS, {"digests": list(digests)})
+    return {digest: Caller(key_id, workspace, role) for digest, key_id, workspace, role in rows}
 
 
 def all_keys(session: Session) -> Sequence[Key]:

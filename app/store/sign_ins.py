@@ -8,11 +8,18 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
-from app.store.keys import digest_of
+from app.store.keys import Caller, digest_of
 from app.store.models import Key, Purpose, SignIn, now
 
 LIFE: dict[Purpose, timedelta] = {"link": timedelta(days=1), "cookie": timedelta(days=30)}
 _VALID_KEYS = select(Key.id).where(Key.id.in_(bindparam("ids", expanding=True)), Key.revoked_at.is_(None))
+
+_CALLERS = (
+    select(SignIn.digest, Key.id, Key.workspace, Key.role)
+    .join_from(SignIn, Key)
+    .where(SignIn.digest.in_(bindparam("digests", expanding=True)), SignIn.purpose == bindparam("purpose"))
+    .where(SignIn.expires_at > bindparam("now"), Key.revoked_at.is_(None))
+)
 
 
 class Credential(NamedTuple):
@@ -40,14 +47,12 @@ def new_token(session: Session, key_id: str, purpose: Purpose) -> str:
     return token
 
 
-def key_of(session: Session, token: str, purpose: Purpose) -> Key | None:
-    """The key that a token stands for, while both are valid."""
-    return session.scalar(
-        select(Key)
-        .join(SignIn)
-        .where(SignIn.digest == digest_of(token), SignIn.purpose == purpose)
-        .where(SignIn.expires_at > now(), Key.revoked_at.is_(None))
+def callers(session: Session, digests: Collection[str], purpose: Purpose) -> dict[str, Caller]:
+    """By digest, the keys that these tokens stand for, while both are valid."""
+    rows = session.connection().execute(
+        _CALLERS, {"digests": list(digests), "purpose": purpose, "now": now()}
     )
+    return {digest: Caller(key_id, workspace, role, digest) for digest, key_id, workspace, role in rows}
 
 
 def end_token(session: Session, token: str) -> bool:

@@ -33,11 +33,16 @@ def owned(
 ) -> Row:
     """The row with this id. Another workspace's is not found, just like one that does not exist."""
     locking = {"key_share": True} if for_update else None
-    row = (
-        session.get(model, row_id, options=options, with_for_update=locking)
-        if _ID.fullmatch(row_id)
-        else None
-    )
+    row = session.get(model, row_id, options=options, with_for_update=locking) if is_id(row_id) else None
+    return require_own(row, model, workspace, row_id)
+
+
+def is_id(text: str) -> bool:
+    """Other text is never sent to the database, which may refuse it."""
+    return _ID.fullmatch(text) is not None
+
+
+def require_own(row: Row | None, model: type[Row], workspace: str, row_id: str) -> Row:
     if row is None or row.workspace != workspace:
         raise NotFoundError(f"This workspace has no {model.__name__.lower()} {row_id[:60]!r}.")
     return row
@@ -52,7 +57,7 @@ def newest_first(
     *conditions: ColumnElement[bool],
 ) -> dict[str, Any]:
     """One page of the workspace's rows, in the envelope of every list."""
-    if cursor is not None and not _ID.fullmatch(cursor):
+    if cursor is not None and not is_id(cursor):
         raise InvalidRequestError("cursor: give the next_cursor of the page before.", code="invalid_cursor")
     matching = (model.workspace == workspace, *conditions)
     query = select(model).where(*matching).order_by(model.id.desc()).limit(limit + 1)

@@ -6,6 +6,7 @@ from itertools import combinations
 import pytest
 
 from app.store.blocks import BLOCK_ROWS
+from app.store.keys import revoke_key
 from mining import Transactions, mine
 from tests.exports import read_export
 from tests.service.harness import problem
@@ -239,3 +240,27 @@ def test_items_are_shown_by_their_codes_on_request(embedded_client):
     for format in "csv", "jsonl", "xlsx":
         assert read_export(client.get(f"{job}/export?items=key&format={format}").content, format) == [coded]
     problem(client.get(f"{job}/results?items=code"), 422)
+
+
+@pytest.mark.parametrize("query", [{}, {"sort": "-length"}, {"min_length": 2}, {"max_overlap": 1}])
+def test_pages_that_were_read_ahead_are_those_that_would_be_made(embedded, query):
+    client = embedded.client()
+    job = client.run(client.upload(["abcdefg", "abcdef", "abcd", "fgh"]), "frequent", min_count=1)
+    whole = client.rows(job, **query)
+    assert client.rows(job, limit=3, **query) == whole
+    path, query = f"/v1/jobs/{job['id']}/results", {"limit": 1, **query}
+    pages = [client.get(path, params={"offset": at, **query}).json() for at in range(2)]
+    assert [page["data"] for page in pages] == [whole[:1], whole[1:2]]
+
+    third = {"cursor": pages[1]["next_cursor"], **query}
+    problem(embedded.client().get(path, params=third), 404)
+    revoked = embedded.client(client.workspace)
+    with embedded.database.write() as session:
+        revoke_key(session, revoked.key)
+    problem(revoked.get(path, params=third), 401)
+    assert client.get(path, params=third).json()["data"] == whole[2:3]
+    problem(client.get(path, params={**query, "cursor": "3-00000000"}), 422, "invalid_cursor")
+    for at in range(2):
+        client.get(path, params={"offset": at, **query})
+    client.delete(f"/v1/jobs/{job['id']}")
+    problem(client.get(path, params=third), 404)

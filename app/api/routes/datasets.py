@@ -34,6 +34,7 @@ from app.ingest.parser import Assignment, Parsed, StoredPieces
 from app.ingest.parser_pool import ParserPool
 from app.results.cache import Cached
 from app.store import datasets, deletion
+from app.store.erasure import erase_deleted
 from app.store.models import Dataset, Upload
 from app.store.pieces import Block
 from app.store.uploads import copy_upload
@@ -247,6 +248,7 @@ def delete_dataset(
     with database.write() as session:
         deletion.delete_dataset(session, workspace, dataset_id, cascade)
     cache.sweep()
+    erase_deleted(database)
 
 
 @router.get("/{dataset_id}/items", response_model=Page[Item])

@@ -34,6 +34,7 @@ from app.results.cache import Cached
 from app.specs import SPECS, JobSpec
 from app.store import deletion, jobs
 from app.store.datasets import load_outline
+from app.store.erasure import erase_deleted
 from app.store.models import UNFINISHED, Dataset, Job, Status, now
 from app.store.sign_ins import Credential
 from app.store.sources import load_source
@@ -197,3 +198,4 @@ def delete_job(job_id: str, workspace: Writer, database: Db, cache: Cached, casc
     with database.write() as session:
         deletion.delete_job(session, workspace, job_id, cascade)
     cache.sweep()
+    erase_deleted(database)

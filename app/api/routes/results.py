@@ -13,8 +13,9 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from app.api.admission import OwnTurn
-from app.api.dependencies import DEFAULT_LIMIT, Cursor, Db, Limit, SucceededJob, succeeded_job
+from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
 from app.api.outgoing import WRITERS, Outgoing
+from app.api.read_ahead import Pages, Place, ReadAhead
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
 from app.core.errors import InvalidRequestError
 from app.core.memory import require_memory
@@ -41,6 +42,7 @@ _MEDIA_TYPES: dict[Format, str] = {
 }
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
+_POSITIONING = ("limit", "cursor", "offset")
 _SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
 _OPEN_EXPORT_BYTES = writing_threads() * PART_BYTES  # parts are mostly smaller, and one more is being sent
 _INDEX_BYTES = 40  # to index a rule
@@ -48,8 +50,7 @@ _INDEX_BYTES = 40  # to index a rule
 
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
 async def list_results(
-    job_id: str,
-    database: Db,
+    job: SucceededJob,
     cache: Cached,
     turn: OwnTurn,
     request: Request,
@@ -59,32 +60,51 @@ async def list_results(
     items: Naming = "label",
 ) -> Response:
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
+    start, given_seal = (offset, None) if cursor is None else _position(cursor)
+    filters = tuple(pair for pair in request.query_params.multi_items() if pair[0] not in _POSITIONING)
+    place = Place((job.result_token, filters), start, limit)
 
-    def page() -> Response:
-        job = succeeded_job(job_id, database, turn.ticket.workspace)  # here, to spare a turn on a thread
+    def make(count: int) -> Pages | Response:
         view = cache.view(job, by_key=items == "key")
-        selection = _selection(job, cache, request, "limit", "cursor", "offset", "items")
+        selection = _selection(job, cache, view.empty, request, *_POSITIONING, "items")
         seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
-        start = offset if cursor is None else _position(cursor, seal)
-        rows, total = view.rows(selection, start, start + limit)
-        next_cursor = f"{start + limit}-{seal}" if total is None or start + limit < total else None
-        end = b',"total":%s,"next_cursor":%s}' % (to_json(total), to_json(next_cursor))
+        if given_seal not in (None, seal):
+            raise _invalid_cursor()
+        if selection.max_overlap is not None:  # further rows may take much longer, or be refused
+            count = 1
+        rows, total = view.rows(selection, start, start + count * limit)
+
+        def ending(number: int) -> bytes:
+            stop = start + number * limit
+            next_cursor = f"{stop}-{seal}" if total is None or stop < total else None
+            return b',"total":%s,"next_cursor":%s}' % (to_json(total), to_json(next_cursor))
+
         if (frame := rows.if_small(_SMALL_PAGE_BYTES)) is not None:
-            return _json(b'{"data":%s%s' % (_as_json(view.empty, frame), end))
-        pieces = _long_page(rows, end)
-        return Outgoing(turn, pieces, PART_BYTES + view.block_bytes, "application/json")
+            lists = enumerate(_as_json(view.empty, frame, limit), 1)
+            return Pages([b'{"data":%s%s' % (data, ending(number)) for number, data in lists], seal)
+        if count > 1:
+            return make(count // 4 or 1)
+        return Outgoing(turn, _long_page(rows, ending(1)), PART_BYTES + view.block_bytes, "application/json")
 
-    return await turn.run(page)
+    read_ahead: ReadAhead = request.app.state.read_ahead
+    ready = read_ahead.take(place)
+    if ready and ready.bodies and given_seal in (None, ready.seal):
+        return _json(read_ahead.serve(place, ready))
+    made = await turn.run(partial(make, place.pages_ahead if ready else 1))
+    return _json(read_ahead.serve(place, made)) if isinstance(made, Pages) else made
 
 
-def _as_json(empty: Patterns, frame: pl.DataFrame) -> bytes:
-    """Polars writes the rows, with infinite measures as null, so that none becomes a Python object."""
-    return empty.present(frame).write_json().encode()
+def _as_json(empty: Patterns, frame: pl.DataFrame, limit: int) -> list[bytes]:
+    """A list for each `limit` rows. Polars writes them, with infinite measures as null."""
+    rows = empty.present(frame)
+    return [rows.slice(start, limit).write_json().encode() for start in range(0, rows.height or 1, limit)]
 
 
 def _long_page(rows: Rows, end: bytes) -> Iterator[bytes]:
     for number, part in enumerate(rows.parts()):
-        yield (b"," if number else b'{"data":[') + memoryview(_as_json(rows.empty, part))[1:-1]
+        yield (b"," if number else b'{"data":[') + memoryview(_as_json(rows.empty, part, part.height)[0])[
+            1:-1
+        ]
     yield b"]" + end
 
 
@@ -103,7 +123,7 @@ async def export_results(
 
     def begin() -> Response:
         view = cache.view(job, by_key=items == "key")
-        selection = _selection(job, cache, request, "format", "limit", "offset", "items")
+        selection = _selection(job, cache, view.empty, request, "format", "limit", "offset", "items")
         rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
         is_small = rows.if_small(_SMALL_PAGE_BYTES) is not None
         size = _SMALL_PAGE_BYTES if is_small else _OPEN_EXPORT_BYTES + view.block_bytes
@@ -190,22 +210,24 @@ def _as_in_result(job: Job, cache: ResultCache, names: list[str]) -> list[str]:
     return [translated(name) if item is None else name for name, item in zip(names, found, strict=True)]
 
 
-def _selection(job: Job, cache: ResultCache, request: Request, *declared: str) -> Selection:
+def _selection(job: Job, cache: ResultCache, empty: Patterns, request: Request, *declared: str) -> Selection:
     query = request.query_params
     parameters = {name: query.getlist(name) for name in query if name not in declared}
     for name in parameters.keys() & _ITEM_FILTERS:
         parameters[name] = _as_in_result(job, cache, parameters[name])
-    return selection_from(cache.view(job).empty, parameters)
+    return selection_from(empty, parameters)
 
 
-def _position(cursor: str, seal: str) -> int:
+def _position(cursor: str) -> tuple[int, str]:
     """A cursor is a position, sealed with its job and filters: under others it would skip or repeat rows."""
-    if not (parts := re.fullmatch(f"([0-9]{{1,16}})-{seal}", cursor)):
-        raise InvalidRequestError(
-            "cursor: give the next_cursor of the page before, with the same filters and sort.",
-            code="invalid_cursor",
-        )
-    return int(parts[1])
+    if not (parts := re.fullmatch("([0-9]{1,16})-([0-9a-f]{8})", cursor)):
+        raise _invalid_cursor()
+    return int(parts[1]), parts[2]
+
+
+def _invalid_cursor() -> InvalidRequestError:
+    detail = "cursor: give the next_cursor of the page before, with the same filters and sort."
+    return InvalidRequestError(detail, code="invalid_cursor", parameters=["cursor"])
 
 
 def _json(body: bytes) -> Response:

@@ -5,33 +5,39 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 
 from app.api.cookie import cookie_token, set_cookie
-from app.api.dependencies import Credentials, Db, cookie_key, current_key
-from app.core.errors import UnauthorizedError
+from app.api.dependencies import Credentials, Db, cookie_caller, key_caller
 from app.store import sign_ins
-from app.store.models import Key
+from app.store.keys import Caller, digest_of
 
 router = APIRouter(tags=["Sign-in"])
 
 
-def _key_or_link(request: Request, database: Db, credentials: Credentials) -> Key:
-    if credentials is None:  # a cookie must not renew itself
-        raise UnauthorizedError("Send an API key in the header `Authorization: Bearer KEY`.")
+def _linked(database: Db, credentials: Credentials) -> Caller | None:
+    """Uses the link up."""
+    if credentials is None:
+        return None
+    digest = digest_of(credentials.credentials)
     with database.read() as session:
-        linked = sign_ins.key_of(session, credentials.credentials, "link")
-    if linked:
-        with database.write() as session:
-            if sign_ins.end_token(session, credentials.credentials):
-                return linked
-    return current_key(request, database, credentials)
+        if not (linked := sign_ins.callers(session, [digest], "link")):
+            return None
+    with database.write() as session:
+        return linked[digest] if sign_ins.end_token(session, credentials.credentials) else None
+
+
+async def _key_or_link(
+    request: Request, credentials: Credentials, linked: Annotated[Caller | None, Depends(_linked)]
+) -> Caller:
+    """Never a cookie, which must not renew itself."""
+    return linked or await key_caller(request, credentials)
 
 
 @router.post("/v1/session", status_code=204)
 def sign_in(
-    key: Annotated[Key, Depends(_key_or_link)], request: Request, response: Response, database: Db
+    caller: Annotated[Caller, Depends(_key_or_link)], request: Request, response: Response, database: Db
 ) -> None:
     """Trade a key, or the token of the link that `serve` prints, for a cookie that lasts 30 days."""
     with database.write() as session:
-        set_cookie(request, response, sign_ins.new_token(session, key.id, "cookie"))
+        set_cookie(request, response, sign_ins.new_token(session, caller.key_id, "cookie"))
 
 
 @router.delete("/v1/session", status_code=204)
@@ -44,7 +50,7 @@ def sign_out(request: Request, response: Response, database: Db) -> None:
 
 
 @router.get("/signed-in")
-def is_signed_in(key: Annotated[Key | None, Depends(cookie_key)], response: Response) -> bool:
+async def is_signed_in(request: Request, response: Response) -> bool:
     """Whether the request has a valid cookie. A page cannot read it, so it has to ask."""
     response.headers["Cache-Control"] = "no-store"
-    return key is not None
+    return await cookie_caller(request) is not None

@@ -12,6 +12,7 @@ from app.api.incoming import FILE_BODY, NAME_LENGTH, Folder, receive_file, sha25
 from app.api.repeats import Repeatable
 from app.core.errors import InvalidRequestError
 from app.store import uploads
+from app.store.erasure import erase_deleted
 from app.store.models import Upload
 from app.store.retention import REFUSED_UPLOAD_LIFE, UPLOAD_LIFE
 from app.store.workspaces import newest_first, owned
@@ -80,3 +81,4 @@ def delete_upload(upload_id: str, workspace: Writer, database: Db) -> None:
     with database.read() as session:
         owned(session, Upload, workspace, upload_id)
     uploads.delete_upload(database, upload_id)
+    erase_deleted(database)
