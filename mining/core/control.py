@@ -1,4 +1,9 @@
-"""Threads, limits, progress and cancelling for one piece of work."""
+"""Threads, limits, progress and cancelling for one piece of work.
+
+A function that is given a `Control` owns its progress, from 0 to 1. It hands each of its phases a `stage`, in
+proportion to the time that the phase takes on large data. A phase that can take seconds runs through
+`batches`, `spread`, `fork` or `map`, which check for a stop and report as they go.
+"""
 
 import os
 import time
@@ -59,6 +64,8 @@ class Control:
         self._error: MiningError | None = None
         self._parent: Control | None = None
         self._span = (0.0, 0.0)
+        self._staged = 0.0  # how much of the progress has been handed to stages
+        self._flag: Int64s | None = None  # of the `fork` that this is a task of
 
     def child(
         self,
@@ -72,6 +79,24 @@ class Control:
         child = Control(threads or self.threads, time_limit, max_results or self.max_results)
         child._parent, child._span = self, span
         return child
+
+    def stage(self, share: float, *, of_rest: bool = False) -> "Control":
+        """Begin the next `share` of the work; or, where the number of stages is not known, of what is left.
+
+        This checks for a stop and counts all earlier stages as done, so a short step need not use the child.
+        """
+        self.check()
+        self.report(self._staged)
+        start = self.progress
+        self._staged = min(start + share * (1 - start if of_rest else 1), 1.0)
+        return self.child(span=(start, self._staged))
+
+    def batches(self, size: int, step: int) -> Iterator[slice]:
+        """Cover `range(size)` in slices of at most `step`, with a check and a report between them."""
+        for start in range(0, size, step):
+            self.check()
+            yield slice(start, min(start + step, size))
+            self.report((start + step) / size)
 
     @property
     def seconds_left(self) -> float:
@@ -97,6 +122,8 @@ class Control:
             self._parent.check()
         if self._error is not None:
             raise self._error
+        if self._flag is not None and self._flag[0]:
+            raise CancelledError("Another part of the work has ended it.")
         if time.monotonic() > self._deadline:
             raise TimeLimitError(
                 f"The job did not finish within its time_limit of {self.time_limit:g} seconds. "
@@ -149,6 +176,27 @@ class Control:
         finally:
             flag[0] = 1
             pool.shutdown(cancel_futures=True)
+
+    def spread(self, work: Callable[[Task, Int64s], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+        """`map` for many tasks of like size. Progress is the share of them that is done."""
+        done: list[None] = []
+
+        def counted(task: Task, flag: Int64s) -> Outcome:
+            outcome = work(task, flag)
+            done.append(None)
+            return outcome
+
+        return self.map(counted, tasks, lambda: len(done) / len(tasks))
+
+    def fork(self, work: Callable[["Control"], Outcome], threads: int) -> list[Outcome]:
+        """Run `work` on this many threads, each with a control of its own. Their progress adds up to ours."""
+        children = [self.child(threads=1) for _ in range(threads)]
+
+        def run(child: Control, flag: Int64s) -> Outcome:
+            child._flag = flag
+            return work(child)
+
+        return self.map(run, children, lambda: sum(child.progress for child in children))
 
     def shares(self, offsets: Int64s, align: int = 1) -> list[tuple[int, int]]:
         """Split runs with these offsets into ranges of like size: one a thread, or fewer for little work."""
