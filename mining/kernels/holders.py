@@ -6,20 +6,20 @@ and the items that it mentions. Each of those is at least as common as the pivot
 cells than the dataset.
 """
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from mining.core.arrays import Floats, Int32s, Int64s, Sets
+from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.machine import Pointer, fetch_add, pointer, stopped, trailing_zeros
-from mining.kernels.transposition import transpose
+from mining.kernels.transposition import grouped, rows_at, transpose
 
 _SETS_PER_TASK = 1 << 13
+_PREPARING_SHARE = 0.4  # of the progress of a first question
 
 
 class Holdings(NamedTuple):
@@ -143,26 +143,39 @@ class Holders:
 
     def __init__(self, data: Transactions) -> None:
         self.data = data
+        self._purchases: _Purchases | None = None
 
-    @cached_property
-    def _purchases(self) -> _Purchases:
+    @property
+    def _only_counts(self) -> bool:
+        return self.data.context.customers is None and self.data.context.amounts is None
+
+    def prepare(self, control: Control) -> None:
+        """The first question does this, if nobody has."""
+        if self._only_counts or self._purchases is not None:
+            return
+        control.stage(0.2)
         data, customers = self.data, self.data.customer_numbers
+        control.stage(0.1)
         visits = np.bincount(customers)
-        order = transpose(Sets(np.arange(len(data) + 1), customers), len(visits)).items.astype(np.int64)
+        order = grouped(customers, len(visits)).items.astype(np.int64)
         amounts = (
             np.empty(0) if data.context.amounts is None else data.context.amounts.to_numpy(writable=True)
         )
-        places = transpose(data.rows.select(order), data.item_count)
-        return _Purchases(data.rows, amounts, order, places, customers, visits)
+        rows = rows_at(data.rows, order, control.stage(0.4))
+        places = transpose(rows, data.item_count, control.stage(0.3))
+        self._purchases = _Purchases(data.rows, amounts, order, places, customers, visits)
 
     def of(self, sets: Sets, control: Control) -> Holdings:
         """No set may be empty. Their items may be in any order."""
         data, size = self.data, len(sets.offsets) - 1
-        if not size or (data.context.customers is None and data.context.amounts is None):
+        if not size or self._only_counts:
             counts = count_itemsets(data, sets, control)
             return Holdings(counts, counts, np.minimum(counts, 1), counts, counts, np.zeros(size))
+        self.prepare(control.stage(_PREPARING_SHARE * (self._purchases is None)))
+        purchases, turn = cast(_Purchases, self._purchases), np.zeros(1, np.int64)
         groups, pivots = self._groups(sets)
-        purchases, turn = self._purchases, np.zeros(1, np.int64)
+        # A task's cost follows its pivot's rows, and the first have by far the most.
+        done = offsets_of(data.item_counts[pivots] + 1)
         counts, customers, most, squares, products = np.zeros((5, size), np.int64)
         out = Holdings(counts, customers, most, squares, products, np.zeros(size))
 
@@ -171,7 +184,11 @@ class Holders:
             room = np.empty(words, np.int64), np.empty(len(purchases.amounts)), np.empty(len(data), np.int32)
             _visit_groups(purchases, sets, groups, pivots, room, turn, flag, out)
 
-        control.map(work, range(control.threads), lambda: turn[0] / (len(pivots) + control.threads))
+        control.stage(1).map(
+            work,
+            range(control.threads),
+            lambda: done[np.clip(turn[0] - control.threads, 0, len(pivots))] / done[-1],
+        )
         return out
 
     def _groups(self, sets: Sets) -> tuple[Sets, Int32s]:
@@ -180,6 +197,6 @@ class Holders:
         ranks = np.empty_like(items)
         ranks[items] = np.arange(len(items))
         rarest = np.maximum.reduceat(ranks[sets.items], sets.offsets[:-1])
-        starts, numbers = transpose(Sets(np.arange(len(rarest) + 1), rarest), len(items))
+        starts, numbers = grouped(rarest, len(items))
         cuts = np.union1d(starts, np.arange(0, len(rarest), _SETS_PER_TASK))
         return Sets(cuts, numbers), items[rarest[numbers[cuts[:-1]]]]

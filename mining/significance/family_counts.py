@@ -52,7 +52,7 @@ class Recounter:
 
 def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
     lengths = np.diff(ranked.offsets)
-    reflected = sort_each(Sets(ranked.offsets, rank_count - 1 - ranked.items), rank_count)
+    reflected = sort_each(Sets(ranked.offsets, rank_count - 1 - ranked.items), np.ones(rank_count, np.bool_))
     falling = Sets(ranked.offsets, rank_count - 1 - reflected.items)
     order = as_strings(falling).arg_sort().to_numpy()
     origins = order[lengths[order] > 1].astype(np.int64)  # a single item's count never changes

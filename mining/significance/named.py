@@ -59,7 +59,7 @@ def _carry_over(
 
     def carried(sets: Sets) -> Sets:
         offsets, items = sets.select(np.flatnonzero(complete & several))
-        return sort_each(Sets(offsets, matches[items]), data.item_count)
+        return sort_each(Sets(offsets, matches[items]), np.ones(data.item_count, np.bool_))
 
     itemsets, places = distinct_sets(carried(theirs))
     rules = pl.DataFrame()

@@ -13,7 +13,7 @@ from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
-from mining.kernels.transposition import sort_each, transpose
+from mining.kernels.transposition import grouped, sort_each, transpose
 from mining.significance.samplers.bit_trades import MOST_ITEMS, pack, trade_bits, unpack
 from mining.significance.samplers.curveball import Chain, trade_lists
 from mining.significance.samplers.knowledge import Knowledge
@@ -33,7 +33,7 @@ def trade_count(data: Transactions) -> int:
 
 
 def _rows_by_stratum(strata: Int32s) -> Sets:
-    return transpose(Sets(np.arange(len(strata) + 1), strata), int(strata.max()) + 1)
+    return grouped(strata, int(strata.max()) + 1)
 
 
 def _chain_for(data: Transactions, strata: Int32s) -> Chain:
@@ -64,7 +64,7 @@ class SwapSampler:
     def draw(self, number: int, flag: Int64s) -> Sets:
         matrix = self._walk(number + 1, flag)
         if isinstance(matrix, Sets):
-            return sort_each(matrix, self._data.item_count, self._kept)
+            return sort_each(matrix, self._kept)
         return unpack(matrix, self._kept_bits, self._data.item_counts[self._kept].sum())
 
     def _walk(self, stream: int, flag: Int64s) -> Sets | Int64s:
