@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s
+from mining.core.arrays import Floats, Int32s, Int64s
 from mining.core.control import Control
 from mining.itemsets.output import Output
 from mining.itemsets.prefix_tree import find_child, with_children
@@ -28,6 +28,8 @@ from mining.kernels.stacks import with_room
 _OPERATIONS_PER_PAIR = 3  # of items; a rough count of the bit set operations in all levels
 _RANK, _COUNT, _LINKS = range(3)  # a new node is these, with a link for each of its items
 _FIRST_BUFFER = 1 << 12
+_SETUP_SHARE = 0.15  # of the progress
+_LEVEL_SHARE = 0.25  # of the progress that is left, as the number of levels is not known
 
 
 class SubsetTree(NamedTuple):
@@ -47,6 +49,7 @@ class Level(NamedTuple):
     branches: Int64s  # for each rank, its first node one item shorter; and one more
     included: Int32s  # by rank: 1 if every result must hold it
     include_count: int
+    progress: Floats  # by rank: how far the search is when its branch begins
 
 
 @inline
@@ -131,6 +134,7 @@ def _extend(
     for pivot in range(len(level.branches) - 2, -1, -1):
         if level.branches[pivot] == level.branches[pivot + 1] or not claim(sink):
             continue
+        sink.progress = level.progress[pivot]
         partners = _partners(occurrences, tree, level, pivot, work)
         branch = open_branch(occurrences, pivot, work, partners, places)
         for node in range(level.branches[pivot], level.branches[pivot + 1]):
@@ -215,11 +219,11 @@ def _grown(tree: SubsetTree, found: list[Int32s], length: int, control: Control)
 def search(output: Output) -> None:
     data, query, control = output.data, output.query, output.control
     by_bounds = query.kind == "non_derivable"
-    holders, frequent = frequent_extensions(data, query, control)
+    holders, frequent = frequent_extensions(data, query, control.stage(_SETUP_SHARE))
     if holders.row_count < query.min_count:
         return
     # Subsets that lack an included item are needed too, so the rows stay whole.
-    census = Census.take(data.rows, data.item_count, control) if query.include else holders
+    census = Census.take(data.rows, data.item_count, holders.control) if query.include else holders
     items = census.by_falling_count(np.append(frequent, np.array(query.include, np.int64)))
     extendable = items[census.counts[items] < len(data)]
     singles = items if by_bounds else extendable
@@ -235,10 +239,13 @@ def search(output: Output) -> None:
     new = np.column_stack([np.arange(size), encoding.counts, np.zeros(size)]).astype(np.int32)
     tree, branches, length = _grown(root, [new.ravel()], 1, control), np.arange(1, size + 2), 2
     while branches[0] < branches[-1] and length <= query.max_length and not output.is_past_limit:
-        level = Level(length, query.min_count, by_bounds, branches, included, len(query.include))
+        control.stage(_LEVEL_SHARE, of_rest=True)
+        # A branch costs about as much as its pivot has rows, and the commonest pivots come last.
+        left = np.cumsum(encoding.counts * (np.diff(branches) > 0))
+        progress = control.progress + _LEVEL_SHARE * (1 - control.progress) * (1 - left / left[-1])
+        level = Level(length, query.min_count, by_bounds, branches, included, len(query.include), progress)
         found = output.run(partial(_extend_on_thread, occurrences, tree, level))
         tree = _grown(tree, found, length, control)
-        control.report(1 - 2 / (length + 1))
         branches, length = tree.first_child[branches], length + 1
 
 

@@ -65,7 +65,8 @@ def threshold_scan(data: Data, patterns: Kind = "frequent", **keywords: Any) -> 
     stopped_because = "finished"
     for threshold, support in ladder.items():
         try:
-            found = tally(data, replace(query, min_count=threshold), control.child(), MAX_COUNT)
+            stage = control.stage(1 / (len(ladder) - len(rows)), of_rest=True)
+            found = tally(data, replace(query, min_count=threshold), stage, MAX_COUNT)
         except TimeLimitError:
             stopped_because = "time_limit"
             break
@@ -73,9 +74,10 @@ def threshold_scan(data: Data, patterns: Kind = "frequent", **keywords: Any) -> 
             stopped_because = "count_limit"
             break
         rows.append((threshold, support, found))
-        time_used = 1 - control.seconds_left / control.time_limit if control.time_limit else 0
-        control.report(max(len(rows) / len(ladder), time_used))
+        if control.time_limit:
+            control.report(1 - control.seconds_left / control.time_limit)
     control.check_size(len(rows))
+    control.report(1)
     schema = {"threshold_count": pl.Int64, "threshold_support": pl.Float64, "result_count": pl.Int64}
     details = {
         **query.details(data.catalogue),

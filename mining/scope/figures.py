@@ -41,12 +41,14 @@ def search_stage(options: FigureOptions, control: Control) -> Control:
     return control.child(span=(0, 1 - _FIGURES_SHARE * bool(options.with_context)))
 
 
-def finished(result: Patterns, options: FigureOptions, control: Control) -> Patterns:
+def finished(
+    result: Patterns, options: FigureOptions, control: Control, holders: Holders | None = None
+) -> Patterns:
     """With the job's scope in its summary and, if they were asked for, the context figures in its rows."""
     frame = result.frame
     if options.with_context:
         data = result.found_in
-        held = Holders(data).of(itemsets_of(result), control.child(span=(1 - _FIGURES_SHARE, 1)))
+        held = (holders or Holders(data)).of(itemsets_of(result), control.child(span=(1 - _FIGURES_SHARE, 1)))
         frame = frame.with_columns(context_columns(held, data.context))
     control.report(1)
     return replace(result, frame=frame, details=result.details | options.scope_details)

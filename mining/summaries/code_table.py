@@ -136,6 +136,14 @@ def _saving(cover: Cover, change: Int64s, total: int, used: int) -> tuple[float,
     return saved - (total + used) * math.log2(total), total, used
 
 
+def _spelling(data: Transactions) -> Floats:
+    return np.asarray(np.log2(len(data.rows.items) / np.maximum(data.item_counts, 1)))
+
+
+def bits_with_items_alone(data: Transactions) -> float:
+    return float((data.item_counts + 2) @ (_spelling(data) * (data.item_counts > 0)))
+
+
 class CodeTable:
     """Starts with the items alone. The data must hold at least one."""
 
@@ -144,12 +152,11 @@ class CodeTable:
         self._columns = columns
         self._keys: list[tuple[int, int, Itemset]] = []  # what `order` is sorted by
         self.itemsets: list[Itemset] = [(item,) for item in range(size)]  # of every entry there has been
+        self.counts: list[int] = counts.tolist()  # of those
         self.total, self._used = cells, int(np.count_nonzero(counts))
-        self.effort = (
-            0  # about how many cells have been looked at: a clock that reads the same on every machine
-        )
-        spelling = np.log2(cells / np.maximum(counts, 1))
-        self.bits = float((counts + 2) @ (spelling * (counts > 0)))
+        # About how many cells have been looked at: a clock that reads the same on every machine.
+        self.effort = 0
+        spelling, self.bits = _spelling(data), bits_with_items_alone(data)
         by_count = np.argsort(np.argsort(-counts, kind="stable"))
         self.cover = Cover(
             data.rows,
@@ -190,6 +197,7 @@ class CodeTable:
         if saved > least_saving:
             self._keys.insert(position, key)
             self.itemsets.append(itemset)
+            self.counts.append(-key[1])
         return saved
 
     def remove(self, entry: int, least_saving: float) -> float:

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import pointer, popcount, prefetch, trailing_zeros
-from mining.kernels.transposition import transpose
+from mining.kernels.transposition import sort_each, transpose
 
 ROWS_AHEAD = 8  # rows are fetched this early, about one memory latency of work
 _COMMON_SHARE = 64  # in one transaction of this many, an item's bits take twice the room of its list
+_STRIDE = 16  # transactions in a cache line
 
 
 class Columns(NamedTuple):
@@ -26,16 +28,14 @@ class Columns(NamedTuple):
     bits: Int64s  # [word, place]
 
 
-def columns_of(data: Transactions) -> Columns:
+def columns_of(data: Transactions, control: Control) -> Columns:
     is_common = data.item_counts * _COMMON_SHARE >= len(data)
     common = np.flatnonzero(is_common)
-    by_item, bits = (
-        transpose(data.rows, data.item_count),
-        np.zeros((len(data) // 64 + 1, len(common)), np.int64),
-    )
+    by_item = transpose(data.rows, data.item_count, control.stage(0.6))
+    bits = np.zeros((len(data) // 64 + 1, len(common)), np.int64)
     _set_bits(by_item, common, bits)
     place = np.where(is_common, np.cumsum(is_common) - 1, -1)
-    return Columns(by_item, data.without(common.tolist()).rows, common, place, bits)
+    return Columns(by_item, sort_each(data.rows, ~is_common, control.stage(0.4)), common, place, bits)
 
 
 @kernel
@@ -47,14 +47,23 @@ def _set_bits(by_item: Sets, common: Int64s, bits: Int64s) -> None:
 
 @borrowing
 @inline
-def _holds(columns: Columns, row: int, item: int) -> bool:
-    if columns.place[item] >= 0:
-        return bool(columns.bits[row >> 6, columns.place[item]] >> (row & 63) & 1)
-    low, high = columns.rare_rows.offsets[row], columns.rare_rows.offsets[row + 1]
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if columns.rare_rows.items[middle] <= item else (low, middle)
-    return bool(low < high and columns.rare_rows.items[low] == item)
+def _keep_holders(columns: Columns, item: int, found: Int32s, count: int) -> int:
+    """Of the first `count` transactions `found`, keep those that hold the item. Returns their number."""
+    place, kept = columns.place[item], 0
+    rows, cursor = pointer(columns.by_item.items, 0), columns.by_item.offsets[item]
+    last = columns.by_item.offsets[item + 1] - 1
+    for position in range(count):
+        found[kept] = row = found[position]
+        if place >= 0:
+            kept += columns.bits[row >> 6, place] >> (row & 63) & 1
+        else:
+            # Both lists rise, so this reads the item's in order, and waits for no memory.
+            while cursor + _STRIDE <= last and rows[cursor + _STRIDE] <= row:
+                cursor += _STRIDE
+            while cursor < last and rows[cursor] < row:
+                cursor += 1
+            kept += rows[cursor] == row
+    return kept
 
 
 @kernel
@@ -74,13 +83,12 @@ def find_rows(columns: Columns, items: Int32s, found: Int32s) -> int:
                 count += 1
                 shared &= shared - 1
         return count
-    for position in range(starts[rarest], starts[rarest + 1]):
-        found[count] = row = columns.by_item.items[position]
-        for item in items:
-            if item != rarest and not _holds(columns, row, item):
-                break
-        else:
-            count += 1
+    count = starts[rarest + 1] - starts[rarest]
+    for position in range(count):
+        found[position] = columns.by_item.items[starts[rarest] + position]
+    for item in items:
+        if item != rarest:
+            count = _keep_holders(columns, item, found, count)
     return count
 
 
@@ -98,7 +106,10 @@ def count_items(columns: Columns, rows: Int32s, counts: Int64s, seen: Int64s) ->
     for place in range(len(common)):
         seen[place] = 0  # for now, the item's count
     for position, row in enumerate(rows):
-        prefetch(pointer(rare.items, rare.offsets[rows[min(position + ROWS_AHEAD, len(rows) - 1)]]))
+        prefetch(pointer(rare.offsets, rows[min(position + 2 * ROWS_AHEAD, len(rows) - 1)]))
+        ahead = rows[min(position + ROWS_AHEAD, len(rows) - 1)]
+        prefetch(pointer(rare.items, rare.offsets[ahead]))
+        prefetch(pointer(bits, (ahead >> 6) * len(common)))
         chosen |= 1 << (row & 63)
         if position + 1 == len(rows) or rows[position + 1] >> 6 != row >> 6:
             for place in range(len(common)):

@@ -7,6 +7,7 @@ each one that it keeps. Here a ranking lasts until the trials have cost about as
 import heapq
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,17 +19,17 @@ from mining.core.errors import TimeLimitError
 from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer, prefetch, stopped
-from mining.summaries.code_table import CodeTable, Cover, entry_bits
-from mining.summaries.columns import ROWS_AHEAD, Columns
-from mining.summaries.shortlist import Shortlist, admit
-from mining.summaries.summary import Brief, Itemset, Stop, Summary
+from mining.summaries.code_table import CodeTable, Cover, bits_with_items_alone, entry_bits
+from mining.summaries.columns import ROWS_AHEAD, Columns, columns_of
+from mining.summaries.shortlist import Shortlist, admit, best_pairs
+from mining.summaries.summary import Brief, Itemset, Stop, Summary, next_step
 
 _UNIONS = 1000  # ranked at a time, besides those already turned down
-_SHARES = 4  # of the ranking; fixed, so that ties do not depend on the threads
 _SPARE = 100  # entries beyond max_patterns: long itemsets are built from short ones, which then go
 _STALE = 0.9  # an estimate is out of date once one of its entries keeps less than this share of its usage
 _ROUNDING = 1e-6  # bits
-_SEARCH_SHARE = 0.6  # of the time limit; the rest is for putting the table in order
+_SEARCH_SHARE = 0.6  # of the time limit and the progress; the rest is for putting the table in order
+_COLUMNS_SHARE = 0.05  # of the progress
 
 
 class _Uses(NamedTuple):
@@ -54,7 +55,7 @@ def _list_uses(cover: Cover, uses: _Uses, ends: Int64s) -> int:
 
 @kernel
 def _rank_unions(
-    cover: Cover, uses: _Uses, share: int, limits: tuple[int, int], best: Shortlist, flag: Int64s
+    cover: Cover, uses: _Uses, limits: tuple[int, int], share: int, shares: int, best: Shortlist, flag: Int64s
 ) -> None:
     """Shortlist pairs of entries by the bits saved if their union took just the rows that they share."""
     (min_count, max_length), usage, spelling = limits, cover.usage, cover.spelling
@@ -64,7 +65,7 @@ def _rank_unions(
     for count in usage:
         used += count > 0
     whole = (total + used) * math.log2(total)
-    for x in range(share, len(usage), _SHARES):
+    for x in range(share, len(usage), shares):
         if usage[x] < min_count or stopped(flag):
             continue
         partners = 0
@@ -84,7 +85,7 @@ def _rank_unions(
                 saved -= entry_bits(usage[x] - z, spelling[x]) + entry_bits(usage[y] - z, spelling[y])
                 saved -= (total - z + used + 1 - (usage[x] == z) - (usage[y] == z)) * math.log2(total - z)
                 if saved > best.scores[0]:
-                    admit(best, saved, x, y)
+                    admit(best, saved, x, y, z)
 
 
 def _unions(table: CodeTable, brief: Brief, size: int, control: Control) -> tuple[list[tuple[int, int]], int]:
@@ -92,11 +93,8 @@ def _unions(table: CodeTable, brief: Brief, size: int, control: Control) -> tupl
     cover, limits = table.cover, (brief.min_count, brief.max_length)
     uses = _Uses(np.empty(table.total, np.int32), np.empty(table.total, np.int64), offsets_of(cover.usage))
     pairs = _list_uses(cover, uses, uses.first.copy())
-    lists = [Shortlist.empty(size) for _ in range(_SHARES)]
-    control.map(
-        lambda share, flag: _rank_unions(cover, uses, share, limits, lists[share], flag), range(_SHARES)
-    )
-    return [(x, y) for _, x, y in Shortlist.best_of(lists).entries()], pairs + len(cover.owners)
+    best = best_pairs(size, len(cover.owners), partial(_rank_unions, cover, uses, limits), control)
+    return [(pair.first, pair.second) for pair in best], pairs + len(cover.owners)
 
 
 def _prune(table: CodeTable, before: Int64s, control: Control) -> None:
@@ -113,7 +111,9 @@ def _search(table: CodeTable, brief: Brief, control: Control) -> Stop:
     turned_down: set[tuple[int, int]] = set()
     room, bits_at_last_sweep = brief.max_patterns + _SPARE, table.bits
     while True:
-        ranked, effort = _unions(table, brief, _UNIONS + len(turned_down), control)
+        ranked, effort = _unions(
+            table, brief, _UNIONS + len(turned_down), next_step(control, room - len(table))
+        )
         unions = [pair for pair in ranked if pair not in turned_down]
         if not unions:
             if table.bits == bits_at_last_sweep:
@@ -145,7 +145,7 @@ def _best_first(
     while itemsets:
         queue, useless = [(-math.inf, itemset) for itemset in sorted(itemsets)], []
         while queue:
-            control.check()
+            control.stage(1 / (2 * len(queue) + 1), of_rest=True)  # most are measured twice
             _, itemset = heapq.heappop(queue)
             to_beat = max(-queue[0][0] if queue else 0, _ROUNDING) - _ROUNDING / 2
             saved = table.add(itemset, to_beat)
@@ -158,21 +158,30 @@ def _best_first(
         itemsets = useless if len(useless) < len(itemsets) else []
 
 
-def summarize_by_compression(data: Transactions, columns: Columns, brief: Brief, control: Control) -> Summary:
+def _worth_keeping(
+    data: Transactions, columns: Columns, brief: Brief, control: Control
+) -> tuple[list[Itemset], Stop]:
     table = CodeTable(data, columns)
-    summary = Summary(table.bits)
+    seconds = max(control.seconds_left * _SEARCH_SHARE, _ROUNDING)
     try:
-        seconds = max(control.seconds_left * _SEARCH_SHARE, _ROUNDING)
-        summary.stopped_because = _search(table, brief, control.child(span=(0, 0.8), time_limit=seconds))
+        stop = _search(table, brief, control.child(span=(0, 1), time_limit=seconds))
+    except TimeLimitError:
+        stop = "time_limit"
+    return [table.itemsets[entry] for entry in table.cover.order], stop
+
+
+def summarize_by_compression(data: Transactions, brief: Brief, control: Control) -> Summary:
+    summary, table = Summary(bits_with_items_alone(data)), None
+    try:
+        columns = columns_of(data, control.stage(_COLUMNS_SHARE))
+        found, summary.stopped_because = _worth_keeping(data, columns, brief, control.stage(_SEARCH_SHARE))
+        ordering, table = control.stage(1), CodeTable(data, columns)
+        for itemset, saved in islice(_best_first(table, found, ordering), brief.max_patterns):
+            summary.add(itemset, table.counts[-1], saved)
+        if len(found) > len(table) == brief.max_patterns and summary.stopped_because == "no_improvement":
+            summary.stopped_because = "max_patterns"
     except TimeLimitError:
         summary.stopped_because = "time_limit"
-    found, table = [table.itemsets[entry] for entry in table.cover.order], CodeTable(data, columns)
-    try:
-        for itemset, saved in islice(_best_first(table, found, control), brief.max_patterns):
-            summary.gains[itemset] = saved
-    except TimeLimitError:
-        summary.stopped_because = "time_limit"
-    if len(found) > len(table) == brief.max_patterns and summary.stopped_because == "no_improvement":
-        summary.stopped_because = "max_patterns"
-    summary.columns["usage"] = table.cover.usage[data.item_count :]
+    usage = np.empty(0, np.int64) if table is None else table.cover.usage[data.item_count :]
+    summary.columns["usage"] = usage
     return summary

@@ -5,7 +5,7 @@ needs no threshold: of all pairs keep the most surprising, extend each by every 
 """
 
 import math
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,15 +16,15 @@ from mining.core.transactions import Transactions
 from mining.kernels.deviance import deviance
 from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import stopped
-from mining.summaries.columns import Columns, count_items, count_rows, find_rows
+from mining.summaries.columns import Columns, columns_of, count_items, count_rows, find_rows
 from mining.summaries.max_entropy import overlapping_groups
 from mining.summaries.model import EntropyModel, Tables
-from mining.summaries.shortlist import Shortlist, admit
-from mining.summaries.summary import MAX_GROUP_ITEMS, Brief, Itemset, Summary
+from mining.summaries.shortlist import Pair, Shortlist, admit, best_pairs
+from mining.summaries.summary import MAX_GROUP_ITEMS, Brief, Itemset, Summary, next_step
 
 _BEAM = 500  # extensions kept at each length; a set reached from several parents takes several places
-_SHARES = 4  # of the parents at each length; fixed, so that ties do not depend on the threads
 _FADING = 0.5  # longer sets are not tried once the best of a length scores under this share of the best
+_LENGTH_SHARE = 0.3  # of the progress that is left of a search
 
 
 @inline
@@ -70,13 +70,20 @@ def _score(tables: Tables, sets: Sets, counts: Int64s, n: int, masks: Int64s, sc
 
 @kernel
 def _extend(
-    columns: Columns, tables: Tables, parents: Sets, share: int, min_count: int, best: Shortlist, flag: Int64s
+    columns: Columns,
+    tables: Tables,
+    parents: Sets,
+    min_count: int,
+    share: int,
+    shares: int,
+    best: Shortlist,
+    flag: Int64s,
 ) -> float:
     """Shortlist (parent, item) by surprise. Return the best score of those that no group has room for."""
     n, size, barred = len(columns.rare_rows.offsets) - 1, len(tables.group) + 1, 0.0
-    rows = np.zeros(n + 1, np.int32)
+    rows = np.empty(n + 1, np.int32)
     counts, seen, masks = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    for parent in range(share, len(parents.offsets) - 1, _SHARES):
+    for parent in range(share, len(parents.offsets) - 1, shares):
         if stopped(flag):
             break
         items = parents.items[parents.offsets[parent] : parents.offsets[parent + 1]]
@@ -91,7 +98,7 @@ def _extend(
                 if width + tables.width[group] * (masks[group] == 0) > MAX_GROUP_ITEMS:
                     barred = max(barred, score)
                 elif score > best.scores[0]:
-                    admit(best, score, parent, item)
+                    admit(best, score, parent, item, count)
         _forget(tables, parents, parent, masks)
     return barred
 
@@ -99,12 +106,9 @@ def _extend(
 class _Candidates:
     """What the last beam search found. It searches again once a set that it left out could be the best."""
 
-    def __init__(
-        self, data: Transactions, columns: Columns, brief: Brief, model: EntropyModel, control: Control
-    ) -> None:
-        self._data, self._task, self._model, self._control = data, brief, model, control
-        self._columns, self.count = columns, cache(partial(count_rows, columns))
-        self._keep([])
+    def __init__(self, data: Transactions, columns: Columns, brief: Brief, model: EntropyModel) -> None:
+        self._data, self._columns, self._brief, self._model = data, columns, brief, model
+        self._keep({})
         self._cutoff = math.inf  # the best score that a set left out may have had
         self.barred = False  # whether a set worth adding had to be passed over
 
@@ -112,11 +116,11 @@ class _Candidates:
         """What BIC charges for one more parameter, extended by the bits that say which itemset it is for."""
         return math.log2(len(self._data)) / 2 + math.log2(math.comb(self._data.item_count, length))
 
-    def best(self) -> Itemset | None:
+    def best(self, control: Control) -> Itemset | None:
         """The most surprising itemset. A set saves at least its score, so one above its price goes first."""
         scores = self._scores()
         if scores[scores > self._prices].max(initial=0) <= self._cutoff:
-            self._search()
+            self._search(control)
             scores = self._scores()
         if (scores > self._prices).any():
             scores[scores <= self._prices] = 0
@@ -127,61 +131,59 @@ class _Candidates:
         _score(self._model.tables, self._sets, self._set_counts, len(self._data), masks, scores)
         return scores
 
-    def _keep(self, itemsets: list[Itemset]) -> None:
-        self._itemsets, self._sets = itemsets, Sets.from_lists(itemsets)
-        self._set_counts = np.array(list(map(self.count, itemsets)), np.int64)
-        self._prices = np.array([self.price(len(itemset)) for itemset in itemsets])
+    def _keep(self, counts: dict[Itemset, int]) -> None:
+        self.counts, self._itemsets, self._sets = counts, list(counts), Sets.from_lists(counts)
+        self._set_counts = np.array(list(counts.values()), np.int64)
+        self._prices = np.array([self.price(len(itemset)) for itemset in counts])
 
-    def _search(self) -> None:
-        items = np.flatnonzero(self._data.item_counts >= self._task.min_count)
-        level: list[Itemset] = [(item,) for item in items.tolist()]
-        kept, self._cutoff, peak = [], 0.0, 0.0
-        for length in range(2, min(self._task.max_length, len(items), MAX_GROUP_ITEMS) + 1):
-            found = self._extensions(level, length)
+    def _search(self, control: Control) -> None:
+        items = np.flatnonzero(self._data.item_counts >= self._brief.min_count).astype(np.int32)
+        parents, kept = Sets(np.arange(len(items) + 1), items), dict[Itemset, int]()
+        self._cutoff = peak = 0.0
+        for length in range(2, min(self._brief.max_length, len(items), MAX_GROUP_ITEMS) + 1):
+            found = self._extensions(parents, length, control.stage(_LENGTH_SHARE, of_rest=True))
             if not found:
                 break
-            level = list(dict.fromkeys(tuple(sorted((*level[parent], item))) for _, parent, item in found))
-            kept += level
-            peak = max(peak, top := found[0][0])
+            stems = parents.items.reshape(-1, length - 1)
+            level = {tuple(sorted([*stems[pair.first].tolist(), pair.second])): pair.rows for pair in found}
+            parents, kept = Sets.from_lists(level), kept | level
+            peak = max(peak, top := found[0].score)
             if top < peak * _FADING:
                 self._cutoff = max(self._cutoff, top)
                 break
             if len(found) == _BEAM:
-                self._cutoff = max(self._cutoff, found[-1][0])
+                self._cutoff = max(self._cutoff, found[-1].score)
         self._keep(kept)
 
-    def _extensions(self, level: list[Itemset], length: int) -> list[tuple[float, int, int]]:
-        lists = [Shortlist.empty(_BEAM) for _ in range(_SHARES)]
-        extend = partial(_extend, self._columns, self._model.tables, Sets.from_lists(level))
-        barred = self._control.map(
-            lambda share, flag: extend(share, self._task.min_count, lists[share], flag), range(_SHARES)
-        )
+    def _extensions(self, parents: Sets, length: int, control: Control) -> list[Pair]:
+        extend = partial(_extend, self._columns, self._model.tables, parents, self._brief.min_count)
+        barred: list[float] = []
+        cells = len(self._data.rows.items)
+        found = best_pairs(_BEAM, cells, lambda *share: barred.append(extend(*share)), control)
         self.barred |= max(barred) > self.price(length)
-        return Shortlist.best_of(lists).entries()
+        return found
 
 
-def summarize_by_surprise(data: Transactions, columns: Columns, brief: Brief, control: Control) -> Summary:
+def summarize_by_surprise(data: Transactions, brief: Brief, control: Control) -> Summary:
     model = EntropyModel(data)
-    candidates = _Candidates(data, columns, brief, model, control)
-    for group in overlapping_groups(brief.known):
-        model.learn({x: candidates.count(x) for x in brief.known if x[0] in group}, control)
-
-    summary = Summary(model.bits)
-    expected: list[float] = []
+    summary, candidates, expected = Summary(model.bits), None, []
     try:
-        while itemset := candidates.best():
-            prediction = model.expected_count(itemset)
-            saved = model.learn({itemset: candidates.count(itemset)}, control)
+        columns = columns_of(data, next_step(control, brief.max_patterns))
+        for group in overlapping_groups(brief.known):
+            model.learn({x: count_rows(columns, x) for x in brief.known if x[0] in group}, control)
+        summary.bits_before, candidates = model.bits, _Candidates(data, columns, brief, model)
+        while itemset := candidates.best(next_step(control, brief.max_patterns - len(summary.gains))):
+            count, prediction = candidates.counts[itemset], model.expected_count(itemset)
+            saved = model.learn({itemset: count}, control)
             if saved <= candidates.price(len(itemset)):
                 break
-            if len(expected) == brief.max_patterns:
+            if len(summary.gains) == brief.max_patterns:
                 summary.stopped_because = "max_patterns"
                 break
-            summary.gains[itemset] = saved
+            summary.add(itemset, count, saved)
             expected.append(prediction)
-            control.report(len(expected) / brief.max_patterns)
     except TimeLimitError:
         summary.stopped_because = "time_limit"
     summary.columns["expected_count"] = np.array(expected)
-    summary.details["group_limit_reached"] = candidates.barred
+    summary.details["group_limit_reached"] = candidates is not None and candidates.barred
     return summary
