@@ -38,13 +38,9 @@ Ending = Callable[[Session], None]  # the transaction that ends a claim
 
 _MINING_SHARE = 0.9  # of a job's progress; storing the result is the rest
 _RETRY_SECONDS = 1
-_GRACE_SECONDS = (
-    1.2  # past the time limit: kernels stop at once, and code that cannot is ended with its process
-)
-_WRAP_UP_SECONDS = {
-    "threshold_scan": 10,
-    "summarize": 10,
-}  # these succeed with what they have when time is up
+# Past the time limit: kernels stop at once, and code that cannot is ended with its process.
+_GRACE_SECONDS = 1.2
+_WRAP_UP_SECONDS = 1.8  # the same for a kind that stops by itself, and then gathers its rows
 
 
 def _timed(control: Control, span: tuple[float, float], seconds_left: float, spec: Spec) -> Control:
@@ -124,7 +120,7 @@ class Slot:
         timed = _timed(
             control, (0, PLANNING_SHARE if is_planning else _MINING_SHARE), claim.seconds_left, spec
         )
-        heartbeat.time(timed, _WRAP_UP_SECONDS.get(spec.kind, _GRACE_SECONDS))
+        heartbeat.time(timed, _WRAP_UP_SECONDS if spec.stops_by_itself else _GRACE_SECONDS)
         data = self._load_data(claim.dataset_id) if spec.reads_data else Transactions.from_rows([])
 
         outcome: Split | Patterns
@@ -143,7 +139,7 @@ class Slot:
         if isinstance(outcome, Split):
             return partial(claims.add_parts, claim=claim, plan=outcome.state, part_count=outcome.part_count)
         storing = control.child(span=(_MINING_SHARE, 1))
-        if spec.kind not in _WRAP_UP_SECONDS:
+        if not spec.stops_by_itself:
             storing = _timed(control, (_MINING_SHARE, 1), timed.seconds_left, spec)
         heartbeat.time(storing, _GRACE_SECONDS)
         size = write_result(self._database, claim, outcome, storing)

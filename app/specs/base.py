@@ -16,6 +16,8 @@ from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
 from mining.scope.options import Scope
 
+DEFAULT_SECONDS = 86_400
+
 Id = Annotated[str, Field(max_length=100)]
 
 
@@ -39,13 +41,14 @@ class Spec(Scope):
 
     reads_data: ClassVar[bool] = True  # if not, `run` gets no transactions
     keeps_source_labels: ClassVar[bool] = False  # its rows name items as its source does, not its dataset
+    stops_by_itself: ClassVar[bool] = False  # at `time_limit` it succeeds with what it has
 
     dataset_id: Id
     kind: str
     name: str | None = Field(
         None, max_length=200, pattern=r"^[^\x00-\x1f]+$", description="Free text, to find the job by."
     )
-    time_limit: float = Field(86_400, gt=0, description="Seconds after which the job fails.")
+    time_limit: float = Field(DEFAULT_SECONDS, gt=0, description="Seconds after which the job fails.")
     max_results: Count = Field(DEFAULT_MAX_RESULTS, description="With more rows than this, the job fails.")
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 import mining
-from app.specs.base import Id, SourceJob, Spec
+from app.specs.base import DEFAULT_SECONDS, Id, SourceJob, Spec
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
@@ -53,6 +53,8 @@ class ItemsetSpec(Spec, ItemsetOptions):
 
 class ThresholdScanSpec(Spec, ScanOptions):
     """Count the itemsets that each threshold would give, down to `min_support` or `min_count` if given."""
+
+    stops_by_itself = True
 
     kind: Literal["threshold_scan"]
     time_limit: float = Field(
@@ -159,7 +161,14 @@ class RecountSpec(Spec, RecountOptions):
 class SummarizeSpec(Spec, SummaryOptions):
     """Choose a few itemsets that together describe the dataset. No threshold is needed."""
 
+    stops_by_itself = True
+
     kind: Literal["summarize"]
+    time_limit: float = Field(
+        DEFAULT_SECONDS,
+        gt=0,
+        description="Seconds after which the summary ends with the itemsets that it has.",
+    )
 
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         return mining.summarize(data, control=control, **self.keywords)
