@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from mining.core.arrays import Int32s, spelled
+from mining.core.arrays import Int32s
 from mining.core.context import require_column
 from mining.core.errors import UnknownItemError
 
@@ -107,12 +107,12 @@ class Catalogue:
 
     def label(self, column: pl.Series) -> pl.Series:
         """Turn a column of item lists into lists of labels."""
-        return pl.Series(column.name, spelled(column, self._arrow_labels))
-
-    @cached_property
-    def _arrow_labels(self) -> pa.Array:
-        """Arrow picks strings by position ten times as fast as Polars does within lists."""
-        return self.labels.to_arrow()
+        lists = column.rechunk().to_arrow()
+        offsets = lists.offsets.to_numpy()
+        # As views of the labels, which are not copied: three times as fast as picking the texts themselves.
+        words = self.labels.gather(pl.Series(lists.flatten())).to_arrow(compat_level=pl.CompatLevel.newest())
+        labelled = pa.LargeListArray.from_arrays(offsets - offsets[0], words, mask=lists.is_null())
+        return pl.Series(column.name, labelled)
 
     @cached_property
     def _by_name(self) -> dict[str, int]:

@@ -1,7 +1,9 @@
 """What reading a file found, and what it could not decide."""
 
+from collections.abc import Iterable
 from datetime import date as date_type
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, SupportsInt
 
 from pydantic import BaseModel, Field
 
@@ -11,6 +13,9 @@ if TYPE_CHECKING:
     from mining.core.transactions import Transactions
 
 COLUMNS_LISTED = 1000
+EXAMPLES = 3
+CELLS_SHOWN = 12
+_TEXT_SHOWN = 200
 
 Outcome = Literal["repeats", "blanks", "left_out"]
 
@@ -50,6 +55,10 @@ class Lines(BaseModel):
 class Example(BaseModel):
     line: int = Field(description="The line, row or record of the file, from 1.")
     text: str = Field(description="Its cells in the columns that were read.")
+
+    @classmethod
+    def of(cls, line: SupportsInt, cells: Iterable[str]) -> Self:
+        return cls(line=int(line), text=", ".join(islice(filter(None, cells), CELLS_SHOWN))[:_TEXT_SHOWN])
 
 
 class Reason(BaseModel):

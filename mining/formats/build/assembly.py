@@ -6,7 +6,7 @@ that one reading finds every question.
 """
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import COLUMNS_LISTED, FileFacts, Lines, Report
 from mining.formats.values.cells import Coded, clean_all
+from mining.formats.values.codes import counts_of, rows_where, taken
 from mining.formats.values.names import names_a_code
 
 
@@ -102,14 +103,14 @@ def _draft(container: Container, head: Head, request: Request, doubts: Doubts) -
         mentions.names, mentions.attributes, shown_as, are_codes, options, request.limits, doubts
     )
     transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number()
-    entries = Entries(transaction_of_row.take(mentions.rows), items.numbers)
-    sets = Sets.from_pairs(entries.transactions, entries.items, count, len(items.catalogue))
+    entries = Entries(taken(transaction_of_row, mentions.rows), mentions.names.codes, items.numbers)
+    sets = entries.sets(count, len(items.catalogue))
     attempt = Attempt(
         head,
         replace(plan, keys=[]) if ids is None else plan,
         Transactions(sets, items.catalogue, ids),
         container.delimiter,
-        line_count=int(ledger.kept.sum()),
+        line_count=int(np.count_nonzero(ledger.kept)),
         without_id=sum(reason.count for reason in ledger.reasons if reason.reason == NO_ID),
         without_item=itemless,
     )
@@ -121,21 +122,21 @@ def assemble(container: Container, head: Head, request: Request, doubts: Doubts)
         container, head, request, doubts
     )
     options, plan, data, grid = request.options, attempt.plan, attempt.data, ledger.grid
-    rows = np.flatnonzero(ledger.kept).astype(np.int32)
-    facts = Facts(grid, rows, transaction_of_row[ledger.kept], len(data), roles, options, doubts)
+    transactions = taken(transaction_of_row, ledger.rows)
+    facts = Facts(grid, ledger.rows, transactions, len(data), roles, options, doubts)
     with ThreadPoolExecutor(1) as pool:  # money takes about as long as all the other roles
         of_money = replace(facts, doubts=Doubts())
-        money = pool.submit(find_amounts, of_money, mentions.rows, entries)
-        categories = find_categories(facts, mentions.rows, items.numbers, data.item_count)
+        money = roles.of("amount", "price") and pool.submit(find_amounts, of_money, mentions.rows, entries)
+        categories = find_categories(facts, mentions.rows, entries, data.item_count)
         who_when_where = find_customers(facts), find_dates(facts), find_segments(facts)
-    amounts, money_option = money.result()
+    amounts, money_option = money.result() if isinstance(money, Future) else (None, None)
     doubts.take_over(of_money.doubts)
     context = Context(*who_when_where, amounts)
-    if len(mentions.rows) > len(data.rows.items):
+    if len(entries.items) > len(data.rows.items):
         repeats = entries.repeats()
-        nothing_new = grid.rows_among(mentions.rows[repeats])
+        nothing_new = grid.rows_among(rows_where(repeats, mentions.rows))
         if plan.layout != "long" or plan.separator:  # a line may name other items too
-            nothing_new &= ~grid.rows_among(np.delete(mentions.rows, repeats))
+            nothing_new &= ~grid.rows_among(rows_where(~repeats, mentions.rows))
         ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
     data = replace(data, catalogue=replace(data.catalogue, categories=categories), context=context)
     listing, is_label_listed = None, _is_label_listed(head, request)
@@ -170,7 +171,9 @@ def assemble_marks(marks: Marks, request: Request, doubts: Doubts) -> Assembly:
     names = [name or f"column {number}" for number, name in enumerate(clean_all(marks.names), 1)]
     mentions = Mentions(marks.rows, Coded(pl.Series(names), marks.columns))
     items = make_items(mentions.names, None, None, False, request.options, request.limits, doubts)
-    sets = Sets.from_pairs(marks.rows, items.numbers, marks.row_count, len(items.catalogue))
+    sets = Sets.from_pairs(
+        marks.rows, taken(items.numbers, marks.columns), marks.row_count, len(items.catalogue)
+    )
     data = Transactions(sets, items.catalogue, marks.ids)
     file = FileFacts(container="frame", header=True, columns=names[:COLUMNS_LISTED])
     options = request.options.model_copy(update={"layout": "one_hot"})
@@ -188,7 +191,7 @@ def _lines(
     numbers = list({column.number for column in whole if column})
     beside = sorted({*roles.columns, *(column.number for column in dividers(head, plan))})
     grid = scan(container, head, plan, numbers, beside, clean_all(options.missing), request.limits)
-    ledger = Ledger.open(grid, head, is_table=plan.layout != "baskets")
+    ledger = Ledger.open(grid, is_table=plan.layout != "baskets")
     ledger = Keys(ledger, head, plan, options, doubts).without_gaps()
     ledger = Keys(ledger, head, plan, options, doubts).with_whole_orders(
         {each.column.number for each in roles.of("customer", "date", "segment", "currency")},
@@ -200,15 +203,15 @@ def _lines(
     plan = settle_item_column(grid, plan, ledger, options, doubts)
     mentions = find_mentions(Sheet(grid, head, options, doubts), plan, ledger.kept, dict(request.edges))
     blanks = 0
-    if plan.layout in ("baskets", "long"):
+    if plan.layout in ("baskets", "long") and not isinstance(mentions.rows, slice):
         itemless = ~grid.rows_among(mentions.rows, mentions.empty_rows)
         if plan.items and (empty := container.lines_listing_nothing(plan.items[0].name)):
-            itemless &= ~np.isin(grid.lines, empty)
+            itemless &= ~np.isin(grid.lines[np.arange(len(grid))], empty)
         blanks = int((itemless & ledger.kept & ~grid.rows_among(grid.cells.rows)).sum())
         ledger = ledger.without(
             itemless, "left_out", "The line names no item, or only values listed in `missing`."
         )
-    if not len(mentions.rows):
+    if not len(mentions.names.codes):
         reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
         raise UnreadableInputError(f"No item is left of the file's {ledger.read:,} lines. {reasons}".strip())
     return plan, ledger, mentions, blanks
@@ -228,13 +231,13 @@ def _report(
         options=options,
         lines=lines,
         reasons=[],
-        repeated_items=len(mentions.rows) - len(data.rows.items),
+        repeated_items=len(mentions.names.codes) - len(data.rows.items),
         missing_values=mentions.missing_count,
         merged_label_count=items.merged_count,
         merged_labels=items.merged,
         bin_edges=mentions.bin_edges,
         lengths=lengths_of(np.bincount(data.rows.lengths)),
-        top_items=top_items(data.catalogue, data.item_counts, len(data)),
+        top_items=top_items(data.catalogue, counts_of(data.rows.items, data.item_count), len(data)),
         context=context_facts(data.context, data.catalogue),
         notes=doubts.notes,
     )
@@ -244,8 +247,8 @@ def _shown_as(grid: Grid, plan: Plan, mentions: Mentions) -> Coded | None:
     """A name for each mention, from the label column or from SPMF's `@ITEM=` lines."""
     if plan.label:
         names = grid.columns[plan.label.number]
-        return Coded(names.values, names.codes[mentions.rows])
-    declared = {found[1]: found[2] for text in grid.comments.values() if (found := SPMF_NAME.match(text))}
+        return Coded(names.values, taken(names.codes, mentions.rows))
+    declared = {found[1]: found[2] for text in grid.margins.comments if (found := SPMF_NAME.match(text))}
     if not declared:
         return None
     values = mentions.names.values.replace_strict(declared, default="", return_dtype=pl.String)

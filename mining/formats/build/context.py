@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, numbers_of
+from mining.core.arrays import numbers_of
 from mining.core.catalogue import as_typed_loosely
 from mining.core.context import DATE
+from mining.formats.build.entries import Entries
 from mining.formats.build.facts import FEW, Facts, UnfitColumnError, one_each
 from mining.formats.build.labels import commonest
 from mining.formats.build.mentions import is_missing
@@ -16,6 +17,7 @@ from mining.formats.detect.roles import Candidate
 from mining.formats.doubts import quoted
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, as_text
+from mining.formats.values.codes import EVERY, Rows, counts_of, taken
 from mining.formats.values.dates import parse_dates, seconds_of_day
 from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown
@@ -83,7 +85,7 @@ def one_spelling(column: Coded, options: ReadOptions) -> Coded:
     values = values.set((is_unknown(values) & (values != "NA")) | is_missing(values, options), None)
     frame = values.to_frame("text").with_columns(group=as_typed_loosely(pl.col("text")))
     if options.case != "keep" and frame["group"].n_unique() < values.n_unique():
-        frame = frame.with_columns(count=np.bincount(column.codes, minlength=len(values)))
+        frame = frame.with_columns(count=counts_of(column.codes, len(values)))
         usual = pl.col("text").sort_by("count", "text", descending=[True, False]).first().over("group")
         values = frame.select(usual).to_series()
     return Coded(values, column.codes)
@@ -92,10 +94,10 @@ def one_spelling(column: Coded, options: ReadOptions) -> Coded:
 def _per_transaction(facts: Facts, candidate: Candidate, column: Coded) -> pl.Series | None:
     """Null where a transaction's lines are all blank, or disagree."""
     found, torn = one_each(
-        facts.transactions, numbers_of(column.values).take(column.codes), facts.transaction_count
+        facts.transactions, taken(numbers_of(column.values), column.codes), facts.transaction_count
     )
     if torn.any():
-        line = facts.grid.lines[facts.rows][torn[facts.transactions].argmax()]
+        line = facts.line(torn[facts.transactions].argmax())
         fault = f"has several values within a transaction, as in the one on line {line:,}"
         if candidate.warrant != "inherited" and _is_many(facts, int(torn.sum())):
             raise UnfitColumnError(fault)
@@ -126,7 +128,7 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     facts.check_read(candidate, column, read, "a date")
     read = read.set(~read.is_between(*_REAL_SECONDS).fill_null(True), None)
     never = np.iinfo(np.int64).max
-    seconds, owners = read.fill_null(never).to_numpy().take(column.codes), facts.transactions
+    seconds, owners = taken(read.fill_null(never).to_numpy(), column.codes), facts.transactions
     if facts.roles.time and not (read % _DAY_SECONDS).sum():
         times, codes = facts.column(facts.roles.time)
         seconds += np.where(
@@ -134,9 +136,9 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
         )
     first = np.full(facts.transaction_count, never)
     np.minimum.at(first, owners, seconds)
-    late = np.flatnonzero(seconds - _DAY_SECONDS >= first.take(owners))
+    late = np.flatnonzero(seconds - _DAY_SECONDS >= taken(first, owners))
     if len(late := late[seconds[late] != never]):
-        fault = f"has several days within a transaction, as on line {facts.grid.lines[facts.rows][late[0]]:,}"
+        fault = f"has several days within a transaction, as on line {facts.line(late[0]):,}"
         if candidate.warrant == "guessed" and _is_many(facts, len(np.unique(owners[late]))):
             raise UnfitColumnError(fault)
         facts.note(candidate, f"{fault}. The earliest counts")
@@ -145,17 +147,18 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     return (pl.Series(name, first).replace(never, None) * 1000).cast(DATE)
 
 
-def find_categories(facts: Facts, rows: Int32s, items: Int32s, item_count: int) -> tuple[pl.Series, ...]:
-    """Each item's commonest value. Mention i is of `items[i]`, in row `rows[i]` of the grid."""
+def find_categories(facts: Facts, rows: Rows, entries: Entries, item_count: int) -> tuple[pl.Series, ...]:
+    """Each item's commonest value. `rows` has each mention's row."""
 
     def read(candidate: Candidate) -> pl.Series | None:
-        if len(rows) > len(facts.transactions):
+        items = entries.items_at(EVERY)
+        if len(items) > len(facts.transactions):
             raise UnfitColumnError(
                 "stands beside several items on one line. Give categories in an item_table"
             )
         values, codes = facts.grid.facts[candidate.column.number]
-        column = one_spelling(Coded(values, codes[rows]), facts.options)
-        found, torn = one_each(items, numbers_of(column.values).take(column.codes), item_count)
+        column = one_spelling(Coded(values, taken(codes, rows)), facts.options)
+        found, torn = one_each(items, taken(numbers_of(column.values), column.codes), item_count)
         if candidate.warrant == "guessed":
             if found.max() < 0:
                 return None

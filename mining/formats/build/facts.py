@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TypeVar
+from typing import SupportsInt, TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded
+from mining.formats.values.codes import Rows, rows_at, taken
 from mining.formats.values.numbers import is_unknown
 
 T = TypeVar("T")
@@ -34,21 +35,19 @@ class Facts:
     """The context columns of the lines that were kept."""
 
     grid: Grid
-    rows: Int32s  # of the grid, rising
+    rows: Rows  # of the grid, rising
     transactions: Int32s  # for each of those
     transaction_count: int
     roles: Roles
     options: ReadOptions
     doubts: Doubts
 
-    def of_lines(self, values: Int32s) -> Int32s:
-        """From a value for each row of the grid. Most often the rows are all but the header."""
-        first, last = int(self.rows[0]), int(self.rows[-1])
-        return values[first : last + 1] if last - first + 1 == len(self.rows) else values.take(self.rows)
+    def line(self, place: SupportsInt) -> int:
+        return int(self.grid.lines[rows_at(self.rows, int(place))])
 
     def column(self, column: Profile) -> Coded:
         values, codes = self.grid.facts[column.number]
-        return Coded(values, self.of_lines(codes))
+        return Coded(values, taken(codes, self.rows))
 
     def is_blank(self, values: pl.Series) -> pl.Series:
         if values.dtype != pl.String:
@@ -62,7 +61,7 @@ class Facts:
         unread: Mask = column.each(read.is_null() & ~self.is_blank(column.values))
         if unread.any():
             first = int(unread.argmax())
-            fault = f"has {quoted(column.at(first))} on line {self.grid.lines[self.rows][first]:,}"
+            fault = f"has {quoted(column.at(first))} on line {self.line(first):,}"
             if unread.mean() > FEW:
                 raise UnfitColumnError(f"{fault}, which is not {kind}")
             self.note(candidate, f"{fault}. Lines with what is not {kind} ({unread.sum():,}) count as blank")
@@ -124,5 +123,5 @@ def one_each(owners: Int32s, numbers: Int32s, count: int) -> tuple[Int32s, Mask]
         owners, numbers = owners[filled], numbers[filled]
     found, torn = np.full(count, -1, np.int32), np.zeros(count, bool)
     found[owners] = numbers
-    torn[owners[found.take(owners) != numbers]] = True
+    torn[owners[taken(found, owners) != numbers]] = True
     return found, torn

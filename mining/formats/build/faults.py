@@ -22,6 +22,7 @@ from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark
 from mining.formats.detect.roles import context_role
 from mining.formats.doubts import listed, quoted
 from mining.formats.options import Layout
+from mining.formats.values.codes import counts_of, taken
 from mining.formats.values.names import names_a_code
 
 _MOST_LOST = 0.05
@@ -67,8 +68,10 @@ class Attempt:
         if self.plan.layout == "table":
             keys = keys.str.replace("^[^=]*=", "")
         marked = keys.str.contains(_DEBRIS).to_numpy()
-        if self.plan.layout != "one_hot" and self.data.item_counts[marked].sum() > 0.3 * len(
-            self.data.rows.items
+        if (
+            marked.any()
+            and self.plan.layout != "one_hot"
+            and taken(marked, self.data.rows.items).mean() > 0.3
         ):
             labels = keys.filter(marked).head(100)
             marks = "".join(mark for mark in "[](){}'\"" if any(mark in label for label in labels))
@@ -155,7 +158,7 @@ class Attempt:
         rows, columns = self.head.rows, [column for column in self.plan.items if column.counts]
         if len(rows) < _FEW_ROWS or len(columns) < 2:
             return
-        counts, labels = self.data.item_counts, self.data.catalogue.labels
+        counts, labels = counts_of(self.data.rows.items, self.data.item_count), self.data.catalogue.labels
         are_words = labels.str.contains(r"[^\W\d]{2}").to_numpy()
         among_words = counts[are_words].sum() > 0.3 * counts.sum()
         for item in np.argsort(-counts, kind="stable")[:3].tolist():

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int64s
+from mining.core.arrays import Int64s, offsets_of
 from mining.core.catalogue import Catalogue
 from mining.core.context import Context
 from mining.formats.report import Bar, ContextFacts, ItemCount, Lengths
@@ -15,7 +15,8 @@ _VALUES_LISTED = 1000
 
 def lengths_of(counts: Int64s) -> Lengths:
     """From how many transactions have each length, up to the longest."""
-    running, total = np.cumsum(counts), int(counts.sum())
+    below = offsets_of(counts)
+    running, total = below[1:], int(below[-1])
     shortest, longest = int(np.flatnonzero(counts)[0]), len(counts) - 1
     usual = int(np.searchsorted(running, 0.95 * total))
     lows = range(shortest, longest + 1, (usual - shortest) // _BARS + 1)[:_BARS]
@@ -27,16 +28,18 @@ def lengths_of(counts: Int64s) -> Lengths:
         max=longest,
         empty=counts[0],
         histogram=[
-            Bar(low=low, high=high, transactions=counts[low : high + 1].sum())
+            Bar(low=low, high=high, transactions=int(below[high + 1] - below[low]))
             for low, high in zip(lows, highs, strict=True)
         ],
     )
 
 
 def top_items(catalogue: Catalogue, counts: Int64s, transaction_count: int) -> list[ItemCount]:
+    top = np.flatnonzero(counts >= np.sort(counts)[-_TOP_ITEMS:][0])
+    top = top[np.argsort(-counts[top], kind="stable")[:_TOP_ITEMS]]
     return [
-        ItemCount(item=catalogue.labels[item], count=counts[item], support=counts[item] / transaction_count)
-        for item in np.argsort(-counts, kind="stable")[:_TOP_ITEMS].tolist()
+        ItemCount(item=label, count=count, support=count / transaction_count)
+        for label, count in zip(catalogue.labels.gather(top), counts[top].tolist(), strict=True)
     ]
 
 

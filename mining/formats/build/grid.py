@@ -1,15 +1,14 @@
 """One pass over a file, keeping what the plan needs: a few whole columns, and the cells of items."""
 
-from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Mask
-from mining.core.pipeline import map_ahead
+from mining.core.arrays import Int32s, Mask
+from mining.formats.build.margins import Margins
 from mining.formats.containers.base import Container, Wanted, check_line_count
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
@@ -17,53 +16,73 @@ from mining.formats.detect.profile import LIST
 from mining.formats.doubts import quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import Limits
-from mining.formats.values.cells import COMMENT, Batch, Coded, number_distinct
+from mining.formats.report import CELLS_SHOWN, Example
+from mining.formats.values.cells import Batch, Coded, Collector
+from mining.formats.values.codes import EVERY, Growing, Rows, number_distinct, rows_where
 from mining.formats.values.numbers import marks
-
-_CELLS_SHOWN = 12
-_TEXT_SHOWN = 200
-_LAST_ROWS = 5
 
 
 class Cells(NamedTuple):
     """Cell i lies in row `rows[i]`. Where the column matters, each value belongs to one column."""
 
-    rows: Int32s
+    rows: Rows
     texts: Coded
     columns: Int32s | None = None  # for each value
 
     def only(self, cells: Mask) -> "Cells":
         if cells.all():
             return self
-        return Cells(self.rows[cells], Coded(self.texts.values, self.texts.codes[cells]), self.columns)
+        return Cells(
+            rows_where(cells, self.rows), Coded(self.texts.values, self.texts.codes[cells]), self.columns
+        )
+
+    def without(self, values: pl.Series) -> "Cells":
+        """Without the cells whose value has a yes here."""
+        return self.only(~self.texts.each(values)) if values.any() else self
+
+
+class LineNumbers:
+    """Each row's line in the file. Only the rows where the two stop rising together are stored."""
+
+    def __init__(self) -> None:
+        self._rows, self._shifts, self.count = Growing(), Growing(), 0
+
+    def add(self, lines: Int32s) -> None:
+        jumps = np.flatnonzero(lines[1:] - lines[:-1] != 1) + 1
+        rows = np.append(0, jumps).astype(np.int32)[: len(lines)]
+        self._rows.add(rows, self.count)
+        self._shifts.add(lines[rows] - rows, -self.count)
+        self.count += len(lines)
+
+    def __getitem__(self, rows: Any) -> Any:
+        return rows + self._shifts.array[self._rows.array.searchsorted(np.int32(rows), "right") - 1]
 
 
 @dataclass(frozen=True)
 class Grid:
-    lines: Int32s  # for each row, its line in the file
-    filled: Mask  # rows with anything in the columns that were read
-    headers: Mask  # rows that repeat the header
+    """A row is a line of data."""
+
+    lines: LineNumbers
     columns: dict[int, Coded]
     facts: dict[int, Coded]  # the columns of context, which have no say in what a line is
     cells: Cells
     is_split: bool  # the container gave each item of a list as a cell
-    comments: dict[int, str]  # by row
-    shown: dict[int, list[str]]  # all the cells of the rows above the data and of the last few
+    margins: Margins
 
-    def rows_among(self, *lists: Int32s | list[int]) -> Mask:
-        found = np.zeros(len(self.lines), bool)
+    def __len__(self) -> int:
+        return self.lines.count
+
+    def rows_among(self, *lists: Rows) -> Mask:
+        found = np.zeros(len(self), bool)
         for rows in lists:
             found[rows] = True
         return found
 
-    def describe(self, row: int) -> str:
-        if row in self.comments:
-            return self.comments[row][:_TEXT_SHOWN]
-        cells = self.cells.texts.codes[self.cells.rows == row][:_CELLS_SHOWN]
-        texts = [column.at(row) for column in self.columns.values()] + self.cells.texts.values.gather(
-            cells
-        ).to_list()
-        return ", ".join(filter(None, self.shown.get(row) or dict.fromkeys(texts)))[:_TEXT_SHOWN]
+    def example(self, row: int) -> Example:
+        rows, (values, codes), _ = self.cells
+        cells = codes[row : row + 1] if isinstance(rows, slice) else codes[rows == row][:CELLS_SHOWN]
+        texts = [column.at(row) for column in self.columns.values()] + values.gather(cells).to_list()
+        return Example.of(self.lines[row], dict.fromkeys(texts))
 
 
 def scan(
@@ -82,73 +101,44 @@ def scan(
     is_item[items], is_item[width] = True, plan.open_ended
     wanted = sorted({*whole, *items}) if plan.layout == "long" or container.names else None
     splits = plan.separator == LIST and all(map(container.holds_lists, items))
-    needs = Wanted(wanted, width, sorted({*whole, *beside}), plan.layout == "one_hot", splits)
+    item_column = items if plan.layout == "long" and not splits else []
+    needs = Wanted(wanted, width, sorted({*whole, *beside, *item_column}), plan.layout == "one_hot", splits)
 
-    lines, filled, headers, cells = [], [], [], []
-    columns: dict[int, list[Coded]] = {number: [] for number in needs.beside}
-    comments: dict[int, str] = {}
-    shown: dict[int, list[str]] = {}
-    ending: deque[tuple[Batch, Int64s, int]] = deque(maxlen=2)  # the very last batch may be one row long
-    first_row = 0
+    margins, lines = Margins(head, wanted, container.names is None), LineNumbers()
+    columns = {number: Collector() for number in needs.beside}
+    cell_rows, cell_texts = Growing(), Collector()
     for raw in container.batches(needs):
-        batch = raw.cleaned()
-        check_line_count(batch, limits)
-        if len(commented := np.flatnonzero(batch.columns == COMMENT)):
-            texts = batch.texts.values.gather(batch.texts.codes[commented])
-            comments.update(zip((batch.rows[commented] + first_row).tolist(), texts, strict=True))
-        counts = np.bincount(batch.rows, minlength=len(batch.lines))
-        occupied = np.flatnonzero(counts)
-        if batch.lines[0] < head.first_line:
-            shown |= _rows(batch, occupied[batch.lines[occupied] < head.first_line][:_CELLS_SHOWN], first_row)
-        if len(occupied):
-            ending.append((batch, occupied[-_LAST_ROWS:], first_row))
+        check_line_count(raw, limits)
+        batch = margins.sift(raw)
         if not plan.open_ended:
             _refuse_overflow(batch, head)
-        lines.append(batch.lines)
-        filled.append(counts > 0)
-        headers.append(_repeats_header(batch, head, counts, wanted))
-        for number, parts in columns.items():
-            parts.append(batch.beside.get(number) or batch.column(number))
-        batch = batch.only(is_item.take(np.minimum(batch.columns, width)))
-        cells.append(_item_cells(batch, plan, missing, first_row))
-        first_row += len(batch.lines)
-    last = [row for rows in ending for row in _rows(*rows).items()][-_LAST_ROWS:]
-    parts_of = (columns.pop(number) for number in needs.beside)
-    joined = dict(zip(needs.beside, map_ahead(_joined, parts_of, 2, 2), strict=True))
-    return Grid(
-        np.concatenate(lines),
-        np.concatenate(filled) | (container.names is not None),
-        np.concatenate(headers),
-        {n: joined[n] if joined[n].values.dtype == pl.String else joined[n].cleaned() for n in sorted(whole)},
-        {number: joined[number] for number in beside},
-        _concat(cells),
-        splits,
-        comments,
-        shown | dict(last),
-    )
-
-
-def _joined(parts: list[Coded]) -> Coded:
-    column = Coded.concat(parts)
-    return column.cleaned() if column.values.dtype == pl.String else column
-
-
-def _rows(batch: Batch, rows: Int64s, first_row: int) -> dict[int, list[str]]:
-    if not len(rows):
-        return {}
-    near = np.flatnonzero((batch.rows >= rows[0]) & (batch.rows <= rows[-1]))
-    codes = (batch.texts.codes[near[batch.rows[near] == row][:_CELLS_SHOWN]] for row in rows)
-    return {
-        int(row) + first_row: batch.texts.values.gather(each).to_list()
-        for row, each in zip(rows, codes, strict=True)
+        for number, column in columns.items():
+            column.add(batch.column(number))
+        if not item_column:
+            batch = batch.with_cells(wanted)
+            batch = _marked(batch.only(is_item.take(np.minimum(batch.columns, width))), plan, missing)
+            cell_rows.add(batch.rows, lines.count)
+            cell_texts.add(_item_texts(batch, plan))
+        lines.add(batch.lines)
+    joined = {number: column.whole() for number, column in columns.items()}
+    texts = sorted({*whole, *item_column})
+    cleaned = {
+        number: column.cleaned()
+        for number, column in joined.items()
+        if number in texts or column.values.dtype == pl.String
     }
+    if item_column:
+        cells = Cells(EVERY, cleaned[items[0]]).without(cleaned[items[0]].values == "")
+    else:
+        cells = _cells(cell_rows.array, cell_texts.whole(), plan)
+    facts = {n: cleaned[n] if joined[n].values.dtype == pl.String else joined[n] for n in beside}
+    return Grid(lines, {n: cleaned[n] for n in texts}, facts, cells, splits, margins)
 
 
 def _refuse_overflow(batch: Batch, head: Head) -> None:
     """An unquoted delimiter moves every later cell of its line into the wrong column."""
     width = len(head.names) or len(head.columns)
     beyond = np.flatnonzero(batch.columns >= width)
-    beyond = beyond[batch.lines[batch.rows[beyond]] >= head.first_line]
     if len(beyond):
         cell = beyond[batch.rows[beyond].argmin()]
         raise UnreadableInputError(
@@ -158,45 +148,25 @@ def _refuse_overflow(batch: Batch, head: Head) -> None:
         )
 
 
-def _repeats_header(batch: Batch, head: Head, counts: Int64s, wanted: Sequence[int] | None) -> Mask:
-    """As where several exports were joined end to end."""
-    names = {number: name for number, name in enumerate(head.names) if name and head.header_line}
-    if not names or not (is_name := batch.texts.values.is_in(list(names.values()))).any():
-        return np.zeros(len(counts), bool)
-    cells = np.flatnonzero(batch.texts.each(is_name))
-    expected = pl.Series([*head.names, ""]).gather(np.minimum(batch.columns[cells], len(head.names)))
-    cells = cells[(batch.texts.values.gather(batch.texts.codes[cells]) == expected).to_numpy()]
-    needed = len(names) if wanted is None else len(names.keys() & set(wanted))
-    matches = np.bincount(batch.rows[cells], minlength=len(counts))
-    return np.asarray((matches == counts) & (matches >= max(needed, 1)))
+def _marked(batch: Batch, plan: Plan, missing: Collection[str]) -> Batch:
+    """Dropping the noes of a one-hot file here is what keeps memory in step with the yeses."""
+    if plan.layout != "one_hot":
+        return batch
+    values = batch.texts.values
+    return batch.only(batch.texts.each((marks(values) != 0).fill_null(True) & ~values.is_in(list(missing))))
 
 
-def _item_cells(batch: Batch, plan: Plan, missing: Collection[str], first_row: int) -> Cells:
-    if plan.layout == "one_hot":  # dropping the noes here is what keeps memory in step with the yeses
-        values = batch.texts.values
-        batch = batch.only(
-            batch.texts.each((marks(values) != 0).fill_null(True) & ~values.is_in(list(missing)))
-        )
+def _item_texts(batch: Batch, plan: Plan) -> Coded:
+    """Where the column matters, it is written before the value."""
     values, codes = batch.texts
-    rows = batch.rows + np.int32(first_row)
     if plan.layout in ("baskets", "long"):
-        is_used = np.zeros(len(values), bool)
-        is_used[codes] = True
-        renumbered = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
-        return Cells(rows, Coded(values.filter(is_used), renumbered.take(codes)))
+        return batch.texts.compact()
     pairs, codes = number_distinct(batch.columns.astype(np.int64) << 32 | codes)
-    return Cells(rows, Coded(values.gather(pairs & 0xFFFFFFFF), codes), (pairs >> 32).astype(np.int32))
+    return Coded(pl.Series(pairs >> 32).cast(pl.String) + " " + values.gather(pairs & 0xFFFFFFFF), codes)
 
 
-def _concat(parts: list[Cells]) -> Cells:
-    rows = np.concatenate([part.rows for part in parts])
-    if parts[0].columns is None:
-        return Cells(rows, Coded.concat([part.texts for part in parts]))
-    # A value is made distinct by its column, written before it.
-    tagged = [
-        Coded(pl.Series(part.columns).cast(pl.String) + " " + part.texts.values, part.texts.codes)
-        for part in parts
-    ]
-    values, codes = Coded.concat(tagged)
-    columns, texts = values.str.splitn(" ", 2).struct.unnest()
-    return Cells(rows, Coded(texts, codes), columns.cast(pl.Int32).to_numpy())
+def _cells(rows: Int32s, texts: Coded, plan: Plan) -> Cells:
+    if plan.layout in ("baskets", "long"):
+        return Cells(rows, texts)
+    columns, values = texts.values.str.splitn(" ", 2).struct.unnest()
+    return Cells(rows, Coded(values, texts.codes), columns.cast(pl.Int32).to_numpy())

@@ -57,7 +57,7 @@ def read_item_table(source: Source, options: ReadOptions, limits: Limits, header
     except MiningError as error:
         kind = InputLimitError if isinstance(error, InputLimitError) else UnreadableInputError
         raise kind("item_table: " + error.detail.replace("`encoding`", "`item_table_encoding`")) from None
-    kept = Ledger.open(grid, head, is_table=True).kept
+    kept = Ledger.open(grid, is_table=True).kept
     if kept.sum() > limits.max_items:
         raise InputLimitError(f"item_table: it lists more items than the limit of {limits.max_items:,}.")
     whole = ((column, grid.facts[column.number]) for column in columns)

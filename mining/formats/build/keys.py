@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from mining.formats.detect.roles import guess_role
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
-from mining.formats.values.cells import Coded, as_text, number_distinct
+from mining.formats.values.cells import Coded, as_text
+from mining.formats.values.codes import Rows, number_distinct, rises, rows_where, taken
 from mining.formats.values.numbers import is_unknown
 
 NAMELESS = r"^line \d+$"  # the id of a transaction whose line has none
@@ -29,7 +31,7 @@ _TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
 
 
 class Numbering(NamedTuple):
-    transaction_of_row: Int32s  # of each kept row, numbered by first appearance
+    transaction_of_row: Int32s  # numbered by first appearance; any number for a row that is not kept
     transaction_count: int
     ids: pl.Series | None  # None if no column names the transactions after all
 
@@ -58,7 +60,9 @@ class Keys:
             return ledger
         gaps = _gaps(self._columns(), ledger.kept)
         if gaps.any() and (self._fill_down or (self._fill_down is None and self._ask_to_fill(gaps))):
-            shared = grid.columns.keys() - {c.number for c in (plan.quantity, plan.label, *plan.rivals) if c}
+            shared = grid.columns.keys() - {
+                c.number for c in (plan.quantity, plan.label, *plan.rivals, *plan.items) if c
+            }
             columns = grid.columns | {n: _filled_down(grid.columns[n], gaps, ledger.kept) for n in shared}
             ledger = replace(ledger, grid=replace(grid, columns=columns))
             gaps = _gaps([columns[column.number] for column in plan.keys], ledger.kept)
@@ -67,7 +71,7 @@ class Keys:
     def with_whole_orders(self, facts: Collection[int], filters: Collection[int]) -> Ledger:
         """What stands on only the first line of each order holds for all its lines, in these columns."""
         grid, kept = self._grid, self._ledger.kept
-        if self._plan.layout != "long":
+        if self._plan.layout != "long" or not (facts or filters):
             return self._ledger
         goes_on = np.zeros(len(kept), bool)
         goes_on[1:] = np.logical_and.reduce([key.codes[1:] == key.codes[:-1] for key in self._columns()])
@@ -77,37 +81,38 @@ class Keys:
             blank = column.values == "" if column.values.dtype == pl.String else column.values.is_null()
             if not blank.any() or (goes_on & ~column.each(blank)).any():
                 return column
-            firsts = np.maximum.accumulate(np.where(goes_on, 0, np.arange(len(kept))))
-            return Coded(column.values, column.codes[firsts])
+            firsts = np.maximum.accumulate(np.where(goes_on, 0, np.arange(len(kept), dtype=np.int32)))
+            return Coded(column.values, taken(column.codes, firsts))
 
         columns = grid.columns | {number: spread(grid.columns[number]) for number in filters}
         beside = grid.facts | {number: spread(grid.facts[number]) for number in facts}
         return replace(self._ledger, grid=replace(grid, columns=columns, facts=beside))
 
     def number(self) -> Numbering:
-        plan, kept = self._plan, self._ledger.kept
-        rows = int(kept.sum())
-        numbers, ids = np.arange(rows, dtype=np.int32), None
+        plan, kept = self._plan, self._ledger.rows
+        ids: pl.Series | None
         if plan.keys:
-            keyed, ids = _number(self._columns(), kept)
+            numbers, ids = _number(self._columns(), kept)
             if plan.layout == "long":
-                numbers = keyed
                 self._doubt_long(numbers, ids)
-            elif len(ids) < rows:
-                numbers, ids = self._with_shared_ids(keyed, ids)
-        transaction_of_row = np.zeros(len(kept), np.int32)
-        transaction_of_row[kept] = numbers
-        return Numbering(transaction_of_row, rows if ids is None else len(ids), ids)
+            elif len(ids) < len(numbers):
+                numbers, ids = self._with_shared_ids(numbers, ids)
+        else:
+            numbers, ids = np.arange(np.count_nonzero(self._ledger.kept), dtype=np.int32), None
+        count = len(numbers) if ids is None else len(ids)
+        if isinstance(kept, slice):
+            return Numbering(numbers, count, ids)
+        transaction_of_row = np.zeros(len(self._grid), np.int32)
+        transaction_of_row[self._ledger.kept] = numbers
+        return Numbering(transaction_of_row, count, ids)
 
     def _columns(self) -> list[Coded]:
         return [self._grid.columns[column.number] for column in self._plan.keys]
 
     def _ask_to_fill(self, gaps: Mask) -> bool:
         """Reports and merged cells give an order's id on its first line only."""
-        with_item = np.zeros(len(gaps), bool)
-        with_item[self._grid.cells.rows] = True
-        line = self._ledger.first_line(gaps & with_item)
-        numbers, ids = _number(self._columns(), self._ledger.kept & ~gaps)
+        line = self._ledger.first_line(gaps & self._grid.rows_among(self._grid.cells.rows))
+        numbers, ids = _number(self._columns(), rows_where(self._ledger.kept & ~gaps))
         if line is None or not len(ids) or np.count_nonzero(np.diff(numbers) == 0) > 0.05 * len(numbers):
             return False
         self._doubts.ask(
@@ -137,7 +142,7 @@ class Keys:
                     [name, ""],
                 )
         used, numbers = number_distinct(np.where(nameless, len(ids) + apart[0], keyed))
-        by_line = "line " + pl.Series(self._grid.lines[self._ledger.kept]).cast(pl.String)
+        by_line = "line " + pl.Series(self._grid.lines[np.flatnonzero(self._ledger.kept)]).cast(pl.String)
         return numbers, pl.concat([ids, by_line]).gather(used)
 
     def _doubt_long(self, numbers: Int32s, ids: pl.Series) -> None:
@@ -172,7 +177,7 @@ class Keys:
             values, codes = self._grid.facts[column.number]
             values = values.dt.date() if values.dtype == pl.Datetime else values
             days = as_text(values).str.replace(_TIME_OF_DAY, "").replace("", None)
-            places = numbers_of(days).take(codes[self._ledger.kept])
+            places = taken(numbers_of(days), taken(codes, self._ledger.rows))
             if one_each(numbers, places, count)[1].mean() > 0.05:
                 splitting.append(column)
                 # If they start again, the first number turns up on most days, or in most shops.
@@ -204,25 +209,23 @@ def dividers(head: Head, plan: Plan) -> list[Profile]:
 def _without_nulls(ids: Coded, column: Profile) -> Coded:
     """A database writes NULL for no id. Among ids that are words, `NA` may well be one."""
     are_null = is_unknown(ids.values) if column.coded else ids.values.is_in(["NULL", "null", "\\N"])
-    return Coded.concat([Coded(ids.values.set(are_null, ""), ids.codes)]) if are_null.any() else ids
+    return Coded(ids.values.set(are_null, ""), ids.codes).distinct() if are_null.any() else ids
 
 
 def _gaps(keys: list[Coded], kept: Mask) -> Mask:
-    return np.asarray(np.logical_or.reduce([key.each(key.values == "") for key in keys]) & kept)
+    gaps = reduce(np.logical_or, (key.each(key.values == "") for key in keys))
+    return gaps & kept if gaps.any() else gaps
 
 
-def _number_runs(codes: Int32s) -> tuple[Int32s, Int32s]:
-    """`number_distinct`, quickly where equal codes lie together, as an order's lines do."""
-    starts = np.flatnonzero(np.diff(codes, prepend=np.int32(-1)) != 0)
-    used, numbers = number_distinct(codes[starts])
-    return used, np.repeat(numbers, np.diff(starts, append=len(codes)))
-
-
-def _number(keys: list[Coded], rows: Mask) -> tuple[Int32s, pl.Series]:
-    used, numbers = _number_runs(keys[0].codes[rows])
-    ids = keys[0].values.gather(used)
+def _number(keys: list[Coded], rows: Rows) -> tuple[Int32s, pl.Series]:
+    ids, numbers = keys[0].values, taken(keys[0].codes, rows)
+    if rises(numbers):  # as where each order's lines lie together
+        ids, numbers = Coded(ids, numbers).compact()
+    else:
+        used, numbers = number_distinct(numbers)
+        ids = ids.gather(used)
     for key in keys[1:]:
-        pairs, numbers = number_distinct(numbers.astype(np.int64) << 32 | key.codes[rows])
+        pairs, numbers = number_distinct(numbers.astype(np.int64) << 32 | taken(key.codes, rows))
         ids = ids.gather(pairs >> 32) + " | " + key.values.gather(pairs & 0xFFFFFFFF)
     return numbers, ids
 

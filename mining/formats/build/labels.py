@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s
+from mining.core.arrays import Int32s, Int64s, numbers_of
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import InputLimitError
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import MergedLabel
 from mining.formats.values.cells import Coded
+from mining.formats.values.codes import counts_of, taken
 
 _MERGES_LISTED = 100
 _CODE = r"^\S*\d\S*$|^.$"  # one word with a digit in it, or one letter
@@ -20,7 +21,7 @@ _CODE = r"^\S*\d\S*$|^.$"  # one word with a digit in it, or one letter
 
 class Items(NamedTuple):
     catalogue: Catalogue
-    numbers: Int32s  # for each mention
+    numbers: Int32s  # for each spelling
     merged_count: int
     merged: list[MergedLabel]
 
@@ -54,45 +55,52 @@ def make_items(
     doubts: Doubts,
 ) -> Items:
     """`names` and `shown_as` have an entry for each mention."""
-    counts = np.bincount(names.codes, minlength=len(names.values))
-    spellings = pl.DataFrame({"text": names.values, "count": counts}).with_row_index("value")
-    spellings = spellings.with_columns(attribute=attributes).filter(pl.col("count") > 0)
-    if options.case is None:
-        ask_about_case(
-            spellings["text"], are_codes, doubts, None if attributes is None else spellings["attribute"]
-        )
-    text = pl.col("text") if attributes is None else pl.format("{}={}", "attribute", "text")
-    spellings = spellings.with_columns(text=text)
-    group = pl.col("text") if options.case == "keep" else as_typed_loosely(pl.col("text"))
-    spellings = spellings.with_columns(group=group, count=pl.col("count").sum().over("text"))
-    items = (
-        spellings.sort("count", "text", descending=[True, False])
-        .unique("group", keep="first", maintain_order=True)
-        .select("group", "attribute", key="text")
-        .with_row_index("item")
+    counts = counts_of(names.codes, len(names.values))
+    used = np.flatnonzero(counts)
+    texts = names.values if len(used) == len(counts) else names.values.gather(used)
+    attributes = None if attributes is None else attributes.gather(used)
+    keys = texts if attributes is None else attributes + "=" + texts
+    groups = (
+        keys if options.case == "keep" else keys.to_frame().select(as_typed_loosely(pl.first())).to_series()
     )
-    check_item_count(len(items), limits)
-    spellings = spellings.join(items.select("group", "item", "key"), on="group")
+    merges: list[Any] = []
     item_of_value = np.zeros(len(counts), np.int32)
-    item_of_value[spellings["value"].to_numpy()] = spellings["item"].to_numpy()
+    item_of_value[used] = np.arange(len(used))
+    if groups.n_unique() < len(groups):
+        if options.case is None:
+            ask_about_case(texts, are_codes, doubts, attributes)
+        item_of_value[used], usual, merges = _merge(keys, groups, counts[used])
+        keys, attributes = keys.gather(usual), None if attributes is None else attributes.gather(usual)
+    check_item_count(len(keys), limits)
 
-    labels = items["key"]
+    labels = keys
     if shown_as is not None:
-        labels = told_apart(labels, commonest(item_of_value[names.codes], shown_as, len(items)))
-    items = items.with_columns(label=labels).sort("label")
-    check_lengths(pl.concat([items["label"], items["key"]]), limits)
-    rank = np.zeros(len(items) + 1, np.int32)
-    rank[items["item"].to_numpy()] = np.arange(len(items))
-    catalogue = Catalogue(items["label"], items["key"], None if attributes is None else items["attribute"])
-
-    merges = (
-        spellings.filter(pl.col("text") != pl.col("key")).group_by("key").agg(pl.col("text").unique().sort())
-    )
+        labels = told_apart(keys, commonest(taken(item_of_value, names.codes), shown_as, len(keys)))
+        check_lengths(labels, limits)
+    check_lengths(keys, limits)
+    order = labels.arg_sort().to_numpy()
+    rank = np.empty(len(keys), np.int32)
+    rank[order] = np.arange(len(keys))
+    named = None if attributes is None else attributes.alias("attribute")
+    catalogue = only_items(Catalogue(labels.alias("label"), keys.alias("key"), named), order)
     merged = [
         MergedLabel(label=key, spellings=[key, *others[:_MERGES_LISTED]])
-        for key, others in merges.sort("key").head(_MERGES_LISTED).iter_rows()
+        for key, others in merges[:_MERGES_LISTED]
     ]
-    return Items(catalogue, rank[item_of_value].take(names.codes), len(merges), merged)
+    return Items(catalogue, rank[item_of_value], len(merges), merged)
+
+
+def _merge(keys: pl.Series, groups: pl.Series, counts: Int64s) -> tuple[Int32s, pl.Series, list[Any]]:
+    """Each spelling's item, the place of each item's commonest spelling, and the keys that have others."""
+    numbers = numbers_of(groups)
+    spellings = pl.DataFrame({"item": numbers, "text": keys, "count": counts}).with_row_index("place")
+    spellings = spellings.sort("item", -pl.col("count").sum().over("text"), "text")
+    usual = spellings.filter(pl.col("item").is_first_distinct())
+    others = spellings.with_columns(key=usual["text"].gather(spellings["item"])).filter(
+        pl.col("text") != pl.col("key")
+    )
+    merges = others.group_by("key").agg(pl.col("text").unique().sort()).sort("key")
+    return numbers, usual["place"], merges.rows()
 
 
 def commonest(items: Int32s, texts: Coded, item_count: int) -> pl.Series:

@@ -1,21 +1,16 @@
 """The account of a file's lines. Each row is kept until it is struck out, once, for a reason."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from mining.core.arrays import Mask
 from mining.formats.build.grid import Grid
-from mining.formats.detect.head import Head
-from mining.formats.report import Example, Lines, Outcome, Reason
-
-_EXAMPLES = 3
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?$", re.IGNORECASE)
-_FOOTNOTE = re.compile(
-    r"```|[#*] |(notes?|sources?):|(generated|exported) |\(?[\d,]+ (rows|records)\b", re.IGNORECASE
-)
+from mining.formats.report import EXAMPLES, Example, Lines, Outcome, Reason
+from mining.formats.values.codes import Rows, rows_where
 
 
 @dataclass(frozen=True)
@@ -26,27 +21,26 @@ class Ledger:
     reasons: tuple[Reason, ...] = ()
 
     @classmethod
-    def open(cls, grid: Grid, head: Head, is_table: bool) -> Self:
-        """Starts by striking out what is no data at all. `is_table` says that rows fill several columns."""
-        kept = grid.lines != head.header_line
-        footer = grid.rows_among(_footer(grid, is_table))
-        return (
-            cls(grid, int(kept.sum()), kept)
-            .without(~grid.filled, "blanks", "The line is blank.")
-            .without(grid.rows_among(list(grid.comments)), "left_out", "The line is a comment.")
-            .without(grid.lines < head.first_line, "left_out", "The line stands above the data.")
-            .without(grid.headers, "left_out", "The line repeats the header.")
-            .without(footer, "left_out", "The line is a total or note below the data.")
-        )
+    def open(cls, grid: Grid, is_table: bool) -> Self:
+        """Starts with what is no data at all. `is_table` says that rows fill several columns."""
+        kept, reasons = np.ones(len(grid), bool), grid.margins.reasons
+        ledger = cls(grid, len(grid) + sum(reason.count for reason in reasons), kept, reasons)
+        if not (footer := grid.margins.footer(is_table)):
+            return ledger
+        first = len(grid) - len(footer)
+        examples = [Example.of(grid.lines[row], cells) for row, cells in enumerate(footer[:EXAMPLES], first)]
+        why = "The line is a total or note below the data."
+        return ledger.without(grid.rows_among(slice(first, None)), "left_out", why, examples)
 
-    def without(self, rows: Mask, outcome: Outcome, reason: str) -> Self:
-        struck = np.flatnonzero(rows & self.kept)
-        if not len(struck):
+    @cached_property
+    def rows(self) -> Rows:
+        """Those that are kept."""
+        return rows_where(self.kept)
+
+    def without(self, rows: Mask, outcome: Outcome, reason: str, examples: Sequence[Example] = ()) -> Self:
+        if not rows.any() or not len(struck := np.flatnonzero(rows & self.kept)):
             return self
-        examples = [
-            Example(line=int(self.grid.lines[row]), text=self.grid.describe(row))
-            for row in struck[:_EXAMPLES].tolist()
-        ]
+        examples = list(examples or map(self.grid.example, struck[:EXAMPLES].tolist()))
         entry = Reason(outcome=outcome, reason=reason, count=len(struck), examples=examples)
         return replace(self, kept=self.kept & ~rows, reasons=(*self.reasons, entry))
 
@@ -60,16 +54,4 @@ class Ledger:
             outcome: sum(reason.count for reason in self.reasons if reason.outcome == outcome)
             for outcome in ("repeats", "blanks", "left_out")
         }
-        return Lines(read=self.read, kept=int(self.kept.sum()), **counts)
-
-
-def _footer(grid: Grid, is_table: bool) -> list[int]:
-    footer = []
-    for row in sorted(grid.shown, reverse=True):
-        first, *others = grid.shown[row]
-        only_figures = all(re.fullmatch(r"\W*[\d., ]+\W*", cell[:40]) for cell in others)
-        is_total = is_table and _TOTAL.match(first) and only_figures
-        if not (is_total or (_FOOTNOTE.match(first) and not others)):
-            break
-        footer.append(row)
-    return footer
+        return Lines(read=self.read, kept=int(np.count_nonzero(self.kept)), **counts)

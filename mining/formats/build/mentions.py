@@ -16,6 +16,7 @@ from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, clean, clean_all
+from mining.formats.values.codes import Rows, counts_of, rows_at, taken
 from mining.formats.values.lists import parse_lists
 from mining.formats.values.numbers import marks
 
@@ -24,7 +25,7 @@ from mining.formats.values.numbers import marks
 class Mentions:
     """Mention i is of `names.values[names.codes[i]]`, in row `rows[i]`. The values may repeat."""
 
-    rows: Int32s
+    rows: Rows
     names: Coded
     attributes: pl.Series | None = None  # for a table, each value's column
     empty_rows: Int32s = field(default_factory=lambda: np.empty(0, np.int32))  # those that say `[]`
@@ -40,6 +41,8 @@ class Sheet(NamedTuple):
 
 
 def is_missing(texts: pl.Series, options: ReadOptions) -> pl.Series:
+    if not options.missing:
+        return pl.Series(np.zeros(len(texts), bool))
     missing = pl.Series(clean_all(options.missing), dtype=pl.String)
     if options.case == "keep":
         return texts.is_in(missing.to_list())
@@ -48,7 +51,7 @@ def is_missing(texts: pl.Series, options: ReadOptions) -> pl.Series:
 
 def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[float]]) -> Mentions:
     cells = sheet.grid.cells
-    cells = cells.only(kept.take(cells.rows))
+    cells = cells if kept.all() else cells.only(taken(kept, cells.rows))
     if plan.layout == "one_hot":
         return _from_marks(cells, sheet)
     empty_rows = np.empty(0, np.int32)
@@ -56,14 +59,13 @@ def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[fl
         cells, empty_rows = _split(cells, plan.separator)
     if sheet.options.trim:
         texts = Coded(cells.texts.values.str.strip_chars(f"{sheet.options.trim} "), cells.texts.codes)
-        cells = cells._replace(texts=texts).only(texts.each(texts.values != ""))
-    missing = cells.texts.each(is_missing(cells.texts.values, sheet.options))
-    cells = cells.only(~missing)
+        cells = cells._replace(texts=texts).without(texts.values == "")
+    count, cells = len(cells.texts.codes), cells.without(is_missing(cells.texts.values, sheet.options))
     mentions = (
         _from_table(cells, sheet, edges) if plan.layout == "table" else Mentions(cells.rows, cells.texts)
     )
     mentions.empty_rows = empty_rows
-    mentions.missing_count += int(missing.sum())
+    mentions.missing_count += count - len(cells.texts.codes)
     return mentions
 
 
@@ -76,13 +78,14 @@ def _split(cells: Cells, separator: str) -> tuple[Cells, Int32s]:
     starts = offsets_of(sizes)
     positions = np.arange(starts[-1]) + np.repeat(offsets_of(lengths)[codes] - starts[:-1], sizes)
     texts = Coded(clean(parts.values), parts.codes[positions])
-    split = Cells(np.repeat(cells.rows, sizes), texts)
-    return split.only(texts.each(texts.values != "")), cells.rows[sizes == 0]
+    rows = rows_at(cells.rows, np.arange(len(codes), dtype=np.int32))
+    split = Cells(np.repeat(rows, sizes), texts)
+    return split.without(texts.values == ""), rows[sizes == 0]
 
 
 def _refuse_value(cells: Cells, value: int, sheet: Sheet, problem: str) -> UnreadableInputError:
     assert cells.columns is not None
-    line = sheet.grid.lines[cells.rows[cells.texts.codes == value].min()]
+    line = sheet.grid.lines[rows_at(cells.rows, np.flatnonzero(cells.texts.codes == value)).min()]
     return UnreadableInputError(
         f"Line {line:,} has {quoted(cells.texts.values[value])} in the column "
         f"{quoted(sheet.head.columns[cells.columns[value]].name)}, {problem}. Correct it, list it in "
@@ -93,7 +96,7 @@ def _refuse_value(cells: Cells, value: int, sheet: Sheet, problem: str) -> Unrea
 def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:
     assert cells.columns is not None
     signs = marks(cells.texts.values)
-    cells = cells.only(~cells.texts.each(is_missing(cells.texts.values, sheet.options)))
+    cells = cells.without(is_missing(cells.texts.values, sheet.options))
     if len(unread := cells.texts.codes[cells.texts.each(signs.is_null())]):
         raise _refuse_value(cells, int(unread[0]), sheet, "which is neither a number nor a yes or no")
     negative = cells.texts.each(signs < 0)
@@ -102,22 +105,22 @@ def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:
     cells = cells.only(~negative)
     names = pl.Series([column.name for column in sheet.head.columns], dtype=pl.String)
     assert cells.columns is not None
-    return Mentions(cells.rows, Coded(names, cells.columns[cells.texts.codes]))
+    return Mentions(cells.rows, Coded(names, taken(cells.columns, cells.texts.codes)))
 
 
 def _from_table(cells: Cells, sheet: Sheet, edges: dict[str, list[float]]) -> Mentions:
     assert cells.columns is not None
-    counts = np.bincount(cells.texts.codes, minlength=len(cells.columns))
+    counts = counts_of(cells.texts.codes, len(cells.columns))
     used = np.flatnonzero(counts)
     used = used[np.argsort(cells.columns[used], kind="stable")]
     numbers, starts = np.unique(cells.columns[used], return_index=True)
     edges = {name.lower(): cuts for name, cuts in edges.items()}
-    mentions = Mentions(cells.rows, cells.texts)
-    texts, attributes, taken = [pl.Series([None], dtype=pl.String)], [""], set()
+    bin_edges = {}
+    texts, attributes, seen = [pl.Series([None], dtype=pl.String)], [""], set()
     for number, positions in zip(numbers.tolist(), np.split(used, starts[1:]), strict=False):
         name = sheet.head.columns[number].name
-        name = f"{name} ({number + 1})" if name.lower() in taken else name
-        taken.add(name.lower())
+        name = f"{name} ({number + 1})" if name.lower() in seen else name
+        seen.add(name.lower())
         column = cells.texts.values.gather(positions)
         values = column_values(
             name, column, counts[positions], edges.get(name.lower()), sheet.options, sheet.doubts
@@ -125,14 +128,12 @@ def _from_table(cells: Cells, sheet: Sheet, edges: dict[str, list[float]]) -> Me
         if values.stray is not None:
             raise _refuse_value(cells, int(positions[values.stray]), sheet, "whose other values are numbers")
         if values.edges is not None:
-            mentions.bin_edges[name] = values.edges
+            bin_edges[name] = values.edges
         texts.append(values.texts)
         attributes += [name] * len(positions)
     renumbered = np.zeros(len(counts), np.int32)
     renumbered[used] = np.arange(1, len(used) + 1)
-    names = Coded(pl.concat(texts), renumbered[cells.texts.codes])
-    present = names.each(names.values.is_not_null())
-    mentions.rows, mentions.names = cells.rows[present], Coded(names.values, names.codes[present])
-    mentions.attributes = pl.Series(attributes, dtype=pl.String)
-    mentions.missing_count = int((~present).sum())
-    return mentions
+    names = Coded(pl.concat(texts), taken(renumbered, cells.texts.codes))
+    rows, present, _ = Cells(cells.rows, names).without(names.values.is_null())
+    missing = len(names.codes) - len(present.codes)
+    return Mentions(rows, present, pl.Series(attributes), missing_count=missing, bin_edges=bin_edges)

@@ -18,6 +18,7 @@ from mining.formats.build.facts import Facts, UnfitColumnError
 from mining.formats.detect.roles import Candidate
 from mining.formats.doubts import listed, quoted
 from mining.formats.values.cells import Coded, as_text
+from mining.formats.values.codes import Rows, taken
 from mining.formats.values.numbers import parse_numbers, units
 
 _LEADING_CURRENCY = r"^([-(]?)(?:([A-Z]{3}|Rs|Rp|kr)\.?|[A-Z]{1,2}(\$)) ?(-?[\d.,' ]+)(\)?)$"
@@ -34,18 +35,19 @@ class Money(NamedTuple):
     amounts: Floats  # for each line
 
 
-def find_amounts(facts: Facts, rows: Int32s, entries: Entries) -> tuple[pl.Series | None, str | None]:
+def find_amounts(facts: Facts, rows: Rows, entries: Entries) -> tuple[pl.Series | None, str | None]:
     """One for each entry, and the option that names their column. `rows` has each mention's row."""
 
     def agree(one: Money, other: Money) -> bool:
         return bool(np.allclose(one.amounts, other.amounts, rtol=0, atol=0.011))
 
-    if not (candidates := facts.roles.of("amount", "price")):
-        return None, None
-    is_one_a_line = bool((np.diff(rows) > 0).all())
+    candidates = facts.roles.of("amount", "price")
+    is_one_a_line = isinstance(rows, slice) or (rows[1:] > rows[:-1]).all()
     lines = replace(facts, rows=rows, transactions=entries.transactions)
     money = lines.likeliest(
-        candidates, partial(_money, lines, entries.items if is_one_a_line else None), agree
+        candidates,
+        partial(_money, lines, entries.items_at(slice(_LINES_JUDGED)) if is_one_a_line else None),
+        agree,
     )
     if money is None:
         return None, None
@@ -53,6 +55,7 @@ def find_amounts(facts: Facts, rows: Int32s, entries: Entries) -> tuple[pl.Serie
 
 
 def _money(facts: Facts, items: Int32s | None, candidate: Candidate) -> Money | None:
+    """`items` are those of the first lines."""
     if items is None:
         raise UnfitColumnError("is for a whole transaction, and does not say what each item came to")
     column, is_guessed = facts.column(candidate.column), candidate.warrant == "guessed"
@@ -92,7 +95,7 @@ def _numbers(facts: Facts, candidate: Candidate, column: Coded) -> Floats:
     parser = partial(parse_numbers, column.values, candidate.column.name, facts.options.decimal)
     read = facts.parse(candidate, parser, "decimal")
     facts.check_read(candidate, column, read, "a number")
-    return read.to_numpy().take(column.codes)
+    return taken(read.to_numpy(), column.codes)
 
 
 def _quantities(facts: Facts, money: Candidate) -> Floats | None:
@@ -149,7 +152,7 @@ def _refuse_order_totals(facts: Facts, candidate: Candidate, values: Floats) -> 
 
 def _is_unit_price(items: Int32s, values: Floats, quantities: Floats, by_name: bool) -> bool:
     """Where an item is bought in another quantity, its price stays and its line's total follows."""
-    items, values, quantities = items[:_LINES_JUDGED], values[:_LINES_JUDGED], quantities[:_LINES_JUDGED]
+    values, quantities = values[: len(items)], quantities[: len(items)]
     some_line = np.zeros(items.max() + 1, np.int64)
     some_line[items] = np.arange(len(items))
     value, quantity = np.abs(values[some_line[items]]), np.abs(quantities[some_line[items]])

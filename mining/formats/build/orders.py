@@ -12,7 +12,7 @@ from mining.formats.detect.plan import Plan
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
-from mining.formats.values.cells import number_distinct
+from mining.formats.values.codes import number_distinct, taken
 from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown, signs
 
@@ -53,13 +53,13 @@ def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOpti
     """A code and a name that always go together are the same items. Otherwise the user must choose."""
     if not plan.rivals:
         return plan
-    cells = grid.cells.only(ledger.kept[grid.cells.rows])
+    cells = grid.cells.only(taken(ledger.kept, grid.cells.rows))
     rivals = {rival: grid.columns[rival.number] for rival in plan.rivals}
-    filled = {plan.items[0]: len(cells.rows)}
+    filled = {plan.items[0]: len(cells.texts.codes)}
     filled |= {
         rival: int((texts.each(texts.values != "") & ledger.kept).sum()) for rival, texts in rivals.items()
     }
-    may_be_alike = plan.label is None and not plan.separator and len(cells.rows) == ledger.kept.sum()
+    may_be_alike = plan.label is None and not plan.separator and len(cells.texts.codes) == ledger.kept.sum()
     if may_be_alike and all(_match(cells.texts.codes, texts.codes[cells.rows]) for texts in rivals.values()):
         names = [rival for rival in rivals if not rival.numbers]
         return replace(plan, label=min(names, key=lambda rival: rival.coded, default=None))

@@ -39,6 +39,10 @@ class Wanted(NamedTuple):
     marks: bool = False  # cells that say no may be left out
     splits: bool = False  # in a column that `holds_lists`, each item is a cell
 
+    @property
+    def is_by_column(self) -> bool:
+        return self.cells is not None and set(self.cells) <= set(self.beside)
+
 
 EVERYTHING = Wanted()
 

@@ -12,6 +12,7 @@ from contextlib import closing
 from typing import IO, Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -28,7 +29,6 @@ _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold
 _PIECE = 2**21
 _THREADS = 2  # more would wait for the one that sorts out their cells
 _MOST_ARROW_COLUMNS = 200  # beyond this its cost a column outweighs its speed a cell
-_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 class Delimited(Container):
@@ -88,7 +88,7 @@ class Delimited(Container):
 
     def _parse_even(self, piece: bytes, wanted: Wanted) -> Batch | None:
         cells, width, beside, *_ = wanted
-        if self.delimiter in " " or not width or self._spaced_quote.search(piece):
+        if self.delimiter in " " or not width or (b'"' in piece and self._spaced_quote.search(piece)):
             return None
         try:
             last, *closed = self._reader([self._text(piece[piece.rfind(b"\n", 0, -1) + 1 :]), ""])
@@ -109,18 +109,18 @@ class Delimited(Container):
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, _CODED_TEXT), include_columns=names
+                    column_types=dict.fromkeys(names, pa.binary()), include_columns=names
                 ),
             )
+            coded = {int(name): _coded(table[name].chunk(0)) for name in names}
         except pa.ArrowInvalid:
             return None
         if len(table) != np.count_nonzero(np.frombuffer(piece, np.uint8)[:-1] == ord("\n")) + 1:
             return None  # a cell spans lines
-        coded = {int(name): Coded.of(table[name].chunk(0)) for name in names}
-        parts = {column: (None, coded[column]) for column in columns}
-        return Batch.from_parts(
-            line_numbers(1, len(table)), parts, {column: coded[column] for column in beside}
-        )
+        lines, whole = line_numbers(1, len(table)), {column: coded[column] for column in beside}
+        if wanted.is_by_column and len(last) <= width:
+            return Batch.from_columns(lines, whole)
+        return Batch.from_parts(lines, {column: (None, coded[column]) for column in columns}, whole)
 
     def _split(self, piece: str) -> Batch:
         lines = pc.split_pattern(pa.array([piece]), "\n").flatten()
@@ -166,3 +166,9 @@ class Delimited(Container):
                 'Inside a quoted cell, write a quote as "".'
             ) from None
         return Batch.from_rows(numbers, rows), start
+
+
+def _coded(cells: pa.Array) -> Coded:
+    """Only the distinct cells need to be checked for UTF-8."""
+    coded = cells.dictionary_encode()
+    return Coded(pl.Series(coded.dictionary.cast(pa.string())), coded.indices.to_numpy())

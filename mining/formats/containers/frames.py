@@ -85,7 +85,7 @@ class FrameContainer(Typed):
 
     def __init__(self, frame: Frame) -> None:
         self._table = frame.table
-        super().__init__(self._table.schema)
+        super().__init__(self._table.schema, len(self._table))
 
     def _fields(self, fields: list[int], rows: int) -> Iterator[list[pa.Array]]:
         table = self._table.select(fields)

@@ -20,7 +20,7 @@ class Parquet(Typed):
             self._schema = self._file.schema_arrow
             facts = self._file.metadata
             unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
-            super().__init__(self._schema)
+            super().__init__(self._schema, facts.num_rows)
         if unpacked > limits.max_unpacked_bytes or facts.num_rows > limits.max_lines:
             raise InputLimitError(
                 f"The file unpacks to more than the limit of {limits.max_unpacked_bytes:,} bytes "

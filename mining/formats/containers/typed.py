@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mining.core.arrays import Int32s, offsets_of
+from mining.core.pipeline import map_ahead
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted
 from mining.formats.errors import refusing
 from mining.formats.values.cells import Batch, Coded, as_text, line_numbers
@@ -34,7 +35,8 @@ _PLAIN = (
 class Typed(Container):
     names: list[str]
 
-    def __init__(self, schema: pa.Schema) -> None:
+    def __init__(self, schema: pa.Schema, row_count: int) -> None:
+        self._row_count = row_count
         lists = [n for n, field in enumerate(schema) if _lists_records(field.type)]
         leaves = [list(_leaves(field.name, pa.nulls(0, field.type))) for field in schema]
         inner = {n: list(_leaves(schema[n].name, pa.nulls(0, schema[n].type.value_type))) for n in lists}
@@ -63,24 +65,33 @@ class Typed(Container):
         numbers, beside = sorted({*cells, *wanted.beside}), set(wanted.beside)
         fields = sorted({self._places[n][0] for n in numbers} | {n for n in [self._records] if n is not None})
         size = BATCH_CELLS * (1 if len(cells) < _WIDE else 6) // max(len(cells), 1) + 1
-        self._empty, line = [], 1
-        with refusing(self.name.title(), *ERRORS):
+        self._empty = []
+
+        def numbered() -> Iterator[tuple[Int32s, dict[int, pa.Array]]]:
+            line = 1
             for arrays in self._fields(fields, size if wanted.width else min(size, _FIRST_ROWS)):
-                lines = line_numbers(line, len(arrays[0]))
-                line += len(lines)
-                if not len(lines):
-                    continue
-                lines, by_field = self._with_records(lines, dict(zip(fields, arrays, strict=True)))
-                leaves = {
-                    field: [leaf for _, leaf in _leaves("", array)] for field, array in by_field.items()
-                }
-                columns = {n: leaves[self._places[n][0]][self._places[n][1]] for n in numbers}
-                whole = {n: _coded(columns[n]) for n in beside}
-                parts = {
-                    n: (None, whole[n]) if n in beside else self._cells(n, columns[n], lines, wanted)
-                    for n in cells
-                }
-                yield Batch.from_parts(lines, parts, whole)
+                if count := len(arrays[0]):
+                    yield self._with_records(
+                        line_numbers(line, count), dict(zip(fields, arrays, strict=True))
+                    )
+                line += count
+
+        def batch(rows: tuple[Int32s, dict[int, pa.Array]]) -> Batch:
+            lines, by_field = rows
+            leaves = {field: [leaf for _, leaf in _leaves("", array)] for field, array in by_field.items()}
+            columns = {n: leaves[self._places[n][0]][self._places[n][1]] for n in numbers}
+            whole = {n: _coded(columns[n]) for n in beside}
+            if wanted.is_by_column:
+                return Batch.from_columns(lines, whole)
+            parts = {
+                n: (None, whole[n]) if n in beside else self._cells(n, columns[n], lines, wanted)
+                for n in cells
+            }
+            return Batch.from_parts(lines, parts, whole)
+
+        with refusing(self.name.title(), *ERRORS):
+            is_large = wanted.width and self._row_count > size
+            yield from map_ahead(batch, numbered(), 2, 2) if is_large else map(batch, numbered())
 
     def _with_records(self, lines: Int32s, arrays: dict[int, pa.Array]) -> tuple[Int32s, dict[int, pa.Array]]:
         if self._records is None:

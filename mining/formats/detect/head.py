@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mining.core.arrays import offsets_of
 from mining.core.errors import InvalidParameterError
 from mining.formats.containers.base import Container, check_line_count
 from mining.formats.detect.profile import (
@@ -62,6 +63,12 @@ class Head:
     @cached_property
     def columns(self) -> list[Profile]:
         return profiles(self.names, self.rows)
+
+    @property
+    def is_ragged(self) -> bool:
+        """Whether many rows are wider than the header."""
+        wider = (len(row) > len(self.names) for row in self.rows)
+        return len(self.columns) > len(self.names) and sum(wider) > 0.1 * len(self.rows)
 
     def find(self, name: str) -> Profile | None:
         """By exact name, then in any case, then by position."""
@@ -185,13 +192,14 @@ def _sample(container: Container, skip: int, limits: Limits) -> list[Line]:
         chosen = chosen[: max(fitting, _FEWEST_SAMPLE_ROWS - len(sample))]
         if not len(chosen):
             continue
-        rows = {row: [""] * widths[row] for row in chosen.tolist()}
-        top = batch.only(batch.rows <= chosen[-1])
-        texts = top.texts.values.gather(top.texts.codes).to_list()
-        for row, column, text in zip(top.rows.tolist(), top.columns.tolist(), texts, strict=True):
-            rows[row][column] = text
-        sample += [Line(int(batch.lines[row]), row_cells) for row, row_cells in rows.items()]
-        cells += int(widths[chosen].sum())
+        top, starts = batch.only(batch.rows <= chosen[-1]), offsets_of(widths[: chosen[-1] + 1])
+        texts = np.full(starts[-1], "", object)
+        texts[starts[top.rows] + top.columns] = top.texts.values.gather(top.texts.codes).to_numpy()
+        rows = map(
+            texts.tolist().__getitem__, map(slice, starts[chosen].tolist(), starts[chosen + 1].tolist())
+        )
+        sample += map(Line, batch.lines[chosen].tolist(), rows)
+        cells += len(texts)
         if len(sample) >= _SAMPLE_ROWS / 2 or (cells >= _SAMPLE_CELLS and len(sample) >= _FEWEST_SAMPLE_ROWS):
             break
     # Profiles are as wide as the widest row, so one very long basket must not bring a thousand short ones.

@@ -79,7 +79,7 @@ def counts_items(column: Profile, head: Head) -> bool:
 
 
 def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
-    if sum(len(row) > len(head.names) for row in head.rows) > 0.1 * len(head.rows) or len(head.columns) == 1:
+    if head.is_ragged or len(head.columns) == 1:
         return "baskets"
     if all(column.counts.keys() <= {column.name} for column in columns) and any(c.counts for c in columns):
         return "baskets"

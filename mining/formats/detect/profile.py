@@ -25,6 +25,8 @@ _LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
 
 def is_number(text: str) -> bool:
     """Codes such as 007 and 12A are not."""
+    if text.isdecimal():
+        return text[0] != "0" or len(text) == 1
     parts = number_parts(text)
     if parts is None or (text[0] == "0" and text[1:2].isdigit()):
         return False
@@ -45,7 +47,10 @@ class Profile:
     @cached_property
     def counts(self) -> Counter[str]:
         """The values that say something."""
-        return Counter({text: n for text, n in Counter(self.cells).items() if text.lower() not in UNKNOWN})
+        counts = Counter(self.cells)
+        for text in [text for text in counts if text.lower() in UNKNOWN]:
+            del counts[text]
+        return counts
 
     def share(self, test: Callable[[str], object]) -> float:
         return sum(n for text, n in self.counts.items() if test(text)) / max(self.counts.total(), 1)
@@ -156,7 +161,7 @@ class Profile:
         return best if self.holding(best) else None
 
     def holding(self, mark: str) -> float:
-        return self.share(lambda text: mark in text)
+        return self.share(lambda text: mark in text) if mark in "\n".join(self.counts) else 0
 
     def recombines(self, separator: str) -> float:
         """The share of parts that also turn up in other cells, as items do and the words of a name do not."""

@@ -4,28 +4,32 @@ Every container yields these. All later work on text (trimming, dates, filters) 
 value, and all work on lines is done on integers.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s, Mask
+from mining.formats.values.codes import Growing, blocks, number_distinct, taken
 
+_FEWEST_MERGED = 2**19
+_SPOT_CHECK = 2**17
 COMMENT = -1  # the column of a line that holds no data, whose whole text is then one cell
 
 _PLAIN = r"^(?:[!-<>-~][!-~]*(?: [!-~]+)*)?$"
+_is_plain = re.compile(_PLAIN).fullmatch
 _INVISIBLE = r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
 _FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(128) if chr(code).isalnum()}
 
 
 def clean(texts: pl.Series) -> pl.Series:
     """One spelling for texts that look the same: composed, trimmed, single-spaced, nothing invisible."""
-    odd = ~texts.str.contains(_PLAIN)
-    if not odd.any():
+    if (plain := texts.str.contains(_PLAIN)).all():
         return texts
+    odd = ~plain
     text = pl.first().str.replace_all(_INVISIBLE, "").str.replace(r'^="(.*)"$', "$1")  # Excel's ="007"
     text = text.str.replace_many(_FULL_WIDTH).str.normalize("NFC").str.replace_all(r"\s+", " ")
     cleaned = texts.filter(odd).to_frame().select(text.str.strip_chars()).to_series()
@@ -33,6 +37,8 @@ def clean(texts: pl.Series) -> pl.Series:
 
 
 def clean_all(texts: Sequence[str]) -> list[str]:
+    if all(map(_is_plain, texts)):
+        return list(texts)
     return clean(pl.Series(texts, dtype=pl.String)).to_list()
 
 
@@ -47,13 +53,8 @@ def as_text(column: pl.Series) -> pl.Series:
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     elif isinstance(column.dtype, pl.Datetime):
         column = column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
-    return column.cast(pl.String).fill_null("")
-
-
-def number_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Int32s]:
-    """The distinct integers in order of first appearance, and each one's position among them."""
-    coded = pa.array(values).dictionary_encode()
-    return coded.dictionary.to_numpy(), coded.indices.to_numpy()
+    column = column.cast(pl.String)
+    return column.fill_null("") if column.has_nulls() else column
 
 
 class Coded(NamedTuple):
@@ -68,35 +69,82 @@ class Coded(NamedTuple):
         array = texts.rechunk().to_arrow() if isinstance(texts, pl.Series) else texts
         if not pa.types.is_dictionary(array.type):
             is_text = array.type in (pa.string(), pa.large_string())
-            array = (array.fill_null("") if is_text else array).dictionary_encode("encode")
+            array = (array.fill_null("") if is_text and array.null_count else array).dictionary_encode(
+                "encode"
+            )
         return cls(pl.Series(array.dictionary), array.indices.to_numpy())
-
-    @classmethod
-    def concat(cls, parts: Sequence["Coded"]) -> Self:
-        merged = cls.of(pl.concat([part.values for part in parts]))
-        codes = np.empty(sum(len(part.codes) for part in parts), np.int32)
-        first_value = first_code = 0
-        for part in parts:
-            renumbered = merged.codes[first_value : first_value + len(part.values)]
-            renumbered.take(part.codes, out=codes[first_code : first_code + len(part.codes)], mode="clip")
-            first_value += len(part.values)
-            first_code += len(part.codes)
-        return cls(merged.values, codes)
 
     def each(self, answers: pl.Series) -> Mask:
         """Spread one answer a value over all the texts. Null is no."""
-        return answers.fill_null(False).to_numpy().take(self.codes)
+        if not answers.any():
+            return np.zeros(len(self.codes), bool)
+        return taken((answers.fill_null(False) if answers.has_nulls() else answers).to_numpy(), self.codes)
+
+    def compact(self) -> "Coded":
+        """Without the values that are not used."""
+        is_used = np.zeros(len(self.values), bool)
+        for block in blocks(len(self.codes)):
+            is_used[self.codes[block].astype(np.intp)] = True
+        if is_used.all():
+            return self
+        numbers = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
+        return Coded(self.values.filter(is_used), taken(numbers, self.codes))
+
+    def distinct(self) -> "Coded":
+        values, codes = Coded.of(self.values)
+        return Coded(values, self.codes if len(values) == len(codes) else taken(codes, self.codes))
 
     def cleaned(self) -> "Coded":
         """As clean texts that are distinct."""
+        if self.values.dtype.is_integer():
+            return Coded(as_text(self.values), self.codes)
         texts = clean(as_text(self.values))
-        if texts is self.values or self.values.dtype.is_integer():
-            return Coded(texts, self.codes)
-        values, codes = Coded.of(texts)
-        return Coded(values, self.codes if len(values) == len(texts) else codes.take(self.codes))
+        return self if texts is self.values else Coded(texts, self.codes).distinct()
 
     def at(self, position: int) -> str:
-        return str(self.values[int(self.codes[position])])
+        return str(as_text(self.values.slice(int(self.codes[position]), 1))[0])
+
+
+class Collector:
+    """Joins the parts of a column as they come. It holds a code a row, and each value about once."""
+
+    def __init__(self) -> None:
+        self._codes = Growing()
+        self._values: list[pl.Series] = []
+        self._value_count = self._merged_values = self._merged_rows = 0
+
+    def add(self, part: Coded) -> None:
+        values, codes = part
+        # An order's lines may lie in two parts. If no id comes again otherwise, merging has nothing to do.
+        goes_on = bool(self._value_count and len(values) and values[:1].equals(self._values[-1][-1:]))
+        self._codes.add(codes, self._value_count - goes_on)
+        if len(values) > goes_on or not self._values:
+            self._values.append(values[int(goes_on) :])
+            self._value_count += len(values) - goes_on
+        if self._value_count > max(_FEWEST_MERGED, 3 * self._merged_values):
+            self._merge()
+
+    def whole(self) -> Coded:
+        self._merge()
+        return Coded(self._values[0], self._codes.array)
+
+    def _merge(self) -> None:
+        values, later = pl.concat(self._values, rechunk=True), self._codes.array[self._merged_rows :]
+        if len(values) > self._merged_values and not _are_distinct(values):
+            values, numbers = Coded.of(
+                values
+            )  # those that were merged before come first, and keep their codes
+            for block in blocks(len(later)):
+                later[block] = numbers.take(later[block])
+        self._values, self._merged_rows = [values], len(self._codes.array)
+        self._value_count = self._merged_values = len(values)
+
+
+def _are_distinct(values: pl.Series) -> bool:
+    """Sorting hashes takes a fraction of the time and memory of a table of them. False may be wrong."""
+    hashes = values.hash().to_numpy()
+    in_order = (np.sort(each) for each in (hashes[-_SPOT_CHECK:], hashes)[len(hashes) < _SPOT_CHECK :])
+    return all((each[1:] != each[:-1]).all() for each in in_order)
 
 
 class Batch(NamedTuple):
@@ -107,6 +155,11 @@ class Batch(NamedTuple):
     columns: Int32s
     texts: Coded
     beside: Mapping[int, Coded] = {}  # whole columns, not cleaned, where a container has them at hand
+    is_by_column: bool = False  # no cells are listed, since `beside` has all that are wanted
+
+    @classmethod
+    def from_columns(cls, lines: Int32s, columns: Mapping[int, Coded]) -> Self:
+        return cls(lines, lines[:0], lines[:0], Coded(pl.Series(dtype=pl.String), lines[:0]), columns, True)
 
     @classmethod
     def from_parts(
@@ -140,17 +193,44 @@ class Batch(NamedTuple):
         if cells.all():
             return self
         texts = Coded(self.texts.values, self.texts.codes[cells])
-        return Batch(self.lines, self.rows[cells], self.columns[cells], texts, self.beside)
+        return self._replace(rows=self.rows[cells], columns=self.columns[cells], texts=texts)
+
+    def of_rows(self, kept: Mask) -> "Batch":
+        if kept.all():
+            return self
+        batch, numbers = self.only(kept.take(self.rows)), np.cumsum(kept, dtype=np.int32) - np.int32(1)
+        beside = {
+            number: Coded(values, codes[kept]).compact() for number, (values, codes) in self.beside.items()
+        }
+        return batch._replace(lines=self.lines[kept], rows=numbers.take(batch.rows), beside=beside)
+
+    def with_cells(self, wanted: Sequence[int] | None) -> "Batch":
+        """Lists the clean cells of these columns, if the batch `is_by_column`."""
+        if not self.is_by_column:
+            return self
+        parts = {number: (None, self.beside[number]) for number in wanted or () if number in self.beside}
+        return Batch.from_parts(self.lines, parts).cleaned()
+
+    def row(self, row: int, wanted: Sequence[int] | None = None) -> list[str]:
+        """Its cells that are filled."""
+        if not self.is_by_column:
+            return self.texts.values.gather(self.texts.codes[self.rows == row]).to_list()
+        texts = (self.beside[number].at(row) for number in wanted or () if number in self.beside)
+        return list(filter(None, clean_all(list(texts))))
 
     def cleaned(self) -> "Batch":
         """With clean texts, and without the cells that are then empty."""
+        if not len(self.rows):
+            return self
         texts = Coded(clean(self.texts.values), self.texts.codes)
         filled = texts.values != ""
         batch = self._replace(texts=texts)
         return batch if filled.all() else batch.only(texts.each(filled))
 
     def column(self, number: int) -> Coded:
-        """One text a row."""
+        """One value a row."""
+        if number in self.beside:
+            return self.beside[number]
         here = self.columns == number
         codes = np.full(len(self.lines), len(self.texts.values), np.int32)
         codes[self.rows[here]] = self.texts.codes[here]

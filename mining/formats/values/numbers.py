@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from mining.formats.doubts import Doubts, quoted
@@ -31,6 +32,8 @@ number_parts = re.compile(_NUMBER).match
 
 
 def is_unknown(texts: pl.Series) -> pl.Series:
+    if len(texts) and str(texts.min()) >= "0" and str(texts.max()) < ":":  # all start with a digit
+        return pl.Series(np.zeros(len(texts), bool))
     return texts.str.to_lowercase().is_in(UNKNOWN)
 
 
