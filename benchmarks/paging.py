@@ -5,22 +5,18 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from benchmarks.datasets import is_available, load
+from benchmarks import crowd
+from benchmarks.datasets import load
 from benchmarks.harness import best_of, duration, ratio, table
 from benchmarks.serving import Connection, as_file, upload
 from mining import Patterns, mine
-from tests.service.harness import Client, Deployment, until
-from tests.service.harness.servers import missing_servers
+from tests.service.harness import Deployment
 
-CLIENTS = 50
-_LOAD_SECONDS = 5
 _REQUESTS = 150
 
 
@@ -33,8 +29,8 @@ def _median(request: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def _compared(what: str, ours: float, theirs: float, target: float) -> list[str]:
-    return [what, duration(ours), duration(theirs), f"**{ratio(ours / theirs, target, at_most=True)}**"]
+def _compared(what: str, ours: float, theirs: float) -> list[str]:
+    return [what, duration(ours), duration(theirs), f"**{ratio(ours / theirs)}**"]
 
 
 def _pages(connection: Connection, large: str, small: str, size: int) -> Iterator[list[str]]:
@@ -46,7 +42,7 @@ def _pages(connection: Connection, large: str, small: str, size: int) -> Iterato
                 )
                 for path, rows in ((large, size), (small, 1000))
             )
-            yield _compared(f"{'Sorted' if order else 'Default order'}, {depth:.0%} in", ours, theirs, 2)
+            yield _compared(f"{'Sorted' if order else 'Default order'}, {depth:.0%} in", ours, theirs)
 
 
 def _filters(connection: Connection, path: str, patterns: Patterns) -> Iterator[list[str]]:
@@ -71,7 +67,7 @@ def _filters(connection: Connection, path: str, patterns: Patterns) -> Iterator[
         what = ", ".join(f"`{name}={value}`" for name, value in query.items())
         later = _median(partial(connection.read, f"{path}/results", offset=len(expected) // 2, **query))
         note = ", and making the local copy" if number == 0 else ""
-        yield [*_compared(what + note, ours, theirs, 3), duration(later)]
+        yield [*_compared(what + note, ours, theirs), duration(later)]
 
 
 def _exports(connection: Connection, path: str, patterns: Patterns) -> Iterator[list[str]]:
@@ -91,7 +87,7 @@ def _exports(connection: Connection, path: str, patterns: Patterns) -> Iterator[
     if not pl.read_parquet(connection.read(f"{path}/export", format="parquet")).equals(frame):
         raise SystemExit("The export is not what the library finds")
     for format, write in writers.items():
-        yield _compared(format, best_of(partial(download, format), 2).seconds, best_of(write, 2).seconds, 3)
+        yield _compared(format, best_of(partial(download, format), 2).seconds, best_of(write, 2).seconds)
 
 
 def _questions(connection: Connection, large: str, rules: str, patterns: Patterns) -> Iterator[list[str]]:
@@ -108,69 +104,40 @@ def _questions(connection: Connection, large: str, rules: str, patterns: Pattern
         bodies = iter([{"items": items} for items in asked])
         connection.read(f"{path}/{route}", {"items": asked[0]})
         ours = _median(lambda: connection.read(f"{path}/{route}", next(bodies)))  # noqa: B023
-        yield _compared(what, ours, _median(partial(connection.read, f"{path}/results")), 3)
-
-
-def _crowd(client: Client, dataset_id: str, path: str, size: int, job: dict[str, Any] | None) -> list[str]:
-    """Half of the clients page in the default order and half in another, each from a place of its own."""
-
-    def browse(number: int) -> list[float]:
-        connection, times = Connection(client), []
-        order = {"sort": "-length"} if number % 2 else {}
-        while (start := time.perf_counter()) < end:
-            connection.read(f"{path}/results", offset=size * number // CLIENTS + 100 * len(times), **order)
-            times.append(time.perf_counter() - start)
-        return times
-
-    Connection(client).read(f"{path}/results", sort="-length")
-    if job:
-        job_id = client.submit(dataset_id, **job)
-        until(lambda: client.job(job_id)["progress"] > 0)
-    end = time.perf_counter() + _LOAD_SECONDS
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        times = np.concatenate(list(pool.map(browse, range(CLIENTS))))
-    if job:
-        client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()  # a 409 would mean that it had ended
-    return [f"{len(times) / _LOAD_SECONDS:,.0f}", *map(duration, np.percentile(times, [50, 99]))]
+        yield _compared(what, ours, _median(partial(connection.read, f"{path}/results")))
 
 
 def main() -> None:
-    name, low, high = ("chess", 1279, 2397) if is_available("chess") else ("long dense rows", 350, 450)
+    name, low, high = crowd.large_case()
     patterns = mine(load(name), "frequent", min_count=low)
-    size, crowds = len(patterns), []
-    for setup in ["sqlite"] if missing_servers() else ["sqlite", "postgres"]:
-        with Deployment(setup) as service:
-            client = service.start().admin
-            connection, dataset_id = Connection(client), upload(client, as_file(load(name)))
-            large, _ = connection.first_page(dataset_id, "frequent", min_count=low)
-            if setup == "sqlite":
-                small, _ = connection.first_page(dataset_id, "frequent", top_k=1000)
-                rules, _ = connection.first_page(dataset_id, "rules", min_count=high, min_confidence=0.8)
-                table(
-                    f"A new filter or sort on {size:,} rows (target: at most 3x)",
-                    ["Request", "First page", "Polars in memory", "Ratio", "Later pages"],
-                    _filters(connection, large, patterns),
-                )
-                table(
-                    "A page of 100 (target: at most 2x)",
-                    ["Page", f"Of {size:,} rows", "Of 1,000 rows", "Ratio"],
-                    _pages(connection, large, small, size),
-                )
-                table(
-                    "Look-up and recommend, warm (target: at most 3x)",
-                    ["Request", "Time", "A page", "Ratio"],
-                    _questions(connection, large, rules, patterns),
-                )
-                table(
-                    f"Exporting {size:,} rows (target: at most 3x)",
-                    ["Format", "Over HTTP", "Polars", "Ratio"],
-                    _exports(connection, large, patterns),
-                )
-            endless = {"kind": "significance", "min_count": high, "samples": 1_000_000}
-            for worker, job in ("idle", None), ("on every core", endless):
-                crowds.append([setup, worker, *_crowd(client, dataset_id, large, size, job)])
-    header = ["Database", "Worker", "Requests a second", "Median", "p99"]
-    table(f"{CLIENTS} clients paging {size:,} rows, on the server's own cores", header, crowds)
+    size = len(patterns)
+    with Deployment("sqlite") as service:
+        client = service.start().admin
+        connection, dataset_id = Connection(client), upload(client, as_file(load(name)))
+        large, _ = connection.first_page(dataset_id, "frequent", min_count=low)
+        small, _ = connection.first_page(dataset_id, "frequent", top_k=1000)
+        rules, _ = connection.first_page(dataset_id, "rules", min_count=high, min_confidence=0.8)
+        table(
+            f"A new filter or sort on {size:,} rows",
+            ["Request", "First page", "Polars in memory", "Ratio", "Later pages"],
+            _filters(connection, large, patterns),
+        )
+        table(
+            "A page of 100",
+            ["Page", f"Of {size:,} rows", "Of 1,000 rows", "Ratio"],
+            _pages(connection, large, small, size),
+        )
+        table(
+            "Look-up and recommend, warm",
+            ["Request", "Time", "A page", "Ratio"],
+            _questions(connection, large, rules, patterns),
+        )
+        table(
+            f"Exporting {size:,} rows",
+            ["Format", "Over HTTP", "Polars", "Ratio"],
+            _exports(connection, large, patterns),
+        )
+    crowd.main()
 
 
 if __name__ == "__main__":
