@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int64s, Sets, offsets_of
+from mining.core.catalogue import Catalogue
 from mining.core.control import available_cores
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns
@@ -48,6 +50,18 @@ def cuts(sizes: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
 @cache
 def _measure_count(stored: tuple[str, ...]) -> int:
     return len(derived_columns(stored, 1))
+
+
+_LABEL_BYTES: WeakKeyDictionary[Catalogue, NDArray[Any] | int] = WeakKeyDictionary()
+
+
+def _label_bytes(catalogue: Catalogue) -> NDArray[Any] | int:
+    """Of each label as text. Where none is far longer than most, the longest stands for all."""
+    if catalogue not in _LABEL_BYTES:
+        each = (catalogue.labels.str.len_bytes() + _PUNCTUATION_BYTES).to_numpy()
+        longest = int(each.max(initial=0))
+        _LABEL_BYTES[catalogue] = longest if longest * len(each) <= 2 * each.sum() else each
+    return _LABEL_BYTES[catalogue]
 
 
 @dataclass(frozen=True)
@@ -123,12 +137,13 @@ class Rows:
     def _sizes(self, frame: pl.DataFrame) -> Int64s:
         """About how many bytes of text each row makes."""
         sizes = np.full(frame.height, self._value_bytes)
+        label_bytes = _label_bytes(self.empty.catalogue)
         for name in self.empty.item_columns:
-            if self._even_label_bytes:
-                sizes += np.diff(frame[name].rechunk().to_arrow().offsets.to_numpy()) * self._even_label_bytes
+            if isinstance(label_bytes, int):
+                sizes += np.diff(frame[name].rechunk().to_arrow().offsets.to_numpy()) * label_bytes
             else:
                 sets = Sets.from_column(frame[name])
-                sizes += sets.sums(self._label_bytes.take(sets.items))
+                sizes += sets.sums(label_bytes.take(sets.items))
         for column in frame:
             if column.dtype == pl.String:
                 sizes += column.str.len_bytes().fill_null(0).to_numpy()
@@ -138,13 +153,3 @@ class Rows:
     def _value_bytes(self) -> int:
         stored = self.empty.frame.columns
         return _VALUE_BYTES * (len(stored) + _measure_count(tuple(stored)))
-
-    @cached_property
-    def _label_bytes(self) -> NDArray[Any]:
-        return (self.empty.catalogue.labels.str.len_bytes() + _PUNCTUATION_BYTES).to_numpy()
-
-    @cached_property
-    def _even_label_bytes(self) -> int | None:
-        """Where no label is far longer than most, the longest stands for all, and no item is read."""
-        longest = int(self._label_bytes.max(initial=0))
-        return longest if longest * len(self._label_bytes) <= 2 * self._label_bytes.sum() else None
