@@ -1,10 +1,12 @@
 """What every request gets: an id, a line in the log, metrics, and a limit on its size."""
 
 import asyncio
+import gc
 import logging
 import re
 import secrets
 import time
+from contextlib import ExitStack
 
 from prometheus_client import Histogram
 from starlette.datastructures import Headers, MutableHeaders
@@ -32,6 +34,7 @@ _MOST_MEMBERS = 10_000  # of JSON objects; each unknown one would cost an error 
 _MOST_BODIES = 16  # large ones that wait
 _PARSED_FACTOR = 30  # JSON as Python objects, and as a model
 _PAUSE_SECONDS = 0.1  # parsing holds up all other requests, so they get this long between large bodies
+_UNCOLLECTED_SECONDS = 3
 _ROUTINE = ("/healthz", "/readyz", "/assets/")
 
 
@@ -81,6 +84,13 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     logger.log(logging.DEBUG if scope["path"].startswith(_ROUTINE) else logging.INFO, "request", extra=fields)
 
 
+def _pause_collection(afterwards: ExitStack) -> None:
+    """Each copy of a large body is a mass of small lists. Walking them would triple what others wait."""
+    gc.disable()
+    afterwards.callback(gc.enable)
+    afterwards.callback(asyncio.get_running_loop().call_later(_UNCOLLECTED_SECONDS, gc.enable).cancel)
+
+
 class BodyLimit:
     """Starlette's own limit answers in plain text. A large body also waits for the memory to parse it in."""
 
@@ -111,9 +121,11 @@ class BodyLimit:
                 )
             if body and not message.get("more_body") and received * _PARSED_FACTOR > LIGHT_BYTES:
                 await self._take_turn(Request(scope, receive), received * _PARSED_FACTOR)
+                _pause_collection(afterwards)
             return message
 
-        return await self.app(scope, receive_within_limit, send)
+        with ExitStack() as afterwards:
+            return await self.app(scope, receive_within_limit, send)
 
     async def _take_turn(self, request: Request, size: int) -> None:
         """The body is parsed before any other task runs, and then counts as held. Its key is unknown."""
