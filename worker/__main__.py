@@ -19,6 +19,7 @@ import psutil
 
 from app.core.logs import configure_logs
 from app.core.settings import Settings
+from app.store.copies import DatasetCopies
 from app.store.database import OUTAGES, Database
 from app.store.erasure import erase_deleted
 from app.store.models import new_id
@@ -79,6 +80,7 @@ def main(launcher_pid: int | None) -> int:
         repeat(supervisor.admit_guests, _SWEEP_SECONDS, stop),
     ]
     repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop)
+    repeat(DatasetCopies(settings, database).sweep, _SWEEP_SECONDS, stop)
     repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop)
     repeat(partial(erase_deleted, database), _RETENTION_SECONDS, stop)
     logger.info("worker started", extra={"worker_id": worker_id})

@@ -19,8 +19,8 @@ from app.specs.base import Spec
 from app.specs.validation import invalid_request
 from app.store import claims, workers
 from app.store.claims import PLANNING_SHARE, Claim, LostClaimError
+from app.store.copies import DatasetCopies
 from app.store.database import OUTAGES, Database, cause_of
-from app.store.datasets import dataset_cache
 from app.store.results import write_result
 from app.store.sources import ancestry, load_source
 from mining.core.control import Control, available_cores
@@ -58,11 +58,13 @@ class Slot:
         self._settings = settings
         self._worker_id = worker_id
         self._database = Database(settings, durable=False)
-        self._load_data = dataset_cache(self._database)
+        self._datasets = DatasetCopies(settings, self._database)
+        self._load_data = self._datasets.load
         self._load_plan = lru_cache(1)(partial(self._load_state, "plan"))
 
     def run_parts(self, is_needed: Callable[[], bool] = lambda: True) -> None:
         while is_needed() and (claim := self._claim()):
+            self._datasets.release(but=claim.dataset_id)
             size = resident_bytes()
             self._fresh_bytes = self._fresh_bytes or size
             with (
@@ -71,7 +73,8 @@ class Slot:
             ):
                 self._run(claim)
             if is_bloated(self._settings):
-                return  # Celery replaces the process
+                break  # Celery replaces the process
+        self._datasets.release()
 
     def _claim(self) -> Claim | None:
         # After an outage, the sweeper wakes us again.
@@ -83,7 +86,7 @@ class Slot:
         started = time.monotonic()
         logger.debug("part started")
         try:
-            control = Control(self._threads())
+            control = self._datasets.control = Control(self._threads())
             heartbeat = Heartbeat(self._entry, control)
             with heartbeat.running():
                 ending = self._work(claim, control, heartbeat)
@@ -125,9 +128,11 @@ class Slot:
 
         outcome: Split | Patterns
         if runner is None:
-            outcome = spec.run(data, timed, load_source(self._database, claim.workspace, spec))
+            outcome = spec.run(
+                data, timed, load_source(self._database, claim.workspace, spec, self._load_data)
+            )
         elif is_planning:
-            source = load_source(self._database, claim.workspace, spec)
+            source = load_source(self._database, claim.workspace, spec, self._load_data)
             outcome = runner.plan(spec, data, timed, source, self._fleet_threads())
         elif claim.number <= claim.part_count:
             sums = runner.run_part(spec, data, timed, self._load_plan(claim.job_id), claim.number - 1)

@@ -15,7 +15,7 @@ from mining.core.errors import MiningError
 from mining.core.transactions import Transactions
 from mining.formats.appending import read_addition
 from mining.formats.build.conditions import split_condition
-from mining.formats.pieces import Piece, join
+from mining.formats.pieces import Pieces
 
 _JOB_NAMES = ("month", "length", "date", "customer")  # what a job's `where` knows beside the file's columns
 _CHOICES_SHOWN = 6
@@ -23,20 +23,24 @@ _CHOICES_SHOWN = 6
 
 def read_files(files: list[Path], options: formats.ReadOptions) -> tuple[Transactions, list[str]]:
     """The transactions of all, and the conditions of `where` that are left for the job."""
-    pieces: list[Piece] = []
     with ExitStack() as stack:
-        for file in files:
+        for number, file in enumerate(files):
             try:
                 path = _seekable(file, stack)
-                if not pieces:
+                if not number:
                     (data, layout, report), conditions = _read_first(path, options)
-                    pieces.append(Piece.first(data))
+                    pieces = Pieces(data)
                 else:
                     table = Path(options.item_table) if options.item_table else None
                     more = read_addition(
-                        path, formats.ReadOptions(), formats.Limits(), report, table, pieces.copy
+                        path,
+                        formats.ReadOptions(),
+                        formats.Limits(),
+                        report,
+                        table,
+                        lambda: pieces,  # noqa: B023
                     )
-                    pieces.append(more.piece)
+                    pieces.later.append(more)
                     report = more.report
             except formats.AmbiguousInputError as error:
                 for question in error.extra["questions"]:
@@ -51,7 +55,7 @@ def read_files(files: list[Path], options: formats.ReadOptions) -> tuple[Transac
                 ) from None
             for remark in _remarks(report):
                 note(f"{file}: {remark}" if len(files) > 1 else remark)
-    data = join(pieces)
+    data = pieces.joined()
     note(f"Read {len(data):,} transactions and {data.item_count:,} items (layout {layout}).")
     roles = report.context.model_dump(include={"customer", "date", "amount", "segments", "categories"})
     if taken := [

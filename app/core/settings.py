@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     worker_memory_bytes: PositiveInt | None = None  # for one worker; default: 3/4 of the machine's
     api_memory_bytes: PositiveInt = 1_500_000_000  # for one API process
     result_cache_bytes: PositiveInt = 2 * 2**30
+    dataset_cache_bytes: PositiveInt = 20 * 2**30
     retention_days: PositiveFloat | None = None  # default: keep everything
 
     parsers: PositiveInt = 2  # large files that one API process reads at once

@@ -1,13 +1,16 @@
 """A process that reads files for the API: an `Assignment` a line comes in, and a `Reply` a line goes out.
 
-It ends when its input closes, so it does not outlive the API.
+It has no database: to append, it asks the API for the blocks that it needs. It ends when its input closes,
+so it does not outlive the API.
 """
 
+import json
 import os
 import sys
 import traceback
-from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -17,28 +20,13 @@ import pyarrow as pa
 from polars.exceptions import PanicException
 from pydantic import BaseModel
 
-from app.store.blocks import decode_blocks
-from app.store.pieces import ITEMS, TRANSACTIONS, blocks_of, item_table_blocks, pieces_of
+from app.store.pieces import Found, StoredPieces, Wanted, blocks_of, item_table_blocks
 from mining import formats
 from mining.core.errors import MiningError
-from mining.formats.pieces import Piece
+from mining.formats.pieces import first_index
+from mining.pieces.piece import Piece
 
 _WARM_UP = b"order,item,quantity\n1,tea,1\n1,milk,2\n"
-
-
-class StoredPieces(BaseModel):
-    """The blocks of a dataset, as `copy_pieces` wrote them."""
-
-    file: Path
-    blocks: list[tuple[int, str, int]]
-
-    def load(self) -> list[Piece]:
-        pieces: defaultdict[int, dict[str, list[bytes]]] = defaultdict(lambda: {ITEMS: [], TRANSACTIONS: []})
-        with self.file.open("rb") as file:
-            for number, section, size in self.blocks:
-                pieces[number][section].append(file.read(size))
-        in_order = (pieces.pop(number) for number in sorted(pieces))
-        return pieces_of((decode_blocks(each[ITEMS]), decode_blocks(each[TRANSACTIONS])) for each in in_order)
 
 
 class Assignment(BaseModel):
@@ -48,7 +36,7 @@ class Assignment(BaseModel):
     limits: formats.Limits
     like: formats.Report | None
     item_table: Path | None  # the file that `options.item_table` stands for
-    append_to: StoredPieces | None = None  # `like` is then that dataset's report
+    append_to: list[str] = []  # the origins of a dataset's pieces; `like` is then its report
 
 
 class Parsed(BaseModel):
@@ -63,31 +51,42 @@ class Reply(BaseModel):
     parsed: Parsed | None = None
     preview: formats.Preview | None = None
     refusal: dict[str, Any] | None = None  # an error's document
+    wanted: Wanted | None = None  # another reply follows, once these blocks have been sent
     failure: str | None = None  # the traceback of a fault of ours
 
 
-def _perform(assignment: Assignment) -> Reply:
+def _fetch(send: Callable[[Reply], None], wanted: Wanted) -> Found:
+    """The API answers with a line of origins, positions and sizes, and then the blocks end to end."""
+    send(Reply(wanted=wanted))
+    listed = json.loads(sys.stdin.buffer.readline())
+    return [(origin, position, sys.stdin.buffer.read(size)) for origin, position, size in listed]
+
+
+def _summarised(pieces: StoredPieces) -> StoredPieces:
+    _ = pieces.outline, pieces.summary
+    return pieces
+
+
+def _perform(assignment: Assignment, send: Callable[[Reply], None]) -> Reply:
     # The API imports this module too, and reads no file.
     from mining.formats.appending import options_to_append, read_addition
     from mining.formats.reader import Reader
 
     file, options, limits, like = assignment.file, assignment.options, assignment.limits, assignment.like
-    table, old = assignment.item_table, assignment.append_to
+    table, old = assignment.item_table, None
     if assignment.blocks is None:
-        options = options_to_append(options, like) if old and like else options
+        options = options_to_append(options, like) if assignment.append_to and like else options
         return Reply(preview=Reader(file, options, limits, like, table).preview())
-    if old and like:
-        with ThreadPoolExecutor(1) as pool:  # the old pieces are decoded while the file is read
-            addition = read_addition(file, options, limits, like, table, pool.submit(old.load).result)
-        piece, items, count, report = addition
-        item_count = len(items.catalogue)
+    if assignment.append_to and like:
+        old = StoredPieces(assignment.append_to, partial(_fetch, send))
+        with ThreadPoolExecutor(1) as pool:  # while the file is read
+            addition = read_addition(file, options, limits, like, table, pool.submit(_summarised, old).result)
+        piece, index, count, item_count, report = addition
     else:
         data, _, report = Reader(file, options, limits, like, table).read()
-        piece, count, item_count = Piece.first(data), len(data), data.item_count
+        piece, index, count, item_count = Piece.first(data), first_index(data), len(data), data.item_count
     is_new_table = table and (options.item_table or not old)
-    stored = chain(
-        blocks_of(piece, is_first=not old), item_table_blocks(table) if table and is_new_table else ()
-    )
+    stored = chain(blocks_of(piece, index, old), item_table_blocks(table) if table and is_new_table else ())
     with assignment.blocks.open("wb") as written:
         blocks = [(block.section, block.position, written.write(block.data)) for block in stored]
     figures = {"layout": report.options.layout, "transaction_count": count, "item_count": item_count}
@@ -100,10 +99,16 @@ def main() -> None:
     with NamedTemporaryFile() as file:
         file.write(_WARM_UP)
         file.flush()
-        list(blocks_of(Piece.first(formats.read(file.name).transactions)))
+        data = formats.read(file.name).transactions
+        list(blocks_of(Piece.first(data), first_index(data)))
+
+    def send(reply: Reply) -> None:
+        replies.write(reply.model_dump_json().encode() + b"\n")
+        replies.flush()
+
     for line in sys.stdin.buffer:
         try:
-            reply = _perform(Assignment.model_validate_json(line))
+            reply = _perform(Assignment.model_validate_json(line), send)
         except MiningError as error:
             reply = Reply(refusal=error.document())
         except MemoryError:
@@ -117,8 +122,7 @@ def main() -> None:
         except (Exception, PanicException):
             reply = Reply(failure=traceback.format_exc())
         pa.default_memory_pool().release_unused()  # an idle parser that holds too much is replaced
-        replies.write(reply.model_dump_json().encode() + b"\n")
-        replies.flush()
+        send(reply)
 
 
 if __name__ == "__main__":

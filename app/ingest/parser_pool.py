@@ -1,6 +1,7 @@
 """A few child processes that read files, so that no file can stall the API or take its memory."""
 
 import asyncio
+import json
 import logging
 import os
 import signal
@@ -8,12 +9,15 @@ from asyncio.subprocess import PIPE, Process
 from contextlib import nullcontext, suppress
 
 from fastapi import Request
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from app.core.errors import InvalidRequestError, TooLargeError, UnavailableError
 from app.core.memory import machine_bytes, resident_bytes
 from app.core.settings import Settings
 from app.ingest.parser import Assignment, Reply
+from app.store.database import Database
+from app.store.datasets import fetch_blocks
 from itemsmith import command_for
 
 logger = logging.getLogger(__name__)
@@ -33,8 +37,8 @@ class ParserError(Exception):
 class ParserPool:
     """Large files may use all parsers but one, so a small file never waits for them."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
         self._memory_bytes = settings.parser_memory_bytes or machine_bytes() // 2 // settings.parsers
         self._any_turn = asyncio.Semaphore(settings.parsers + 1)
         self._large_turn = asyncio.Semaphore(settings.parsers)
@@ -51,8 +55,7 @@ class ParserPool:
 
     async def run(self, assignment: Assignment, request: Request) -> Reply:
         """Raises what the parser refused. The work stops if the client leaves."""
-        old = assignment.append_to
-        files = filter(None, (assignment.file, assignment.item_table, old.file if old else None))
+        files = filter(None, (assignment.file, assignment.item_table))
         is_large = sum(file.stat().st_size for file in files) > _SMALL_FILE_BYTES
         async with self._large_turn if is_large else nullcontext(), self._any_turn:
             self._idle = [process for process in self._idle if process.returncode is None]
@@ -86,13 +89,20 @@ class ParserPool:
 
     async def _exchange(self, process: Process, assignment: Assignment, request: Request) -> Reply:
         assert process.stdin
-        assert process.stdout
         process.stdin.write(assignment.model_dump_json().encode() + b"\n")
         deadline = asyncio.get_running_loop().time() + self._settings.max_parse_seconds
-        while True:
+        while wanted := (reply := await self._next_reply(process, request, deadline)).wanted:
+            found = await run_in_threadpool(fetch_blocks, self._database, assignment.append_to[-1], wanted)
+            listed = json.dumps([(origin, position, len(data)) for origin, position, data in found])
+            process.stdin.write(b"".join([listed.encode(), b"\n", *(data for _, _, data in found)]))
+        return reply
+
+    async def _next_reply(self, process: Process, request: Request, deadline: float) -> Reply:
+        assert process.stdout
+        line = None
+        while line is None:
             with suppress(TimeoutError):
                 line = await asyncio.wait_for(process.stdout.readline(), _WATCH_SECONDS)
-                break
             if await request.is_disconnected():
                 raise ClientDisconnect
             if resident_bytes(process.pid) > self._memory_bytes:

@@ -9,11 +9,12 @@ from typing import Annotated, cast
 
 from fastapi import Depends, Request
 
-from app.core.caches import forget, forget_all, kept
+from app.core.caches import forget_all
 from app.core.memory import require_memory, resident_bytes, return_freed_memory
 from app.core.settings import Settings
+from app.store.copies import DatasetCopies
 from app.store.database import OUTAGES, Database
-from app.store.datasets import dataset_cache, load_catalogue
+from app.store.datasets import load_catalogue
 from app.store.models import Dataset, Job
 from app.store.results import StoredResult, deleted_among
 from app.store.sources import provenance_of
@@ -30,6 +31,7 @@ _GLANCES_A_SWEEP = 150  # how long a copy outlives a deletion by retention or by
 _CROWDED_SHARE = 0.8  # of the memory budget; past it, the pages of mapped files are given back
 # About what it takes to load a dataset, for each line, transaction and stored byte; and to search it.
 _LINE_BYTES, _TRANSACTION_BYTES, _STORED_FACTOR = 8, 24, 3
+_DECODING_BYTES = 64 * 2**20  # at most, since a large dataset is decoded a few blocks at a time
 _SEARCHING_BYTES = 16  # for each transaction
 
 
@@ -38,14 +40,14 @@ class ResultCache:
         self._database = database
         self._cache = DiskCache(settings.folder("cache"), settings.result_cache_bytes, require_memory)
         self._crowded_bytes = settings.api_memory_bytes * _CROWDED_SHARE
-        self._load = dataset_cache(database)
+        self._datasets = DatasetCopies(settings, database)
         self.catalogue = partial(load_catalogue, database)
 
     def view(self, job: Job, *, by_key: bool = False) -> View:
         return View(StoredResult(self._database, job, by_key=by_key), self._cache)
 
     def transactions(self, dataset_id: str) -> Transactions:
-        was_kept, data = kept(self._load, dataset_id), self._load(dataset_id)
+        was_kept, data = self._datasets.is_loaded(dataset_id), self._datasets.load(dataset_id)
         if not was_kept:
             return_freed_memory()  # decoding leaves as much again
         return data
@@ -53,9 +55,11 @@ class ResultCache:
     def bytes_to_search(self, dataset: Dataset) -> int:
         """About what one pass over a dataset takes, with loading it if that is needed."""
         size = dataset.transaction_count * _SEARCHING_BYTES
-        if not kept(self._load, dataset.id):
+        if not self._datasets.is_loaded(dataset.id):
             each = _TRANSACTION_BYTES + _LINE_BYTES * dataset.report["lengths"]["mean"]
-            size += int(dataset.transaction_count * each) + dataset.size_bytes * _STORED_FACTOR
+            size += int(dataset.transaction_count * each) + min(
+                dataset.size_bytes * _STORED_FACTOR, _DECODING_BYTES
+            )
         return size
 
     def provenance(self, job: Job, more_bytes: int) -> Provenance:
@@ -71,7 +75,7 @@ class ResultCache:
         """The dataset of a job, for work that has been granted what that takes, and `more_bytes`."""
         with self._database.read() as session:
             dataset = owned(session, Dataset, job.workspace, job.dataset_id)
-        is_shared_work = not more_bytes and not kept(self._load, dataset.id)
+        is_shared_work = not more_bytes and not self._datasets.is_loaded(dataset.id)
         require_memory(self.bytes_to_search(dataset) + more_bytes, dataset.id if is_shared_work else None)
         return self.transactions(dataset.id)
 
@@ -81,11 +85,12 @@ class ResultCache:
     def page_out_if_crowded(self) -> None:
         if resident_bytes() > self._crowded_bytes:
             self._cache.page_out()
+            self._datasets.files.page_out()
 
     def sweep(self) -> None:
         """Drop the copies of deleted jobs and datasets."""
         try:
-            forget(self._load, partial(deleted_among, self._database, Dataset))
+            self._datasets.sweep()
             jobs = deleted_among(self._database, Job, self._cache.groups())
         except OUTAGES as error:
             log.warning("Could not sweep the result cache: %s", error)

@@ -1,17 +1,18 @@
 """A dataset is a list of pieces that never change. Appending stores one more, and shares the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import delete, func, insert, select, tuple_, update
+from sqlalchemy import bindparam, delete, func, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from app.core.caches import cached_within
 from app.core.errors import NotFoundError
-from app.store.blocks import decode_blocks
+from app.store.blocks import decode, decode_blocks
 from app.store.database import Database
 from app.store.models import Dataset, DatasetBlock, SharedPiece
 from app.store.pieces import (
@@ -19,20 +20,39 @@ from app.store.pieces import (
     ITEMS,
     TRANSACTIONS,
     Block,
+    Found,
+    StoredPieces,
+    Wanted,
     catalogue_of,
     items_frame,
-    piece_of,
-    pieces_of,
     restored,
+    transactions_of,
 )
 from app.store.workspaces import require_room
 from mining.core.catalogue import Catalogue
 from mining.core.transactions import Transactions
-from mining.formats.pieces import join, join_items
+from mining.formats.pieces import join_items
+from mining.pieces.joining import Build, in_memory, join
+from mining.pieces.piece import Piece
 
 CATALOGUE_BYTES = 200 * 2**20
-_DATASET_BYTES = 512 * 2**20
-_BLOCKS_AT_ONCE = 32
+_SMALL = 1_000_000  # entries and transactions together; so few are decoded in about a hundredth of a second
+_PIECE_BYTES = 100  # to list one
+
+_ORDER = DatasetBlock.dataset_id, DatasetBlock.position
+_BLOCKS = (
+    select(*_ORDER, DatasetBlock.data)
+    .where(DatasetBlock.dataset_id.in_(bindparam("origins")), DatasetBlock.section == bindparam("section"))
+    .where(tuple_(*_ORDER) > tuple_(bindparam("origin"), bindparam("position")))
+    .order_by(*_ORDER)
+    .limit(bindparam("limit"))
+)
+_EXISTS = select(Dataset.id).where(Dataset.id == bindparam("id"))
+
+
+class _Stored(NamedTuple):
+    pieces: StoredPieces
+    transaction_count: int
 
 
 def add_dataset(
@@ -49,7 +69,7 @@ def add_dataset(
     if old_id:
         shared = [
             {"dataset_id": dataset.id, "position": position, "origin_id": origin}
-            for position, origin in enumerate(_origins(session, old_id))
+            for position, origin in enumerate(_listed(session, old_id)[0])
         ]
         session.execute(insert(SharedPiece), shared)
     for block in blocks:
@@ -58,7 +78,7 @@ def add_dataset(
 
 def remove_dataset(session: Session, dataset_id: str) -> None:
     """A piece goes with the last dataset that holds it. Until then it counts in the size of the oldest."""
-    origins = _origins(session, dataset_id)
+    origins, _ = _listed(session, dataset_id)
     session.execute(delete(Dataset).where(Dataset.id == dataset_id))
     orphans = set(origins) - set(session.scalars(select(Dataset.id).where(Dataset.id.in_(origins))))
     oldest = select(SharedPiece.origin_id, func.min(SharedPiece.dataset_id))
@@ -79,43 +99,41 @@ def remove_dataset(session: Session, dataset_id: str) -> None:
         session.connection().execute(growth)
 
 
+def origins_of(database: Database, dataset_id: str) -> list[str]:
+    """The datasets that brought its pieces, ending in itself."""
+    return _stored(database, dataset_id).pieces.origins
+
+
+def fetch_blocks(database: Database, dataset_id: str, wanted: Wanted) -> Found:
+    """Raises if the dataset has gone, and perhaps some of these blocks with it."""
+    section, origins, (origin, position), limit = wanted
+    named = {"section": section, "origins": origins, "origin": origin, "position": position, "limit": limit}
+    with database.read() as session:
+        found = [(row[0], row[1], row[2]) for row in session.connection().execute(_BLOCKS, named)]
+        if len(found) < limit and not session.connection().scalar(_EXISTS, {"id": dataset_id}):
+            raise _deleted(dataset_id)
+    return found
+
+
 def copy_item_table(database: Database, dataset_id: str, path: Path) -> None:
     """The product list that came last."""
+    pieces = _stored(database, dataset_id).pieces
     with database.read() as session:
-        origins = _origins(session, dataset_id)
         with_lists = select(DatasetBlock.dataset_id).filter_by(section=ITEM_TABLE, position=0)
-        found = session.scalars(with_lists.where(DatasetBlock.dataset_id.in_(origins))).all()
-        (blocks,) = _blocks(session, [max(found or origins, key=origins.index)], ITEM_TABLE)
+        found = session.scalars(with_lists.where(DatasetBlock.dataset_id.in_(pieces.origins))).all()
     with path.open("wb") as file:
-        file.writelines(decode_blocks(blocks)["bytes"])
-
-
-def copy_pieces(database: Database, dataset_id: str, path: Path) -> list[tuple[int, str, int]]:
-    """Write the blocks end to end, and give the piece's number, the section and the size of each."""
-    order = DatasetBlock.dataset_id, DatasetBlock.section, DatasetBlock.position
-    written = []
-    with database.read() as session, path.open("wb") as file:
-        numbers = {origin: number for number, origin in enumerate(_origins(session, dataset_id))}
-        ours = DatasetBlock.dataset_id.in_(numbers) & (DatasetBlock.section != ITEM_TABLE)
-        query = select(*order, DatasetBlock.data).where(ours).order_by(*order).limit(_BLOCKS_AT_ONCE)
-        rows = session.execute(query).all()
-        while rows:
-            written += [(numbers[origin], section, file.write(data)) for origin, section, _, data in rows]
-            rows = session.execute(query.where(tuple_(*order) > tuple(rows[-1][:3]))).all()
-        _origins(session, dataset_id)  # raises if it has gone meanwhile, perhaps with some blocks
-    return written
+        for block in pieces.blocks(ITEM_TABLE, [max(found or pieces.origins, key=pieces.origins.index)]):
+            file.writelines(decode(block)["bytes"])
 
 
 @cached_within(CATALOGUE_BYTES, pl.DataFrame.estimated_size)
 def load_items(database: Database, dataset_id: str) -> pl.DataFrame:
     """A row an item, in the order of their numbers: label, key, count, any attribute and categories."""
-    frames = _load(database, dataset_id, ITEMS)
-    if len(frames) == 1:
-        return frames[0].rechunk()
-    catalogue, counts, _ = join_items(
-        list(map(catalogue_of, frames)), [each["count"].to_numpy() for each in frames]
-    )
-    return items_frame(catalogue, counts)
+    pieces = _stored(database, dataset_id).pieces
+    items = pieces.summed(ITEMS)
+    if len(pieces.origins) == 1:
+        return items
+    return items_frame(*join_items(catalogue_of(items), items["count"].to_numpy()))
 
 
 def item_rows(items: pl.DataFrame) -> list[dict[str, Any]]:
@@ -132,60 +150,56 @@ def load_catalogue(database: Database, dataset_id: str) -> Catalogue:
     return catalogue_of(load_items(database, dataset_id))
 
 
-def load_transactions(database: Database, dataset_id: str) -> Transactions:
-    frames = _load(database, dataset_id, TRANSACTIONS)
-    if len(frames) == 1:
-        return _whole(frames[0], database, dataset_id)
-    return join(pieces_of(zip(_load(database, dataset_id, ITEMS), frames, strict=True)))
-
-
 @cached_within(CATALOGUE_BYTES, lambda outline: outline.catalogue.size_bytes)
 def load_outline(database: Database, dataset_id: str) -> Transactions:
     """The dataset without its transactions: enough to check the names in a request."""
-    with database.read() as session:
-        (blocks,) = _blocks(session, _origins(session, dataset_id)[:1], TRANSACTIONS, only_first=True)
-    return _whole(decode_blocks(blocks).clear(), database, dataset_id)
-
-
-def _whole(frame: pl.DataFrame, database: Database, dataset_id: str) -> Transactions:
-    counts = load_items(database, dataset_id)["count"].to_numpy()
-    return piece_of(frame, load_catalogue(database, dataset_id), counts).data
-
-
-def dataset_cache(database: Database) -> Callable[[str], Transactions]:
-    """`load_transactions`, keeping those used last. People ask many things of one dataset."""
-    return cached_within(_DATASET_BYTES, lambda data: data.size_bytes)(partial(load_transactions, database))
-
-
-def _origins(session: Session, dataset_id: str) -> list[str]:
-    """The datasets that brought its pieces, ending in itself."""
-    shared = select(SharedPiece.origin_id).select_from(Dataset).outerjoin(SharedPiece)
-    origins = session.scalars(shared.where(Dataset.id == dataset_id).order_by(SharedPiece.position)).all()
-    if not origins:
-        raise _deleted(dataset_id)
-    return [*filter(None, origins), dataset_id]
-
-
-def _blocks(
-    session: Session, origins: list[str], section: str, only_first: bool = False
-) -> list[list[bytes]]:
-    query = select(DatasetBlock.dataset_id, DatasetBlock.data).filter_by(section=section)
-    query = query.where(DatasetBlock.dataset_id.in_(origins)).order_by(
-        DatasetBlock.dataset_id, DatasetBlock.position
+    return replace(
+        _stored(database, dataset_id).pieces.outline, catalogue=load_catalogue(database, dataset_id)
     )
-    found: dict[str, list[bytes]] = {origin: [] for origin in origins}
-    for origin, data in session.execute(query.filter_by(position=0) if only_first else query):
-        found[origin].append(data)
-    if not all(found.values()):
-        raise _deleted(origins[-1])
-    return list(found.values())
 
 
-def _load(database: Database, dataset_id: str, section: str) -> list[pl.DataFrame]:
-    """One frame a piece."""
+def is_small(database: Database, dataset_id: str) -> bool:
+    entries = int(load_items(database, dataset_id)["count"].sum())
+    return entries + _stored(database, dataset_id).transaction_count <= _SMALL
+
+
+def load_transactions(
+    database: Database, dataset_id: str, build: Build = in_memory, check: Callable[[], None] = lambda: None
+) -> Transactions:
+    """`check` is called for each block that is read, now or when the context is first used."""
+    (pieces, count), catalogue = _stored(database, dataset_id), load_catalogue(database, dataset_id)
+    counts, is_whole = (
+        load_items(database, dataset_id)["count"].to_numpy(writable=True),
+        len(pieces.origins) == 1,
+    )
+    if is_whole and is_small(database, dataset_id):
+        frame = decode_blocks(pieces.blocks(TRANSACTIONS, pieces.origins))
+        return transactions_of(frame, catalogue).knowing(counts)
+
+    def batches(number: int) -> Iterator[Piece]:
+        for batch in pieces.batches(number, catalogue if is_whole else None):
+            check()
+            yield batch
+
+    each = [partial(batches, number) for number in range(len(pieces.origins))]
+    return join(load_outline(database, dataset_id), count, counts, each, build)
+
+
+@cached_within(CATALOGUE_BYTES, lambda stored: _PIECE_BYTES * len(stored.pieces.origins))
+def _stored(database: Database, dataset_id: str) -> _Stored:
     with database.read() as session:
-        blocks = _blocks(session, _origins(session, dataset_id), section)
-    return list(map(decode_blocks, blocks))
+        origins, count = _listed(session, dataset_id)
+    return _Stored(StoredPieces(origins, partial(fetch_blocks, database, dataset_id)), count)
+
+
+def _listed(session: Session, dataset_id: str) -> tuple[list[str], int]:
+    shared = (
+        select(SharedPiece.origin_id, Dataset.transaction_count).select_from(Dataset).outerjoin(SharedPiece)
+    )
+    rows = session.execute(shared.where(Dataset.id == dataset_id).order_by(SharedPiece.position)).all()
+    if not rows:
+        raise _deleted(dataset_id)
+    return [*(origin for origin, _ in rows if origin), dataset_id], rows[0].transaction_count
 
 
 def _deleted(dataset_id: str) -> NotFoundError:

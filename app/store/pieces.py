@@ -1,27 +1,42 @@
-"""A piece of a dataset as blocks: one section for its items, and one for its transactions.
+"""A piece of a dataset as blocks, in these sections.
 
-A column of context is stored in its section as `role:name`, such as `segment:Store`. A dataset's first piece
-is whole in itself. Each later one also has the `place` and the `gain` of each transaction.
+| Section        | Holds                                                                                     |
+|----------------|-------------------------------------------------------------------------------------------|
+| `items`        | Its catalogue, and the counts of its `Summary`                                            |
+| `transactions` | Items, ids and context; in all pieces but the first, also each one's `place` and `gain`   |
+| `item_table`   | The product list that came with it, if any                                                |
+| `tally`        | The rest of its `Summary`                                                                 |
+| `all items`, `all tally` | In every sixteenth piece, the sums of those sections so far                     |
+| `stems`        | For each block of transactions, the `stems_of` its ids                                    |
+| `customers`, `digests` | The hashes of its `Index`                                                         |
+
+A column of context is stored as `role:name`, such as `segment:Store`. Release 0.1.0 wrote only the first two
+sections, and appended nothing.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from app.store.blocks import encode, encode_blocks
-from mining.core.arrays import Int64s, Sets, list_column
+from app.store.blocks import BLOCK_ROWS, decode, decode_blocks, encode, encode_blocks
+from mining.core.arrays import Int64s, Mask, Sets, list_column
 from mining.core.catalogue import Catalogue
 from mining.core.context import Context
 from mining.core.transactions import Transactions
-from mining.formats.pieces import Piece
+from mining.formats.pieces import first_index
+from mining.pieces.history import Hashed, Hashes, Index, Summary, concatenated, stems_of, totals
+from mining.pieces.piece import Piece
 
-ITEMS, TRANSACTIONS, ITEM_TABLE = "items", "transactions", "item_table"
+ITEMS, TRANSACTIONS, ITEM_TABLE, TALLY, STEMS = "items", "transactions", "item_table", "tally", "stems"
 
+_HASHES_HEADER = b"ISH\x01"  # then little-endian numbers of 64 bits, which would not compress
+_SUMMED_EVERY = 16  # pieces; part of the format
 _FILE_BLOCK_BYTES = 4 * 2**20
+_LARGE_BLOCKS_AT_ONCE, _SMALL_BLOCKS_AT_ONCE = 8, 256
 _THREADS = 2
 
 
@@ -31,12 +46,30 @@ class Block(NamedTuple):
     data: bytes
 
 
+class Wanted(NamedTuple):
+    """The first blocks of a section, by origin and then position, that come `after` this one."""
+
+    section: str
+    origins: list[str]  # the datasets that brought the pieces
+    after: tuple[str, int]
+    limit: int
+
+
+Found = list[tuple[str, int, bytes]]  # the origin, position and data of each
+
+
 def items_frame(catalogue: Catalogue, counts: Int64s) -> pl.DataFrame:
     columns = {"label": catalogue.labels, "key": catalogue.keys, "attribute": catalogue.attributes}
     return _frame(columns | {"count": pl.Series(counts)} | _stored("category", *catalogue.categories))
 
 
-def blocks_of(piece: Piece, is_first: bool = True) -> Iterator[Block]:
+def catalogue_of(items: pl.DataFrame) -> Catalogue:
+    attributes = items.get_column("attribute", default=None)
+    return Catalogue(items["label"], items["key"], attributes, restored("category", items))
+
+
+def blocks_of(piece: Piece, index: Index, earlier: "StoredPieces | None" = None) -> Iterator[Block]:
+    """`earlier` are the pieces that it is appended to."""
     data, context, amounts = piece.data, piece.data.context, piece.data.context.amounts
     if amounts is not None:
         amounts = list_column(data.rows.offsets, amounts.to_numpy(), amounts.name)
@@ -47,14 +80,29 @@ def blocks_of(piece: Piece, is_first: bool = True) -> Iterator[Block]:
         **_stored("date", context.dates),
         **_stored("segment", *context.segments),
         **_stored("amount", amounts),
-        **({} if is_first else {"place": pl.Series(piece.places), "gain": pl.Series(piece.gains)}),
+        **({"place": pl.Series(piece.places), "gain": pl.Series(piece.gains)} if earlier else {}),
     }
-    for section, frame in (
-        (ITEMS, items_frame(data.catalogue, piece.counts)),
-        (TRANSACTIONS, _frame(transactions)),
-    ):
-        for position, block in enumerate(encode_blocks(frame, _THREADS)):
-            yield Block(section, position, block)
+    frames = {
+        ITEMS: items_frame(*index.summary[:2]),
+        TRANSACTIONS: _frame(transactions),
+        TALLY: index.summary.tally,
+    }
+    if earlier and len(earlier.origins) % _SUMMED_EVERY == 0:
+        catalogue, counts, tally = concatenated([earlier.summary, index.summary])
+        items = items_frame(catalogue, counts)
+        summed = items.group_by(pl.exclude("count"), maintain_order=True).sum().select(items.columns)
+        frames |= {f"all {ITEMS}": summed, f"all {TALLY}": totals(tally)}
+    for section, frame in frames.items():
+        blocks = encode_blocks(frame, _THREADS) if frame.height > BLOCK_ROWS else [encode(frame)]
+        yield from (Block(section, position, block) for position, block in enumerate(blocks))
+    hashes = {
+        STEMS: () if data.ids is None else (stems_of(data.ids[some]) for some in _blockwise(len(data))),
+        "customers": (index.customers[some] for some in _blockwise(len(index.customers))),
+        "digests": [index.digests] * len(index.digests),
+    }
+    for section, arrays in hashes.items():
+        for position, array in enumerate(arrays):
+            yield Block(section, position, _HASHES_HEADER + array.astype("<u8").tobytes())
 
 
 def item_table_blocks(path: Path) -> Iterator[Block]:
@@ -64,36 +112,130 @@ def item_table_blocks(path: Path) -> Iterator[Block]:
             yield Block(ITEM_TABLE, position, encode(pl.DataFrame({"bytes": [piece]})))
 
 
-def catalogue_of(items: pl.DataFrame) -> Catalogue:
-    attributes = items.get_column("attribute", default=None)
-    return Catalogue(items["label"], items["key"], attributes, restored("category", items))
+class StoredPieces:
+    """The pieces of a dataset, of which only what is asked for is read. It is a `History`."""
+
+    def __init__(self, origins: list[str], fetch: Callable[[Wanted], Found]) -> None:
+        self.origins, self._fetch = origins, fetch
+
+    def summed(self, section: str) -> pl.DataFrame:
+        """The `items` or `tally` of all the pieces, in which a key or value may stand several times."""
+        last_sum = (len(self.origins) - 1) // _SUMMED_EVERY * _SUMMED_EVERY
+        blocks = list(self.blocks(f"all {section}" if last_sum else section, [self.origins[last_sum]]))
+        blocks += self.blocks(section, self.origins[last_sum + 1 :])
+        if section == TALLY and not last_sum and self._unindexed:
+            blocks.append(encode(self._unindexed.summary.tally))
+        return decode_blocks(blocks).rechunk()
+
+    def blocks(self, section: str, origins: list[str]) -> Iterator[bytes]:
+        return (data for page in self._pages(section, origins) for _, _, data in page)
+
+    def batches(self, number: int, catalogue: Catalogue | None = None) -> Iterator[Piece]:
+        """Those of one piece. `catalogue` is the piece's own, if that is at hand."""
+        catalogue = catalogue or self._catalogue(number)
+        for position, block in enumerate(self.blocks(TRANSACTIONS, [self.origins[number]])):
+            yield self._batch(block, number, position, catalogue)
+
+    @cached_property
+    def outline(self) -> Transactions:
+        """With no transactions, and no items."""
+        nothing = pl.Series(dtype=pl.String)
+        return transactions_of(self._columns, Catalogue(nothing, nothing))
+
+    @cached_property
+    def summary(self) -> Summary:
+        items = self.summed(ITEMS)
+        return Summary(catalogue_of(items), items["count"].to_numpy(), self.summed(TALLY))
+
+    def knows(self, kind: Hashed, hashes: Hashes) -> Mask:
+        wanted, known = pl.Series(hashes).implode(), [getattr(self._unindexed, kind, hashes[:0])]
+        for page in self._pages(kind, self.origins):
+            stored = _hashes(page)
+            known.append(stored.filter(stored.is_in(wanted)).to_numpy())
+        return np.isin(hashes, np.concatenate(known))
+
+    def batches_with(self, ids: pl.Series) -> Iterator[tuple[int, Piece]]:
+        if self._unindexed:
+            yield from ((0, batch) for batch in self.batches(0))
+        wanted, hits = pl.Series(stems_of(ids)).implode(), set()
+        numbers = {origin: number for number, origin in enumerate(self.origins)}
+        for page in self._pages(STEMS, self.origins):
+            ends = np.cumsum([len(data) // 8 for _, _, data in page])
+            found = np.searchsorted(ends, _hashes(page).is_in(wanted).arg_true().to_numpy(), "right")
+            hits |= {(numbers[page[each][0]], page[each][1]) for each in np.unique(found)}
+        catalogue = cache(self._catalogue)
+        for number, position in sorted(hits):
+            yield number, self._batch(self._block(number, position), number, position, catalogue(number))
+
+    @cached_property
+    def _unindexed(self) -> Index | None:
+        """The index of the first piece, if release 0.1.0 stored it."""
+        if self._fetch(Wanted(TALLY, self.origins[:1], ("", 0), 1)):
+            return None
+        frame = decode_blocks(self.blocks(TRANSACTIONS, self.origins[:1]))
+        return first_index(transactions_of(frame, self._catalogue(0)))
+
+    @cached_property
+    def _columns(self) -> pl.DataFrame:
+        """The last piece is most often the smallest."""
+        return decode(self._block(len(self.origins) - 1, 0)).clear().drop("place", "gain", strict=False)
+
+    def _catalogue(self, number: int) -> Catalogue:
+        return catalogue_of(decode_blocks(self.blocks(ITEMS, [self.origins[number]])).rechunk())
+
+    def _block(self, number: int, position: int) -> bytes:
+        origin = self.origins[number]
+        return self._fetch(Wanted(TRANSACTIONS, [origin], (origin, position - 1), 1))[0][2]
+
+    def _batch(self, block: bytes, number: int, position: int, catalogue: Catalogue) -> Piece:
+        names = [*self._columns.columns, "place", "gain"]
+
+        def column(name: str) -> pl.Series:
+            return decode(block, names.index(name)).to_series()
+
+        data = _transactions(self._columns.columns, column, catalogue)
+        if number:
+            return Piece(data, column("place").to_numpy(), column("gain").to_numpy())
+        return Piece.first(data, position * BLOCK_ROWS)
+
+    def _pages(self, section: str, origins: list[str]) -> Iterator[Found]:
+        limit = _LARGE_BLOCKS_AT_ONCE if section in (TRANSACTIONS, ITEM_TABLE) else _SMALL_BLOCKS_AT_ONCE
+        wanted = Wanted(section, origins, ("", 0), limit)
+        while origins and (page := self._fetch(wanted)):
+            yield page
+            if len(page) < limit:
+                return
+            wanted = wanted._replace(after=page[-1][:2])
 
 
-def piece_of(frame: pl.DataFrame, catalogue: Catalogue, counts: Int64s) -> Piece:
-    customers, dates, amounts = (
-        next(iter(restored(role, frame)), None) for role in ("customer", "date", "amount")
+def transactions_of(frame: pl.DataFrame, catalogue: Catalogue) -> Transactions:
+    return _transactions(frame.columns, frame.get_column, catalogue)
+
+
+def _transactions(names: list[str], column: Callable[[str], pl.Series], catalogue: Catalogue) -> Transactions:
+    def having(role: str) -> tuple[pl.Series, ...]:
+        return _restored(role, names, column)
+
+    def amounts() -> pl.Series | None:
+        return next((pl.Series(each.name, each.to_arrow().flatten()) for each in having("amount")), None)
+
+    context = Context(
+        lambda: next(iter(having("customer")), None),
+        lambda: next(iter(having("date")), None),
+        partial(having, "segment"),
+        amounts,
     )
-    if amounts is not None:
-        amounts = pl.Series(amounts.name, amounts.to_arrow().flatten())
-    context = Context(customers, dates, restored("segment", frame), amounts)
-    data = Transactions(
-        Sets.from_column(frame["items"]), catalogue, frame.get_column("id", default=None), context
-    )
-    if "place" in frame.columns:
-        return Piece(data, frame["place"].to_numpy(), frame["gain"].to_numpy(), counts)
-    return Piece(data, np.arange(len(data)), data.rows.lengths, counts)
-
-
-def pieces_of(sections: Iterable[tuple[pl.DataFrame, pl.DataFrame]]) -> list[Piece]:
-    """From each piece's items and transactions."""
-    return [
-        piece_of(frame, catalogue_of(items.rechunk()), items["count"].to_numpy()) for items, frame in sections
-    ]
+    ids = partial(column, "id") if "id" in names else None
+    return Transactions(Sets.from_column(column("items")), catalogue, ids, context)
 
 
 def restored(role: str, frame: pl.DataFrame) -> tuple[pl.Series, ...]:
-    ours = (frame[name] for name in frame.columns if name.startswith(f"{role}:"))
-    return tuple(column.rechunk().alias(column.name.partition(":")[2]) for column in ours)
+    return _restored(role, frame.columns, frame.get_column)
+
+
+def _restored(role: str, names: Iterable[str], column: Callable[[str], pl.Series]) -> tuple[pl.Series, ...]:
+    ours = (name for name in names if name.startswith(f"{role}:"))
+    return tuple(column(name).rechunk().alias(name.partition(":")[2]) for name in ours)
 
 
 def _stored(role: str, *columns: pl.Series | None) -> dict[str, pl.Series | None]:
@@ -102,3 +244,15 @@ def _stored(role: str, *columns: pl.Series | None) -> dict[str, pl.Series | None
 
 def _frame(columns: dict[str, pl.Series | None]) -> pl.DataFrame:
     return pl.DataFrame({name: column for name, column in columns.items() if column is not None})
+
+
+def _blockwise(count: int) -> Iterator[slice]:
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS))
+
+
+def _hashes(page: Found) -> pl.Series:
+    if not all(data.startswith(_HASHES_HEADER) for _, _, data in page):
+        raise ValueError("A stored block of hashes is damaged, or from a later release.")
+    return pl.Series(
+        np.concatenate([np.frombuffer(data, "<u8", -1, len(_HASHES_HEADER)) for _, _, data in page])
+    )

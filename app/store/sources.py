@@ -25,13 +25,16 @@ from mining.significance.holdout import LostDataError, shared_with
 _SMALL_BYTES = 4 * 2**20  # as stored; about a million lines
 
 
-def load_source(database: Database, workspace: str, spec: Spec) -> SourceJob | None:
+def load_source(
+    database: Database, workspace: str, spec: Spec, load_dataset: Callable[[str], Transactions] | None = None
+) -> SourceJob | None:
+    """Without a `load_dataset`, datasets are decoded into memory."""
     if spec.source_id is None:
         return None
     with database.read() as session:
         job = require_result(owned(session, Job, workspace, spec.source_id))
         stored = _sizes(session, spec.dataset_id, *(each["dataset_id"] for each in _lineage(session, job)))
-    load = cache(partial(load_transactions, database))
+    load = cache(load_dataset or partial(load_transactions, database))
     provenance = provenance_of(database, job, load)
     return SourceJob(
         job.dataset_id,

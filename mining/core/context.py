@@ -1,8 +1,8 @@
 """Who, when, where and how much."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar, cast
 
 import polars as pl
 from numpy.typing import NDArray
@@ -11,29 +11,60 @@ from mining.core.errors import InvalidParameterError, MissingContextError
 
 DATE = pl.Datetime("ms")
 
+Value = TypeVar("Value")
+
+
+class Lazy(Generic[Value]):
+    """A field that may be given a function, which is called on first use. Most jobs use only the items."""
+
+    def __init__(self, default: Value) -> None:
+        self._default = default
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, _: type | None = None) -> Value:
+        if instance is None:
+            return self._default
+        if callable(value := vars(instance)[self._name]):
+            value = vars(instance)[self._name] = value()
+        return cast(Value, value)
+
+    def __set__(self, instance: object, value: Value | Callable[[], Value]) -> None:
+        vars(instance)[self._name] = value
+
+
+class WithLazyFields:
+    def __getstate__(self) -> dict[str, Any]:
+        """Functions cannot be pickled."""
+        return {name: getattr(self, name) for name in list(vars(self))}
+
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class Context(WithLazyFields):
     """Each series bears the name of its column in the file. Items' categories are in the catalogue."""
 
-    customers: pl.Series | None = None  # text, one a transaction; null is nobody in particular
-    dates: pl.Series | None = None  # `DATE`, one a transaction; null if unknown
-    segments: tuple[pl.Series, ...] = ()  # text, one a transaction; null if blank
-    amounts: pl.Series | None = None  # Float64, one for each item of each transaction, as in `rows.items`
+    customers: Lazy[pl.Series | None] = Lazy(None)  # text, one a transaction; null is nobody in particular
+    dates: Lazy[pl.Series | None] = Lazy(None)  # `DATE`, one a transaction; null if unknown
+    segments: Lazy[tuple[pl.Series, ...]] = Lazy(())  # text, one a transaction; null if blank
+    amounts: Lazy[pl.Series | None] = Lazy(None)  # Float64, one for each entry of `rows.items`
 
-    def select(self, rows: NDArray[Any], cells: NDArray[Any]) -> Self:
-        """For the transactions at these places, whose items are at those."""
+    def select(self, rows: NDArray[Any]) -> Self:
+        """For the transactions at these places, with no amounts."""
         return type(self)(
-            None if self.customers is None else self.customers.gather(rows),
-            None if self.dates is None else self.dates.gather(rows),
-            tuple(segment.gather(rows) for segment in self.segments),
-            None if self.amounts is None else self.amounts.gather(cells),
+            lambda: None if self.customers is None else self.customers.gather(rows),
+            lambda: None if self.dates is None else self.dates.gather(rows),
+            lambda: tuple(segment.gather(rows) for segment in self.segments),
         )
 
-    @property
-    def size_bytes(self) -> int:
-        columns = self.customers, self.dates, *self.segments, self.amounts
-        return sum(int(column.estimated_size()) for column in columns if column is not None)
+    def with_amounts(self, source: "Context", change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
+        """With what `change` makes of the amounts of `source`, if it has any."""
+
+        def amounts() -> pl.Series | None:
+            old = source.amounts
+            return None if old is None else pl.Series(old.name, change(old.to_numpy()))
+
+        return type(self)(lambda: self.customers, lambda: self.dates, lambda: self.segments, amounts)
 
 
 def find_column(columns: Sequence[pl.Series], name: str) -> pl.Series | None:

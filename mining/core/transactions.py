@@ -1,19 +1,35 @@
 """A dataset in memory."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Int64s, Sets, numbers_of, offsets_of, sum_by_cell
+from mining.core.arrays import Floats, Int32s, Int64s, Sets, numbers_of, offsets_of, sum_by_cell
 from mining.core.catalogue import Catalogue
-from mining.core.context import Context
+from mining.core.context import Context, Lazy, WithLazyFields
 from mining.core.errors import InvalidParameterError
 
 _MARKS = {"True", "False", "0", "1", "0.0", "1.0"}
+_ENTRIES_AT_ONCE = 2**18  # what is worked out for each entry then fits in the processor's cache
+
+
+def in_batches(offsets: Int64s) -> Iterator[tuple[slice, slice]]:
+    """Consecutive sets with these offsets, and their entries, a bounded number at a time."""
+    cuts = np.searchsorted(offsets, range(_ENTRIES_AT_ONCE, offsets[-1], _ENTRIES_AT_ONCE))
+    for first, end in pairwise([0, *cuts.tolist(), len(offsets) - 1]):
+        yield slice(first, end), slice(offsets[first], offsets[end])
+
+
+def stretch(sets: Sets, numbers: slice) -> Sets:
+    """Consecutive sets, without copying their items."""
+    offsets = sets.offsets[numbers.start : numbers.stop + 1]
+    return Sets(offsets - offsets[0], sets.items[offsets[0] : offsets[-1]])
 
 
 def _is_padding(item: object) -> bool:
@@ -29,10 +45,10 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Transactions:
+class Transactions(WithLazyFields):
     rows: Sets  # one set of item numbers a transaction
     catalogue: Catalogue
-    ids: pl.Series | None = None  # the user's name for each transaction, as text; None numbers them from 1
+    ids: Lazy[pl.Series | None] = Lazy(None)  # noqa: RUF009 - as text; None numbers the transactions from 1
     context: Context = field(default_factory=Context)
     picked_from: Part | None = None
 
@@ -73,15 +89,18 @@ class Transactions:
     def item_count(self) -> int:
         return len(self.catalogue)
 
-    @property
-    def size_bytes(self) -> int:
-        """About what it takes, with its ids and an index of its items."""
-        return 3 * sum(array.nbytes for array in self.rows) + self.context.size_bytes
-
     @cached_property
     def item_counts(self) -> Int64s:
         """How many transactions hold each item."""
-        return np.bincount(self.rows.items, minlength=self.item_count)
+        counts, step = np.zeros(self.item_count, np.int64), max(_ENTRIES_AT_ONCE, self.item_count)
+        for start in range(0, len(self.rows.items), step):
+            counts += np.bincount(self.rows.items[start : start + step], minlength=self.item_count)
+        return counts
+
+    def knowing(self, item_counts: Int64s) -> Self:
+        """Spares a pass over the rows."""
+        vars(self)["item_counts"] = item_counts
+        return self
 
     @cached_property
     def customer_numbers(self) -> Int32s:
@@ -102,21 +121,51 @@ class Transactions:
 
     def select(self, rows: Int64s) -> Self:
         """These transactions, with their ids and context, and the same catalogue."""
-        cells, (whole, places) = self.rows.cells_of(rows), self.part
-        sets = Sets(offsets_of(self.rows.offsets[1:][rows] - self.rows.offsets[rows]), self.rows.items[cells])
-        context = self.context.select(rows, cells)
-        return type(self)(sets, self.catalogue, self.ids_of(rows), context, Part(whole, places[rows]))
+        offsets = offsets_of(self.rows.offsets[1:][rows] - self.rows.offsets[rows])
+
+        def taken(values: NDArray[Any]) -> NDArray[Any]:
+            chosen = np.empty(offsets[-1], values.dtype)
+            for some, cells in in_batches(offsets):
+                chosen[cells] = values[self.rows.cells_of(rows[some])]
+            return chosen
+
+        whole, places = self.picked_from or (self, None)
+        return type(self)(
+            Sets(offsets, taken(self.rows.items)),
+            self.catalogue,
+            lambda: self.ids_of(rows),
+            self.context.select(rows).with_amounts(self.context, taken),
+            Part(whole, np.array(rows, np.int64) if places is None else places[rows]),
+        )
 
     def relabelled(self, catalogue: Catalogue, numbers: Int32s) -> Self:
         """With item i as item `numbers[i]` of another catalogue, or left out for -1. Amounts add up."""
-        items = numbers[self.rows.items]
-        stays = items >= 0
-        owners, items = self.rows.owners()[stays], items[stays]
-        rows, context = Sets.from_pairs(owners, items, len(self), len(catalogue)), self.context
-        if (amounts := context.amounts) is not None:
-            sums = sum_by_cell(rows, owners, items, amounts.to_numpy()[stays])
-            context = replace(context, amounts=pl.Series(amounts.name, sums))
-        return type(self)(rows, catalogue, self.ids, context, self.part)
+
+        def pairs() -> Iterator[tuple[slice, slice, Any, Int32s, Int32s]]:
+            for some, cells in in_batches(self.rows.offsets):
+                old = stretch(self.rows, some)
+                stays = (items := numbers[old.items]) >= 0
+                yield some, cells, stays, old.owners()[stays], items[stays]
+
+        offsets, room = np.zeros(len(self) + 1, np.int64), np.empty(len(self.rows.items), np.int32)
+        for some, _, _, owners, items in pairs():
+            new, used = (
+                Sets.from_pairs(owners, items, some.stop - some.start, len(catalogue)),
+                offsets[some.start],
+            )
+            offsets[some.start : some.stop + 1] = used + new.offsets
+            room[used : used + len(new.items)] = new.items
+        rows = Sets(offsets, room[: offsets[-1]])
+
+        def summed(amounts: Floats) -> Floats:
+            sums = np.empty(len(rows.items))
+            for some, cells, stays, owners, items in pairs():
+                new = sum_by_cell(stretch(rows, some), owners, items, amounts[cells][stays])
+                sums[offsets[some.start] : offsets[some.stop]] = new
+            return sums
+
+        context = self.context.with_amounts(self.context, summed)
+        return type(self)(rows, catalogue, lambda: self.ids, context, self.part)
 
     def highest_count(self, excluded: Sequence[int] = ()) -> int:
         return int(np.delete(self.item_counts, list(excluded)).max(initial=0))
@@ -125,8 +174,12 @@ class Transactions:
         """The same transactions and catalogue, with these items taken out of every row."""
         if not items:
             return self
-        stays = ~np.isin(self.rows.items, items)
-        rows = Sets(offsets_of(stays)[self.rows.offsets], self.rows.items[stays])
-        amounts = self.context.amounts
-        context = self.context if amounts is None else replace(self.context, amounts=amounts.filter(stays))
-        return replace(self, rows=rows, context=context, picked_from=self.part)
+        is_kept = np.ones(self.item_count, np.bool_)
+        is_kept[list(items)] = False
+        stays, lengths = np.empty(len(self.rows.items), np.bool_), np.empty(len(self), np.int64)
+        for some, cells in in_batches(self.rows.offsets):
+            stays[cells] = is_kept[self.rows.items[cells]]
+            lengths[some] = stretch(self.rows, some).sums(stays[cells])
+        rows = Sets(offsets_of(lengths), self.rows.items[stays])
+        context = self.context.with_amounts(self.context, lambda amounts: amounts[stays])
+        return type(self)(rows, self.catalogue, lambda: self.ids, context, self.part)

@@ -77,14 +77,12 @@ def append(
 ) -> Reading:
     """The old reading and a further file, read with its options. Orders that both hold count once."""
     from mining.formats.appending import read_addition
-    from mining.formats.pieces import Piece, join
+    from mining.formats.pieces import Pieces
 
-    options, first = options or ReadOptions(), Piece.first(old.transactions)
+    options, pieces = options or ReadOptions(), Pieces(old.transactions)
     source, table = _sources(path, item_table, options.following(old.report.options))
-    piece, items, _, report = read_addition(
-        source, options, limits or Limits(), old.report, table, lambda: [first]
-    )
-    return Reading(join([first, piece], items), old.layout, report)
+    pieces.later.append(read_addition(source, options, limits or Limits(), old.report, table, lambda: pieces))
+    return Reading(pieces.joined(), old.layout, pieces.later[-1].report)
 
 
 def column_names(path: Data, options: ReadOptions | None = None) -> list[str]:

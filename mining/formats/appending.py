@@ -1,15 +1,14 @@
 """What a further file adds to a dataset. Nothing that the dataset already holds counts twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import date, timedelta
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
-from mining.core.catalogue import as_typed_loosely
+from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.context import Context
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
@@ -20,20 +19,16 @@ from mining.formats.choices import label_of
 from mining.formats.containers import Source, open_container
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.pieces import JoinedItems, Piece, join_facts, join_items
+from mining.formats.pieces import Addition, digests_of, join_items
 from mining.formats.reader import Reader, ambiguous
 from mining.formats.report import COLUMNS_LISTED, Appended, Reading, Report
 from mining.formats.values.names import names_a_code, role_of
+from mining.pieces.history import DAY, LENGTH, History, Index, Summary, concatenated, customers_of, totals
+from mining.pieces.overlap import Overlap
 
 _DAY_MILLISECONDS = 86_400_000
 _MOST_CLASHES = 0.3  # of a file's transactions; with more, its ids have started again
-
-
-class Addition(NamedTuple):
-    piece: Piece
-    items: JoinedItems  # of the whole
-    transaction_count: int
-    report: Report  # its lines are the new file's, and its figures are the whole's
+_VALUES_LISTED = 1000
 
 
 def options_to_append(options: ReadOptions, old: Report) -> ReadOptions:
@@ -62,47 +57,70 @@ def read_addition(
     limits: Limits,
     old: Report,
     item_table: Source | None,
-    load_pieces: Callable[[], Sequence[Piece]],
+    load_history: Callable[[], History],
 ) -> Addition:
     data, layout, report = _read(source, options_to_append(options, old), limits, old, item_table)
     if layout != old.options.layout:
         raise InvalidParameterError(
             f"append_to: that dataset's layout is {old.options.layout}, not {layout}."
         )
-    pieces = list(load_pieces())
-    ids, facts = join_facts(pieces)
-    data = _in_the_terms_of(pieces, facts, data, report)
-    count = max(int(piece.places.max(initial=-1)) for piece in pieces) + 1
-    places = _places(pieces, ids, data, count)
+    history, read = load_history(), len(data)
+    outline, before = history.outline, history.summary
+    count = int(_tallied(before.tally, LENGTH)["count"].sum())
+    data = _in_the_terms_of(outline, before, data, report)
+    if len(digests := digests_of(data)) and history.knows("digests", digests).any():
+        data = replace(data.select(np.arange(0)), ids=None if data.ids is None else data.ids.clear())
+    overlap = Overlap(history, data, None if data.ids is None else ~data.ids.str.contains(NAMELESS))
+    _refuse_restarted_ids(overlap, data, count, report)
+    piece, counts, tally, gained = overlap.remainder(count)
 
-    is_held, is_repeat = _held(pieces, data, places, count)
-    _refuse_restarted_ids(facts, data, places, count, is_repeat, report)
-    owners = data.rows.owners()
-    stays = ~(is_held & is_repeat[owners])
-    counts = np.bincount(data.rows.items[~is_held], minlength=data.item_count)
-    lengths = np.zeros(max(count, int(places.max()) + 1), np.int64)
-    for each in pieces:
-        lengths[each.places] += each.gains
-    gains = np.bincount(owners[~is_held], minlength=len(data))
-    lengths[places] += gains
-    piece = _only(Piece(data, places, gains, counts), stays, (places >= count) | (data.rows.sums(stays) > 0))
+    used = np.flatnonzero(piece.data.item_counts)
+    items, numbers = only_items(data.catalogue, used), np.zeros(data.item_count, np.int32)
+    numbers[used] = np.arange(len(used))
+    rows = piece.data.rows._replace(items=numbers[piece.data.rows.items])
+    piece = piece._replace(data=replace(piece.data, rows=rows, catalogue=items, picked_from=None))
+    if len(customers := customers_of(gained)):
+        customers = customers[~history.knows("customers", customers)]
+    own = Index(Summary(items, counts[used], tally), customers, digests)
 
-    pieces.append(piece)
-    items = join_items([each.data.catalogue for each in pieces], [each.counts for each in pieces])
-    check_item_count(len(items.catalogue), limits)
-    amounts = pieces[0].data.context.amounts
-    added = len(lengths) - count
-    appended = Appended(added=added, continued=len(piece.data) - added, repeated=len(data) - len(piece.data))
+    whole, added = concatenated([before, own.summary]), int((piece.places >= count).sum())
+    catalogue, counts = join_items(whole.items, whole.counts)
+    check_item_count(len(catalogue), limits)
+    appended = Appended(added=added, continued=len(piece.data) - added, repeated=read - len(piece.data))
     notes = [f"{appended.repeated:,} of its transactions had been read before, and count once."]
-    figures = {
-        "lengths": lengths_of(np.bincount(lengths)),
-        "top_items": top_items(items.catalogue, items.counts, len(lengths)),
-        "context": context_facts(replace(join_facts(pieces)[1], amounts=amounts), items.catalogue),
+    figures = _figures(totals(whole.tally), data.context, catalogue, old, len(customers)) | {
+        "top_items": top_items(catalogue, counts, count + added),
         "bin_edges": old.bin_edges | report.bin_edges,
         "appended": appended,
         "notes": report.notes + notes * bool(appended.repeated),
     }
-    return Addition(piece, items, len(lengths), report.model_copy(update=figures))
+    return Addition(piece, own, count + added, len(catalogue), report.model_copy(update=figures))
+
+
+def _tallied(tally: pl.DataFrame, column: int) -> pl.DataFrame:
+    return tally.filter(tally["column"] == column)
+
+
+def _figures(
+    tally: pl.DataFrame, context: Context, catalogue: Catalogue, old: Report, new_customers: int
+) -> dict[str, object]:
+    """The whole's lengths and context, from its tally."""
+    lengths, known = _tallied(tally, LENGTH), old.context.customer_count
+    days = [date(1970, 1, 1) + timedelta(int(day)) for day in _tallied(tally, DAY)["value"]]
+    named = context_facts(
+        context.select(np.arange(0)).with_amounts(context, lambda each: each[:0]), catalogue
+    )
+    facts = {
+        "customer_count": None if known is None else known + new_customers,
+        "first_date": min(days, default=None),
+        "last_date": max(days, default=None),
+        "segment_values": {
+            name: _tallied(tally, number)["value"].head(_VALUES_LISTED).to_list()
+            for number, name in enumerate(named.segments)
+        },
+    }
+    histogram = np.bincount(lengths["value"].cast(int), lengths["count"]).astype(np.int64)
+    return {"lengths": lengths_of(histogram), "context": named.model_copy(update=facts)}
 
 
 def _read(source: Source, options: ReadOptions, limits: Limits, old: Report, table: Source | None) -> Reading:
@@ -118,10 +136,12 @@ def _read(source: Source, options: ReadOptions, limits: Limits, old: Report, tab
     return Reader(source, options, limits, old, table).read()
 
 
-def _in_the_terms_of(pieces: list[Piece], facts: Context, data: Transactions, report: Report) -> Transactions:
+def _in_the_terms_of(
+    first: Transactions, summary: Summary, data: Transactions, report: Report
+) -> Transactions:
     """With the old dataset's columns of context, and its spellings of keys and segments."""
-    first, context, catalogue, options = pieces[0].data, data.context, data.catalogue, report.options
-    ours = first.ids, facts.customers, facts.dates, first.context.amounts
+    facts, context, catalogue, options = first.context, data.context, data.catalogue, report.options
+    ours = first.ids, facts.customers, facts.dates, facts.amounts
     theirs = data.ids, context.customers, context.dates, context.amounts
     lacking = [
         old.name or "id" for old, new in zip(ours, theirs, strict=True) if old is not None and new is None
@@ -136,7 +156,7 @@ def _in_the_terms_of(pieces: list[Piece], facts: Context, data: Transactions, re
         None if old is None or new is None else new.alias(old.name)
         for old, new in zip(ours, theirs, strict=True)
     )
-    keys = pl.concat([piece.data.catalogue.keys for piece in pieces])
+    keys = summary.items.keys
     if options.case is None and catalogue.keys.str.contains(r"\D").any():
         _ask_about_case(keys, catalogue.keys, options)
 
@@ -158,9 +178,10 @@ def _in_the_terms_of(pieces: list[Piece], facts: Context, data: Transactions, re
 
     given = {each.name.lower(): each for each in catalogue.categories}
     blank = pl.repeat(None, len(catalogue), dtype=pl.String, eager=True)
-    categories = (spelled(given.get(old.name.lower(), blank), old) for old in first.catalogue.categories)
+    categories = (spelled(given.get(old.name.lower(), blank), old) for old in summary.items.categories)
     catalogue = replace(catalogue, keys=spelled(catalogue.keys, keys), categories=tuple(categories))
-    segments = tuple(map(spelled, context.segments, facts.segments))
+    known = (_tallied(summary.tally, n)["value"].alias(each.name) for n, each in enumerate(facts.segments))
+    segments = tuple(map(spelled, context.segments, known))
     return Transactions(data.rows, catalogue, ids, Context(customers, dates, segments, amounts))
 
 
@@ -173,85 +194,8 @@ def _ask_about_case(old: pl.Series, new: pl.Series, options: ReadOptions) -> Non
         raise ambiguous([question.model_copy(update={"labels": labels, "outcomes": [None] * len(labels)})])
 
 
-def _places(pieces: list[Piece], ids: pl.Series | None, data: Transactions, count: int) -> Int64s:
-    """Each transaction's place in the whole. Those with no id are known only as part of the same file."""
-    places = np.full(len(data), -1)
-    for piece in pieces:
-        if _are_the_same(piece.data, data):
-            return piece.places
-    if ids is not None and data.ids is not None:
-        named = data.ids.to_frame("id").with_row_index("row").filter(~data.ids.str.contains(NAMELESS))
-        known = ids.to_frame("id").with_row_index("place").join(named, on="id")
-        places[known["row"].to_numpy()] = known["place"].to_numpy()
-    fresh = np.flatnonzero(places < 0)
-    places[fresh] = count + np.arange(len(fresh))
-    return places
-
-
-def _are_the_same(one: Transactions, other: Transactions) -> bool:
-    def columns(data: Transactions) -> list[pl.Series]:
-        context = data.context
-        optional = data.ids, context.customers, context.dates
-        return [
-            data.catalogue.keys.gather(data.rows.items),
-            *context.segments,
-            *(c for c in optional if c is not None),
-        ]
-
-    return np.array_equal(one.rows.offsets, other.rows.offsets) and all(
-        map(pl.Series.equals, columns(one), columns(other))
-    )
-
-
-def _cells(data: Transactions, places: Int64s, rows: Int64s) -> pl.DataFrame:
-    cells, amounts = data.rows.cells_of(rows), data.context.amounts
-    return pl.DataFrame(
-        {
-            "cell": cells,
-            "place": np.repeat(places[rows], data.rows.lengths[rows]),
-            "key": data.catalogue.keys.gather(data.rows.items[cells]),
-            "amount": np.zeros(len(cells)) if amounts is None else amounts.gather(cells),
-        }
-    )
-
-
-def _held(pieces: list[Piece], data: Transactions, places: Int64s, count: int) -> tuple[Mask, Mask]:
-    """Which entries the dataset holds already, and which transactions are sent again.
-
-    An order is sent again if one of its two versions lies within the other, amounts included. Otherwise the
-    new lines go on from the old ones, and amounts add up as they do in one file.
-    """
-    is_held, is_repeat = np.zeros(len(data.rows.items), bool), places < count
-    if not len(rows := np.flatnonzero(is_repeat)):
-        return is_held, is_repeat
-    is_met = np.zeros(count, bool)
-    is_met[places[rows]] = True
-    parts = [
-        _cells(piece.data, piece.places, met).with_columns(piece=number)
-        for number, piece in enumerate(pieces)
-        if len(met := np.flatnonzero(is_met[piece.places]))
-    ]
-    old, new = pl.concat(parts), _cells(data, places, rows)
-    whole = old.group_by("place", "key").agg(pl.col("amount").sum())
-    is_held[new.join(whole, on=["place", "key"])["cell"].to_numpy()] = True
-
-    # An order that spans two files may come again as either part, or whole.
-    old = pl.concat([old.drop("cell"), whole.with_columns(piece=-1)]).with_columns(
-        size=pl.len().over("place", "piece")
-    )
-    pairs = new.with_columns(size=pl.len().over("place")).join(old, on=["place", "key"])
-    alike = pairs.filter((pl.col("amount") - pl.col("amount_right")).abs() < 1e-6).group_by("place", "piece")
-    is_within = (pl.len() == pl.first("size")) | (
-        (pl.len() == pl.first("size_right")) & (pl.first("piece") < 0)
-    )
-    again = alike.agg(is_within=is_within).filter("is_within")["place"].to_numpy()
-    return is_held, is_repeat & (np.isin(places, again) | (data.rows.lengths == 0))
-
-
-def _refuse_restarted_ids(
-    facts: Context, data: Transactions, places: Int64s, count: int, is_repeat: Mask, report: Report
-) -> None:
-    rows, options, new = np.flatnonzero(places < count), report.options, data.context
+def _refuse_restarted_ids(overlap: Overlap, data: Transactions, count: int, report: Report) -> None:
+    rows, options, facts, new = overlap.rows, report.options, overlap.context, data.context
     if data.ids is None or not len(rows):
         return
     clashes = np.zeros(len(rows), bool)
@@ -262,7 +206,7 @@ def _refuse_restarted_ids(
             strict=True,
         ):
             if old is not None and own is not None:
-                old, own = old.gather(places[rows]), own.gather(rows)
+                old, own = old.gather(rows), own.gather(rows)
                 differ = (
                     (old - own).dt.total_milliseconds().abs() >= _DAY_MILLISECONDS
                     if old.dtype.is_temporal()
@@ -270,7 +214,7 @@ def _refuse_restarted_ids(
                 )
                 clashes |= differ.fill_null(False).to_numpy()
         if options.layout != "long" or options.item_separator:  # a line is a whole transaction
-            clashes |= ~is_repeat[rows]
+            clashes |= ~overlap.is_repeat[rows]
     if clashes.sum() > max(1, _MOST_CLASHES * min(count, len(data))):
         raise InvalidParameterError(
             f"append_to: {clashes.sum():,} ids, such as {quoted(data.ids[int(rows[clashes][0])])}, name "
@@ -278,18 +222,3 @@ def _refuse_restarted_ids(
             "file anew, with the date or store as a further transaction_column, or with an empty one if a "
             "line is a transaction."
         )
-
-
-def _only(piece: Piece, cells: Mask, rows: Mask) -> Piece:
-    """With only these entries and transactions, and the items that they hold."""
-    data, catalogue = piece.data, piece.data.catalogue
-    used = np.flatnonzero(np.bincount(data.rows.items[cells], minlength=len(catalogue)))
-    kept = np.flatnonzero(rows)
-    items: Int32s = np.searchsorted(used, data.rows.items[cells]).astype(np.int32)
-    part = Transactions(
-        Sets(offsets_of(data.rows.sums(cells)[kept]), items),
-        only_items(catalogue, used),
-        None if data.ids is None else data.ids.gather(kept),
-        data.context.select(kept, np.flatnonzero(cells)),
-    )
-    return Piece(part, piece.places[kept], piece.gains[kept], piece.counts[used])

@@ -1,133 +1,110 @@
-"""A dataset that has grown is a list of pieces, each with its own catalogue. Items are matched by key."""
+"""The catalogue of a dataset that has grown, and such a dataset in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Sets, numbers_of, offsets_of
+from mining.core.arrays import Int64s, Mask, numbers_of
 from mining.core.catalogue import Catalogue, as_typed_loosely
-from mining.core.context import Context
 from mining.core.transactions import Transactions
-from mining.formats.build.entries import Entries
-from mining.formats.build.labels import told_apart
+from mining.formats.build.keys import NAMELESS
+from mining.formats.build.labels import only_items, told_apart
+from mining.formats.report import Report
+from mining.pieces import history, joining
+from mining.pieces.history import Hashed, Hashes, Index, Summary
+from mining.pieces.piece import Piece
 
 
-class Piece(NamedTuple):
-    data: Transactions
-    # For each transaction, its place in the whole. It is an earlier piece's if an order spans two files.
-    places: Int64s
-    gains: Int64s  # for each transaction, the items that it holds only thanks to this piece
-    counts: Int64s  # for each item, the transactions that hold it only thanks to this piece
-
-    @classmethod
-    def first(cls, data: Transactions) -> "Piece":
-        return cls(data, np.arange(len(data)), data.rows.lengths, data.item_counts)
+class Addition(NamedTuple):
+    piece: Piece
+    own: Index
+    transaction_count: int  # of the whole, as are the items and the report's figures
+    item_count: int
+    report: Report
 
 
-class JoinedItems(NamedTuple):
-    catalogue: Catalogue
-    counts: Int64s
-    numbers: list[Int32s]  # for each item of each piece, its number in the whole
-
-
-def join_items(catalogues: Sequence[Catalogue], counts: Sequence[Int64s]) -> JoinedItems:
+def join_items(items: Catalogue, counts: Int64s) -> tuple[Catalogue, Int64s]:
     """Where pieces disagree on an item's label or category, the one with most transactions counts."""
-    keys, weights = pl.concat([each.keys for each in catalogues], rechunk=True), np.concatenate(counts)
-    items = numbers_of(keys)
-    some_row = np.zeros(items.max() + 1, np.int64)
-    some_row[items] = np.arange(len(items))
+    numbers = numbers_of(items.keys)
+    some_row = np.zeros(numbers.max() + 1, np.int64)
+    some_row[numbers] = np.arange(len(numbers))
 
-    def usual(columns: Sequence[pl.Series], is_weak: pl.Expr) -> pl.Series:
-        texts = pl.concat(columns, rechunk=True)
-        chosen = texts.gather(some_row)
-        disputed = np.zeros(len(some_row), bool)
-        disputed[items[chosen.gather(items).ne_missing(texts).to_numpy()]] = True
+    def usual(texts: pl.Series, is_weak: pl.Expr) -> pl.Series:
+        chosen, disputed = texts.gather(some_row), np.zeros(len(some_row), bool)
+        disputed[numbers[chosen.gather(numbers).ne_missing(texts).to_numpy()]] = True
         if not disputed.any():
             return chosen
-        votes = pl.DataFrame({"item": items, "key": keys, "text": texts, "count": weights}).filter(
-            disputed[items]
-        )
-        votes = votes.group_by("item", "key", "text").sum()
+        votes = pl.DataFrame({"item": numbers, "key": items.keys, "text": texts, "count": counts})
+        votes = votes.filter(disputed[numbers]).group_by("item", "key", "text").sum()
         votes = votes.sort(is_weak, -pl.col("count"), "text").unique("item", keep="first")
         return chosen.scatter(votes["item"], votes["text"])
 
-    text, first, distinct = pl.col("text"), catalogues[0], keys.gather(some_row)
-    labels = usual(
-        [each.labels for each in catalogues], as_typed_loosely(text) == as_typed_loosely(pl.col("key"))
-    )
-    if not labels.equals(distinct):
+    text, keys = pl.col("text"), items.keys.gather(some_row)
+    labels = usual(items.labels, as_typed_loosely(text) == as_typed_loosely(pl.col("key")))
+    if not labels.equals(keys):
         # Two items may have one name in two pieces, and one of them may bear its key already.
-        names = labels.str.strip_suffix(" (" + distinct + ")")
-        labels = told_apart(distinct, names).zip_with(names == labels, labels)
+        names = labels.str.strip_suffix(" (" + keys + ")")
+        labels = told_apart(keys, names).zip_with(names == labels, labels)
+    attributes = None if items.attributes is None else usual(items.attributes, text.is_null())
+    joined = Catalogue(
+        labels, keys, attributes, tuple(usual(each, text.is_null()) for each in items.categories)
+    )
     order = labels.arg_sort().to_numpy()
-    attributes = [each.attributes for each in catalogues if each.attributes is not None]
-    catalogue = Catalogue(
-        labels.gather(order),
-        distinct.gather(order),
-        usual(attributes, text.is_null()).gather(order) if attributes else None,
-        tuple(
-            usual([each.categories[number] for each in catalogues], text.is_null()).gather(order)
-            for number in range(len(first.categories))
-        ),
-    )
-    rank = np.zeros(len(order), np.int32)
-    rank[order] = np.arange(len(order))
-    numbers = rank[items]
-    totals = np.bincount(numbers, weights, len(order)).astype(np.int64)
-    return JoinedItems(
-        catalogue, totals, np.split(numbers, offsets_of(np.array(list(map(len, catalogues))))[1:-1])
-    )
+    return only_items(joined, order), np.bincount(numbers, counts).astype(np.int64)[order]
 
 
-def join_facts(pieces: Sequence[Piece]) -> tuple[pl.Series | None, Context]:
-    """The ids, and the context without amounts. An order in two pieces takes its earliest date."""
-    places = np.concatenate([piece.places for piece in pieces])
-    is_new = places > np.maximum.accumulate(np.concatenate([[-1], places[:-1]]))
-
-    def joined(columns: Sequence[pl.Series | None]) -> pl.Series | None:
-        if columns[0] is None:
-            return None
-        values = pl.concat([column for column in columns if column is not None], rechunk=True)
-        if is_new.all():
-            return values
-        later = pl.DataFrame({"place": places, "value": values}).filter(np.isin(places, places[~is_new]))
-        value = pl.col("value")
-        later = later.group_by("place").agg(
-            value.min() if values.dtype.is_temporal() else value.drop_nulls().first()
-        )
-        return values.filter(is_new).scatter(later["place"], later["value"])
-
-    contexts = [piece.data.context for piece in pieces]
-    segments = map(joined, zip(*(each.segments for each in contexts), strict=True))
-    context = Context(
-        joined([each.customers for each in contexts]),
-        joined([each.dates for each in contexts]),
-        tuple(segment for segment in segments if segment is not None),
-    )
-    return joined([piece.data.ids for piece in pieces]), context
+def digests_of(data: Transactions) -> Hashes:
+    """Transactions with no id are known again only as part of the same file."""
+    is_named = data.ids is not None and not data.ids.str.contains(NAMELESS).any()
+    return np.empty(0, np.uint64) if is_named else history.digest_of(data)
 
 
-def join(pieces: Sequence[Piece], items: JoinedItems | None = None) -> Transactions:
-    """`items` saves the work of `join_items`, if that has been done."""
-    if len(pieces) == 1:
-        return pieces[0].data
-    items = items or join_items(
-        [piece.data.catalogue for piece in pieces], [piece.counts for piece in pieces]
-    )
-    entries = Entries(
-        np.concatenate([np.repeat(p.places.astype(np.int32), p.data.rows.lengths) for p in pieces]),
-        np.concatenate(
-            [numbers.take(p.data.rows.items) for p, numbers in zip(pieces, items.numbers, strict=True)]
-        ),
-    )
-    ids, context = join_facts(pieces)
-    if amounts := [each for piece in pieces if (each := piece.data.context.amounts) is not None]:
-        context = replace(
-            context, amounts=pl.Series(amounts[0].name, entries.sums(pl.concat(amounts).to_numpy()))
-        )
-    count = max(int(piece.places.max(initial=-1)) for piece in pieces) + 1
-    rows = Sets.from_pairs(entries.transactions, entries.items, count, len(items.catalogue))
-    return Transactions(rows, items.catalogue, ids, context)
+def first_index(data: Transactions) -> Index:
+    summary = Summary(data.catalogue, data.item_counts, history.tally_of(data.rows.lengths, data.context))
+    return Index(summary, history.customers_of(data.context), digests_of(data))
+
+
+class Pieces:
+    """A `History` in memory."""
+
+    def __init__(self, first: Transactions) -> None:
+        """`first` may be what `joined` gave, which then stands for its pieces."""
+        self.outline, later = _joined_from.get(first, (first, ()))
+        self.later = list(later)
+
+    @cached_property
+    def _first_index(self) -> Index:
+        return first_index(self.outline)
+
+    def _indexes(self) -> list[Index]:
+        return [self._first_index, *(each.own for each in self.later)]
+
+    def _pieces(self) -> list[Piece]:
+        return [Piece.first(self.outline), *(each.piece for each in self.later)]
+
+    @property
+    def summary(self) -> Summary:
+        return history.concatenated([each.summary for each in self._indexes()])
+
+    def knows(self, kind: Hashed, hashes: Hashes) -> Mask:
+        return np.isin(hashes, np.concatenate([getattr(each, kind) for each in self._indexes()]))
+
+    def batches_with(self, _: pl.Series) -> Iterable[tuple[int, Piece]]:
+        return enumerate(self._pieces())
+
+    def joined(self) -> Transactions:
+        if not self.later:
+            return self.outline
+        catalogue, counts = join_items(*self.summary[:2])
+        outline, count = replace(self.outline, catalogue=catalogue), self.later[-1].transaction_count
+        whole = joining.join(outline, count, counts, [partial(list, [each]) for each in self._pieces()])
+        _joined_from[whole] = self.outline, tuple(self.later)
+        return whole
+
+
+_joined_from: WeakKeyDictionary[Transactions, tuple[Transactions, tuple[Addition, ...]]] = WeakKeyDictionary()

@@ -30,7 +30,7 @@ from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, s
 from app.api.repeats import Repeatable
 from app.api.routes.uploads import Name
 from app.core.errors import InvalidRequestError
-from app.ingest.parser import Assignment, Parsed, StoredPieces
+from app.ingest.parser import Assignment, Parsed
 from app.ingest.parser_pool import ParserPool
 from app.results.cache import Cached
 from app.store import datasets, deletion
@@ -46,7 +46,7 @@ from mining.formats.report import ContextFacts
 @asynccontextmanager
 async def _keep_parsers(app: FastAPI) -> AsyncIterator[None]:
     clear_abandoned(app.state.settings)
-    app.state.parsers = ParserPool(app.state.settings)
+    app.state.parsers = ParserPool(app.state.settings, app.state.database)
     await app.state.parsers.warm()
     yield
     await app.state.parsers.close()
@@ -155,10 +155,7 @@ async def _incoming(
         await run_in_threadpool(copy_upload, database, table, table_path)
     elif like and report and report.options.item_table and query.item_table is None:
         await run_in_threadpool(datasets.copy_item_table, database, like.id, table_path)
-    old = None
-    if query.append_to:
-        blocks = await run_in_threadpool(datasets.copy_pieces, database, query.append_to, folder / "pieces")
-        old = StoredPieces(file=folder / "pieces", blocks=blocks)
+    old = await run_in_threadpool(datasets.origins_of, database, query.append_to) if query.append_to else []
     assignment = Assignment(
         file=path,
         blocks=None,

@@ -2,12 +2,14 @@
 
 from itertools import pairwise
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining import formats
 from mining.core.errors import InvalidParameterError
+from mining.pieces.history import text_hashes
 from tests.files import amounts_of, rows_of
 
 HEADER = "order,sku,name,amount,customer,date,store,category\n"
@@ -83,6 +85,19 @@ def test_a_small_file_is_read_as_the_first_was(first, more):
 
 def test_the_same_baskets_sent_twice_count_once():
     assert rows_of(grown("a,b\na\n", "a,b\r\na").transactions) == [["a", "b"], ["a"]]
+
+
+def test_a_file_with_no_ids_is_known_again_after_others():
+    reading = grown("a,b\n", "c\n", "b,c\n", "c\n", "a,b\n")
+    assert rows_of(reading.transactions) == [["a", "b"], ["c"], ["b", "c"]]
+
+
+def test_hashes_of_texts_stay_as_they_were_stored():
+    texts = ["", "a", "a\0", "12345678", "123456789", "123456780", "é" * 40]
+    together = text_hashes(pl.Series(texts)).tolist()
+    assert together == [text_hashes(pl.Series(texts)[n : n + 1]).item() for n in range(len(texts))]
+    assert len(set(together)) == len(texts)
+    assert together[4] == 0xE03C8B1DEF1AD15A
 
 
 def test_the_first_files_filter_and_order_of_dates_hold():
