@@ -4,7 +4,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.generated import baskets, dense_rows
+from benchmarks.generated import baskets, dense_rows, quest, records
 from mining import Transactions
 from mining.formats import ReadOptions, read
 from tests.data import PUBLIC
@@ -24,6 +24,8 @@ GENERATED = {
     "long dense rows": lambda: dense_rows(5000, 300),
     "heavy tail": lambda: baskets(200_000, 50_000, 12, 5000),
     "million rows": lambda: baskets(1_000_000, 2000, 6, 500),
+    "long sparse rows": lambda: quest(100_000, 40, 10),
+    "accident reports": lambda: records(340_000, 36),
 }
 
 

@@ -8,22 +8,26 @@ import numpy as np
 
 from mining.core.arrays import Int32s, Int64s, offsets_of
 from mining.kernels.jit import borrowing, inline
-from mining.kernels.machine import pointer
+from mining.kernels.machine import Pointer, pointer
+
+
+@inline
+def find_rank(ranks: Pointer, first: int, size: int, rank: int) -> int:
+    """Which of `size` nodes from the `first` has this rank, or -1."""
+    if size == 0:
+        return -1
+    while size > 1:
+        half = size >> 1
+        first += half if ranks[first + half] <= rank else 0
+        size -= half
+    return int(first) if ranks[first] == rank else -1
 
 
 @borrowing
 @inline
 def find_child(ranks: Int32s, first_child: Int64s, node: int, rank: int) -> int:
     """The node's child with this rank, or -1."""
-    rank_of, low = pointer(ranks, 0), first_child[node]
-    size = first_child[node + 1] - low
-    if size == 0:
-        return -1
-    while size > 1:
-        half = size >> 1
-        low += half if rank_of[low + half] <= rank else 0
-        size -= half
-    return int(low) if rank_of[low] == rank else -1
+    return find_rank(pointer(ranks, 0), first_child[node], first_child[node + 1] - first_child[node], rank)
 
 
 def with_children(first_child: Int64s, children: Int64s) -> Int64s:

@@ -5,9 +5,10 @@ from typing import Any
 
 from mining.core.errors import ResultLimitError
 from mining.core.patterns import Patterns
-from mining.itemsets.expansion.derivation import from_non_derivable
+from mining.itemsets.expansion.closed import from_closed
+from mining.itemsets.expansion.maximal import from_maximal
+from mining.itemsets.expansion.non_derivable import from_non_derivable
 from mining.itemsets.expansion.sources import check_expandable
-from mining.itemsets.expansion.subsets import from_closed, from_maximal
 from mining.itemsets.options import ExpandOptions
 from mining.scope.figures import finished, search_stage
 
