@@ -6,6 +6,7 @@ from mining.formats.containers import Source, open_container
 from mining.formats.containers.base import Container, FirstRows
 from mining.formats.detect.head import read_head
 from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import cause_of
 from mining.formats.report import Question
 
 # Each of these depends on those before it. The choices of other questions are not for trials to judge.
@@ -19,10 +20,10 @@ _UNREADABLE = 100.0  # outweighs any faults
 _DIRTY = 1.2  # one bad line is better named than read past in a layout with grave faults
 _LABELS: dict[str, dict[str | None, str]] = {
     "layout": {
-        "baskets": "A line is a transaction",
-        "long": "A line is an item",
-        "one_hot": "A column is an item",
-        "table": "A table of attributes",
+        "baskets": "A line is a transaction, with an item in each cell",
+        "long": "A line is an item of a transaction",
+        "one_hot": "A column is an item, with a yes or no on each line",
+        "table": "A table of attributes, with a record on each line",
     },
     "header": {"true": "The line names the columns", "false": "The line is data"},
     "fill_down": {"true": "They belong to the transaction above", "false": "Leave them out"},
@@ -78,7 +79,7 @@ class Trials:
                 sample, read_head(sample, request.options, request.limits, doubts), request, doubts
             )
         except MiningError as error:
-            return _DIRTY if error.detail.startswith("Line ") else _UNREADABLE, error.detail, set()
+            return _DIRTY if "line" in error.extra else _UNREADABLE, cause_of(error), set()
         weight = sum(fault.weight for fault in attempt.faults())
         if (
             request.options.file or request.options.sheet

@@ -10,7 +10,7 @@ from mining.formats.choices import STRUCTURE, Trials
 from mining.formats.containers import Source, open_container
 from mining.formats.containers.frames import Frame
 from mining.formats.detect.head import Head, read_head
-from mining.formats.doubts import Doubts
+from mining.formats.doubts import Doubts, listed
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import COLUMNS_LISTED, Preview, PreviewTransaction, Question, Reading, Report
@@ -120,9 +120,12 @@ class Reader:
 
 
 def ambiguous(questions: list[Question]) -> AmbiguousInputError:
-    asked = " ".join(f"{question.parameter}: {question.detail}" for question in questions)
+    asked = " ".join(
+        f"{each.parameter}: {each.detail} The choices are {listed(each.choices)}." for each in questions
+    )
     return AmbiguousInputError(
         f"The file can be read in more than one way, so set these options. {asked}",
+        parameters=[question.parameter for question in questions],
         questions=[question.model_dump() for question in questions],
     )
 

@@ -37,7 +37,7 @@ from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan, make_plan
 from mining.formats.detect.roles import Roles, find_roles
 from mining.formats.doubts import Doubts
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import unreadable
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import COLUMNS_LISTED, FileFacts, Lines, Report
 from mining.formats.values.cells import Coded, clean_all
@@ -209,11 +209,13 @@ def _lines(
             itemless &= ~np.isin(grid.lines[np.arange(len(grid))], empty)
         blanks = int((itemless & ledger.kept & ~grid.rows_among(grid.cells.rows)).sum())
         ledger = ledger.without(
-            itemless, "left_out", "The line names no item, or only values listed in `missing`."
+            itemless, "left_out", "The line names no item, or only values that mean none."
         )
     if not len(mentions.names.codes):
         reasons = " ".join(f"{reason.count:,}: {reason.reason}" for reason in ledger.reasons)
-        raise UnreadableInputError(f"No item is left of the file's {ledger.read:,} lines. {reasons}".strip())
+        raise unreadable(
+            "no_items", f"No item is left of the file's {ledger.read:,} lines. {reasons}".strip()
+        )
     return plan, ledger, mentions, blanks
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from mining.core.errors import InvalidParameterError
 from mining.formats.detect.profile import Profile, is_number
 from mining.formats.doubts import Doubts, quoted
+from mining.formats.errors import bad_option
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import clean_all
 from mining.formats.values.dates import has_offsets, is_date, parse_dates, seconds_of_day
@@ -40,8 +40,10 @@ def split_condition(text: str, is_column: Callable[[str], object]) -> tuple[str,
     """The column's name, the operator and the value."""
     found = list(_OPERATOR.finditer(text))
     if not found:
-        raise InvalidParameterError(
-            f"where: {quoted(text)} needs a column, one of = != < <= > >=, and a value, as in Store!=North."
+        raise bad_option(
+            "where",
+            "invalid_condition",
+            f"{quoted(text)} needs a column, one of = != < <= > >=, and a value, as in 'Store!=North'.",
         )
     # A column's own name may hold one of the signs.
     sign = next((each for each in found[:10] if is_column(text[: each.start()])), found[0])
@@ -81,8 +83,10 @@ def answer(condition: Condition, texts: pl.Series, options: ReadOptions, doubts:
         mark = options.decimal if "," in value or may_be_thousands else "point"
         low = high = parse_numbers(pl.Series([value]), profile.name, mark, doubts).item()
     elif is_ordering:
-        raise InvalidParameterError(
-            f"where: {sign} compares numbers, dates and times, and {quoted(value)} is none."
+        raise bad_option(
+            "where",
+            "invalid_condition",
+            f"{sign} compares numbers, dates and times, and {quoted(value)} is none.",
         )
     else:
         equal = texts.str.to_lowercase() == str(pl.Series([value]).str.to_lowercase().item())
@@ -90,7 +94,7 @@ def answer(condition: Condition, texts: pl.Series, options: ReadOptions, doubts:
             doubts.note(f"No line has {quoted(value)} in the column {quoted(profile.name)}.")
         return Answers(equal if sign == "=" else ~equal)
     if low is None:
-        raise InvalidParameterError(f"where: {quoted(value)} is not a {kind}.")
+        raise bad_option("where", "invalid_condition", f"{quoted(value)} is not a {kind}.")
     if not is_ordering and kind == "number":
         return Answers(cells.is_between(low, low).fill_null(False) == (sign == "="))
     unread = cells.is_null() & ~is_unknown(texts) if seconds is None else None
@@ -108,9 +112,11 @@ def _compares_numbers(condition: Condition, texts: pl.Series) -> bool:
     if sign not in _ORDERINGS:
         return bool(profile.numbers) and len(found) < 2 and not re.match(rf"0\d|\d{{{_EXACT_DIGITS}}}", value)
     if len(found) > 1:
-        raise InvalidParameterError(
-            f"where={condition.text} would compare amounts in {quoted(found[0])} with amounts in "
-            f"{quoted(found[1])}. Put the column {quoted(profile.name)} and the value in one unit."
+        raise bad_option(
+            "where",
+            "mixed_units",
+            f"{quoted(condition.text)} would compare amounts in {quoted(found[0])} with amounts in "
+            f"{quoted(found[1])}. Put the column {quoted(profile.name)} and the value in one unit.",
         )
     return True
 

@@ -124,7 +124,7 @@ def find_dates(facts: Facts) -> pl.Series | None:
 def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     """A transaction's date is that of its earliest line."""
     column, name = facts.column(candidate.column), candidate.column.name
-    read = facts.parse(candidate, partial(parse_dates, column.values, name, facts.options), "date_order")
+    read = facts.parse(candidate, partial(parse_dates, column.values, name, facts.options), "date order")
     facts.check_read(candidate, column, read, "a date")
     read = read.set(~read.is_between(*_REAL_SECONDS).fill_null(True), None)
     never = np.iinfo(np.int64).max
@@ -154,7 +154,7 @@ def find_categories(facts: Facts, rows: Rows, entries: Entries, item_count: int)
         items = entries.items_at(EVERY)
         if len(items) > len(facts.transactions):
             raise UnfitColumnError(
-                "stands beside several items on one line. Give categories in an item_table"
+                "stands beside several items on one line. Give categories in a product list"
             )
         values, codes = facts.grid.facts[candidate.column.number]
         column = one_spelling(Coded(values, taken(codes, rows)), facts.options)

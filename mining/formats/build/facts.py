@@ -9,13 +9,12 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int32s, Mask
-from mining.core.errors import InvalidParameterError
 from mining.formats.build.grid import Grid
 from mining.formats.build.mentions import is_missing
 from mining.formats.detect.profile import Profile
 from mining.formats.detect.roles import Candidate, Roles
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import UnreadableInputError, bad_option
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded
 from mining.formats.values.codes import Rows, rows_at, taken
@@ -77,8 +76,7 @@ class Facts:
         except UnreadableInputError as error:
             raise UnfitColumnError(f"cannot be read. {error.detail.removesuffix('.')}") from None
         if own.questions and candidate.warrant != "named":
-            choices = " or ".join(own.questions[0].choices)
-            raise UnfitColumnError(f"can be read in two ways. Set {setting} to {choices}")
+            raise UnfitColumnError(f"can be read in two ways. Set the {setting} to use it")
         self.doubts.take_over(own)
         return read
 
@@ -93,8 +91,10 @@ class Facts:
             except UnfitColumnError as reason:
                 said = f"{quoted(candidate.column.name)} {reason}."
                 if candidate.warrant == "named":
-                    raise InvalidParameterError(f"{candidate.role}_column: {said}") from None
-                self.doubts.note(f"Not taken as {candidate.role}_column: {said}")
+                    raise bad_option(
+                        f"{candidate.role}_column", "unfit_column", said, column=candidate.column.name
+                    ) from None
+                self.doubts.note(f"Not taken as the {candidate.role}: {said}")
 
     def likeliest(
         self,
@@ -110,7 +110,7 @@ class Facts:
                     return first
                 self.doubts.note(
                     f"Each of {listed(each.column.name for each, _ in fit)} could be the {candidate.role}, "
-                    f"so none was taken. Name one as {candidate.role}_column."
+                    f"so none was taken. Name one as the {candidate.role} column."
                 )
                 break
         return None

@@ -16,7 +16,7 @@ import polars as pl
 
 from mining.core.transactions import Transactions
 from mining.formats.detect.head import Head, heads_data
-from mining.formats.detect.layouts import are_baskets, ask_what_a_line_is, is_id, item_series
+from mining.formats.detect.layouts import WHICH_LAYOUT, are_baskets, is_id, item_series
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark
 from mining.formats.detect.roles import context_role
@@ -61,7 +61,7 @@ class Attempt:
 
     def _layout(self, weight: float, why: str, *others: Layout) -> Fault:
         choices = (*others, self.plan.layout)
-        return Fault(weight, "layout", ask_what_a_line_is(why, choices), choices, self.plan.layout)
+        return Fault(weight, "layout", f"{why} {WHICH_LAYOUT}", choices, self.plan.layout)
 
     def _debris(self) -> Iterator[Fault]:
         keys = self.data.catalogue.keys
@@ -94,9 +94,7 @@ class Attempt:
                 detail = f"{why} Which column names a transaction?"
                 yield Fault(lost / lines, "transaction_column", detail, [own, *others], own)
             else:
-                detail = (
-                    f"{why} Are they left out (false), or do they belong to the transaction above (true)?"
-                )
+                detail = f"{why} Are they left out, or do they belong to the transaction above?"
                 yield Fault(lost / lines, "fill_down", detail, ["false", "true"], "false")
         if (lost := self.without_item) > max(_MOST_LOST * lines, 1):
             detail = f"{lost:,} of {lines:,} lines have nothing in {quoted(item.name)}. {_WHICH_ITEMS}"
@@ -140,7 +138,7 @@ class Attempt:
         elif facts:
             detail = (
                 f"{listed(column.name for column in facts)} may be facts about a transaction, since they "
-                "do not hold yes or no. Should they be left out, or are they items (an empty value)?"
+                "do not hold yes or no. Should they be left out, or are they items?"
             )
             yield Fault(0.4, "ignore_column", detail, [head.name_of(*facts), ""])
 
@@ -183,9 +181,7 @@ class Attempt:
         if self.delimiter != " " and len(rows) >= _ENOUGH_ROWS and len(everywhere) < min(3, len(labels) / 2):
             ends = Counter(cell for row in rows for cell in {*row[columns[0].number :][:1], *row[-1:]})
             for label in (label for label in everywhere if ends[label] == len(rows)):
-                detail = (
-                    f"{quoted(label)} is on every line. Does it mean no item, or is it one (an empty value)?"
-                )
+                detail = f"{quoted(label)} is on every line. Does it mean no item, or is it one?"
                 yield Fault(0.1, "missing", detail, [label, ""])
 
 

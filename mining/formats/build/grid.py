@@ -14,7 +14,7 @@ from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import LIST
 from mining.formats.doubts import quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import bad_line
 from mining.formats.options import Limits
 from mining.formats.report import CELLS_SHOWN, Example
 from mining.formats.values.cells import Batch, Coded, Collector
@@ -108,7 +108,7 @@ def scan(
     columns = {number: Collector() for number in needs.beside}
     cell_rows, cell_texts = Growing(), Collector()
     for raw in container.batches(needs):
-        check_line_count(raw, limits)
+        check_line_count(raw.lines[-1], limits)
         batch = margins.sift(raw)
         if not plan.open_ended:
             _refuse_overflow(batch, head)
@@ -141,10 +141,12 @@ def _refuse_overflow(batch: Batch, head: Head) -> None:
     beyond = np.flatnonzero(batch.columns >= width)
     if len(beyond):
         cell = beyond[batch.rows[beyond].argmin()]
-        raise UnreadableInputError(
-            f"Line {batch.lines[batch.rows[cell]]:,} has {quoted(batch.texts.at(cell))} in column "
-            f"{batch.columns[cell] + 1}, but the table has {width} columns. Put quotes around a value that "
-            "holds the delimiter, or give the column a name in the header."
+        raise bad_line(
+            "extra_cell",
+            batch.lines[batch.rows[cell]],
+            f"has {quoted(batch.texts.at(cell))} in column {batch.columns[cell] + 1}, but the table has "
+            f"{width} columns. Put quotes around a value that holds the delimiter, or give the column a name "
+            "in the header.",
         )
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from mining.core.arrays import Int32s
 from mining.core.catalogue import Catalogue, as_typed_loosely
-from mining.core.errors import InvalidParameterError, MiningError
+from mining.core.errors import MiningError
 from mining.core.transactions import Transactions
 from mining.formats.build.context import one_spelling
 from mining.formats.build.grid import scan
@@ -23,7 +23,14 @@ from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import Profile
 from mining.formats.detect.roles import Candidate, context_role, without_codes
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import InputLimitError, UnreadableInputError
+from mining.formats.errors import (
+    InputLimitError,
+    UnreadableInputError,
+    bad_option,
+    cause_of,
+    past_limit,
+    unreadable,
+)
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import ItemTableFacts
 from mining.formats.values.cells import Coded, as_text
@@ -53,18 +60,29 @@ def read_item_table(source: Source, options: ReadOptions, limits: Limits, header
             numbers = [column.number for column in columns]
             grid = scan(container, head, Plan("long", columns[:1]), numbers[1:2], numbers, [], limits)
         if doubts.questions:
-            raise UnreadableInputError(f"{doubts.questions[0].detail} Send it as plain CSV.")
+            raise unreadable("ambiguous_list", f"{doubts.questions[0].detail} Send it as plain CSV.")
     except MiningError as error:
-        kind = InputLimitError if isinstance(error, InputLimitError) else UnreadableInputError
-        raise kind("item_table: " + error.detail.replace("`encoding`", "`item_table_encoding`")) from None
+        raise _of_the_list(error) from None
     kept = Ledger.open(grid, is_table=True).kept
-    if kept.sum() > limits.max_items:
-        raise InputLimitError(f"item_table: it lists more items than the limit of {limits.max_items:,}.")
+    if kept.sum() > (most := limits.max_items):
+        raise _of_the_list(past_limit("many_items", most, f"It has more items than the limit of {most:,}."))
     whole = ((column, grid.facts[column.number]) for column in columns)
     return ItemTable(
         head,
         {column: Coded(as_text(values), codes[kept]) for column, (values, codes) in whole},
         partial(read_item_table, source, options, limits, False),
+    )
+
+
+def _of_the_list(error: MiningError) -> MiningError:
+    """The list has no option but its encoding, so other advice does not apply."""
+    is_encoding, cause = error.reason == "wrong_encoding", cause_of(error)
+    detail = error.detail.replace("`encoding`", "`item_table_encoding`") if is_encoding else cause
+    return (InputLimitError if isinstance(error, InputLimitError) else UnreadableInputError)(
+        f"item_table: {detail}",
+        reason=error.reason,
+        parameters=["item_table_encoding"] * is_encoding + ["item_table"],
+        **error.extra | {"cause": f"The product list cannot be used. {cause}"},
     )
 
 
@@ -115,9 +133,9 @@ def with_item_table(
     )
     missing = keys.filter(rows < 0).sort()
     if len(missing):
-        doubts.note(f"The item_table lacks {len(missing):,} of the codes: {listed(missing)}.")
+        doubts.note(f"The product list lacks {len(missing):,} of the codes: {listed(missing)}.")
     if doubled := int(keys.is_in(_listed_two_ways(table, code, [*kinds, *filter(None, [label])])).sum()):
-        doubts.note(f"The item_table has differing lines for {doubled:,} codes. The first counts.")
+        doubts.note(f"The product list has differing lines for {doubled:,} codes. The first counts.")
     facts = ItemTableFacts(
         code_column=code.name,
         label_column=label.name if label else None,
@@ -162,9 +180,11 @@ def _code_column(table: ItemTable, keys: pl.Series, item_column: str) -> tuple[P
         if any(scores.values()):
             best = max(scores, key=lambda column: scores[column])
             return best, found[best]
-    raise InvalidParameterError(
-        f"item_table: none of its columns ({listed(column.name for column in table.columns)}) holds any of "
-        f"the file's items, such as {quoted(keys[0])}."
+    raise bad_option(
+        "item_table",
+        "no_code_column",
+        f"None of the product list's columns ({listed(column.name for column in table.columns)}) holds "
+        f"any of the file's items, such as {quoted(keys[0])}.",
     )
 
 

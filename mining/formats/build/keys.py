@@ -17,7 +17,7 @@ from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import LIST, Profile
 from mining.formats.detect.roles import guess_role
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import unreadable
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, as_text
 from mining.formats.values.codes import Rows, number_distinct, rises, rows_where, taken
@@ -118,7 +118,7 @@ class Keys:
         self._doubts.ask(
             "fill_down",
             f"Some lines, such as line {line:,}, have an item and no transaction id. Do they belong to the "
-            "transaction above (true), or should they be left out (false)?",
+            "transaction above, or should they be left out?",
             ["true", "false"],
         )
         return True
@@ -134,11 +134,13 @@ class Keys:
         if len(shared):
             doubt = f"The column {quoted(name)} has {quoted(shared[0])} on several lines."
             if self._plan.layout == "table":
-                raise UnreadableInputError(f"{doubt} A table has one line a transaction; try layout=long.")
+                raise unreadable(
+                    "repeated_id", f"{doubt} A table has one line a transaction.", "Try layout=long."
+                )
             if self._is_guessed:
                 self._doubts.ask(
                     "transaction_column",
-                    f"{doubt} Are they one transaction (name the column), or one each (an empty value)?",
+                    f"{doubt} Are they one transaction, or one each?",
                     [name, ""],
                 )
         used, numbers = number_distinct(np.where(nameless, len(ids) + apart[0], keyed))
@@ -164,7 +166,7 @@ class Keys:
             self._doubts.ask(
                 "item_separator",
                 f"A transaction has several lines, and some cells hold {plan.separator!r}. Does it separate "
-                "items, or is it part of their names (an empty value)?",
+                "items, or is it part of their names?",
                 [str(plan.separator), ""],
             )
         if self._is_guessed and not self._doubts.asks("transaction_column"):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mining.core.arrays import Int32s, Int64s, numbers_of
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.errors import InputLimitError
+from mining.formats.errors import past_limit
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import MergedLabel
 from mining.formats.values.cells import Coded
@@ -40,7 +40,7 @@ def ask_about_case(
         doubts.ask(
             "case",
             f"Codes such as {quoted(first)} and {quoted(second)} differ only in letter case "
-            f"({clashes['folded'].n_unique():,} in all). Are they one item (merge) or two (keep)?",
+            f"({clashes['folded'].n_unique():,} in all). Are they one item or two?",
             ["merge", "keep"],
         )
 
@@ -139,15 +139,20 @@ def only_items(catalogue: Catalogue, items: NDArray[Any]) -> Catalogue:
 
 def check_item_count(count: int, limits: Limits) -> None:
     if count > limits.max_items:
-        raise InputLimitError(
+        raise past_limit(
+            "many_items",
+            limits.max_items,
             f"The file has {count:,} different items, past the limit of {limits.max_items:,}. "
-            "Are ids or free text being read as items?"
+            "Are ids or free text being read as items?",
         )
 
 
 def check_lengths(labels: pl.Series, limits: Limits) -> None:
     if len(long := labels.filter(labels.str.len_chars() > limits.max_label_length)):
-        raise InputLimitError(
+        raise past_limit(
+            "long_label",
+            limits.max_label_length,
             f"The label {quoted(long[0])} has {len(long[0]):,} characters, past the limit of "
-            f"{limits.max_label_length:,}. If it is several items, set `delimiter` or `item_separator`."
+            f"{limits.max_label_length:,}.",
+            "If it is several items, set `delimiter` or `item_separator`.",
         )

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, SupportsInt
 
 import numpy as np
 
 from mining.core.arrays import Mask
 from mining.formats.build.grid import Grid
+from mining.formats.doubts import quoted
+from mining.formats.errors import UnreadableInputError, bad_line
 from mining.formats.report import EXAMPLES, Example, Lines, Outcome, Reason
+from mining.formats.values.cells import Coded
 from mining.formats.values.codes import Rows, rows_where
 
 
@@ -49,9 +52,20 @@ class Ledger:
         found = rows & self.kept
         return int(self.grid.lines[found.argmax()]) if found.any() else None
 
+    def bad_cell(
+        self, rows: Mask, name: str, column: Coded, fault: str, advice: str = ""
+    ) -> UnreadableInputError:
+        row = int(rows.argmax())
+        return bad_cell(self.grid.lines[row], name, column.at(row), fault, advice)
+
     def totals(self) -> Lines:
         counts = {
             outcome: sum(reason.count for reason in self.reasons if reason.outcome == outcome)
             for outcome in ("repeats", "blanks", "left_out")
         }
         return Lines(read=self.read, kept=int(np.count_nonzero(self.kept)), **counts)
+
+
+def bad_cell(line: SupportsInt, column: str, value: str, fault: str, advice: str) -> UnreadableInputError:
+    fault = f"has {quoted(value)} in the column {quoted(column)}, {fault}"
+    return bad_line("unreadable_cell", line, fault, advice, column=column[:200], value=value[:200])

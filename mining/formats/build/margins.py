@@ -85,10 +85,11 @@ class Margins:
         columns = {
             number: batch.beside[number].values for number in self._wanted or () if number in batch.beside
         }
-        return any(
-            not clean(columns[number]).is_in(["", *self._head.names[number : number + 1]]).any()
-            for number in sorted(columns, key=lambda number: len(columns[number]))
-        )
+        for number in sorted(columns, key=lambda number: len(columns[number])):
+            texts = clean(columns[number])
+            if not any((texts == text).any() for text in ["", *self._head.names[number : number + 1]]):
+                return True
+        return False
 
     def _repeats_header(self, batch: Batch, counts: Int64s) -> Mask:
         """As where several exports were joined end to end."""

@@ -8,11 +8,12 @@ import polars as pl
 
 from mining.core.arrays import Int32s, Mask, offsets_of
 from mining.formats.build.grid import Cells, Grid
+from mining.formats.build.ledger import bad_cell
 from mining.formats.build.tables import column_values
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import LIST
-from mining.formats.doubts import Doubts, quoted
+from mining.formats.doubts import Doubts
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, clean, clean_all
@@ -86,11 +87,9 @@ def _split(cells: Cells, separator: str) -> tuple[Cells, Int32s]:
 def _refuse_value(cells: Cells, value: int, sheet: Sheet, problem: str) -> UnreadableInputError:
     assert cells.columns is not None
     line = sheet.grid.lines[rows_at(cells.rows, np.flatnonzero(cells.texts.codes == value)).min()]
-    return UnreadableInputError(
-        f"Line {line:,} has {quoted(cells.texts.values[value])} in the column "
-        f"{quoted(sheet.head.columns[cells.columns[value]].name)}, {problem}. Correct it, list it in "
-        "`missing`, or leave the column out with `ignore_column`."
-    )
+    advice = "Correct it, list it in `missing`, or leave the column out with `ignore_column`."
+    column = sheet.head.columns[cells.columns[value]].name
+    return bad_cell(line, column, cells.texts.values[value], f"{problem}.", advice)
 
 
 def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:

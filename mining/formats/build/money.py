@@ -76,7 +76,7 @@ def _money(facts: Facts, items: Int32s | None, candidate: Candidate) -> Money | 
         is_price = _is_unit_price(items, values, quantities, is_price)
     elif is_guessed and is_price and facts.roles.maybe_quantity:
         name = quoted(facts.roles.maybe_quantity.name)
-        raise UnfitColumnError(f"may have to be multiplied by {name}. If so, name that as quantity_column")
+        raise UnfitColumnError(f"may have to be multiplied by {name}. If so, name that as the quantity")
     may_count = is_guessed and candidate.role == "amount" and not has_currency and quantities is None
     if may_count and not np.nansum(values % 1) and np.nanmedian(values) < _FEW_UNITS:
         raise UnfitColumnError("holds small whole numbers, which may be quantities")
@@ -93,7 +93,7 @@ def _money(facts: Facts, items: Int32s | None, candidate: Candidate) -> Money | 
 
 def _numbers(facts: Facts, candidate: Candidate, column: Coded) -> Floats:
     parser = partial(parse_numbers, column.values, candidate.column.name, facts.options.decimal)
-    read = facts.parse(candidate, parser, "decimal")
+    read = facts.parse(candidate, parser, "decimal mark")
     facts.check_read(candidate, column, read, "a number")
     return taken(read.to_numpy(), column.codes)
 
@@ -124,7 +124,7 @@ def _check_currency(facts: Facts, candidate: Candidate, values: pl.Series) -> bo
             len(used := sorted(set(names.filter(~facts.is_blank(names))))) > 1
             and candidate.warrant != "named"
         ):
-            raise UnfitColumnError(f"is in several currencies ({listed(used)}). Keep one with `where`")
+            raise UnfitColumnError(f"is in several currencies ({listed(used)}). Keep the lines of one")
     if len(found) > 1:
         raise UnfitColumnError(f"is in several currencies ({listed(found)})")
     return bool(found)

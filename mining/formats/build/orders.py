@@ -10,7 +10,6 @@ from mining.formats.build.labels import ask_about_case
 from mining.formats.build.ledger import Ledger
 from mining.formats.detect.plan import Plan
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.codes import number_distinct, taken
 from mining.formats.values.names import names_a_code
@@ -28,18 +27,14 @@ def without_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions
         doubts.ask(
             "quantity_column",
             f"The column {quoted(name)} is negative on {negative.sum():,} lines, such as line "
-            f"{ledger.first_line(negative):,}; these are probably returns. Name the column to leave out "
-            "lines with zero or less, or give an empty value to keep them all.",
+            f"{ledger.first_line(negative):,}. These are probably returns. Should they be left out?",
             [name, ""],
         )
         return ledger  # with the lines kept, whatever else they leave open is asked too
     unread = quantities.each(sign.is_null() & ~is_unknown(quantities.values)) & ledger.kept
     if unread.any():
-        raise UnreadableInputError(
-            f"Line {ledger.first_line(unread):,} has {quoted(quantities.at(int(unread.argmax())))} in the "
-            f"column {quoted(name)}, which is not a number. Correct it, or give quantity_column an empty "
-            "value to keep every line."
-        )
+        advice = "Correct it, or give `quantity_column` an empty value to keep every line."
+        raise ledger.bad_cell(unread, name, quantities, "which is not a number.", advice)
     return ledger.without(quantities.each(sign <= 0), "left_out", f"{name} is zero or less.")
 
 
@@ -65,8 +60,8 @@ def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOpti
         return replace(plan, label=min(names, key=lambda rival: rival.coded, default=None))
     doubts.ask(
         "item_column",
-        "Which column holds the items? If one has codes and another names, choose the codes, and give the "
-        "names as label_column.",
+        "Which column holds the items? If one has codes and another names, choose the codes: the names can "
+        "still be shown as labels.",
         [column.name for column in sorted(filled, key=lambda column: (column.digits, -filled[column]))],
         taken=plan.items[0].name,
     )

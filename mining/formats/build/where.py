@@ -6,7 +6,6 @@ from mining.formats.build.conditions import Condition, alternatives, answer, spl
 from mining.formats.build.ledger import Ledger
 from mining.formats.detect.head import Head
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded
 from mining.formats.values.numbers import is_unknown
@@ -30,11 +29,8 @@ def apply_conditions(
         for condition in group:
             passes, unread, kind = answer(condition, column.values, options, doubts)
             if unread is not None and (faulty := column.each(unread) & ledger.kept).any():
-                raise UnreadableInputError(
-                    f"Line {ledger.first_line(faulty):,} has {quoted(column.at(int(faulty.argmax())))} in "
-                    f"the column {quoted(condition.column.name)}, which is not a {kind}, so "
-                    f"where={condition.text} cannot be checked."
-                )
+                check = f"which is not a {kind}, so {quoted(condition.text)} cannot be checked."
+                raise ledger.bad_cell(faulty, condition.column.name, column, check)
             passing |= passes
         if kind != "text":  # no other condition on this column would keep these lines either
             blank = column.each(is_unknown(column.values) & ~passing)
@@ -44,6 +40,6 @@ def apply_conditions(
         ledger = ledger.without(
             ~column.each(passing),
             "left_out",
-            f"The line fails where={' or '.join(each.text for each in group)}.",
+            f"The line fails {' or '.join(quoted(each.text) for each in group)}.",
         )
     return ledger

@@ -17,7 +17,7 @@ from mining.formats.containers.parquet import Parquet
 from mining.formats.containers.utilities import Utilities, has_utilities
 from mining.formats.containers.workbook import Workbook
 from mining.formats.doubts import Doubts
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import unreadable
 from mining.formats.options import Limits, ReadOptions
 
 Source = Path | bytes | Frame
@@ -68,11 +68,13 @@ def _container_of(file: IO[bytes], options: ReadOptions, limits: Limits, doubts:
     if len(opening) == _OPENING_CHARACTERS and len(lines) > 1:
         lines.pop()
     if _SPMF_RESULT.search(opening):
-        raise UnreadableInputError(
-            "The file is a result of SPMF, with `#SUP:` after each pattern. Send its input."
+        raise unreadable(
+            "spmf_result", "The file is a result of SPMF, with #SUP: after each pattern. Send its input."
         )
     if _SPMF_SEQUENCE.search(opening):
-        raise UnreadableInputError("The file holds SPMF sequences (-1 and -2 between itemsets), not baskets.")
+        raise unreadable(
+            "spmf_sequences", "The file holds SPMF sequences (-1 and -2 between itemsets), not baskets."
+        )
     if options.delimiter in (None, " ", "space") and has_utilities(lines):
         return Utilities(file, options.encoding, limits)
     return Delimited(file, lines, options, limits, doubts)

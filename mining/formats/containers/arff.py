@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import UnreadableInputError, bad_line, unreadable
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch, Coded
 from mining.formats.values.numbers import NO
@@ -32,7 +32,7 @@ def _text(token: str) -> str:
 
 
 def _fault(line: int, what: str) -> UnreadableInputError:
-    return UnreadableInputError(f"Line {line:,} of the ARFF file {what}.")
+    return bad_line("invalid_arff", line, f"of the ARFF file {what}.")
 
 
 class Arff(Container):
@@ -59,7 +59,7 @@ class Arff(Container):
             elif word.lower() not in ("", "@relation"):
                 raise _fault(number, "is neither a plain @attribute nor @data")
         if not (self._data_line and self.names):
-            raise UnreadableInputError("The ARFF file has no @attribute or no @data line.")
+            raise unreadable("invalid_arff", "The ARFF file has no @attribute or no @data line.")
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with decoded(self._file, self._encoding) as text:

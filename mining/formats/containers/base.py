@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, AnyStr, NamedTuple, TextIO
 
-from mining.formats.errors import InputLimitError, UnreadableInputError
+from mining.formats.errors import InputLimitError, UnreadableInputError, past_limit, unreadable
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch
 
@@ -101,12 +101,14 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
     try:
         yield text
     except UnicodeError as error:
-        usual = "; ".join(
-            f"{each} {use}" for each, use in _ENCODINGS.items() if codecs.lookup(each).name != name
-        )
-        raise UnreadableInputError(
-            f"The file is not text in the {'given' if encoding else 'default'} encoding. If it is a table, "
-            f"name its `encoding`. Usual ones: {usual}."
+        others = [each for each in _ENCODINGS if codecs.lookup(each).name != name]
+        usual = "; ".join(f"{each} {_ENCODINGS[each]}" for each in others)
+        raise unreadable(
+            "wrong_encoding",
+            f"The file is not text in the {'given' if encoding else 'default'} encoding.",
+            f"If it is a table, name its `encoding`. Usual ones: {usual}.",
+            choices=others,
+            labels=[_ENCODINGS[each] for each in others],
         ) from error
     finally:
         if not file.closed:
@@ -115,19 +117,33 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
 
 def rest_of_line(text: IO[AnyStr], limits: Limits) -> AnyStr:
     line = text.readline(limits.max_line_bytes + 1)
-    if len(line) > limits.max_line_bytes:
-        raise InputLimitError(f"A line is longer than the limit of {limits.max_line_bytes:,} bytes.")
+    if len(line) > (most := limits.max_line_bytes):
+        raise past_limit("long_line", most, f"A line is longer than the limit of {most:,} bytes.")
     return line
 
 
-def check_line_count(batch: Batch, limits: Limits) -> None:
-    if batch.lines[-1] > limits.max_lines:
-        raise InputLimitError(f"The file has more lines than the limit of {limits.max_lines:,}.")
+def check_line_count(count: int, limits: Limits) -> None:
+    if count > (most := limits.max_lines):
+        raise past_limit("many_lines", most, f"The file has more lines than the limit of {most:,}.")
 
 
 def check_document_size(size: int, what: str, instead: str, limits: Limits) -> None:
-    if size > limits.max_document_bytes:
-        raise InputLimitError(
-            f"{what} is read whole, and this one's {size:,} bytes are past the limit of "
-            f"{limits.max_document_bytes:,}. Save it as {instead}."
+    if size > (most := limits.max_document_bytes):
+        raise past_limit(
+            "large_document",
+            most,
+            f"{what} is read whole, and this one's {size:,} bytes are past the limit of {most:,}. "
+            f"Save it as {instead}.",
+        )
+
+
+def check_column_count(count: int, limits: Limits) -> None:
+    if count > (most := limits.max_columns):
+        raise past_limit("many_columns", most, f"The file has more columns than the limit of {most:,}.")
+
+
+def check_unpacked_size(size: int, limits: Limits) -> None:
+    if size > (most := limits.max_unpacked_bytes):
+        raise past_limit(
+            "large_unpacked", most, f"The file unpacks to more than the limit of {most:,} bytes."
         )

@@ -21,7 +21,7 @@ from mining.core.pipeline import map_ahead
 from mining.formats.containers.base import EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.containers.dialect import SPMF_COMMENT, find_delimiter, is_spmf
 from mining.formats.doubts import Doubts
-from mining.formats.errors import UnreadableInputError, refusing
+from mining.formats.errors import bad_line, refusing
 from mining.formats.options import DELIMITER_NAMES, Limits, ReadOptions
 from mining.formats.values.cells import COMMENT, Batch, Coded, line_numbers
 
@@ -161,9 +161,11 @@ class Delimited(Container):
                 numbers.append(start + 1)
                 start = taken
         except csv.Error:
-            raise UnreadableInputError(
-                f"Line {line + start + 1:,} opens a quote that is not closed where its cell ends. "
-                'Inside a quoted cell, write a quote as "".'
+            raise bad_line(
+                "open_quote",
+                line + start + 1,
+                "opens a quote that is not closed where its cell ends. Inside a quoted cell, write a quote "
+                'as "".',
             ) from None
         return Batch.from_rows(numbers, rows), start
 

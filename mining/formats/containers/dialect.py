@@ -108,8 +108,7 @@ def _space_or_none(lines: list[str], doubts: Doubts) -> str:
     if not (recombine or _are_tokens(lines)):
         doubts.ask(
             "delimiter",
-            "The lines hold no comma, semicolon, tab or pipe. Is each word an item (space), "
-            "or each whole line (none)?",
+            "The lines hold no comma, semicolon, tab or pipe. Is each word an item, or each whole line?",
             ["space", "none"],
         )
     return " "

@@ -17,18 +17,19 @@ from mining.formats.containers.base import (
     EVERYTHING,
     Container,
     Wanted,
+    check_column_count,
     check_document_size,
     decoded,
 )
 from mining.formats.doubts import listed
-from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
+from mining.formats.errors import bad_line, refusing, unreadable
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch, Coded
 from mining.formats.values.names import role_of
 
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None).decode
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_ERRORS = (json.JSONDecodeError, RecursionError, UnicodeEncodeError)
+_ERRORS = (RecursionError, UnicodeEncodeError)
 
 
 class Json(Container):
@@ -67,19 +68,14 @@ class Json(Container):
         except json.JSONDecodeError:
             check_document_size(size, "A JSON document", "JSON Lines", self._limits)
             text.seek(0)
-            yield from enumerate(_records_of(_decode(text.read())), 1)
+            yield from enumerate(_records_of(_parse(text.read(), 1)), 1)
             return
         alone = True
         for number, line in lines:
             if alone:
                 yield 1, first
                 alone = False
-            try:
-                yield number, _decode(line)
-            except json.JSONDecodeError as error:
-                raise UnreadableInputError(
-                    f"Line {number:,} is not JSON: {error.msg} at character {error.pos + 1}."
-                ) from None
+            yield number, _parse(line.rstrip(), number)
         if alone:
             yield from enumerate(_records_of(first), 1)
 
@@ -104,15 +100,20 @@ class Json(Container):
                 if "[]" in row.values():
                     for name in (name for name, text in row.items() if text == "[]"):
                         self._empty_lists.setdefault(name, []).append(line)
-            if len(self._columns) > self._limits.max_columns:
-                raise InputLimitError(
-                    f"The records have over {self._limits.max_columns:,} fields, the limit."
-                )
+            check_column_count(len(self._columns), self._limits)
             if len(texts) > BATCH_CELLS:
                 yield batch()
                 lines, rows, columns, texts = [], [], [], []
         if lines:
             yield batch()
+
+
+def _parse(text: str, first_line: int) -> Any:
+    try:
+        return _decode(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise bad_line("invalid_json", line, f"is not JSON from character {error.colno:,} on.") from None
 
 
 def _is_nested(value: Any) -> bool:
@@ -155,15 +156,16 @@ def _rows_of(record: dict[str, Any], prefix: str, line: int) -> list[dict[str, s
             branches[name] = _rows_of(value, f"{name}.", line)
         elif _is_nested(value):
             if not all(isinstance(each, dict) for each in value):
-                raise UnreadableInputError(f"Record {line:,} has a list inside a list of items.")
+                raise unreadable("nested_list", f"Record {line:,} has a list inside a list of items.")
             branches[name] = [row for each in value for row in _rows_of(each, f"{name}.", line)]
         elif value is not None:
             shared[name] = _encode(value)
     rows = [shared]
     for branch in branches.values():
         if len(rows) > 1 and len(branch) > 1:
-            raise UnreadableInputError(
-                f"Record {line:,} has several lists of objects, among {listed(branches)}. Keep one."
+            raise unreadable(
+                "nested_list",
+                f"Record {line:,} has several lists of objects, among {listed(branches)}. Keep one.",
             )
         rows = [row | inner for row in rows for inner in branch]
     return rows

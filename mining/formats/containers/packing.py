@@ -10,9 +10,9 @@ from typing import IO
 
 from isal import igzip, isal_zlib
 
-from mining.core.errors import InvalidParameterError
+from mining.formats.containers.base import check_unpacked_size
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import InputLimitError, UnreadableInputError, refusing
+from mining.formats.errors import UnreadableInputError, bad_option, refusing, unreadable
 from mining.formats.options import Limits
 
 ZIP = b"PK\x03\x04"
@@ -39,8 +39,9 @@ _OTHER_KINDS = {
 
 
 def not_a_table(kind: str) -> UnreadableInputError:
-    return UnreadableInputError(
-        f"This is not a table but {kind}. Send CSV, xlsx, Parquet, JSON, JSON Lines or ARFF."
+    return unreadable(
+        "other_kind_of_file",
+        f"This is not a table but {kind}. Send CSV, xlsx, Parquet, JSON, JSON Lines or ARFF.",
     )
 
 
@@ -76,7 +77,9 @@ def unpacked(
 
 
 def cut_off(kind: str) -> UnreadableInputError:
-    return UnreadableInputError(f"The {kind} file is cut off: its end is missing. Download or save it again.")
+    return unreadable(
+        "cut_off", f"The {kind} file is cut off: its end is missing. Download or save it again."
+    )
 
 
 def _member(archive: zipfile.ZipFile, wanted: str | None, doubts: Doubts) -> str:
@@ -85,12 +88,12 @@ def _member(archive: zipfile.ZipFile, wanted: str | None, doubts: Doubts) -> str
     if wanted:
         alike = [name for name in names if f"/{name}".lower().endswith(f"/{wanted}".lower())]
         if wanted not in names and len(alike) != 1:
-            raise InvalidParameterError(
-                f"file: the archive has no one {quoted(wanted)}. It has {listed(names)}."
+            raise bad_option(
+                "file", "unknown_file", f"The archive has no one {quoted(wanted)}. It has {listed(names)}."
             )
         return wanted if wanted in names else alike[0]
     if not names:
-        raise UnreadableInputError("The zip archive holds no file.")
+        raise unreadable("empty_file", "The zip archive holds no file.")
     tables = [name for name in names if not _PAPERS.search(name)] or names
     if len(tables) > 1:
         doubts.ask("file", "The archive holds several files. Which one has the transactions?", tables)
@@ -104,8 +107,5 @@ def _copy(packed: IO[bytes], stack: ExitStack, limits: Limits) -> IO[bytes]:
     file = stack.enter_context(TemporaryFile())  # noqa: SIM115
     while chunk := packed.read(_COPY_BYTES):
         file.write(chunk)
-        if file.tell() > limits.max_unpacked_bytes:
-            raise InputLimitError(
-                f"The file unpacks to more than the limit of {limits.max_unpacked_bytes:,} bytes."
-            )
+        check_unpacked_size(file.tell(), limits)
     return file

@@ -6,8 +6,9 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet
 
+from mining.formats.containers.base import check_line_count, check_unpacked_size
 from mining.formats.containers.typed import ERRORS, Typed
-from mining.formats.errors import InputLimitError, refusing
+from mining.formats.errors import refusing
 from mining.formats.options import Limits
 
 
@@ -21,11 +22,8 @@ class Parquet(Typed):
             facts = self._file.metadata
             unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
             super().__init__(self._schema, facts.num_rows)
-        if unpacked > limits.max_unpacked_bytes or facts.num_rows > limits.max_lines:
-            raise InputLimitError(
-                f"The file unpacks to more than the limit of {limits.max_unpacked_bytes:,} bytes "
-                f"or {limits.max_lines:,} rows."
-            )
+        check_unpacked_size(unpacked, limits)
+        check_line_count(facts.num_rows, limits)
 
     def _fields(self, fields: list[int], rows: int) -> Iterator[list[pa.Array]]:
         names = self._schema.names

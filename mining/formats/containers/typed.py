@@ -89,7 +89,7 @@ class Typed(Container):
             }
             return Batch.from_parts(lines, parts, whole)
 
-        with refusing(self.name.title(), *ERRORS):
+        with refusing("Parquet" if self.name == "parquet" else "a table", *ERRORS):
             is_large = wanted.width and self._row_count > size
             yield from map_ahead(batch, numbered(), 2, 2) if is_large else map(batch, numbered())
 

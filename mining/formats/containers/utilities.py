@@ -7,7 +7,7 @@ from typing import IO
 
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.containers.dialect import SPMF_COMMENT, SPMF_NAME
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import bad_line
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch
 
@@ -51,9 +51,7 @@ class Utilities(Container):
                 if line.isspace() or line.startswith(SPMF_COMMENT):
                     continue
                 if (parts := _parts(line)) is None:
-                    raise UnreadableInputError(
-                        f"Line {number:,} is not items:total:utilities, with one an item."
-                    )
+                    raise bad_line("invalid_spmf", number, "is not items:total:utilities, with one an item.")
                 transaction += 1
                 for item, utility in parts:
                     yield number, [str(transaction), item, names.get(item, ""), utility]

@@ -9,11 +9,10 @@ from typing import IO
 import fastexcel
 import polars as pl
 
-from mining.core.errors import InvalidParameterError
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, check_document_size
 from mining.formats.containers.packing import ZIP, ZIP_ERRORS
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import UnreadableInputError, refusing
+from mining.formats.errors import bad_option, refusing, unreadable
 from mining.formats.options import Limits
 from mining.formats.values.cells import Batch, Coded, line_numbers
 
@@ -41,7 +40,7 @@ class Workbook(Container):
                     raise
                 frames = _frames(_with_classic_errors(file), sheet)
         if not frames:
-            raise UnreadableInputError("The workbook has no worksheet.")
+            raise unreadable("empty_file", "The workbook has no worksheet.")
         self.sheet = _choose(frames, doubts)
         self._frame = frames[self.sheet]
 
@@ -92,7 +91,9 @@ def _named(names: list[str], sheet: str) -> str:
             return name
     if sheet in map(str, range(1, len(names) + 1)):
         return names[int(sheet) - 1]
-    raise InvalidParameterError(f"sheet: the workbook has no sheet {quoted(sheet)}. It has {listed(names)}.")
+    raise bad_option(
+        "sheet", "unknown_sheet", f"The workbook has no sheet {quoted(sheet)}. It has {listed(names)}."
+    )
 
 
 def _choose(frames: dict[str, pl.DataFrame], doubts: Doubts) -> str:

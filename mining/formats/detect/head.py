@@ -11,7 +11,7 @@ import numpy as np
 
 from mining.core.arrays import offsets_of
 from mining.core.errors import InvalidParameterError
-from mining.formats.containers.base import Container, check_line_count
+from mining.formats.containers.base import Container, check_column_count, check_line_count
 from mining.formats.detect.profile import (
     Profile,
     Row,
@@ -22,7 +22,10 @@ from mining.formats.detect.profile import (
     shared_across,
 )
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import InputLimitError, UnreadableInputError
+from mining.formats.errors import (
+    bad_option,
+    unreadable,
+)
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.values.cells import COMMENT, clean_all
 from mining.formats.values.dates import is_date
@@ -78,7 +81,9 @@ class Head:
                 if len(found) > 1:
                     positions = " and ".join(str(column.number + 1) for column in found[:5])
                     raise InvalidParameterError(
-                        f"Columns {positions} are all named {quoted(name)}. Give a position instead."
+                        f"Columns {positions} are all named {quoted(name)}. Give a position instead.",
+                        reason="ambiguous_column",
+                        column=name[:200],
                     )
                 return found[0]
         return next((column for column in self.columns if str(column.number + 1) == wanted), None)
@@ -108,24 +113,23 @@ class Head:
     def column(self, name: str, parameter: str) -> Profile:
         if found := self.find(name):
             return found
-        has = (
-            f"Its columns are {listed(column.name for column in self.columns)}"
-            if self.names
-            else f"No header was found, so its columns are 1 to {len(self.columns)}; see the `header` option"
+        names = [column.name for column in self.columns]
+        has = f"Its columns are {listed(names)}" if self.names else f"Its columns are 1 to {len(names)}"
+        cause, advice = (
+            f"The file has no column {quoted(name)}. {has}.",
+            "No `header` was found." * (not self.names),
         )
-        raise InvalidParameterError(f"{parameter}: the file has no column {quoted(name)}. {has}.")
+        raise bad_option(parameter, "unknown_column", cause, advice, column=name[:200], choices=names[:20])
 
 
 def read_head(container: Container, options: ReadOptions, limits: Limits, doubts: Doubts) -> Head:
     lines = _sample(container, options.skip_lines or 0, limits)
-    if container.names is not None:
-        if not lines:
-            raise UnreadableInputError("The file holds no data.")
-        return Head(clean_all(container.names), 0, 1, [line.cells for line in lines])
-    if options.skip_lines is None:
+    if options.skip_lines is None and container.names is None:
         lines = _below_titles(lines, doubts)
     if not lines:
-        raise UnreadableInputError("The file holds no data.")
+        raise unreadable("empty_file", "The file holds no data.")
+    if container.names is not None:
+        return Head(clean_all(container.names), 0, 1, [line.cells for line in lines])
     if options.header is not False and (orange := _orange(lines)):
         return orange
     position = _find_header(lines, options, doubts)
@@ -134,9 +138,10 @@ def read_head(container: Container, options: ReadOptions, limits: Limits, doubts
     header, *body = lines[position:]
     body = [line for line in body if line.cells != header.cells]
     if not body:
-        raise UnreadableInputError(
-            f"The file has a header ({listed(header.filled)}) and no data. "
-            "If that line is data, set header=false."
+        raise unreadable(
+            "header_only",
+            f"The file has a header ({listed(header.filled)}) and no data.",
+            "If that line is data, set header=false.",
         )
     first_line = header.number + 1
     if _is_units(body[0].cells, [line.cells for line in body[1:]]):
@@ -181,10 +186,10 @@ def _sample(container: Container, skip: int, limits: Limits) -> list[Line]:
     sample: list[Line] = []
     cells = 0
     for batch in container.batches():
-        if len(batch.columns) and batch.columns.max() >= limits.max_columns and container.delimiter != " ":
-            raise InputLimitError(f"The file has more columns than the limit of {limits.max_columns:,}.")
+        if container.delimiter != " ":
+            check_column_count(batch.columns.max(initial=0) + 1, limits)
         batch = batch.only((batch.columns != COMMENT) & (batch.lines[batch.rows] > skip)).cleaned()
-        check_line_count(batch, limits)
+        check_line_count(batch.lines[-1], limits)
         widths = np.zeros(len(batch.lines), np.int32)
         np.maximum.at(widths, batch.rows, batch.columns + 1)
         chosen = np.flatnonzero(widths >= (container.names is None))[: _SAMPLE_ROWS - len(sample)]
@@ -228,7 +233,7 @@ def _below_titles(lines: list[Line], doubts: Doubts) -> list[Line]:
     if alone and sum(n == 1 for n in seen.values()) < 0.05 * seen.total() and _header_at(lines, None) is None:
         doubts.ask(
             "skip_lines",
-            f"Is {quoted(top[0].filled[0])} a title ({top[0].number}) or a transaction (0)?",
+            f"Is {quoted(top[0].filled[0])} a title or a transaction?",
             [str(top[0].number), "0"],
         )
         return body

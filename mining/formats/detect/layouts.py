@@ -9,12 +9,8 @@ from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Layout
 from mining.formats.values.names import role_of, stem_of
 
-_MEANINGS = {
-    "baskets": "a transaction, with an item in each cell",
-    "long": "one item of a transaction",
-    "one_hot": "a transaction, with a yes or no for each item",
-    "table": "a record, whose items are column=value",
-}
+WHICH_LAYOUT = "How is the file laid out?"
+
 _ENOUGH_ROWS = 20  # fewer say little about a column
 _FEW_VALUES = 10
 _MANY_VALUES = 50  # more than an attribute has
@@ -29,13 +25,8 @@ def find_layout(head: Head, columns: list[Profile], has_key: bool, doubts: Doubt
 
 
 def ask_layout(doubts: Doubts, why: str, *choices: Layout) -> Layout:
-    doubts.ask("layout", ask_what_a_line_is(why, choices), choices)
+    doubts.ask("layout", f"{why} {WHICH_LAYOUT}", choices)
     return choices[0]
-
-
-def ask_what_a_line_is(why: str, choices: Sequence[Layout]) -> str:
-    meanings = "; or ".join(f"{_MEANINGS[choice]} ({choice})" for choice in choices)
-    return f"{why} Is a line {meanings}?"
 
 
 def is_id(column: Profile, head: Head) -> bool:

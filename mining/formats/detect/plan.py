@@ -9,7 +9,7 @@ from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import counts_items, find_layout, is_id, item_series
 from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, is_mark, is_number
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import bad_option, unreadable
 from mining.formats.options import Layout, ReadOptions
 from mining.formats.values.names import names_a_code, speaks_of_orders
 from mining.formats.values.numbers import UNKNOWN
@@ -63,7 +63,9 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
     who_and_when = _named(head, options.customer_column, options.date_column)
     free = [column for column in free if chosen or column not in facts]
     if not free:
-        raise InvalidParameterError("The options leave no column to take items from.")
+        raise InvalidParameterError(
+            "The options leave no column to take items from.", reason="no_item_column"
+        )
 
     layout: Layout
     if options.layout != "auto":
@@ -84,11 +86,9 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
     if layout == "baskets":
         plan = replace(plan, separator=_basket_separator(plan, head, options))
         _ask_about_padding(head, options, doubts)
-    elif options.item_separator:
-        doubts.note(f"item_separator has no effect on the {layout} layout.")
-    for option in _LONG_OPTIONS[layout == "baskets" :]:
-        if getattr(options, option):
-            doubts.note(f"{option} has no effect on the {layout} layout.")
+    unused = _LONG_OPTIONS[1:] if layout == "baskets" else (*_LONG_OPTIONS, "item_separator")
+    for option in filter(options.__getattribute__, unused):
+        doubts.note(f"The {option.replace('_', ' ')} has no effect on the {layout.replace('_', '-')} layout.")
     return plan
 
 
@@ -111,8 +111,7 @@ def _ask_about_padding(head: Head, options: ReadOptions, doubts: Doubts) -> None
         if count >= max(3, len(head.rows) / 5) and padding.lower() in UNKNOWN | {"0"} and not options.missing:
             doubts.ask(
                 "missing",
-                f"Many lines end in a run of {quoted(padding)}. "
-                "Is it padding (name it), or an item (an empty value)?",
+                f"Many lines end in a run of {quoted(padding)}. Is it padding, or an item?",
                 [padding, ""],
             )
 
@@ -132,12 +131,14 @@ def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOption
     ids.sort(key=lambda column: (column.role != "transaction", column.role is None))
     aside = list(dict.fromkeys(ids + aside + [column for column in named if column in plan.items]))
     if len(aside) == len(plan.items) and not plan.open_ended:
-        raise UnreadableInputError(
-            f"No column holds items for the {plan.layout} layout. Name the columns to use with `column`."
+        raise unreadable(
+            "no_item_column",
+            "No column holds items in this layout.",
+            "Name the columns to use with `column`.",
         )
     keys, unused = plan.keys if options.transaction_column else ids[:1], set(aside)
     if passed := [column.name for column in aside if column not in keys]:
-        doubts.note(f"Took no items from {listed(passed)}. To use a column anyway, list it in `column`.")
+        doubts.note(f"Took no items from {listed(passed)}. To use them, name the columns that hold items.")
     items = [column for column in plan.items if column not in unused]
     return replace(plan, keys=keys, ignored=plan.ignored + aside, items=items)
 
@@ -181,8 +182,7 @@ def _beside_baskets(
         elif first.serial and len(head.rows) >= 10:
             doubts.ask(
                 "transaction_column",
-                f"The first cell of each line counts upwards. Does it name the transaction ({first.name}), "
-                "or is it an item (an empty value)?",
+                "The first cell of each line counts upwards. Does it name the transaction, or is it an item?",
                 [first.name, ""],
             )
             ids = [first]
@@ -192,8 +192,7 @@ def _beside_baskets(
     if detached >= max(3, len(head.rows) / 2) and all(last.cells) and not options.ignore_column:
         doubts.ask(
             "ignore_column",
-            "The last column is filled on every line, apart from the items before it. Leave it out "
-            f"({last.name}), or is it an item (an empty value)?",
+            "The last column is filled on every line, apart from the items before it. Does it hold items?",
             [last.name, ""],
         )
         aside.append(last)
@@ -207,7 +206,11 @@ def _plan_long(
         option: head.column(name, option) for option in _LONG_OPTIONS if (name := getattr(options, option))
     }
     if given.get("item_column") in keys:
-        raise InvalidParameterError("item_column is also a transaction_column, so no two items could meet.")
+        raise bad_option(
+            "item_column",
+            "item_is_key",
+            "This column also names the transactions, so no two items could meet.",
+        )
     free = [column for column in free if any(column.cells) or column.role == "item"]
     free = [column for column in free if column not in given.values()]
     item = given.get("item_column")
@@ -229,8 +232,11 @@ def _plan_long(
     if options.item_separator is None:
         separator = _find_separator(item, keys, doubts)
     if separator and label:
-        raise InvalidParameterError(
-            "label_column names one item a line, so it cannot go with item_separator."
+        raise bad_option(
+            "label_column",
+            "label_for_several",
+            "A column of names cannot name the several items of a cell.",
+            "Leave it out, or leave out `item_separator`.",
         )
     return Plan("long", [item], keys, separator=separator, quantity=quantity, label=label, rivals=rivals)
 
@@ -249,9 +255,10 @@ def find_quantity(columns: list[Profile]) -> Profile | None:
 def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profile]:
     columns = [column for column in columns if column.role != "quantity"]
     if not columns:
-        raise UnreadableInputError(
-            f"No column names the transactions: the file has {listed(c.name for c in head.columns)}. "
-            "If each line is a transaction, set layout=baskets."
+        raise unreadable(
+            "no_transaction_column",
+            f"No column names the transactions: the file has {listed(c.name for c in head.columns)}.",
+            "If each line is a transaction, set layout=baskets.",
         )
     roles = {
         role: [c for c in columns if c.role == role] for role in ("transaction", "customer", "id", "date")
@@ -305,8 +312,10 @@ def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
     plausible = [c for c in columns if c.role in (None, "id") and not c.fractions and not c.dates]
     plausible = [column for column in plausible if column.lists] or plausible
     if not plausible:
-        raise UnreadableInputError(
-            "No column looks like one of items. Name it with `item_column`, or choose another `layout`."
+        raise unreadable(
+            "no_item_column",
+            "No column looks like one of items.",
+            "Name it with `item_column`, or choose another `layout`.",
         )
     plausible.sort(key=lambda c: (c.times or c.unique, c.digits, c.numbers, -len(c.counts)))
     if len(plausible) > 1:
@@ -330,7 +339,7 @@ def _find_separator(item: Profile, keys: list[Profile], doubts: Doubts) -> str |
     example = next(text for text in item.counts if mark in text)
     doubts.ask(
         "item_separator",
-        f"Is {quoted(example)} several items, separated by {mark!r}, or one (an empty value)?",
+        f"Is {quoted(example)} several items, separated by {mark!r}, or one?",
         [mark, ""],
     )
     return mark

@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import unreadable
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import as_text
 
@@ -139,7 +139,7 @@ def _on_one_clock(
         zone = doubts.found["time_zone"] = "UTC"
         doubts.note(
             f"The times in {quoted(column)} have several offsets, so all are put on UTC. "
-            "Set time_zone for another clock."
+            "Choose a time zone for another clock."
         )
     moments = pl.from_epoch(seconds - offsets).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     return moments.dt.replace_time_zone(None).dt.epoch("s").fill_null(seconds)
@@ -161,9 +161,10 @@ def _parts(texts: pl.Series) -> pl.DataFrame:
 def _find_order(texts: pl.Series, parts: pl.DataFrame, column: str, doubts: Doubts) -> DateOrder:
     day_first, month_first = (texts.filter(parts[name] > 12) for name in ("first", "second"))
     if len(day_first) and len(month_first):
-        raise UnreadableInputError(
+        raise unreadable(
+            "mixed_dates",
             f"The column {quoted(column)} has dates with the day first, such as {quoted(day_first[0])}, and "
-            f"with the month first, such as {quoted(month_first[0])}. Write them all one way."
+            f"with the month first, such as {quoted(month_first[0])}. Write them all one way.",
         )
     swappable = texts.filter(parts["first"] != parts["second"])
     if len(swappable) and not len(day_first) and not len(month_first):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from mining.formats.doubts import quoted
-from mining.formats.errors import UnreadableInputError
+from mining.formats.errors import unreadable
 
 _CALL = re.compile(
     r"(?:frozenset|set|list|tuple|(?:np\.)?array|WrappedArray|List|c)\((.*?)(?:, ?dtype=\S+)?\)"
@@ -42,21 +42,25 @@ def _parse_list(text: str) -> list[str]:
     if text[:1] + text[-1:] not in ("[]", "{}", "()"):
         return [text]
     if re.match(r"""\[\[|\[?\{(["']).*\1\s*:""", text):
-        raise UnreadableInputError(f"The cell {quoted(text)} holds records or lists where items should be.")
+        raise unreadable(
+            "nested_list", f"The cell {quoted(text)} holds records or lists where items should be."
+        )
     inner = text[1:-1]
     if re.fullmatch(r"[\d. ]+", inner):  # NumPy puts no commas between its values
         inner = ",".join(inner.split())
     parts = []
     for literal, bare in _PART.findall(inner):
         if bare.startswith("..."):
-            raise UnreadableInputError(
-                f"The list {quoted(text)} was cut short with `...` when it was printed."
+            raise unreadable(
+                "cut_list", f"The list {quoted(text)} was cut short with ... when it was printed."
             )
         if "\\" in literal:
             try:
                 bare = ast.literal_eval(literal).encode("utf-16", "surrogatepass").decode("utf-16")
             except (SyntaxError, ValueError):
-                raise UnreadableInputError(f"The list {quoted(text)} has a backslash out of place.") from None
+                raise unreadable(
+                    "invalid_list", f"The list {quoted(text)} has a backslash out of place."
+                ) from None
         elif literal:
             bare = literal[1:-1]
         else:

@@ -114,7 +114,7 @@ def test_the_first_files_filter_and_order_of_dates_hold():
     [
         ("order,item,date\n1,c,2025-01-02\n2,c,2025-01-02\n", "start again"),
         ("order,item\n3,c\n", "keeps 'date', which this file does not give"),
-        ("order,item,date\n3,c,02/01/2025\n", "Set date_order"),
+        ("order,item,date\n3,c,02/01/2025\n", "Set the date order"),
     ],
 )
 def test_a_file_that_would_spoil_the_dataset_is_refused(more, cause):

@@ -119,7 +119,7 @@ def test_money_is_what_each_line_came_to(header, cells):
         ("amount", ["1 kg", "2 kg", "1 kg", "3 kg", "2 kg", "1 kg"], "no money"),
         ("amount", ["$1", "$2", "€1", "€3", "$2", "$1"], "several currencies"),
         ("sales;currency", ["1.5;USD", "2;USD", "1;EUR", "3;EUR", "2;USD", "1;USD"], "several currencies"),
-        ("amount", ["1,200", "900", "1,200", "300", "900", "300"], "Set decimal"),
+        ("amount", ["1,200", "900", "1,200", "300", "900", "300"], "Set the decimal mark"),
         ("ilosc;price", ["1;1.5", "2;2.5", "1;1.5", "3;9", "1;2.5", "1;9"], "multiplied by 'ilosc'"),
         ("sales;revenue", ["1.5;1", "2;2.5", "1;1", "3;3", "2;2", "1;1"], "none was taken"),
     ],
@@ -146,7 +146,7 @@ def test_dates_that_read_both_ways_raise_a_question_only_if_named():
     content = lines("date", *["01/02/2025"] * 4, *["03/02/2025"] * 2)
     data, _, report = read(content)
     assert data.context.dates is None
-    assert "Set date_order" in report.notes[0]
+    assert "Set the date order" in report.notes[0]
     assert questions(content, date_column="date") == {"date_order": ["day_first", "month_first"]}
     settled = read(content.replace("03/02", "03/22")).report
     assert read(content, like=settled).transactions.context.dates[2] == datetime(2025, 3, 2)
@@ -240,7 +240,7 @@ def test_a_lists_columns_can_be_named_and_it_needs_no_header(tmp_path):
     _, labels, report = listed(tmp_path, table, label_column="short", category_column=["shelf"])
     assert (labels["007"], report.context.categories) == ("Tea", ["shelf"])
     assert listed(tmp_path, "007,Tea\nb2,Jam\n")[1]["007"] == "Tea"
-    with pytest.raises(InvalidParameterError, match="item_table: none of its columns"):
+    with pytest.raises(InvalidParameterError, match="item_table: none of the product list"):
         listed(tmp_path, "sku,name\nZ9,Tea\n")
 
 

@@ -198,7 +198,7 @@ def test_where_takes_whole_orders_whose_date_is_on_their_first_line_and_counts_t
     assert rows_of(data) == [["a", "b"]]
     assert {reason.reason: reason.count for reason in report.reasons} == {
         "The line has no date in 'date'.": 2,
-        "The line fails where=date>=2025-01-01.": 2,
+        "The line fails 'date>=2025-01-01'.": 2,
     }
 
 

@@ -172,8 +172,8 @@ def test_the_report_accounts_for_every_line():
         6: "The line is blank.",
         7: "qty is zero or less.",
         8: "The line has no transaction id.",
-        9: "The line names no item, or only values listed in `missing`.",
-        10: "The line fails where=shop=N.",
+        9: "The line names no item, or only values that mean none.",
+        10: "The line fails 'shop=N'.",
     }
     assert (report.options.transaction_column, report.options.item_column) == (["order"], "item")
     assert report.lengths.model_dump(exclude={"histogram"}) == {
