@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.formats.build.assembly import Assembly, Request, assemble, assemble_marks
+from mining.formats.build.dummies import find_families, with_attributes
 from mining.formats.build.item_table import read_item_table
 from mining.formats.choices import STRUCTURE, Trials
 from mining.formats.containers import Source, open_container
@@ -35,6 +36,7 @@ class Reader:
         edges = like.bin_edges if like and options.bins == like.options.bins else {}
         table = None if item_table is None else read_item_table(item_table, options, limits)
         self._source, self._request = source, Request(options, given, limits, edges, table)
+        self._like = like
         self._may_ask = frozenset() if like else _open_to_faults(options)
         self._questions: list[Question] = []
         self._head: Head | None = None
@@ -43,10 +45,12 @@ class Reader:
         assembly = self._of_marks() or self._likeliest()
         if assembly is None or self._questions:
             raise ambiguous(self._questions)
-        return Reading(assembly.data, assembly.plan.layout, assembly.report)
+        data, plan, report, _ = self._with_dummies(assembly)
+        return Reading(data, plan.layout, report)
 
     def preview(self) -> Preview:
-        data, plan, report, _ = self._likeliest() or (None, None, None, None)
+        assembly = self._likeliest()
+        data, plan, report, _ = self._with_dummies(assembly) if assembly else (None, None, None, None)
         head = self._head
         return Preview(
             layout=plan.layout if plan else None,
@@ -58,6 +62,18 @@ class Reader:
             questions=self._questions,
             report=report,
         )
+
+    def _with_dummies(self, assembly: Assembly) -> Assembly:
+        """A dataset that is `like` another is a table if that one is."""
+        data, report = assembly.data, assembly.report
+        if assembly.plan.layout == "table":
+            return assembly
+        commonest = [each.item for each in report.top_items]
+        if not (families := self._like.dummy_families if self._like else find_families(data, commonest)):
+            return assembly
+        note = f"Taken as a dummy-coded table, in which a line has at most one each of {listed(families)}."
+        report = report.model_copy(update={"dummy_families": families, "notes": [*report.notes, note]})
+        return assembly._replace(data=with_attributes(data, families), report=report)
 
     def _of_marks(self) -> Assembly | None:
         request = self._request

@@ -139,6 +139,9 @@ class Report(BaseModel):
     merged_label_count: int
     merged_labels: list[MergedLabel] = Field(description="The first hundred.")
     bin_edges: dict[str, list[float]] = Field(description="Where each column of numbers was cut, if at all.")
+    dummy_families: list[str] = Field(
+        default=[], description="In a dummy-coded table, how the items of each column begin: `colour_`."
+    )
     lengths: Lengths
     top_items: list[ItemCount]
     context: ContextFacts = ContextFacts()
