@@ -51,7 +51,7 @@ def _beginnings(name: str) -> list[str]:
 
 def _families(rows: Sets, keys: pl.Series, items: Sequence[int], enough: float) -> list[str]:
     """Items that begin alike and do meet are tried again with longer beginnings."""
-    names, counts = keys.gather(items).to_list(), np.bincount(rows.items, minlength=len(keys))
+    names, counts = keys.gather(list(items)).to_list(), np.bincount(rows.items, minlength=len(keys))
     rest, in_family = dict(zip(items, names, strict=True)), np.zeros(len(keys), bool)
     shares, lengths = counts / max(counts.sum(), 1), rows.lengths
     families, evidence, pairs = [], 0.0, int(lengths @ (lengths - 1)) // 2

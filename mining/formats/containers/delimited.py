@@ -155,7 +155,11 @@ class Delimited(Container):
         reader = self._reader(feed())
         try:
             while start < len(lines):
-                rows.append(next(reader))
+                if self.delimiter == "\t" and _is_whole_as_it_stands(lines, start):
+                    taken += 1
+                    rows.append(lines[start][:-1].split("\t"))
+                else:
+                    rows.append(next(reader))
                 if taken > start + 1:  # a stray quote would swallow lines in silence
                     next(self._reader(lines[start:taken], strict=True))
                 numbers.append(start + 1)
@@ -168,6 +172,14 @@ class Delimited(Container):
                 'as "".',
             ) from None
         return Batch.from_rows(numbers, rows), start
+
+
+def _is_whole_as_it_stands(lines: list[str], number: int) -> bool:
+    """Many programs quote nothing between tabs. An odd quote is text in a line as wide as its neighbours."""
+    if not any(cell[:1] == '"' and cell.count('"') % 2 for cell in lines[number].split("\t")):
+        return False
+    near = [line.count("\t") for line in lines[max(number - 1, 0) : number + 2]]
+    return len(near) > 1 and min(near) == max(near) > 0
 
 
 def _coded(cells: pa.Array) -> Coded:

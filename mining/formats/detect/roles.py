@@ -97,6 +97,7 @@ class Roles:
 @lru_cache(4096)
 def context_role(name: str) -> tuple[ContextRole, int] | None:
     """With its rank. A nested field's name is judged whole, and then without the list that holds it."""
+    name = "line total" if name == "item-price" else name  # in Amazon's reports it is for all the units
     inner = re.sub(r"^(?:\w*(?:lines?|items?|products?|orders?)\.)+", "", name, flags=re.IGNORECASE)
     for words in set(words_of(name)), set(words_of(inner)):
         for rank, (role, lists) in enumerate(_WORDS):
