@@ -47,6 +47,14 @@ def baskets(seed: int, planted: dict[tuple[str, ...], int] | None = None, rows: 
     return Transactions.from_rows(names[row].tolist() for row in cells)
 
 
+def sparse_baskets(seed: int, rows: int = 500) -> Transactions:
+    """The same kind of noise on many rare items, which is randomized by shuffles and not by trades."""
+    random = np.random.default_rng(seed)
+    odds = np.outer(random.lognormal(0, 0.7, rows), 0.5 / np.arange(1, 601) ** 0.8)
+    cells = random.random(odds.shape) < odds / (1 + odds)
+    return Transactions.from_rows(np.flatnonzero(row).tolist() for row in cells)
+
+
 def discoveries(data: Transactions, seed: int, **options: Any) -> set[tuple[str, ...]]:
     options = {"min_count": MIN_COUNT, "samples": SAMPLES, "alpha": ALPHA, "threads": 1} | options
     found = mining.assess_significance(data, seed=seed, **options).to_polars()
@@ -69,6 +77,7 @@ def _errors(seed: int) -> dict[str, float]:
     noise = baskets(seed)
     found = {
         "swap": discoveries(noise, seed),
+        "swap, on many rare items": discoveries(sparse_baskets(seed), seed),
         "swap, closed itemsets": discoveries(noise, seed, patterns="closed"),
         "columns": discoveries(independent_items(seed), seed, null_model="columns"),
         "swap, with a strong itemset planted and known": discoveries(

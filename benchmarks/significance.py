@@ -60,11 +60,11 @@ def _vegan_seconds(name: str) -> float:
 
 def _sample(data: Transactions) -> tuple[float, Transactions]:
     """The seconds that one whole sample takes, and the sample."""
-    control, flag = Control(1), np.zeros(1, np.int64)
+    control = Control(1)
     sampler = Study.begin(data, SignificanceOptions(min_count=1, max_length=2, seed=1), control).sampler(
         control
     )
-    seconds, rows = best_of(lambda: [sampler.draw(number, flag) for number in range(_PEER_SAMPLES)][-1])
+    seconds, rows = best_of(lambda: [sampler.draw(number, control) for number in range(_PEER_SAMPLES)][-1])
     sample = Transactions(rows, data.catalogue)
     assert np.array_equal(sample.item_counts, data.item_counts)
     assert np.array_equal(rows.offsets, data.rows.offsets)

@@ -5,8 +5,6 @@ from collections import Counter
 from itertools import combinations, pairwise, product
 from statistics import mean, stdev
 
-import numpy as np
-
 from mining import Control
 from tests import naive
 
@@ -16,7 +14,7 @@ def samples_of(study, count):
     sampler, labels = study.sampler(Control(1)), study.design.data.catalogue.labels.to_list()
     matrices = []
     for number in range(count):
-        offsets, items = (array.tolist() for array in sampler.draw(number, np.zeros(1, np.int64)))
+        offsets, items = (array.tolist() for array in sampler.draw(number, Control(1)))
         rows = [items[start:end] for start, end in pairwise(offsets)]
         assert all(row == sorted(set(row)) for row in rows)
         matrices.append(tuple(frozenset(labels[item] for item in row) for row in rows))

@@ -6,7 +6,7 @@ self-sufficient itemsets).
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from mining.core.arrays import Floats, Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
-from mining.evidence.expected import Expectation, counts_by_stratum, expected_counts, fit
+from mining.evidence.expected import Expectation, expected_counts, fit
+from mining.evidence.margins import counts_by_stratum
 from mining.evidence.strata import Strata
 from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holdings
@@ -48,18 +49,21 @@ class _Check:
     """
 
     def __init__(self, data: Transactions, groups: Int32s, independent: bool, control: Control) -> None:
-        self._fit = partial(fit, data, groups, independent, control)
-        items, of_cell, counts = counts_by_stratum(data, groups)
+        self._fit = partial(fit, data, groups, independent)
+        self._model: Expectation | None = None
+        items, of_cell, counts = counts_by_stratum(data, groups, control.stage(0.6))
+        control.stage(0.4)
         shares = np.bincount(groups, data.rows.lengths) / max(len(data.rows.items), 1)
         # Potthoff and Whittinghill's test: pairs of an item's sales that fall in one group.
-        together = np.bincount(items, counts * (counts - 1) / shares[of_cell], data.item_count)
+        together = np.bincount(items, counts * (counts - 1.0) / shares[of_cell], data.item_count)
         pairs = data.item_counts * (data.item_counts - 1.0)
         spread = np.sqrt(2 * np.count_nonzero(shares) * pairs)
         self._is_uneven = together > np.maximum(MODEL_ERROR * pairs, pairs + _UNEVEN_DEVIATIONS * spread)
 
-    @cached_property
-    def model(self) -> Expectation:
-        return self._fit()
+    def expected(self, sets: Sets, control: Control) -> Floats:
+        if self._model is None:
+            self._model = self._fit(control.stage(0.5))
+        return expected_counts(self._model, sets, control.stage(1))
 
     def applies_to(self, sets: Sets) -> Int64s:
         return np.flatnonzero(sets.sums(self._is_uneven[sets.items]) > 1)
@@ -71,13 +75,15 @@ class Baseline:
     ) -> None:
         """By default the columns of a table are `independent`, and baskets keep their lengths."""
         independent = data.catalogue.attributes is not None if independent is None else independent
-        self._data, self._model = data, fit(data, strata.numbers, independent, control.child())
+        share = 1 / (2 + len(strata.checks))
+        self._data, self._model = data, fit(data, strata.numbers, independent, control.stage(2 * share))
         self._checks = [
-            _Check(data, groups, independent, control.child()) for groups in strata.checks.values()
+            _Check(data, groups, independent, control.stage(share)) for groups in strata.checks.values()
         ]
 
     def expected(self, sets: Sets, control: Control) -> Floats:
-        return self._checked(sets, self._within_strata(sets, control), control)
+        expected = self._within_strata(sets, control.stage(0.7 if self._checks else 1))
+        return self._checked(sets, expected, control.stage(1))
 
     def beyond_strata(self, sets: Sets, control: Control) -> Floats:
         """How many times the count that strata alone would give is expected. Nearly always 1."""
@@ -85,8 +91,8 @@ class Baseline:
         numbers = reduce(
             np.union1d, (check.applies_to(sets) for check in self._checks), np.empty(0, np.int64)
         )
-        expected = self._within_strata(sets := sets.select(numbers), control)
-        factors[numbers] = self._checked(sets, expected, control) / expected.clip(1e-300)
+        expected = self._within_strata(sets := sets.select(numbers), control.stage(0.5))
+        factors[numbers] = self._checked(sets, expected, control.stage(1)) / expected.clip(1e-300)
         return factors
 
     def _within_strata(self, sets: Sets, control: Control) -> Floats:
@@ -99,7 +105,7 @@ class Baseline:
         expected = expected.copy()
         for check in self._checks:
             if len(numbers := check.applies_to(sets)):
-                theirs = expected_counts(check.model, sets.select(numbers), control.child())
+                theirs = check.expected(sets.select(numbers), control.stage(1 / len(self._checks)))
                 expected[numbers] = np.where(
                     theirs > MODEL_ERROR * expected[numbers], theirs, expected[numbers]
                 )
@@ -107,17 +113,18 @@ class Baseline:
 
     def ratios(self, sets: Sets, control: Control) -> Floats:
         """Count over expected count, or 1 where none is expected. Sets may repeat at little cost."""
+        control.stage(0.15)
         distinct, places = distinct_sets(sets)
         ratios, several = np.ones(len(distinct.offsets) - 1), np.flatnonzero(distinct.lengths > 1)
         distinct = distinct.select(several)
-        expected = self.expected(distinct, control)
-        counts = count_itemsets(self._data, distinct, control.child())
+        expected = self.expected(distinct, control.stage(0.35))
+        counts = count_itemsets(self._data, distinct, control.stage(0.5))
         ratios[several] = np.divide(counts, expected, out=np.ones(len(several)), where=expected > 0)
         return ratios[places]
 
     def explain(self, sets: Sets, expected: Floats, control: Control) -> Explanation:
         best, splits, lengths = np.ones(len(expected)), np.full(len(expected), -1), sets.lengths
-        done = np.count_nonzero(lengths <= 2)
+        longer = np.count_nonzero(lengths > 2)
         for length in np.unique(lengths[lengths > 2]).tolist():
             parts = [part for split in splits_of(length) for part in split]
             positions, sizes = np.concatenate(parts), [len(part) for part in parts]
@@ -125,19 +132,18 @@ class Baseline:
             for some in np.array_split(numbers, len(numbers) * len(positions) // _CELLS_AT_ONCE + 1):
                 items = sets.items[sets.offsets[some, None] + positions].ravel()
                 pieces = Sets(offsets_of(np.tile(sizes, len(some))), items)
-                stage = control.child(span=(done / len(best), (done + len(some)) / len(best)))
+                stage = control.stage(len(some) / longer)
                 factors = self.ratios(pieces, stage).reshape(len(some), len(parts) // 2, 2).prod(axis=2)
                 best[some] = factors.max(axis=1, initial=1)
                 splits[some] = np.where(best[some] > 1, factors.argmax(axis=1), -1)
-                done += len(some)
         return Explanation(expected * best, splits)
 
     def productive(self, sets: Sets, held: Holdings, alpha: float, control: Control) -> Mask:
         """Whether each count is significantly above what is explained, allowing for the number of sets."""
-        expected = self.expected(sets, control.child(span=(0, 0.3)))
+        expected = self.expected(sets, control.stage(0.3))
         p_values = p_values_above(held.counts, held.inflation, MODEL_ERROR * expected)
         hopeful = np.flatnonzero(p_values <= alpha)  # parts can only explain more
-        explained = self.explain(sets.select(hopeful), expected[hopeful], control.child(span=(0.3, 1))).counts
+        explained = self.explain(sets.select(hopeful), expected[hopeful], control.stage(0.7)).counts
         p_values[hopeful] = p_values_above(
             held.counts[hopeful], held.inflation[hopeful], MODEL_ERROR * explained
         )

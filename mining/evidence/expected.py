@@ -9,20 +9,25 @@ item placed leaves less room for the next: with q = 1 - p, and V the sum of p q 
 in a row of at least k items. That is within about a tenth of the mean count under swap randomization.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
+from mining.core.arrays import Floats, Int32s, Int64s, Sets, numbers_of, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.evidence.margins import counts_by_stratum
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import Pointer, pointer, stopped
+from mining.kernels.transposition import grouped
 
 _MOST_ROUNDS = 200
 _TOLERANCE = 1e-5  # of each fitted total, relative to its target
 _TINY = 1e-12
 _SETS_A_TASK = 1 << 11
+_STRATA_A_TASK = 64
 
 
 class _Margins(NamedTuple):
@@ -41,39 +46,44 @@ class Expectation(NamedTuple):
     lines: Int64s  # for each of these, where its line starts
 
 
-def _margins(strata: Int64s, totals: Int64s, count: int) -> tuple[_Margins, Int64s]:
+def _margins(strata: Int32s, totals: NDArray[Any], count: int) -> tuple[_Margins, Int64s]:
     """Also returns the place of each total among its stratum's."""
-    keys, places, sizes = np.unique(strata << 32 | totals, return_inverse=True, return_counts=True)
-    starts = np.searchsorted(keys >> 32, np.arange(count + 1))
-    return _Margins(starts, (keys & 0xFFFFFFFF).astype(float), sizes.astype(float)), places - starts[strata]
-
-
-def counts_by_stratum(data: Transactions, strata: Int32s) -> tuple[Int64s, Int64s, Int64s]:
-    """Each item with each stratum in which it occurs, both rising, and its count there."""
-    cells = data.rows.items.astype(np.int64) << 32 | np.repeat(strata, data.rows.lengths)
-    cells, counts = np.unique(cells, return_counts=True)
-    return cells >> 32, cells & 0xFFFFFFFF, counts
+    keys = strata.astype(np.int64) << 32 | totals
+    numbers = numbers_of(pl.Series(keys))  # they are few, so hashing beats sorting
+    distinct = np.empty(numbers.max(initial=-1) + 1, np.int64)
+    distinct[numbers] = keys
+    order = np.argsort(distinct)
+    starts = np.searchsorted(distinct[order] >> 32, np.arange(count + 1))
+    sizes = np.bincount(numbers, minlength=len(order))
+    places = np.argsort(order) - starts[distinct >> 32]
+    margins = _Margins(starts, (distinct[order] & 0xFFFFFFFF).astype(float), sizes[order].astype(float))
+    return margins, places[numbers]
 
 
 def fit(data: Transactions, strata: Int32s, independent: bool, control: Control) -> Expectation:
     """With `independent`, as suits a table, the rows of a stratum are alike and their lengths are free."""
-    count, of_row = int(strata.max(initial=0)) + 1, strata.astype(np.int64)
-    of_item, of_cell, counts = counts_by_stratum(data, strata)
-    occurs = Sets(np.searchsorted(of_item, np.arange(data.item_count + 1)), of_cell.astype(np.int32))
-    control.check()
+    count = int(strata.max(initial=0)) + 1
+    of_item, of_cell, counts = counts_by_stratum(data, strata, control.stage(0.25))
+    control.stage(0.15)
+    starts, order = grouped(of_item, data.item_count)
+    of_cell, counts = of_cell[order], counts[order]
+    control.stage(0.15)
     lengths = np.full(len(data), data.item_count) if independent else data.rows.lengths
-    classes, _ = _margins(of_row[lengths > 0], lengths[lengths > 0], count)
+    classes, _ = _margins(strata[lengths > 0], lengths[lengths > 0], count)
+    control.stage(0.15)
     items, places = _margins(of_cell, counts, count)
+    control.stage(0.1)
     widths = np.diff(classes.starts)
     tables = offsets_of(widths * np.diff(items.starts))
     lines = tables[of_cell] + places * widths[of_cell]
+    occurs = Sets(starts, of_cell)
     model = Expectation(classes, np.zeros(len(classes.totals)), np.empty(tables[-1]), occurs, lines)
     if independent:
         model.chances[lines] = counts / np.bincount(strata)[of_cell]
     else:
-        control.map(
-            lambda share, flag: _fit(model, items, tables, *share, flag),
-            control.shares(tables * _MOST_ROUNDS),
+        control.stage(1).spread(
+            lambda first, flag: _fit(model, items, tables, first, min(first + _STRATA_A_TASK, count), flag),
+            range(0, count, _STRATA_A_TASK),
         )
     return model
 
@@ -176,12 +186,11 @@ def _expect(
 
 def expected_counts(model: Expectation, sets: Sets, control: Control) -> Floats:
     """No set may be empty."""
-    out, done = np.empty(len(sets.offsets) - 1), []
+    out = np.empty(len(sets.offsets) - 1)
     width = int(np.diff(model.classes.starts).max(initial=0))
 
     def work(first: int, flag: Int64s) -> None:
         _expect(model, sets, first, min(first + _SETS_A_TASK, len(out)), np.empty(2 * width), flag, out)
-        done.append(first)
 
-    control.map(work, range(0, len(out), _SETS_A_TASK), lambda: len(done) * _SETS_A_TASK / len(out))
+    control.spread(work, range(0, len(out), _SETS_A_TASK))
     return out

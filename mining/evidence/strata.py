@@ -8,6 +8,7 @@ import polars as pl
 
 from mining.core.arrays import Int32s, Int64s, numbers_of
 from mining.core.context import Context, find_column, require_column
+from mining.core.control import Control
 from mining.core.errors import InvalidParameterError, MissingContextError
 from mining.core.transactions import Transactions
 from mining.formats.values.names import role_of
@@ -71,9 +72,12 @@ def named_columns(context: Context, within: Sequence[str]) -> tuple[str | None, 
     return min(periods, default=None), [require_column(segments, name, "segment", "within") for name in names]
 
 
-def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata:
+def strata_of(
+    data: Transactions, within: Sequence[str] | None = None, control: Control | None = None
+) -> Strata:
     """By default a calendar month in one store, pooled and checked. Named strata are kept as they are."""
-    dates = data.context.dates
+    dates, control = data.context.dates, control or Control(1)
+    control.stage(0.1)
     period, segments = named_columns(data.context, within or ())
     if within is None and dates is not None:
         period = "month"
@@ -83,28 +87,33 @@ def strata_of(data: Transactions, within: Sequence[str] | None = None) -> Strata
         periods = (starts - starts.min() + 1).fill_null(0).to_numpy().astype(np.int32)
     checks: dict[str, Int32s] = {}
     if within is None:
-        segments, too_fine = _default_segments(data, periods)
+        segments, too_fine = _default_segments(data, periods, control.stage(0.3))
+        control.stage(0.15)
         times = (
             [] if dates is None else [dates.dt.epoch("d").alias("day"), dates.dt.weekday().alias("weekday")]
         )
         checks = {each.name: _combined(numbers_of(each)) for each in (*times, *too_fine)}
+    control.stage(0.15)
     values = [numbers_of(segment) for segment in segments]
     exact = _combined(periods, *values)
     if within is None:
         _pool_places(values)
+    control.stage(0.1)
     places = _combined(np.zeros_like(periods), *values)
     numbers = _combined(places, periods)
+    control.stage(0.1)
     if within is None and period:
         numbers = _pool_periods(numbers, places, periods)
+    control.stage(0.1)
     names = [*filter(None, [period]), *(segment.name for segment in segments)]
-    pooled_count = int(np.sum(_sizes(numbers) > _sizes(exact)))
+    pooled_count = int(np.sum(_sizes(numbers) > _sizes(exact))) if exact.any() else 0
     return Strata(numbers, places, _combined(periods), names, pooled_count, checks)
 
 
 def _combined(*columns: Int32s) -> Int32s:
     """A number for each combination of values that occurs."""
     numbers = np.zeros(len(columns[0]), np.int32)
-    for column in columns:
+    for column in filter(np.any, columns):
         numbers = numbers_of(pl.Series((numbers.astype(np.int64) << 32) + column))
     return numbers
 
@@ -114,7 +123,9 @@ def _sizes(numbers: Int32s) -> Int64s:
     return np.bincount(numbers)[numbers]
 
 
-def _default_segments(data: Transactions, periods: Int32s) -> tuple[list[pl.Series], list[pl.Series]]:
+def _default_segments(
+    data: Transactions, periods: Int32s, control: Control
+) -> tuple[list[pl.Series], list[pl.Series]]:
     """Stores first: those that leave most transactions in strata of a fair size, and those that would not.
 
     A column of a table that is mined as items is not held fixed, or nothing could be found about it.
@@ -125,6 +136,7 @@ def _default_segments(data: Transactions, periods: Int32s) -> tuple[list[pl.Seri
     chosen: list[pl.Series] = []
     too_fine, numbers = [], periods
     for segment in sorted(segments, key=lambda segment: role_of(segment.name) != "place"):
+        control.stage(1 / (len(segments) + 1))
         finer = _combined(numbers, numbers_of(segment))
         if np.median(_sizes(finer)) >= (_SMALL if chosen else _SMALL / 2):
             chosen, numbers = [*chosen, segment], finer
@@ -147,14 +159,15 @@ def _pool_places(values: list[Int32s]) -> None:
 
 def _pool_periods(numbers: Int32s, places: Int32s, periods: Int32s) -> Int32s:
     """A tiny stratum takes in the tiny ones that follow it in the same place."""
-    _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
-    small = np.flatnonzero((sizes < _TINY) & (periods[firsts] > 0))  # period 0 is that of the undated
-    small = small[np.lexsort((periods[firsts[small]], places[firsts[small]]))]
+    sizes = np.bincount(numbers)
+    members = np.empty(len(sizes), np.int64)  # a transaction of each
+    members[numbers] = np.arange(len(numbers))
+    places, periods = places[members], periods[members]
+    small = np.flatnonzero((sizes < _TINY) & (periods > 0))  # period 0 is that of the undated
+    small = small[np.lexsort((periods[small], places[small]))]
     pools = np.arange(len(sizes), dtype=np.int32)
     pool = pool_place = pool_start = -1
-    for stratum, place, period in np.column_stack(
-        [small, places[firsts[small]], periods[firsts[small]]]
-    ).tolist():
+    for stratum, place, period in np.column_stack([small, places[small], periods[small]]).tolist():
         if place == pool_place and period - pool_start <= _LONGEST_POOL and sizes[pool] < _TINY:
             pools[stratum] = pool
             sizes[pool] += sizes[stratum]

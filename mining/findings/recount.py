@@ -111,7 +111,7 @@ def _strata_like(data: Transactions, options: RecountOptions) -> Strata:
 
 def _shared(source: Patterns, data: Transactions) -> Mask:
     try:
-        return shared_with(source.provenance, data, _FEWEST_KINDS)
+        return shared_with(source.provenance, data, Control(1), _FEWEST_KINDS)
     except LostDataError:
         return np.ones(len(data), np.bool_)
 

@@ -6,7 +6,7 @@ and the items that it mentions. Each of those is at least as common as the pivot
 cells than the dataset.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Holdings(NamedTuple):
     squares: Int64s  # the sum of c * c
     products: Int64s  # the sum of c times the number of all that customer's transactions
     amounts: Floats  # spent on its items, in the transactions that hold them all
+
+    @classmethod
+    def of_counts(cls, counts: Int64s) -> Self:
+        """Where each transaction is a customer of its own, and spends nothing."""
+        return cls(counts, counts, np.minimum(counts, 1), counts, counts, np.zeros(len(counts)))
 
     def select(self, numbers: Int32s | Int64s) -> "Holdings":
         columns: list[Any] = [column[numbers] for column in self]
@@ -146,12 +151,12 @@ class Holders:
         self._purchases: _Purchases | None = None
 
     @property
-    def _only_counts(self) -> bool:
-        return self.data.context.customers is None and self.data.context.amounts is None
+    def has_context(self) -> bool:
+        return self.data.context.customers is not None or self.data.context.amounts is not None
 
     def prepare(self, control: Control) -> None:
         """The first question does this, if nobody has."""
-        if self._only_counts or self._purchases is not None:
+        if not self.has_context or self._purchases is not None:
             return
         control.stage(0.2)
         data, customers = self.data, self.data.customer_numbers
@@ -168,9 +173,8 @@ class Holders:
     def of(self, sets: Sets, control: Control) -> Holdings:
         """No set may be empty. Their items may be in any order."""
         data, size = self.data, len(sets.offsets) - 1
-        if not size or self._only_counts:
-            counts = count_itemsets(data, sets, control)
-            return Holdings(counts, counts, np.minimum(counts, 1), counts, counts, np.zeros(size))
+        if not size or not self.has_context:
+            return Holdings.of_counts(count_itemsets(data, sets, control))
         self.prepare(control.stage(_PREPARING_SHARE * (self._purchases is None)))
         purchases, turn = cast(_Purchases, self._purchases), np.zeros(1, np.int64)
         groups, pivots = self._groups(sets)

@@ -2,7 +2,8 @@
 
 Items have the same counts in every sample, so the family is put in order just once: each itemset as a path
 from its rarest item, the pivot, and the paths sorted. The rows of a path's start are then still at hand from
-the itemset before, and most itemsets cost one pass over a bit set.
+the itemset before, and most itemsets cost one pass over a bit set. Those that start with a set which no row
+holds cost nothing.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from mining.kernels.jit import inline, kernel
 from mining.kernels.lists import Projection, projection_for
 from mining.kernels.machine import Pointer, pointer, stopped, wide
 from mining.kernels.transposition import as_strings, sort_each
-from mining.kernels.vectors import aligned_words, intersect
+from mining.kernels.vectors import aligned_words, intersect, meets
 
 
 class _Walk(NamedTuple):
@@ -33,7 +34,8 @@ class _Walk(NamedTuple):
 
 class Recounter:
     def __init__(self, data: Transactions, family: Sets, counts: Int64s) -> None:
-        self._counts, self._item_count = counts, data.item_count
+        self._singles = np.flatnonzero(family.lengths == 1)  # their counts never change
+        self._single_counts, self._item_count = counts[self._singles], data.item_count
         used = np.flatnonzero(np.bincount(family.items))
         self._items = used[np.argsort(-data.item_counts[used], kind="stable")].astype(np.int32)
         ranks = np.zeros(data.item_count, np.int32)
@@ -41,13 +43,18 @@ class Recounter:
         self._walk = _walk_for(Sets(family.offsets, ranks[family.items]), len(used))
         self._operations = len(self._walk.paths.items) - int(self._walk.known.sum())
 
-    def count(self, rows: Sets, control: Control, flag: Int64s) -> Int64s:
-        counts = self._counts.copy()
+    def count(self, rows: Sets, counts: Int64s, control: Control) -> None:
+        """Write the counts in these rows over zeros."""
+        counts[self._singles] = self._single_counts
         if self._walk.longest:
-            encoding = Encoding(Census.take(rows, self._item_count, control), self._items)
-            occurrences = occurrences_for(encoding, self._operations)
-            _count_paths(occurrences, projection_for(occurrences.lists), self._walk, flag, counts)
-        return counts
+            encoding = Encoding(Census.take(rows, self._item_count, control.stage(0.3)), self._items)
+            occurrences, done = occurrences_for(encoding, self._operations), np.zeros(1, np.int64)
+            work = projection_for(occurrences.lists)
+            control.stage(1).map(
+                lambda walk, flag: _count_paths(occurrences, work, walk, flag, done, counts),
+                [self._walk],
+                lambda: done[0] / len(self._walk.starts),
+            )
 
 
 def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
@@ -55,7 +62,7 @@ def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
     reflected = sort_each(Sets(ranked.offsets, rank_count - 1 - ranked.items), np.ones(rank_count, np.bool_))
     falling = Sets(ranked.offsets, rank_count - 1 - reflected.items)
     order = as_strings(falling).arg_sort().to_numpy()
-    origins = order[lengths[order] > 1].astype(np.int64)  # a single item's count never changes
+    origins = order[lengths[order] > 1].astype(np.int64)
     paths = falling.select(origins)
     known = np.zeros(len(origins), np.int32)
     _common_starts(paths, known)
@@ -84,7 +91,7 @@ def _rows_after(steps: int, levels: Pointer, pivot_rows: Pointer, span: int) -> 
 
 @kernel
 def _count_paths(
-    occurrences: Occurrences, work: Projection, walk: _Walk, flag: Int64s, counts: Int64s
+    occurrences: Occurrences, work: Projection, walk: _Walk, flag: Int64s, done: Int64s, counts: Int64s
 ) -> None:
     offsets, places = pointer(walk.paths.offsets, 0), np.empty(len(work.ranks), np.int64)
     for group in range(len(walk.starts) - 1):
@@ -95,13 +102,24 @@ def _count_paths(
         branch = open_branch(occurrences, pivot, work, last - first, places)
         levels = aligned_words(walk.longest * branch.span)
         pivot_rows, span = pointer(branch.spare, 0), branch.span
+        dead_end = walk.longest  # the step after which the path before had no rows left
         for path in range(walk.starts[group], walk.starts[group + 1]):
+            if walk.known[path] > dead_end:
+                continue
             if stopped(flag):
                 return
             ranks, length = pointer(walk.paths.items, offsets[path]), offsets[path + 1] - offsets[path]
+            dead_end = walk.longest
             for step in range(max(walk.known[path], 1), length - 1):
                 column = pointer(branch.columns, places[ranks[step]])
                 rows = _rows_after(step, pointer(levels, 0), pivot_rows, span)
+                if not meets(rows, column, span):
+                    dead_end = step
+                    break
                 intersect(pointer(levels, (step - 1) * span), rows, column, span)
-            rows = _rows_after(length - 1, pointer(levels, 0), pivot_rows, span)
-            counts[walk.origins[path]] = count_with(branch, places, rows, ranks[length - 1])
+            if dead_end == walk.longest:
+                rows = _rows_after(length - 1, pointer(levels, 0), pivot_rows, span)
+                count = count_with(branch, places, rows, ranks[length - 1])
+                if count:
+                    counts[walk.origins[path]] = count
+        done[0] = group + 1

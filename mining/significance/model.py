@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from mining.core.arrays import Floats, Int64s, Mask
@@ -43,8 +44,9 @@ class Model(NamedTuple):
     frequencies: Floats
     row_count: int
     # The same kind of product on each of these, if it has any columns, multiplies the expected count.
-    by_place: Floats = np.empty((0, 0))
-    by_period: Floats = np.empty((0, 0))
+    # Scoring waits for their lines to come from memory, so they are narrow.
+    by_place: NDArray[np.float32] = np.empty((0, 0), np.float32)
+    by_period: NDArray[np.float32] = np.empty((0, 0), np.float32)
     stratum_lines: Int64s = np.empty(0, np.int64)  # for each item, its line in those
 
 
@@ -59,7 +61,7 @@ def margin_model(data: Transactions, knowledge: Knowledge, supports: Int64s, con
     """`supports` has the count of the items of each fact."""
     fit = _Fit(data, knowledge, supports)
     for _ in range(_MOST_ROUNDS):
-        control.check()
+        control.stage(0.05, of_rest=True)
         if fit.improve() < _TOLERANCE:
             break
     lines, bits = fit.item_class + 1, np.zeros(data.item_count, np.int64)

@@ -10,11 +10,13 @@ import numpy as np
 import polars as pl
 from numba.core.event import install_recorder
 
+from mining.core.arrays import Sets
 from mining.core.control import Control
 from mining.core.errors import TimeLimitError
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.itemsets.search import tally
+from mining.significance.judge import DRAWING_SHARE, Judge
 from mining.significance.options import fewest_samples
 from mining.significance.samplers.models import Sampler
 from mining.significance.study import Study
@@ -33,12 +35,12 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
     rounds = math.ceil(study.design.samples / threads) + 1  # the pilot is one more
     for _ in range(2):
         budget = max(control.seconds_left / rounds, _TICK)
-        seconds = _seconds_within(budget, study, sampler, control)
+        seconds = _seconds_within(budget, study, sampler, control.stage(0.9, of_rest=True))
         if seconds is not None:
             return seconds
         if budget > _BRIEF_SECONDS:
             break
-    suggested = _suggestions(study, sampler, budget, control)
+    suggested = _suggestions(study, sampler, budget, control.child())
     if suggested:
         fitting = " or ".join(f"{name} {value}" for name, value in suggested.items())
         advice = f"It would fit with {fitting}. Or raise"
@@ -70,24 +72,29 @@ def _seconds_within(budget: float, study: Study, sampler: Sampler, control: Cont
 
 def _try_sample(budget: float, study: Study, sampler: Sampler, control: Control) -> float:
     try:
-        if _has_too_many_itemsets(budget, study, sampler, control):
-            return math.inf
         start = time.monotonic()
-        study.run(sampler, range(1), control.child(time_limit=budget))
+        rows = sampler.draw(0, control.child(span=(0, DRAWING_SHARE), threads=1, time_limit=budget))
+        drawing = time.monotonic() - start
+        if _has_too_many_itemsets(budget, study, rows, control.child(span=(DRAWING_SHARE, 0.6))):
+            return math.inf
+        judge, start = Judge(study), time.monotonic()
+        judge.add(0, rows, control.child(span=(0.6, 1), threads=1, time_limit=max(budget - drawing, _TICK)))
     except TimeLimitError:
         control.check()
         return math.inf
-    return time.monotonic() - start
+    return drawing + time.monotonic() - start
 
 
-def _has_too_many_itemsets(budget: float, study: Study, sampler: Sampler, control: Control) -> bool:
+def _has_too_many_itemsets(budget: float, study: Study, rows: Sets, control: Control) -> bool:
     """Frequent itemsets are counted far faster than they are listed, so a hopeless case shows early."""
     query = study.design.sample_query
     if query is None or query.kind != "frequent" or budget < _BRIEF_SECONDS:
         return False
-    sample = Transactions(control.map(sampler.draw, [0])[0], study.design.data.catalogue)
-    limit = int(min(budget * _SCORED_A_SECOND, 2**62))
-    return tally(sample, query, control.child(time_limit=budget), limit) > limit
+    sample, limit = (
+        Transactions(rows, study.design.data.catalogue),
+        int(min(budget * _SCORED_A_SECOND, 2**62)),
+    )
+    return tally(sample, query, control.child(span=(0, 1), time_limit=budget), limit) > limit
 
 
 def _suggestions(study: Study, sampler: Sampler, budget: float, control: Control) -> dict[str, int]:
@@ -96,7 +103,7 @@ def _suggestions(study: Study, sampler: Sampler, budget: float, control: Control
     if query is None:
         return {}
     start = time.monotonic()
-    control.map(sampler.draw, [0])
+    sampler.draw(0, control)
     budget = min(budget, _PROBE_SECONDS + 2 * (time.monotonic() - start))
 
     def last_that_fits(queries: Iterable[Query]) -> Query | None:

@@ -9,13 +9,10 @@ import polars as pl
 from mining.core.arrays import Floats, Int64s
 from mining.core.control import Control
 from mining.core.patterns import Patterns, Shape
-from mining.evidence.baseline import Baseline
-from mining.kernels.holders import Holders
 from mining.kernels.transposition import as_strings
-from mining.scope.figures import context_columns, undefined_as_null
-from mining.significance.rule_verdicts import rule_verdicts
-from mining.significance.samplers.models import trade_count
-from mining.significance.study import Design, Study
+from mining.scope.figures import undefined_as_null
+from mining.significance.design import Design
+from mining.significance.study import Study
 from mining.significance.sums import Sums, stack_by_length
 
 _MOST_BARS = 30  # of the histogram of pattern counts
@@ -25,9 +22,9 @@ def report(study: Study, sums: Sums, control: Control) -> Patterns:
     design, samples = study.design, study.design.samples
     if not np.array_equal(sums.numbers, np.arange(samples)):
         raise RuntimeError("The sums do not hold every sample exactly once.")
-    data, scores = design.data, study.family["score"].to_numpy()
-    held = Holders(data).of(study.itemsets, control.child(span=(0, 0.2)))
-    baseline = Baseline(data, design.strata, control, design.null_model == "columns")
+    data, scores, figures = design.data, study.family["score"].to_numpy(), study.figures
+    inflation = figures["inflation"].to_numpy()
+    control.stage(0.4)
     beaten_in = samples - np.searchsorted(np.sort(sums.best_scores), scores)
     adjusted = (1 + beaten_in) / (samples + 1)
     significant = adjusted <= design.alpha
@@ -35,9 +32,9 @@ def report(study: Study, sums: Sums, control: Control) -> Patterns:
     shortfall = -sums.excess / samples
     variance = (sums.squared_excess / samples - shortfall**2).clip(0) * samples / max(samples - 1, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio, z_score = study.counts / expected, shortfall / np.sqrt(variance * held.inflation)
+        ratio, z_score = study.counts / expected, shortfall / np.sqrt(variance * inflation)
     # Samples know nothing of customers, so their counts are no yardstick for a count with repeats in it.
-    p_value = np.where(held.inflation > 1, np.nan, (1 + sums.as_frequent) / (samples + 1))
+    p_value = np.where(inflation > 1, np.nan, (1 + sums.as_frequent) / (samples + 1))
     frame = (
         study.family.drop("score")
         .with_columns(
@@ -47,15 +44,14 @@ def report(study: Study, sums: Sums, control: Control) -> Patterns:
             adjusted_p_value=adjusted,
             q_value=_q_values(study, sums) if significant.any() else np.ones(len(scores)),
             significant=significant,
-            productive=baseline.productive(
-                study.itemsets, held, design.alpha, control.child(span=(0.2, 0.8))
-            ),
+            productive=figures["productive"],
             known=_are_known(study),
         )
-        .with_columns(context_columns(held, data.context))
+        .hstack(figures.drop("inflation", "productive"))
     )
+    control.stage(0.2)
     if study.rules.width:
-        frame = rule_verdicts(study, frame, held, baseline, control.child(span=(0.8, 1)))
+        frame = _by_rule(study.rules, frame, design.alpha)
     details = study.details | {
         "kind": "significance",
         **({"makes": Shape.RULES.value} if study.rules.width else {}),
@@ -63,16 +59,30 @@ def report(study: Study, sums: Sums, control: Control) -> Patterns:
         **design.strata.details,
         "held_fixed": _held_fixed(design),
         "samples": samples,
-        "trades": trade_count(data) if design.null_model == "swap" else None,
         "seed": study.seed,
         "alpha": design.alpha,
         "significant_count": int(frame["significant"].sum()),
         "productive_count": int((frame["significant"] & frame["productive"]).sum()),
         "pattern_count": None if design.query is None else _pattern_count(study, sums),
     }
+    control.stage(0.4)
     frame = frame.sort("significant", "score", descending=True, maintain_order=True)
     control.report(1)
     return Patterns(frame, data.catalogue, len(data), details, "significance", study.provenance)
+
+
+def _by_rule(rules: pl.DataFrame, tested: pl.DataFrame, alpha: float) -> pl.DataFrame:
+    """From a row for each itemset to one for each rule."""
+    rows = tested[rules["itemset"]].with_columns(
+        expected_count=pl.col("expected_count") * rules["by_sides"],
+        adjusted_p_value=pl.max_horizontal("adjusted_p_value", rules["p_value"]),
+    )
+    rows = rows.with_columns(
+        ratio=(pl.col("count") / pl.col("expected_count")).fill_nan(None),
+        significant=pl.col("adjusted_p_value") <= alpha,
+    )
+    leading = rules.select("antecedent", "consequent", rows["count"], "antecedent_count", "consequent_count")
+    return leading.hstack(rows.select(pl.exclude("items", "count", "z_score", "p_value", "q_value")))
 
 
 def _are_known(study: Study) -> pl.Series:

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from mining.core.arrays import Floats, Int64s, Sets
+from mining.core.control import Control
 from mining.kernels.deviance import deviance
 from mining.kernels.holders import Holdings
 from mining.kernels.jit import inline, kernel
@@ -24,48 +25,67 @@ _ROUNDER = 2.0**20 + 1
 _FIT_ERROR = 1e-6  # a count this close to the expected one, relatively, is the expected one
 _SMALLEST = 1e-290  # the expected count of a very long itemset underflows, and its score must stay finite
 _FEWEST_CUSTOMERS = 10
+_SETS_A_BATCH = 1 << 17
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-def score_sets(model: Model, sets: Sets, counts: Int64s, factors: Floats | None = None) -> Floats:
+def score_sets(
+    model: Model, sets: Sets, counts: Int64s, factors: Floats | None = None, control: Control | None = None
+) -> Floats:
     """`factors` multiply the expected counts."""
     scores, room = np.empty(len(counts)), np.empty(2 * len(model.lines) + 4, np.int64)
-    _score_sets(model, sets, counts, np.empty(0) if factors is None else factors, room, scores)
+    for batch in (control or Control(1)).batches(len(counts), _SETS_A_BATCH):
+        some = Sets(sets.offsets[batch.start : batch.stop + 1], sets.items)
+        _score_sets(
+            model,
+            some,
+            counts[batch],
+            np.empty(0) if factors is None else factors[batch],
+            room,
+            scores[batch],
+        )
     return scores
 
 
 def weighed_scores(
-    model: Model, sets: Sets, held: Holdings, min_count: int | None, factors: Floats | None = None
+    model: Model, sets: Sets, held: Holdings, min_count: int | None, factors: Floats | None, control: Control
 ) -> Floats:
     """For the data, in which customers repeat: the score of their number, or of the effective count.
 
     Neither is above the plain score, which the samples get, so the test stays valid.
     """
     fewest = np.minimum(held.counts if min_count is None else min_count, _FEWEST_CUSTOMERS)
-    by_customers = score_sets(model, sets, held.customers, factors) * (held.customers >= fewest)
-    by_count = score_sets(model, sets, held.counts, factors) / held.inflation
-    return np.asarray(np.maximum(by_customers, by_count * (held.counts / held.inflation >= fewest)))
+    has_customers, has_count = held.customers >= fewest, held.counts / held.inflation >= fewest
+    by_customers = score_sets(model, sets, held.customers * has_customers, factors, control.stage(0.5))
+    by_count = score_sets(model, sets, held.counts * has_count, factors, control.stage(0.5))
+    return np.asarray(np.maximum(by_customers, by_count / held.inflation))
 
 
-@operation(
-    types.float64, types.CPointer(types.float64), types.int64, types.CPointer(types.int64), types.int64
-)
-def _sum_of_products(builder: Any, table: Any, width: Any, lines: Any, count: Any) -> Any:
-    """Multiply lines of the table and add up the result, in vector lanes but in one order on any machine."""
-    total = cgutils.alloca_once_value(builder, _VECTOR(0.0))
-    product = cgutils.alloca_once(builder, _VECTOR)
-    with cgutils.for_range_slice(builder, I64(0), width, I64(LANES)) as (start, _):
-        builder.store(_VECTOR(1.0), product)
-        with cgutils.for_range(builder, count) as loop:
-            line = builder.load(builder.gep(lines, [loop.index]))
-            address = builder.gep(table, [builder.add(builder.mul(line, width), start)])
-            factors = builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
-            builder.store(builder.fmul(builder.load(product), factors), product)
-        builder.store(builder.fadd(builder.load(total), builder.load(product)), total)
-    sums = [builder.extract_element(builder.load(total), I32(lane)) for lane in range(LANES)]
-    while len(sums) > 1:
-        sums = list(map(builder.fadd, sums[: len(sums) // 2], sums[len(sums) // 2 :]))
-    return sums[0]
+def _products_over(element: Any, stored: Any) -> Any:
+    @operation(types.float64, types.CPointer(element), types.int64, types.CPointer(types.int64), types.int64)
+    def sum_of_products(builder: Any, table: Any, width: Any, lines: Any, count: Any) -> Any:
+        """Multiply lines of the table and add up the result, in lanes but in one order on any machine."""
+        total = cgutils.alloca_once_value(builder, _VECTOR(0.0))
+        product = cgutils.alloca_once(builder, _VECTOR)
+        with cgutils.for_range_slice(builder, I64(0), width, I64(LANES)) as (start, _):
+            builder.store(_VECTOR(1.0), product)
+            with cgutils.for_range(builder, count) as loop:
+                line = builder.load(builder.gep(lines, [loop.index]))
+                address = builder.gep(table, [builder.add(builder.mul(line, width), start)])
+                vector = builder.bitcast(address, ir.VectorType(stored, LANES).as_pointer())
+                factors = builder.fpext(builder.load(vector, align=4), _VECTOR)
+                builder.store(builder.fmul(builder.load(product), factors), product)
+            builder.store(builder.fadd(builder.load(total), builder.load(product)), total)
+        sums = [builder.extract_element(builder.load(total), I32(lane)) for lane in range(LANES)]
+        while len(sums) > 1:
+            sums = list(map(builder.fadd, sums[: len(sums) // 2], sums[len(sums) // 2 :]))
+        return sums[0]
+
+    return sum_of_products
+
+
+_sum_of_products = _products_over(types.float64, ir.DoubleType())
+_sum_of_narrow_products = _products_over(types.float32, ir.FloatType())
 
 
 @inline
@@ -87,6 +107,9 @@ def _score_sets(
     lines[0] = 0
     offsets, items = pointer(sets.offsets, 0), pointer(sets.items, 0)
     for number in range(len(counts)):
+        scores[number] = 0
+        if counts[number] == 0:
+            continue
         # `single` is P * sum((1 - f) / f): the chance that a row lacks exactly one of the items.
         used, product, single = 1, 1.0, 0.0
         for cell in range(offsets[number], offsets[number + 1]):
@@ -105,14 +128,15 @@ def _score_sets(
                 lines[position + 1] = pointer(model.stratum_lines, 0)[items[offsets[number] + position]]
             for strata in model.by_place, model.by_period:
                 if strata.shape[1]:
-                    expected *= _sum_of_products(pointer(strata, 0), strata.shape[1], lines, length + 1)
+                    expected *= _sum_of_narrow_products(
+                        pointer(strata, 0), strata.shape[1], lines, length + 1
+                    )
         expected = max(expected * (factors[number] if len(factors) else 1.0), _SMALLEST)
         # No share is left if all the items but one are in every row: such a count cannot vary.
-        score, share = 0.0, 1 - single / (1 - product)
+        share = 1 - single / (1 - product)
         if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):
             score = deviance(counts[number], expected, model.row_count) / share
-            score = score * _ROUNDER - (score * _ROUNDER - score)
-        scores[number] = score
+            scores[number] = score * _ROUNDER - (score * _ROUNDER - score)
 
 
 @kernel

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from app.specs.base import SourceJob
 from app.specs.kinds import SignificanceSpec
 from mining.core.arrays import Int64s
@@ -10,6 +12,7 @@ from mining.core.control import Control
 from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
 from mining.significance.archive import read_arrays, write_arrays
+from mining.significance.judge import run_samples
 from mining.significance.pilot import time_sample
 from mining.significance.report import report
 from mining.significance.samplers.models import Sampler
@@ -27,9 +30,9 @@ _MOST_PARTS = 50_000
 def plan(
     spec: SignificanceSpec, data: Transactions, control: Control, source: SourceJob | None, fleet_threads: int
 ) -> Split | Patterns:
-    study = Study.begin(data, spec, control, source.patterns if source else None)
-    sampler = study.sampler(control)
-    seconds = time_sample(study, sampler, fleet_threads, control)
+    study = Study.begin(data, spec, control.stage(0.5), source.patterns if source else None)
+    sampler = study.sampler(control.stage(0.15))
+    seconds = time_sample(study, sampler, fleet_threads, control.stage(0.25))
     shortest = max(_SHORTEST_PART_SECONDS, _PART_SECONDS_AN_ITEMSET * study.family.height)
     starts = [0]
     while left := spec.samples - starts[-1]:
@@ -39,13 +42,18 @@ def plan(
         size = max(control.threads * math.ceil(wanted / seconds), spec.samples // _MOST_PARTS + 1)
         starts.append(starts[-1] + min(size, left))
     if len(starts) == 2:
-        return report(study, study.run(sampler, range(spec.samples), control), control)
-    return Split(write_arrays({"starts": starts, **study.to_arrays()}), len(starts) - 1)
+        return report(
+            study, run_samples(study, sampler, range(spec.samples), control.stage(0.08)), control.stage(1)
+        )
+    state = write_arrays({"starts": starts, **study.to_arrays()})
+    _latest[:] = [_OpenJob(state, spec, study, sampler, np.array(starts))]
+    return Split(state, len(starts) - 1)
 
 
 def run_part(spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, index: int) -> bytes:
     job = _open(spec, data, control, plan)
-    return job.study.run(job.sampler, range(job.starts[index], job.starts[index + 1]), control).to_bytes()
+    numbers = range(job.starts[index], job.starts[index + 1])
+    return run_samples(job.study, job.sampler, numbers, control.stage(1)).to_bytes()
 
 
 def merge(old: bytes, new: bytes) -> bytes:
@@ -56,7 +64,8 @@ def publish(
     spec: SignificanceSpec, data: Transactions, control: Control, plan: bytes, sums: bytes
 ) -> Patterns:
     _latest.clear()
-    return report(Study.from_arrays(read_arrays(plan), data, spec), Sums.from_bytes(sums), control)
+    study = Study.from_arrays(read_arrays(plan), data, spec, control.stage(0.4))
+    return report(study, Sums.from_bytes(sums), control.stage(1))
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,6 @@ def _open(spec: SignificanceSpec, data: Transactions, control: Control, plan: by
     if not (_latest and _latest[0].spec == spec and _latest[0].plan == plan):
         _latest.clear()
         stored = read_arrays(plan)
-        study = Study.from_arrays(stored, data, spec)
-        _latest.append(_OpenJob(plan, spec, study, study.sampler(control), stored["starts"]))
+        study = Study.from_arrays(stored, data, spec, control.stage(0.1))
+        _latest.append(_OpenJob(plan, spec, study, study.sampler(control.stage(0.3)), stored["starts"]))
     return _latest[0]

@@ -7,6 +7,7 @@ of neighbouring bits, and a deposit spreads that hand over their places.
 import numpy as np
 
 from mining.core.arrays import Int64s, Sets
+from mining.core.control import Control
 from mining.kernels.jit import inline, kernel
 from mining.kernels.machine import (
     Pointer,
@@ -15,11 +16,10 @@ from mining.kernels.machine import (
     popcount,
     shift_right,
     step,
-    stopped,
     trailing_zeros,
     wide,
 )
-from mining.significance.samplers.curveball import BATCH, Chain, draw_pairs
+from mining.significance.samplers.curveball import BATCH, Chain, draw_pairs, legs_of
 from mining.significance.samplers.rng import below
 
 MOST_ITEMS = 256  # with more words a row, lists are faster
@@ -39,8 +39,12 @@ def unpack(bits: Int64s, kept: Int64s, cells: int) -> Sets:
     return rows
 
 
-def trade_bits(bits: Int64s, chain: Chain, state: int, flag: Int64s) -> None:
-    _trade_bits(bits, chain, np.zeros(2 * BATCH + bits.shape[1] + 1, np.int64), state, flag)
+def trade_bits(bits: Int64s, chain: Chain, state: int, control: Control) -> Int64s:
+    """The rows after one walk."""
+    bits, room = bits.copy(), np.zeros(2 * BATCH + bits.shape[1] + 1, np.int64)
+    for leg in legs_of(chain, control):
+        state = _trade_bits(bits, leg, room, state)
+    return bits
 
 
 @inline
@@ -83,13 +87,13 @@ def _trade_batch(bits: Pointer, width: int, pairs: Pointer, count: int, hand: Po
 
 
 @kernel
-def _trade_bits(bits: Int64s, chain: Chain, room: Int64s, state: int, flag: Int64s) -> None:
+def _trade_bits(bits: Int64s, chain: Chain, room: Int64s, state: int) -> int:
     words, width, pairs, hand = pointer(bits, 0), bits.shape[1], pointer(room, 0), pointer(room, 2 * BATCH)
     stratum, left = wide(0), chain.trades[0]
-    while not stopped(flag):
+    while True:
         batch, stratum, left, state = draw_pairs(chain, stratum, left, pairs, state)
         if batch == 0:
-            break
+            return state
         # A constant width unrolls the loops over words.
         if width == 2:
             state = _trade_batch(words, wide(2), pairs, batch, hand, state)

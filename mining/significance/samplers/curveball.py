@@ -5,18 +5,21 @@ as likely as its reverse, so the chain is uniform over the matrices with these m
 trade that changes nothing, or is undone, still counts as a step.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.control import Control
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, prefetch, step, stopped, wide
+from mining.kernels.machine import Pointer, pointer, prefetch, step, wide
 from mining.significance.samplers.knowledge import Knowledge, enter_row, open_tallies, settle, tally_room
 from mining.significance.samplers.rng import below
 
 BATCH = 256  # pairs drawn at once, so that the memory reads of their rows overlap
 _AHEAD = 6  # how many trades early a row is asked into the cache
+_TRADES_A_LEG = 1 << 17
 
 
 class Chain(NamedTuple):
@@ -33,16 +36,25 @@ class Room(NamedTuple):
     tallies: Int64s
 
 
-def trade_lists(rows: Sets, chain: Chain, knowledge: Knowledge, state: int, flag: Int64s) -> None:
-    """Trade in place."""
-    width = len(knowledge.facts_of.offsets)
-    room = Room(
-        np.zeros(2 * (BATCH + _AHEAD), np.int64),
-        np.zeros(width, np.int64),
-        np.empty(3 * width, np.int32),
-        tally_room(knowledge),
-    )
-    _trade_lists(rows, chain, knowledge, room, state, flag)
+def legs_of(chain: Chain, control: Control) -> Iterator[Chain]:
+    """The walk in legs that are short enough to stop between."""
+    legs = int(chain.trades.sum()) // _TRADES_A_LEG + 1
+    for leg in control.batches(legs, 1):
+        yield Chain(chain.owners, chain.trades * leg.stop // legs - chain.trades * leg.start // legs)
+
+
+def trade_lists(rows: Sets, chain: Chain, knowledge: Knowledge, state: int, control: Control) -> Sets:
+    """The rows after one walk."""
+    rows, width = Sets(rows.offsets, rows.items.copy()), len(knowledge.facts_of.offsets)
+    for leg in legs_of(chain, control):
+        room = Room(
+            np.zeros(2 * (BATCH + _AHEAD), np.int64),
+            np.zeros(width, np.int64),
+            np.empty(3 * width, np.int32),
+            tally_room(knowledge),
+        )
+        state = _trade_lists(rows, leg, knowledge, room, state)
+    return rows
 
 
 @inline
@@ -105,18 +117,16 @@ def _copy(source: Pointer, target: Pointer, length: int) -> None:
 
 
 @kernel
-def _trade_lists(
-    rows: Sets, chain: Chain, knowledge: Knowledge, room: Room, state: int, flag: Int64s
-) -> None:
+def _trade_lists(rows: Sets, chain: Chain, knowledge: Knowledge, room: Room, state: int) -> int:
     offsets, cells, tiles = pointer(rows.offsets, 0), pointer(rows.items, 0), pointer(knowledge.row_tiles, 0)
     pairs, marks = pointer(room.pairs, 0), pointer(room.marks, 0)
     places, before = pointer(room.spare, 0), pointer(room.spare, len(room.marks))
     tallies, guarded = open_tallies(knowledge, room.tallies), len(knowledge.items_of.items) > 0
     base, stratum, left = 1, wide(0), chain.trades[0]
-    while not stopped(flag):
+    while True:
         batch, stratum, left, state = draw_pairs(chain, stratum, left, pairs, state)
         if batch == 0:
-            break
+            return state
         for place in range(2 * batch):
             prefetch(pointer(offsets, pairs[place]))
         for pair in range(0, 2 * batch, 2):

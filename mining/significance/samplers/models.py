@@ -4,12 +4,14 @@ The whole matrix is randomized, and only then cut down to the items that are `ke
 Sample `number` depends on nothing but the data and the seed.
 """
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
+from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.kernels.jit import kernel
@@ -18,14 +20,17 @@ from mining.significance.samplers.bit_trades import MOST_ITEMS, pack, trade_bits
 from mining.significance.samplers.curveball import Chain, trade_lists
 from mining.significance.samplers.knowledge import Knowledge
 from mining.significance.samplers.rng import below, stream_start
+from mining.significance.samplers.shuffles import Plan, in_random_order, plan_for, shuffled
 
 _TRADES_A_ROW = 10  # the customary 5, between uniformly drawn rows, leaves long rows unmixed
 _FEWEST_TRADES = 1_000  # costs microseconds, and mixes small matrices that are hard to move
+_PER_SWAP, _PER_TRADE = 7, 45  # measured costs, beside 1 for each cell that a trade reads
+_ORDER_STREAM = 2**32  # past the number of any sample
 
 
 class Sampler(Protocol):
-    def draw(self, number: int, flag: Int64s) -> Sets:
-        """The rows of one sample. They are unfinished if the flag goes up."""
+    def draw(self, number: int, control: Control) -> Sets:
+        """The rows of one sample."""
 
 
 def trade_count(data: Transactions) -> int:
@@ -43,39 +48,50 @@ def _chain_for(data: Transactions, strata: Int32s) -> Chain:
     return Chain(owners, -(-trade_count(data) * rows.lengths // len(data)) * (owners.lengths > 0))
 
 
+def _are_shuffles_quicker(data: Transactions, plan: Plan) -> bool:
+    lengths = data.rows.lengths  # a trade reads rows that are drawn in proportion to their length
+    a_trade = _PER_TRADE + int(lengths @ lengths) / max(len(data.rows.items), 1)
+    return _PER_SWAP * plan.swaps < a_trade * trade_count(data)
+
+
 class SwapSampler:
     """Uniform over the matrices with the data's row sums, and its column sums in each stratum.
 
-    One chain runs from the data to a hub, and every sample is a chain of the same length from that hub. The
-    data is then just one more such sample (Besag and Clifford 1989), however slowly the chain mixes.
+    One walk leads from the data to a hub, and every sample is a like walk from that hub. The data is then
+    just one more such sample (Besag and Clifford 1989), however slowly the walks mix.
     """
 
     def __init__(
-        self, data: Transactions, strata: Int32s, knowledge: Knowledge, kept: Mask, seed: int, flag: Int64s
+        self,
+        data: Transactions,
+        strata: Int32s,
+        knowledge: Knowledge,
+        kept: Mask,
+        seed: int,
+        control: Control,
     ) -> None:
-        self._data, self._knowledge, self._kept, self._seed = data, knowledge, kept, seed
-        self._chain = _chain_for(data, strata)
-        self._hub: Sets | Int64s = data.rows
-        if data.item_count <= MOST_ITEMS and not len(knowledge.items_of.items):
-            self._hub = pack(data.rows, data.item_count)
-            self._kept_bits = pack(Sets.from_lists([np.flatnonzero(kept).tolist()]), data.item_count)[0]
-        self._hub = self._walk(0, flag)
+        self._seed, is_free = seed, not len(knowledge.items_of.items)
+        self._finish: Callable[[Any, Control], Sets] = lambda rows, control: sort_each(rows, kept, control)
+        self._walk: Callable[[Any, int, Control], Any]
+        start: Sets | Int64s = data.rows
+        if is_free and data.item_count <= MOST_ITEMS:
+            chain, cells = _chain_for(data, strata), int(data.item_counts[kept].sum())
+            kept_bits = pack(Sets.from_lists([np.flatnonzero(kept).tolist()]), data.item_count)[0]
+            start = pack(data.rows, data.item_count)
+            self._walk = lambda bits, state, control: trade_bits(bits, chain, state, control)
+            self._finish = lambda bits, _: unpack(bits, kept_bits, cells)
+        elif is_free and _are_shuffles_quicker(data, plan := plan_for(data, strata, control.stage(0.2))):
+            control.stage(0.1)
+            start = in_random_order(data.rows, stream_start(seed, _ORDER_STREAM))
+            self._walk = lambda rows, state, control: shuffled(rows, data.item_count, plan, state, control)
+        else:
+            chain = _chain_for(data, strata)
+            self._walk = lambda rows, state, control: trade_lists(rows, chain, knowledge, state, control)
+        self._hub = self._walk(start, stream_start(seed, 0), control.stage(1))
 
-    def draw(self, number: int, flag: Int64s) -> Sets:
-        matrix = self._walk(number + 1, flag)
-        if isinstance(matrix, Sets):
-            return sort_each(matrix, self._kept)
-        return unpack(matrix, self._kept_bits, self._data.item_counts[self._kept].sum())
-
-    def _walk(self, stream: int, flag: Int64s) -> Sets | Int64s:
-        state = stream_start(self._seed, stream)
-        if isinstance(self._hub, Sets):
-            rows = Sets(self._hub.offsets, self._hub.items.copy())
-            trade_lists(rows, self._chain, self._knowledge, state, flag)
-            return rows
-        bits = self._hub.copy()
-        trade_bits(bits, self._chain, state, flag)
-        return bits
+    def draw(self, number: int, control: Control) -> Sets:
+        matrix = self._walk(self._hub, stream_start(self._seed, number + 1), control.stage(0.85))
+        return self._finish(matrix, control.stage(1))
 
 
 class ColumnSampler:
@@ -92,11 +108,11 @@ class ColumnSampler:
         hands = hands.sort("attribute", "stratum", "item").select("attribute", "stratum", "start", "len")
         self._hands = np.array(hands.cast(pl.Int64).to_numpy(), order="C")
 
-    def draw(self, number: int, flag: Int64s) -> Sets:
+    def draw(self, number: int, control: Control) -> Sets:
         columns = Sets(self._offsets, np.empty(self._offsets[-1], np.int32))
         decks = Sets(self._decks.offsets, self._decks.items.copy())
         _deal_rows(self._hands, decks, columns.items, stream_start(self._seed, number + 1))
-        return transpose(columns, len(decks.items))
+        return transpose(columns, len(decks.items), control)
 
 
 def _attribute_numbers(data: Transactions) -> Int64s:

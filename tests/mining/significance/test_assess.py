@@ -13,6 +13,7 @@ from mining import Control, MiningError, Transactions, assess_significance, mine
 from mining.core.errors import CancelledError, InvalidParameterError, ResultLimitError, TimeLimitError
 from mining.core.query import Kind
 from mining.significance.archive import read_arrays, write_arrays
+from mining.significance.judge import run_samples
 from mining.significance.options import SignificanceOptions
 from mining.significance.report import report
 from mining.significance.study import Study
@@ -119,8 +120,10 @@ def test_one_seed_gives_one_result_for_any_threads_parts_and_order(extra):
     stored = write_arrays(Study.begin(data, SignificanceOptions(**options), Control(2)).to_arrays())
     parts = []
     for numbers in range(20, 23), range(1), range(1, 20):
-        study = Study.from_arrays(read_arrays(stored), data, SignificanceOptions(**options))
-        parts.append(Sums.from_bytes(study.run(study.sampler(Control(1)), numbers, Control(2)).to_bytes()))
+        study = Study.from_arrays(read_arrays(stored), data, SignificanceOptions(**options), Control(1))
+        parts.append(
+            Sums.from_bytes(run_samples(study, study.sampler(Control(1)), numbers, Control(2)).to_bytes())
+        )
     in_parts = report(study, Sums.merge(parts[0], Sums.merge(parts[2], parts[1])), Control())
     for other in in_parts, assess_significance(data, threads=3, **options):
         assert other.frame.equals(whole.frame)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mining import Transactions
+from mining import Control, Transactions
 from mining.core.arrays import Sets
 from mining.significance.model import independence_model
 from mining.significance.samplers.bit_trades import pack, trade_bits
@@ -15,13 +15,8 @@ from mining.significance.scores import score_sets
 
 def trades_and_scores():
     data = Transactions.from_rows(range(row, 200, 2 + row % 5) for row in range(30))
-    bits = pack(data.rows, data.item_count)
-    trade_bits(
-        bits,
-        Chain(Sets(data.rows.offsets[[0, -1]], data.rows.owners()), np.array([500])),
-        1,
-        np.zeros(1, np.int64),
-    )
+    chain = Chain(Sets(data.rows.offsets[[0, -1]], data.rows.owners()), np.array([500]))
+    bits = trade_bits(pack(data.rows, data.item_count), chain, 1, Control(1))
     scores = score_sets(independence_model(data), data.rows, np.arange(len(data)))
     return str([bits.tolist(), scores.tolist()])
 

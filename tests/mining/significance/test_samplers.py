@@ -1,6 +1,6 @@
 from collections import Counter
 from dataclasses import replace
-from itertools import permutations, product
+from itertools import combinations, pairwise, permutations, product
 from operator import ne
 
 import numpy as np
@@ -8,11 +8,13 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import chisquare
+from scipy.stats import chi2, chisquare
 
-from mining import Control, MiningError, Transactions
+from benchmarks.generated import baskets
+from mining import Control, MiningError, Transactions, assess_significance
 from mining.core.context import Context
 from mining.significance.options import SignificanceOptions
+from mining.significance.samplers import models, shuffles
 from mining.significance.study import Study
 from tests import naive
 from tests.data import small_rows
@@ -44,10 +46,19 @@ def assert_uniform(samples, matrices):
     assert chisquare(list(seen.values())).pvalue > 0.001
 
 
-layouts = pytest.mark.parametrize("unused_items", [0, 62, 600], ids=["word", "words", "lists"])
+@pytest.fixture(
+    scope="module",
+    params=[(0, False), (62, False), (600, False), (600, True)],
+    ids=["word", "words", "lists", "shuffles"],
+)
+def unused_items(request):
+    """Takes a test through each kind of walk."""
+    count, is_shuffled = request.param
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(models, "_are_shuffles_quicker", lambda *_: is_shuffled)
+        yield count
 
 
-@layouts
 @pytest.mark.parametrize(("rows", "size"), [(FIVE, 5), (TWELVE, 12)])
 def test_swaps_are_uniform_over_the_matrices_with_the_same_margins(rows, size, unused_items):
     matrices = matrices_like(rows)
@@ -55,7 +66,6 @@ def test_swaps_are_uniform_over_the_matrices_with_the_same_margins(rows, size, u
     assert_uniform(draw(dataset(rows, unused_items), 2400), matrices)
 
 
-@layouts
 @settings(max_examples=25)
 @given(st.lists(st.frozensets(st.integers(0, 150).map(str), max_size=120), min_size=1, max_size=8))
 def test_swaps_keep_the_margins(unused_items, rows):
@@ -66,7 +76,6 @@ def test_swaps_keep_the_margins(unused_items, rows):
         )
 
 
-@layouts
 def test_more_than_a_word_of_differing_items_is_dealt_evenly(unused_items):
     items = [f"i{item}" for item in range(200)]
     samples = draw(dataset([items[:130], items[130:]], unused_items), 400)
@@ -133,7 +142,6 @@ def in_stores(data, stores):
     return replace(data, context=Context(segments=(pl.Series("store", list(stores)),)))
 
 
-@layouts
 def test_swaps_are_uniform_within_strata(unused_items):
     north, south = FIVE, ["AD", "B", "CD", "A", ""]
     data = in_stores(
@@ -156,3 +164,36 @@ def test_columns_are_permuted_within_strata():
         )
     ]
     assert_uniform(draw(data, 600, within=["store"]), every)
+
+
+def test_one_round_of_shuffles_is_as_likely_as_its_reverse(monkeypatch):
+    """This is what makes p-values valid however badly a walk mixes."""
+    monkeypatch.setattr(shuffles, "_ROWS_A_BLOCK", 3)
+    rows, moves = ["ABC", "AB", "C", "D", "A"], Counter()
+    data = dataset(rows)
+    plan = shuffles.plan_for(data, np.zeros(len(rows), np.int32), Control(1))
+    plan = plan._replace(starts=plan.starts[:2], stops=plan.stops[:2], ends=plan.ends[:2])
+    assert (plan.starts.tolist(), plan.stops.tolist()) == ([0, 2], [2, 5])
+    states = iter(np.random.default_rng(1).integers(2**62, size=100_000).tolist())
+    matrices = matrices_like(rows)
+    for matrix in matrices:
+        start = dataset(map(sorted, matrix)).rows
+        for _ in range(400):
+            ordered = shuffles.in_random_order(start, next(states))
+            offsets, items = shuffles.shuffled(ordered, 4, plan, next(states), Control(1))
+            names = "".join("ABCD"[item] for item in items)
+            moves[matrix, tuple(frozenset(names[a:b]) for a, b in pairwise(offsets))] += 1
+    assert {end for _, end in moves} == set(matrices)
+    pairs = [(moves[a, b], moves[b, a]) for a, b in combinations(matrices, 2) if moves[a, b] + moves[b, a]]
+    assert chi2.sf(sum((there - back) ** 2 / (there + back) for there, back in pairs), len(pairs)) > 0.001
+
+
+def test_shuffles_in_blocks_give_the_counts_that_trades_give(monkeypatch):
+    data, means = baskets(1500, 400, 6, 20), []
+    for is_shuffled in True, False:
+        monkeypatch.setattr(models, "_are_shuffles_quicker", lambda *_, answer=is_shuffled: answer)
+        tested = assess_significance(data, min_count=12, max_length=3, samples=99, seed=1, threads=1)
+        whole = tested.summary["pattern_count"]
+        means.append(whole["expected"])
+    assert means[0] != means[1]
+    assert abs(means[0] - means[1]) < whole["std"] / 2 < (whole["observed"] - means[0]) / 10

@@ -1,0 +1,94 @@
+"""Drawing samples, and keeping what each says of the family."""
+
+import threading
+
+import numpy as np
+
+from mining.core.arrays import Int64s, Sets
+from mining.core.control import Control
+from mining.core.transactions import Transactions
+from mining.itemsets.search import stream
+from mining.kernels.jit import kernel
+from mining.significance.samplers.models import Sampler
+from mining.significance.scores import score_sets, tally_scores
+from mining.significance.study import Study
+from mining.significance.sums import Sums, stack_by_length
+
+DRAWING_SHARE = 0.4  # of a sample's progress
+
+
+def run_samples(study: Study, sampler: Sampler, numbers: range, control: Control) -> Sums:
+    """Draw and judge these samples, a whole one to each thread at a time."""
+    waiting, lock = iter(numbers), threading.Lock()
+    judges = [Judge(study) for _ in range(min(control.threads, len(numbers)))]
+
+    def take() -> int | None:
+        with lock:
+            return next(waiting, None)
+
+    def work(own: Control) -> Sums:
+        judge = judges.pop()
+        for number in iter(take, None):
+            stage = own.stage(1 / len(numbers))
+            judge.add(number, sampler.draw(number, stage.stage(DRAWING_SHARE)), stage.stage(1))
+        return judge.sums()
+
+    return Sums.merge(*control.fork(work, len(judges)))
+
+
+class Judge:
+    """One thread's running sums. Its memory follows the family, not what the samples hold."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._levels = study, study.levels
+        self._recounter, self._observed = study.recounter, study.counts
+        self._counts = np.zeros(len(self._observed), np.int64)  # in the sample at hand
+        self._totals = np.zeros((len(self._observed), 3), np.int64)
+        self._reached = np.zeros(len(self._levels) + 1, np.int64)
+        self._numbers: list[int] = []
+        self._best_scores: list[float] = []
+        self._pattern_counts: list[Int64s] = []
+
+    def add(self, number: int, rows: Sets, control: Control) -> None:
+        study, query = self._study, self._study.design.sample_query
+        sample = Transactions(rows, study.design.data.catalogue)
+        best, by_length = [0.0], np.zeros(sample.item_count + 1, np.int64)
+
+        def consume(itemsets: Sets, counts: Int64s) -> None:
+            scores = score_sets(study.model, itemsets, counts)
+            tally_scores(itemsets, scores, self._levels, self._reached, by_length)
+            best[0] = scores.max(initial=best[0])
+
+        self._recounter.count(rows, self._counts, control.stage(0.4))
+        if query is None:
+            consume(study.itemsets, self._counts)
+        else:
+            stream(sample, query, control.stage(1), consume)
+        _move_counts(self._counts, self._observed, self._totals)
+        self._numbers.append(number)
+        self._best_scores.append(best[0])
+        self._pattern_counts.append(by_length[None, : np.flatnonzero(by_length).max(initial=0) + 1].copy())
+
+    def sums(self) -> Sums:
+        (total, squares, as_frequent), observed, samples = self._totals.T, self._observed, len(self._numbers)
+        excess = total - samples * observed
+        return Sums(
+            excess,
+            squares - observed * (total + excess),
+            np.where(observed > 0, as_frequent, samples),
+            self._reached,
+            np.array(self._numbers, np.int64),
+            np.array(self._best_scores, np.float64),
+            stack_by_length(self._pattern_counts),
+        )
+
+
+@kernel
+def _move_counts(counts: Int64s, observed: Int64s, totals: Int64s) -> None:
+    """Add the counts to their totals, and clear them. In sparse data most are 0."""
+    for place, count in enumerate(counts):
+        if count:
+            totals[place, 0] += count
+            totals[place, 1] += count * count
+            totals[place, 2] += count >= observed[place]
+            counts[place] = 0
