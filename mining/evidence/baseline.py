@@ -15,7 +15,7 @@ import numpy as np
 from mining.core.arrays import Floats, Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
-from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
+from mining.evidence.effective import MODEL_ERROR, holm, is_testable, p_values_above
 from mining.evidence.expected import Expectation, expected_counts, fit
 from mining.evidence.margins import counts_by_stratum
 from mining.evidence.strata import Strata
@@ -26,6 +26,11 @@ from mining.kernels.listings import distinct_sets
 _ALL_SPLITS_UP_TO = 6  # items; a longer set is split only by taking one item off
 _UNEVEN_DEVIATIONS = 3
 _CELLS_AT_ONCE = 4_000_000
+
+
+class Counted(NamedTuple):
+    counts: Int64s
+    ratios: Floats  # to the expected count, or 1 where none is expected
 
 
 class Explanation(NamedTuple):
@@ -111,16 +116,15 @@ class Baseline:
                 )
         return expected
 
-    def ratios(self, sets: Sets, control: Control) -> Floats:
-        """Count over expected count, or 1 where none is expected. Sets may repeat at little cost."""
+    def counted(self, sets: Sets, control: Control) -> Counted:
+        """Sets may repeat at little cost."""
         control.stage(0.15)
         distinct, places = distinct_sets(sets)
         ratios, several = np.ones(len(distinct.offsets) - 1), np.flatnonzero(distinct.lengths > 1)
-        distinct = distinct.select(several)
-        expected = self.expected(distinct, control.stage(0.35))
-        counts = count_itemsets(self._data, distinct, control.stage(0.5))
-        ratios[several] = np.divide(counts, expected, out=np.ones(len(several)), where=expected > 0)
-        return ratios[places]
+        expected = self.expected(distinct.select(several), control.stage(0.3))
+        counts = count_itemsets(self._data, distinct, control.stage(0.55))
+        ratios[several] = np.divide(counts[several], expected, out=np.ones(len(several)), where=expected > 0)
+        return Counted(counts[places], ratios[places])
 
     def explain(self, sets: Sets, expected: Floats, control: Control) -> Explanation:
         best, splits, lengths = np.ones(len(expected)), np.full(len(expected), -1), sets.lengths
@@ -133,18 +137,24 @@ class Baseline:
                 items = sets.items[sets.offsets[some, None] + positions].ravel()
                 pieces = Sets(offsets_of(np.tile(sizes, len(some))), items)
                 stage = control.stage(len(some) / longer)
-                factors = self.ratios(pieces, stage).reshape(len(some), len(parts) // 2, 2).prod(axis=2)
+                factors = (
+                    self.counted(pieces, stage).ratios.reshape(len(some), len(parts) // 2, 2).prod(axis=2)
+                )
                 best[some] = factors.max(axis=1, initial=1)
                 splits[some] = np.where(best[some] > 1, factors.argmax(axis=1), -1)
         return Explanation(expected * best, splits)
 
     def productive(self, sets: Sets, held: Holdings, alpha: float, control: Control) -> Mask:
         """Whether each count is significantly above what is explained, allowing for the number of sets."""
-        expected = self.expected(sets, control.stage(0.3))
-        p_values = p_values_above(held.counts, held.inflation, MODEL_ERROR * expected)
-        hopeful = np.flatnonzero(p_values <= alpha)  # parts can only explain more
-        explained = self.explain(sets.select(hopeful), expected[hopeful], control.stage(0.7)).counts
-        p_values[hopeful] = p_values_above(
-            held.counts[hopeful], held.inflation[hopeful], MODEL_ERROR * explained
+        p_values, numbers = (
+            np.ones(len(held.counts)),
+            np.flatnonzero(is_testable(held.counts, held.inflation)),
         )
+        sets, held = sets.select(numbers), held.select(numbers)
+        expected = self.expected(sets, control.stage(0.3))
+        p_values[numbers] = p_values_above(held.counts, held.inflation, MODEL_ERROR * expected)
+        hopeful = np.flatnonzero(p_values[numbers] <= alpha)  # parts can only explain more
+        explained = self.explain(sets.select(hopeful), expected[hopeful], control.stage(0.7)).counts
+        held = held.select(hopeful)
+        p_values[numbers[hopeful]] = p_values_above(held.counts, held.inflation, MODEL_ERROR * explained)
         return holm(p_values) <= alpha

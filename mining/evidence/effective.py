@@ -6,7 +6,7 @@ as Poisson with mean expected / K.
 
 import numpy as np
 
-from mining.core.arrays import Floats, Int64s
+from mining.core.arrays import Floats, Int64s, Mask
 
 MODEL_ERROR = 1.1  # expected counts are good to about a tenth, so no verdict rests on a smaller effect
 FEWEST_EFFECTIVE = 5  # rare items reach a huge ratio by meeting in the orders of one or two customers
@@ -22,18 +22,24 @@ def poisson_interval(counts: Floats | Int64s, inflation: Floats | float) -> tupl
     return lower * inflation, upper * inflation
 
 
+def is_testable(counts: Int64s, inflation: Floats) -> Mask:
+    """Not where repeats leave too few customers to tell."""
+    return (counts > 0) & (counts / inflation >= np.minimum(counts, FEWEST_EFFECTIVE))
+
+
 def p_values_above(counts: Int64s, inflation: Floats, means: Floats) -> Floats:
-    """The chance of counts as high; 1 where repeats leave too few customers to tell."""
+    """The chance of counts as high, or 1 for one that cannot be tested."""
     from scipy.special import gammainc  # the API imports this module, and seldom needs SciPy
 
-    size = counts / inflation
-    is_enough = (counts > 0) & (size >= np.minimum(counts, FEWEST_EFFECTIVE))
-    return np.where(is_enough, gammainc(np.maximum(size, 1), means / inflation), 1.0)
+    chances = gammainc(np.maximum(counts / inflation, 1), means / inflation)
+    return np.where(is_testable(counts, inflation), chances, 1.0)
 
 
 def holm(p_values: Floats) -> Floats:
     """Adjusted, so that the chance of any false one at or below alpha is at most alpha."""
-    order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    order = np.flatnonzero(p_values < 1)
+    order, adjusted = order[np.argsort(p_values[order])], np.ones(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * (len(p_values) - np.arange(len(order)))).clip(
+        max=1
+    )
     return adjusted

@@ -57,32 +57,31 @@ def find_bundles(data: Data, **keywords: Any) -> Patterns:
     options, control = BundleOptions.parse(keywords)
     data = options.narrow(data)
     limits = options.limits(data.catalogue)
-    whole = Portion(data.without(limits.exclude), strata_of(data, options.within), control)
-    searched, other = whole.halves(options.seed)
-    sets, min_counts = candidates_in(searched, limits, control.child(span=(0, 0.4)))
+    whole = Portion(data.without(limits.exclude), strata_of(data, options.within, control.stage(0.03)))
+    searched, other = whole.halves(options.seed, control.stage(0.08))
+    sets, min_counts = candidates_in(searched, limits, control.stage(0.3))
+    control.stage(0.02)
     left, similarity = [len(sets.lengths)], Similarity(data.catalogue)
 
     if options.similar_items == "skip":
         sets = sets.select(np.flatnonzero(~similarity.within(sets)))
     left.append(len(sets.lengths))
     size = max(_SHORTEST_SHORTLIST, _SHORTLISTED_A_BUNDLE * options.max_bundles)
-    sets, promising = shortlist(searched, sets, options.min_ratio, size, control.child(span=(0.45, 0.75)))
+    sets, promising = shortlist(searched, sets, options.min_ratio, size, control.stage(0.35))
     left += [promising, len(sets.lengths)]
-    adjusted = holm(other.evidence(sets).p_values(options.min_ratio))
-    control.report(0.85)
+    adjusted = holm(other.evidence(sets, control.stage(0.06)).p_values(options.min_ratio))
 
-    evidence = whole.evidence(sets)
+    evidence = whole.evidence(sets, control.stage(0.12))
     held, excess = evidence.held, evidence.held.counts - evidence.expected
     with np.errstate(all="ignore"):
         money = excess * held.amounts / held.counts
     order = np.argsort(-(excess if data.context.amounts is None else money), kind="stable")
     order = order[(adjusted <= options.alpha)[order]]
     left.append(len(order))
-    order = order[
-        ((held.most <= MOST_FROM_ONE_CUSTOMER * held.counts) & (held.customers >= limits.min_customers))[
-            order
-        ]
-    ]
+    is_widespread = (held.most <= MOST_FROM_ONE_CUSTOMER * held.counts) & (
+        held.customers >= limits.min_customers
+    )
+    order = order[is_widespread[order]]
     left.append(len(order))
     is_listed, is_part = _choose(
         as_sets(sets.select(order)), excess[order], options.max_overlap + len(limits.include)
@@ -93,7 +92,8 @@ def find_bundles(data: Data, **keywords: Any) -> Patterns:
     order = order[: options.max_bundles]
     control.check_size(len(order))
 
-    frame = _table(whole, sets, evidence, adjusted, money, _recent_ratios(whole, sets, control))[order]
+    recent = _recent_ratios(whole, sets, control.stage(1))
+    frame = _table(whole, sets, evidence, adjusted, money, recent)[order]
     fallen = dict(zip(_STEPS, (-np.diff(left)).tolist(), strict=True))
     details = {
         **limits.details(data.catalogue),
@@ -155,9 +155,11 @@ def _recent_ratios(whole: Portion, sets: Sets, control: Control) -> Floats:
     if dates is None or dates.is_null().all():
         return np.full(len(sets.lengths), np.nan)
     days = dates.dt.epoch("d")
-    recent = whole.part((days >= days.quantile(1 - _RECENT_SHARE)).fill_null(False).to_numpy())
-    counts = count_itemsets(recent.data, sets, control.child())
-    expected = recent.baseline.expected(sets, control.child())
+    recent = whole.part(
+        (days >= days.quantile(1 - _RECENT_SHARE)).fill_null(False).to_numpy(), control.stage(0.3)
+    )
+    counts = count_itemsets(recent.data, sets, control.stage(0.1))
+    expected = recent.baseline(control.stage(0.5)).expected(sets, control.stage(0.1))
     return np.divide(counts, expected, out=np.zeros(len(counts)), where=expected > 0)
 
 

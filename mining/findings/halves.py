@@ -4,19 +4,21 @@ A split by date would not do, as the same households keep shopping.
 """
 
 import zlib
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from mining.core.arrays import Floats, Mask, Sets, item_hashes, numbers_of
+from mining.core.arrays import Floats, Mask, Sets, item_hashes
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.baseline import Baseline
 from mining.evidence.effective import p_values_above, poisson_interval
 from mining.evidence.strata import Strata
 from mining.kernels.holders import Holders, Holdings
+
+_NAMES_A_BATCH = 1 << 17
 
 
 class Evidence(NamedTuple):
@@ -37,31 +39,41 @@ class Evidence(NamedTuple):
 class Portion:
     """Some transactions, ready to be asked about itemsets."""
 
-    def __init__(self, data: Transactions, strata: Strata, control: Control) -> None:
-        self.data, self.strata, self.holders, self._control = data, strata, Holders(data), control
+    def __init__(self, data: Transactions, strata: Strata) -> None:
+        self.data, self.strata, self.holders = data, strata, Holders(data)
+        self._baseline: Baseline | None = None
 
-    @cached_property
-    def baseline(self) -> Baseline:
-        return Baseline(self.data, self.strata, self._control)
+    def baseline(self, control: Control) -> Baseline:
+        """It is fitted on first use."""
+        self._baseline = self._baseline or Baseline(self.data, self.strata, control)
+        return self._baseline
 
-    def evidence(self, sets: Sets) -> Evidence:
-        expected = self.baseline.expected(sets, self._control.child())
-        explained = self.baseline.explain(sets, expected, self._control.child()).counts
-        return Evidence(self.holders.of(sets, self._control.child()), expected, explained)
+    def evidence(self, sets: Sets, control: Control) -> Evidence:
+        baseline = self.baseline(control.stage(0.35))
+        expected = baseline.expected(sets, control.stage(0.1))
+        explained = baseline.explain(sets, expected, control.stage(0.2)).counts
+        return Evidence(self.holders.of(sets, control.stage(0.35)), expected, explained)
 
-    def part(self, chosen: Mask) -> "Portion":
+    def part(self, chosen: Mask, control: Control) -> "Portion":
         rows = np.flatnonzero(chosen)
-        return Portion(self.data.select(rows), self.strata.select(rows), self._control)
+        control.stage(0.8)
+        data = self.data.select(rows)
+        control.stage(0.2)
+        return Portion(data, self.strata.select(rows))
 
-    def halves(self, seed: int) -> tuple["Portion", "Portion"]:
+    def halves(self, seed: int, control: Control) -> tuple["Portion", "Portion"]:
         """By a hash of the customer's id or, for nobody in particular, of the transaction's."""
-        data = self.data
-        codes = np.arange(len(data), dtype=np.uint64)
-        customers = data.context.customers
-        if names := [each for each in (customers, data.ids) if each is not None]:
-            name = pl.select(pl.coalesce(names)).to_series()
-            distinct, known = name.drop_nulls().unique(maintain_order=True), name.is_not_null().to_numpy()
-            sums = np.fromiter(map(zlib.crc32, distinct.cast(pl.Binary)), np.uint64, len(distinct))
-            codes[known] = sums[numbers_of(name)[known]]
+        codes = _codes(self.data, control.stage(0.3))
         is_first = item_hashes(codes ^ item_hashes(np.array([seed]))) >> np.uint64(63) == 0
-        return self.part(is_first), self.part(~is_first)
+        return self.part(is_first, control.stage(0.35)), self.part(~is_first, control.stage(0.35))
+
+
+def _codes(data: Transactions, control: Control) -> NDArray[np.uint64]:
+    """A checksum of each transaction's customer or id; with neither, its place."""
+    codes = np.arange(len(data), dtype=np.uint64)
+    if columns := [each for each in (data.context.customers, data.ids) if each is not None]:
+        for batch in control.batches(len(data), _NAMES_A_BATCH):
+            names = pl.select(pl.coalesce(each[batch] for each in columns)).to_series()
+            sums = np.fromiter(map(zlib.crc32, names.drop_nulls().cast(pl.Binary).to_list()), np.uint64)
+            codes[batch][names.is_not_null().to_numpy()] = sums
+    return codes

@@ -72,16 +72,16 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
         block = matrix[start : start + _SETS_A_TASK]
         return triu(block.T @ block, 1, format="csr")
 
-    pairs = reduce(add, control.map(pairs_in, starts)).sorted_indices()
+    pairs = reduce(add, control.stage(0.3).spread(pairs_in, starts)).sorted_indices()
     partners = Sets(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32))
     firsts = np.repeat(np.arange(data.item_count, dtype=np.int32), np.diff(partners.offsets))
     listed = Sets(2 * np.arange(len(firsts) + 1), np.column_stack([firsts, partners.items]).ravel())
-    excess = lift_of(data, listed, count_itemsets(data, listed, control.child())) - 1
+    excess = lift_of(data, listed, count_itemsets(data, listed, control.stage(0.5))) - 1
 
     def sums_in(start: int, _: Int64s) -> Floats:
         return _sum_over_pairs(sets.offsets[start : start + _SETS_A_TASK + 1], sets.items, partners, excess)
 
-    return np.concatenate(control.map(sums_in, starts))
+    return np.concatenate(control.stage(0.2).spread(sums_in, starts))
 
 
 def _with_interval(lift: Floats, counts: Int64s, lift_of_one: Floats, variance: Floats) -> Lifts:

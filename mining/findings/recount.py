@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Mask, Sets
+from mining.core.arrays import Floats, Int32s, Sets
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
@@ -19,14 +19,14 @@ from mining.findings.lift import itemset_lifts, lift_of, rule_lifts
 from mining.findings.options import RecountOptions
 from mining.findings.verdicts import VERDICTS, Standing, verdicts
 from mining.formats import Data, as_transactions
-from mining.kernels.counting import count_itemsets
-from mining.kernels.holders import Holders
+from mining.kernels.holders import Holders, Holdings
 from mining.kernels.listings import default_order, distinct_sets, itemsets_of
 from mining.scope.figures import context_columns, undefined_as_null
-from mining.significance.holdout import LostDataError, shared_with
+from mining.significance.holdout import seen_by
 
 _UNMATCHED_LISTED = 1000  # the summary is sent with every look at the job
 _FEWEST_KINDS = 5  # of transactions; two periods with fewer may well hold the same ones
+_ROWS_A_BATCH = 1 << 17
 
 
 def _named(data: Transactions, itemsets: Sequence[Sequence[str]]) -> Patterns:
@@ -58,71 +58,95 @@ def _aligned(data: Transactions, catalogue: Catalogue) -> Transactions:
 
 
 class _Count(NamedTuple):
-    data: Transactions  # aligned
     frame: pl.DataFrame  # the counts, and an itemset's lift
-    standing: Standing
+    held: Holdings
+    expected: Floats
+    transaction_count: int
+
+    def part(self, rows: slice) -> "_Count":
+        held = Holdings._make(column[rows] for column in self.held)
+        return _Count(self.frame[rows], held, self.expected[rows], self.transaction_count)
+
+    def figures(self, *names: str) -> pl.DataFrame:
+        """Those of these columns and measures that the rows have."""
+        measures = derived_columns(self.frame.columns, self.transaction_count)
+        known = {name: pl.col(name) for name in self.frame.columns} | measures
+        return self.frame.select(**{name: known[name] for name in names if name in known})
+
+    @property
+    def standing(self) -> Standing:
+        lifts = self.figures("lift").to_series().to_numpy()
+        return Standing(self.held, self.expected, lifts, self.transaction_count)
 
 
-def _count(data: Transactions, strata: Strata, patterns: Patterns, sets: Sets, control: Control) -> _Count:
-    is_table, data = data.catalogue.attributes is not None, _aligned(data, patterns.catalogue)
-    baseline = Baseline(data, strata, control, is_table)
-    distinct, places = distinct_sets(sets)
-    held = Holders(data).of(distinct, control.child(span=(0, 0.3))).select(places)
-    expected = baseline.expected(distinct, control.child(span=(0.3, 0.6)))[places]
-    frame = pl.DataFrame({"count": held.counts})
-    if patterns.shape is Shape.RULES:
-        for name, span in zip(patterns.item_columns, ((0.6, 0.8), (0.8, 1)), strict=True):
-            side, places = distinct_sets(Sets.from_column(patterns.frame[name]))
-            expected *= baseline.ratios(side, control.child(span=span))[places]
-            frame = frame.with_columns(
-                pl.Series(f"{name}_count", count_itemsets(data, side, control.child())[places])
-            )
-    else:
-        frame = frame.with_columns(undefined_as_null(lift=lift_of(data, sets, held.counts)))
-    lifts = frame.with_columns(**derived_columns(frame.columns, len(data)))["lift"].to_numpy()
-    return _Count(data, frame, Standing(held, expected, lifts, len(data)))
+class _Listing(NamedTuple):
+    """Sets that repeat, as the rules of one itemset do."""
+
+    distinct: Sets
+    places: Int32s
 
 
-def _source_columns(old: _Count) -> list[pl.Series]:
-    figures = old.frame.with_columns(**derived_columns(old.frame.columns, len(old.data)))
-    names = [name for name in ("count", "support", "confidence", "lift") if name in figures]
-    return [
-        *figures.select(pl.col(names).name.prefix("source_")),
-        *undefined_as_null(source_ratio=old.standing.ratios()[0]),
-    ]
+def _count(
+    data: Transactions, strata: Strata, is_table: bool, listings: list[_Listing], control: Control
+) -> _Count:
+    """`listings` are of the itemsets and then, for rules, of each side."""
+    (sets, places), *sides = listings
+    baseline = Baseline(data, strata, control.stage(0.1), is_table)
+    held = Holders(data).of(sets, control.stage(0.3 if sides else 0.6))
+    expected = baseline.expected(sets, control.stage(0.2 if sides else 0.25))[places]
+    columns = {"count": pl.Series(held.counts[places])}
+    for name, side, share in zip(("antecedent_count", "consequent_count"), sides, (0.25, 0.1), strict=False):
+        counts, ratios = baseline.counted(side.distinct, control.stage(share))
+        expected *= ratios[side.places]
+        columns[name] = pl.Series(counts[side.places])
+    control.stage(1)
+    if not sides:
+        columns["lift"] = pl.Series(lift_of(data, sets, held.counts)[places], nan_to_null=True)
+    return _Count(pl.DataFrame(columns), held.select(places), expected, len(data))
 
 
-def _lift_interval(new: _Count, shape: Shape, sets: Sets, control: Control) -> list[pl.Series]:
+def _judged(new: _Count, old: _Count | None, is_fair: bool) -> pl.DataFrame:
+    """The ratios, the source's figures and the verdict."""
+    now, before = new.standing, old and old.standing
+    ratio, lower, upper = now.ratios()
+    columns = undefined_as_null(
+        expected_count=new.expected, ratio=ratio, ratio_lower=lower, ratio_upper=upper
+    )
+    if old and before:
+        figures = old.figures("count", "support", "confidence", "lift")
+        columns += [column.alias(f"source_{column.name}") for column in figures]
+        columns += undefined_as_null(source_ratio=before.ratios()[0])
+    verdict = verdicts(now, before)
+    return pl.DataFrame([*columns, verdict if is_fair else verdict.clear(len(verdict))])
+
+
+def _lift_interval(
+    new: _Count, data: Transactions, shape: Shape, sets: Sets, control: Control
+) -> list[pl.Series]:
     if shape is Shape.RULES:
         both, left, right = (column.to_numpy() for column in new.frame)
-        lifts = rule_lifts(both, left, right, len(new.data))
+        lifts = rule_lifts(both, left, right, len(data))
     else:
-        lifts = itemset_lifts(new.data, sets, new.standing.held.counts, control)
+        lifts = itemset_lifts(data, sets, new.held.counts, control)
     return undefined_as_null(lift_lower=lifts.lower, lift_upper=lifts.upper)
 
 
-def _strata_like(data: Transactions, options: RecountOptions) -> Strata:
+def _strata_like(data: Transactions, options: RecountOptions, control: Control) -> Strata:
     """The source's transactions are judged as the new ones are, if they have the columns for that."""
     try:
-        return strata_of(data, options.within)
+        return strata_of(data, options.within, control)
     except InvalidParameterError:
-        return strata_of(data)
+        return strata_of(data, None, control)
 
 
-def _shared(source: Patterns, data: Transactions) -> Mask:
-    try:
-        return shared_with(source.provenance, data, Control(1), _FEWEST_KINDS)
-    except LostDataError:
-        return np.ones(len(data), np.bool_)
-
-
-def _unmatched(data: Transactions, catalogue: Catalogue, sets: Sets) -> dict[str, Any]:
+def _unmatched(data: Transactions, catalogue: Catalogue, listing: _Listing) -> dict[str, Any]:
+    sets = listing.distinct
     missing = (data.item_counts == 0)[sets.items]
     items = np.unique(sets.items[missing])
     return {
         "unmatched_items": catalogue.labels.gather(items[:_UNMATCHED_LISTED]).to_list(),
         "unmatched_item_count": len(items),
-        "unmatched_row_count": int(np.logical_or.reduceat(missing, sets.offsets[:-1]).sum()),
+        "unmatched_row_count": int(np.logical_or.reduceat(missing, sets.offsets[:-1])[listing.places].sum()),
     }
 
 
@@ -142,52 +166,53 @@ def recount(
     options, control = RecountOptions.parse(keywords, has_source=source is not None)
     if source is not None:
         options.check_source(source.shape)
-        source, options = (
-            source.traced_to(None if source_data is None else as_transactions(source_data)),
-            options.like(source.details, *options.inherits),
-        )
+        source = source.traced_to(None if source_data is None else as_transactions(source_data))
+        options = options.like(source.details, *options.inherits)
     data = options.narrow(data)
     patterns = _named(data, options.itemsets or ()) if source is None else source
     control.check_size(len(patterns))
+    control.stage(0.01)
     sets, details, old, is_fair = itemsets_of(patterns), options.scope_details, None, True
+    sides = patterns.frame.select(patterns.item_columns) if patterns.shape is Shape.RULES else ()
+    listings = []
+    for each in sets, *map(Sets.from_column, sides):
+        control.stage(0.03)
+        listings.append(_Listing(*distinct_sets(each)))
+
+    def count(part: Transactions, strata: Strata, stage: Control) -> tuple[Transactions, _Count]:
+        aligned = _aligned(part, patterns.catalogue)
+        return aligned, _count(aligned, strata, part.catalogue.attributes is not None, listings, stage)
+
     if source is not None:
-        old = _count(
-            source.found_in,
-            _strata_like(source.found_in, options),
-            source,
-            sets,
-            control.child(span=(0, 0.4)),
-        )
-        fresh = np.flatnonzero(~_shared(source, data))
+        strata = _strata_like(source.found_in, options, control.stage(0.02))
+        _, old = count(source.found_in, strata, control.stage(0.3))
+        fresh = np.flatnonzero(~seen_by(source, data, control.stage(0.05), _FEWEST_KINDS))
         details["shared_transaction_count"], is_fair = len(data) - len(fresh), len(fresh) > 0
         if 0 < len(fresh) < len(data):
             data = data.select(fresh)
-    strata = strata_of(data, options.within)
-    new = _count(data, strata, patterns, sets, control.child(span=(control.progress, 0.9)))
+    strata = strata_of(data, options.within, control.stage(0.02))
+    aligned, new = count(data, strata, control.stage(0.6, of_rest=True))
 
-    ratio, lower, upper = new.standing.ratios()
-    verdict = verdicts(new.standing, old and old.standing)
-    verdict = verdict if is_fair else verdict.clear(len(verdict))
-    frame = patterns.frame.select(patterns.item_columns).with_columns(
-        *new.frame,
-        *_lift_interval(new, patterns.shape, sets, control),
-        *undefined_as_null(
-            expected_count=new.standing.expected, ratio=ratio, ratio_lower=lower, ratio_upper=upper
-        ),
-        *(_source_columns(old) if old else ()),
-        verdict,
-        *context_columns(new.standing.held, data.context),
-    )
-    counted = dict(verdict.drop_nulls().value_counts().iter_rows())
+    interval = _lift_interval(new, aligned, patterns.shape, sets, control.stage(0.25, of_rest=True))
+    batches = control.stage(0.5, of_rest=True).batches(max(len(patterns), 1), _ROWS_A_BATCH)
+    judged = pl.concat(_judged(new.part(rows), old and old.part(rows), is_fair) for rows in batches)
+    counted = dict(judged["verdict"].drop_nulls().value_counts().iter_rows())
     details |= {"verdict_counts": dict.fromkeys(VERDICTS.categories, 0) | counted, **strata.details}
-    frame = frame[default_order(new.standing.held.counts, sets.lengths)]
+    details |= _unmatched(aligned, patterns.catalogue, listings[0])
+    columns = [
+        *patterns.frame.select(patterns.item_columns),
+        *new.frame,
+        *interval,
+        *judged,
+        *context_columns(new.held, data.context),
+    ]
+    order, ordering = (
+        pl.Series(default_order(new.held.counts, sets.lengths)).cast(pl.UInt32),
+        control.stage(1),
+    )
+    frame = pl.DataFrame(
+        [columns[one.start].rechunk().gather(order) for one in ordering.batches(len(columns), 1)]
+    )
     provenance = Provenance(data, None if source is None else source.provenance)
     control.report(1)
-    return Patterns(
-        frame,
-        patterns.catalogue,
-        len(data),
-        details | _unmatched(new.data, patterns.catalogue, sets),
-        "recount",
-        provenance,
-    )
+    return Patterns(frame, patterns.catalogue, len(data), details, "recount", provenance)

@@ -33,17 +33,17 @@ def candidates_in(half: Portion, limits: Query, control: Control) -> Candidates:
     """Each length has its own threshold, so that the many long sets do not crowd out rare pairs."""
     lengths = range(max(limits.min_length, 2), limits.max_length + 1)
     columns, min_counts = [], {}
-    for done, length in enumerate(lengths, 1):
+    for length in lengths:
+        stage = control.stage(1 / len(lengths))
         query = replace(
             limits, min_count=_LOWEST_COUNT, min_length=length, max_length=length, min_customers=1
         )
-        found = find_commonest(_SETS_A_LENGTH, half.data, query, control.child())
-        if _is_crowded_out(half, found, control):
+        found = find_commonest(_SETS_A_LENGTH, half.data, query, stage.stage(0.8))
+        if _is_crowded_out(half, found, stage.stage(0.1)):
             query = replace(query, min_customers=_FEWEST_CUSTOMERS)
-            found = find_commonest(_SETS_A_LENGTH, half.data, query, control.child())
+            found = find_commonest(_SETS_A_LENGTH, half.data, query, stage.stage(0.1))
         columns.append(found.frame["items"])
         min_counts[str(length)] = found.details["min_count"]
-        control.report(done / len(lengths))
     return Candidates(Sets.from_column(pl.concat(columns)), min_counts)
 
 
@@ -52,7 +52,7 @@ def _is_crowded_out(half: Portion, found: Patterns, control: Control) -> bool:
     if half.data.context.customers is None or found.details["min_count"] == _LOWEST_COUNT:
         return False
     some = Sets.from_column(found.frame["items"].gather_every(_ONE_CHECKED_IN))
-    useful = np.count_nonzero(half.holders.of(some, control.child()).customers >= _FEWEST_CUSTOMERS)
+    useful = np.count_nonzero(half.holders.of(some, control).customers >= _FEWEST_CUSTOMERS)
     return bool(useful * _ONE_CHECKED_IN < _SETS_A_LENGTH / 4)
 
 
@@ -65,20 +65,19 @@ def gains(evidence: Evidence, min_ratio: float) -> Floats:
 
 def shortlist(half: Portion, sets: Sets, min_ratio: float, size: int, control: Control) -> tuple[Sets, int]:
     """A varied choice of the most promising sets, and how many had any promise."""
-    held = half.holders.of(sets, control.child(span=(0, 0.2)))
-    coarse = Baseline(half.data, strata_of(half.data, []), control)
-    expected = coarse.expected(sets, control.child(span=(0.2, 0.3)))
+    held = half.holders.of(sets, control.stage(0.25))
+    coarse = Baseline(half.data, strata_of(half.data, []), control.stage(0.05))
+    expected = coarse.expected(sets, control.stage(0.05))
     hopeful = np.flatnonzero(gains(Evidence(held, expected, expected), min_ratio))
     sets, held, expected = sets.select(hopeful), held.select(hopeful), expected[hopeful]
-    explained = coarse.explain(sets, expected, control.child(span=(0.3, 0.7))).counts
+    explained = coarse.explain(sets, expected, control.stage(0.35)).counts
     ranked = _best_first(gains(Evidence(held, expected, explained), min_ratio))
     beyond, sets = max(len(ranked) - _FINELY_JUDGED * size, 0), sets.select(ranked[: _FINELY_JUDGED * size])
-    ranked = _best_first(gains(half.evidence(sets), min_ratio))
+    ranked = _best_first(gains(half.evidence(sets, control.stage(0.3)), min_ratio))
     listed: Counter[int] = Counter()
     chosen: list[int] = []
-    everywhere = set(
-        np.flatnonzero(np.bincount(sets.items) == len(sets.offsets) - 1)
-    )  # as `include_items` are
+    # As `include_items` are.
+    everywhere = set(np.flatnonzero(np.bincount(sets.items) == len(sets.offsets) - 1))
     for number, items in zip(ranked, as_sets(sets.select(ranked)), strict=True):
         if len(chosen) < size and all(listed[item] < _LISTED_AN_ITEM for item in items - everywhere):
             chosen.append(number)

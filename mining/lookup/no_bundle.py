@@ -25,8 +25,8 @@ def why_no_bundle(data: Transactions, result: Patterns, items: tuple[int, ...]) 
     strata = strata_of(
         data, None if made["pooled_transaction_count"] or made["checked_by"] else made["within"]
     )
-    whole = Portion(data.without(data.catalogue.resolve(made.get("exclude_items", ()))), strata, control)
-    evidence = whole.evidence(sets)
+    whole = Portion(data.without(data.catalogue.resolve(made.get("exclude_items", ()))), strata)
+    evidence = whole.evidence(sets, control)
     count, most = int(evidence.held.counts[0]), int(evidence.held.most[0])
     figures = {
         "expected_count": float(evidence.expected[0]),
@@ -42,7 +42,9 @@ def why_no_bundle(data: Transactions, result: Patterns, items: tuple[int, ...]) 
 def _explained(
     whole: Portion, items: tuple[int, ...], evidence: Evidence, made: dict[str, Any], control: Control
 ) -> Reason:
-    split = int(whole.baseline.explain(Sets.from_lists([items]), evidence.expected, control).splits[0])
+    split = int(
+        whole.baseline(control).explain(Sets.from_lists([items]), evidence.expected, control).splits[0]
+    )
     labels = whole.data.catalogue.labels
     parts = (
         []
@@ -61,20 +63,17 @@ def _explained(
 
 
 def _failed_halves(whole: Portion, sets: Sets, made: dict[str, Any], control: Control) -> Reason | None:
-    searched, other = whole.halves(made["seed"])
-    count, least = (
-        searched.holders.of(sets, control).counts[0],
-        made["min_count_by_length"][str(len(sets.items))],
-    )
+    searched, other = whole.halves(made["seed"], control)
+    count = searched.holders.of(sets, control).counts[0]
+    least = made["min_count_by_length"][str(len(sets.items))]
     if count < least:
         return reason(
             "too_rare",
             f"The half of the customers that was searched has it {count:,} times, and {least:,} are needed.",
         )
     # Holm's procedure stopped at this level.
-    if other.evidence(sets).p_values(made["min_ratio"])[0] > made["alpha"] / max(
-        made["fell_at"]["not_confirmed"], 1
-    ):
+    level = made["alpha"] / max(made["fell_at"]["not_confirmed"], 1)
+    if other.evidence(sets, control).p_values(made["min_ratio"])[0] > level:
         return reason(
             "not_confirmed", "The half of the customers that was kept for the test does not confirm it."
         )
@@ -82,13 +81,12 @@ def _failed_halves(whole: Portion, sets: Sets, made: dict[str, Any], control: Co
 
 
 def _passed_over(result: Patterns, items: tuple[int, ...]) -> Reason:
+    max_overlap = result.details["max_overlap"] + len(result.details.get("include_items", ()))
     for listed in as_sets(Sets.from_column(result.frame["items"])):
         bundle = result.catalogue.labels.gather(sorted(listed)).to_list()
         if listed > set(items):
             return reason("part_of_larger", f"It is part of the bundle {quoted(bundle)}.", bundle=bundle)
-        if len(listed & set(items)) > result.details["max_overlap"] + len(
-            result.details.get("include_items", ())
-        ):
+        if len(listed & set(items)) > max_overlap:
             return reason("overlap", f"It shares items with the bundle {quoted(bundle)}.", bundle=bundle)
     return reason(
         "outranked", "It is more than chance, but other sets ranked higher. A higher max_bundles may list it."

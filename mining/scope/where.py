@@ -100,8 +100,9 @@ def _described(column: pl.Series) -> tuple[Profile, pl.Series, pl.Series]:
     """What it looks like, its values, and the place of each transaction's among them."""
     if column.dtype.is_temporal():
         return Profile(0, column.name, []), column, pl.int_range(len(column), eager=True)
-    column = column.cast(pl.String).fill_null("")
-    values = column.unique(maintain_order=True)
+    if not column.dtype.is_integer() or column.has_nulls():  # numbers are told apart much faster than text
+        column = column.cast(pl.String).fill_null("")
+    values = column.unique(maintain_order=True).cast(pl.String)
     profile = Profile(0, column.name, values.head(_VALUES_PROFILED).to_list())
     return profile, values, pl.Series(numbers_of(column))
 

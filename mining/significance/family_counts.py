@@ -22,6 +22,8 @@ from mining.kernels.machine import Pointer, pointer, stopped, wide
 from mining.kernels.transposition import as_strings, sort_each
 from mining.kernels.vectors import aligned_words, intersect, meets
 
+_OPERATIONS_A_COLUMN = 32  # each sample would write its bit sets to fresh memory, a word at a time
+
 
 class _Walk(NamedTuple):
     paths: Sets  # falling ranks
@@ -41,7 +43,8 @@ class Recounter:
         ranks = np.zeros(data.item_count, np.int32)
         ranks[self._items] = np.arange(len(used))
         self._walk = _walk_for(Sets(family.offsets, ranks[family.items]), len(used))
-        self._operations = len(self._walk.paths.items) - int(self._walk.known.sum())
+        steps = len(self._walk.paths.items) - int(self._walk.known.sum())
+        self._operations = steps + _OPERATIONS_A_COLUMN * len(used)
 
     def count(self, rows: Sets, counts: Int64s, control: Control) -> None:
         """Write the counts in these rows over zeros."""

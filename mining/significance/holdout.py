@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Mask, Sets, item_hashes
+from mining.core.arrays import Mask, item_hashes
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Provenance
-from mining.core.transactions import Transactions
+from mining.core.transactions import Transactions, stretch
 
 Hashes = NDArray[np.uint64]
 
@@ -46,6 +46,14 @@ def held_out(source: Patterns, data: Transactions, control: Control | None = Non
     if not fresh.any():
         raise SameDataError
     return fresh
+
+
+def seen_by(source: Patterns, data: Transactions, control: Control, fewest_kinds: int = 1) -> Mask:
+    """As `shared_with`. If a dataset that the source came from is gone, it may have seen any transaction."""
+    try:
+        return shared_with(source.provenance, data, control, fewest_kinds)
+    except LostDataError:
+        return np.ones(len(data), np.bool_)
 
 
 def shared_with(
@@ -96,8 +104,7 @@ def _contents(source: Transactions, data: Transactions, control: Control) -> tup
 def _hashes(data: Transactions, codes: Hashes, control: Control) -> Hashes:
     hashes = np.empty(len(data), np.uint64)
     for batch in control.batches(len(data), _ROWS_A_BATCH):
-        offsets = data.rows.offsets[batch.start : batch.stop + 1]
-        rows = Sets(offsets - offsets[0], data.rows.items[offsets[0] : offsets[-1]])
+        rows = stretch(data.rows, batch)
         hashes[batch] = rows.sums(codes[rows.items])
     return hashes
 

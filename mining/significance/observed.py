@@ -9,7 +9,6 @@ from mining.core.arrays import Floats, Sets
 from mining.core.control import Control
 from mining.evidence.baseline import Baseline
 from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
-from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holders, Holdings
 from mining.scope.figures import context_columns
 from mining.significance.design import Design
@@ -37,7 +36,7 @@ def observe(
     scores = _scores(design, model, sets, held, baseline, min_count, control.stage(0.2))
     rules = family.rules
     if rules.width:
-        rules = _against_sides(design, rules, sets, held, baseline, control.stage(0.5, of_rest=True))
+        rules = _against_sides(rules, sets, held, baseline, control.stage(0.5, of_rest=True))
     productive = baseline.productive(sets, held, design.alpha, control.stage(1))
     figures = pl.DataFrame({"inflation": held.inflation, "productive": productive})
     return Observed(scores, figures.with_columns(context_columns(held, data.context)), rules)
@@ -64,20 +63,18 @@ def _scores(
 
 
 def _against_sides(
-    design: Design, rules: pl.DataFrame, sets: Sets, held: Holdings, baseline: Baseline, control: Control
+    rules: pl.DataFrame, sets: Sets, held: Holdings, baseline: Baseline, control: Control
 ) -> pl.DataFrame:
     """That `pasta, sauce, milk` is more than chance does not make `pasta, sauce => milk` so.
 
     A rule must also beat what its own two sides explain.
     """
     places, (left, right) = rules["itemset"].to_numpy(), map(Sets.from_column, rules.drop("itemset"))
-    by_sides = baseline.ratios(left, control.stage(0.25)) * baseline.ratios(right, control.stage(0.15))
+    before, after = baseline.counted(left, control.stage(0.5)), baseline.counted(right, control.stage(0.2))
+    by_sides = before.ratios * after.ratios
     explained = baseline.expected(sets, control.stage(0.3))[places] * by_sides
     p_values = holm(p_values_above(held.counts[places], held.inflation[places], MODEL_ERROR * explained))
     p_values[left.lengths + right.lengths == 2] = 0  # the samples test just this
     return rules.with_columns(
-        antecedent_count=count_itemsets(design.data, left, control.stage(0.2)),
-        consequent_count=count_itemsets(design.data, right, control.stage(0.1)),
-        by_sides=by_sides,
-        p_value=p_values,
+        antecedent_count=before.counts, consequent_count=after.counts, by_sides=by_sides, p_value=p_values
     )

@@ -22,8 +22,10 @@ from app.core.memory import require_memory
 from app.results.cache import Cached, ResultCache
 from app.specs import SPECS
 from app.store.models import Job
+from mining.core.catalogue import Catalogue
 from mining.core.patterns import Patterns
 from mining.formats.writers import Format, export
+from mining.results.names import find_items, index_names
 from mining.results.parameters import selection_from
 from mining.results.rows import PART_BYTES, Rows, writing_threads
 from mining.results.selection import Selection
@@ -197,17 +199,24 @@ def _as_in_result(job: Job, cache: ResultCache, names: list[str]) -> list[str]:
         return names
     view, own = cache.view(job), cache.catalogue(job.dataset_id)
     catalogue = view.empty.catalogue
-    if catalogue is own or None not in (found := list(map(catalogue.find, names))):
+    if catalogue is own:
+        return names
+
+    def found_in(each: Catalogue, key: str, wanted: list[str]) -> dict[str, int]:
+        hashes, items = view.arrays(key, lambda _: index_names(each), each.size_bytes)
+        return find_items(each, hashes, items, wanted)
+
+    known = found_in(catalogue, "names", names)
+    others = [name for name in names if name not in known]
+    if not others or not (theirs := found_in(own, "dataset names", others)):
         return names
     (matches,) = view.arrays(
         "matches", lambda _: [catalogue.match(own)], catalogue.size_bytes + own.size_bytes
     )
-
-    def translated(name: str) -> str:
-        item = own.find(name)
-        return name if item is None or matches[item] < 0 else str(catalogue.labels[int(matches[item])])
-
-    return [translated(name) if item is None else name for name, item in zip(names, found, strict=True)]
+    labels = {
+        name: catalogue.labels[int(matches[item])] for name, item in theirs.items() if matches[item] >= 0
+    }
+    return [labels.get(name, name) for name in names]
 
 
 def _selection(job: Job, cache: ResultCache, empty: Patterns, request: Request, *declared: str) -> Selection:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Mask, Sets, offsets_of
+from mining.core.arrays import Int32s, Mask, Sets
 from mining.core.control import Control
 from mining.findings.recommendations.scoring import Scorer
+from mining.kernels.transposition import rows_at
 from mining.rules.recommend.choice import Choices
 
 _NO_FORECAST = (
@@ -34,17 +35,16 @@ def evaluate(
     usable = baskets.lengths > 1
     unseen = usable & ~seen
     rows = np.flatnonzero(unseen if unseen.any() else usable)
-    lengths = baskets.lengths[rows]
-    rest = Sets(offsets_of(lengths), baskets.items[baskets.cells_of(rows)])
-    cells = rest.offsets[:-1] + np.random.default_rng(seed).integers(lengths)
+    rest = rows_at(baskets, rows, control.stage(0.05))
+    cells = rest.offsets[:-1] + np.random.default_rng(seed).integers(rest.lengths)
     hidden = rest.items[cells]
     rest.items[cells] = -1
 
     no_roots = np.zeros_like(scorer.index.roots)
     no_roots.setflags(write=False)
     no_rules = replace(scorer, index=scorer.index._replace(roots=no_roots), fillers=popular)
-    hits = _hits(scorer, rest, hidden, control.child(span=(0, 0.9)))
-    popular_hits = _hits(no_rules, rest, hidden, control.child(span=(0.9, 1)))
+    hits = _hits(scorer, rest, hidden, control.stage(0.85))
+    popular_hits = _hits(no_rules, rest, hidden, control.stage(0.1))
     figures: dict[str, Any] = {
         "hit_rate": hits / len(rows) if len(rows) else None,
         "popular_hit_rate": popular_hits / len(rows) if len(rows) else None,

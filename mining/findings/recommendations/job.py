@@ -13,10 +13,12 @@ from mining.core.transactions import Transactions
 from mining.findings.recommendations.evaluation import evaluate
 from mining.findings.recommendations.options import RecommendOptions
 from mining.findings.recommendations.scoring import Scorer
-from mining.findings.recommendations.source import seen_by
 from mining.formats import Data, as_transactions
 from mining.rules.recommend.choice import Choices
 from mining.rules.recommend.index import COUNTS, NO_RANK, RuleIndex, counted_in, index_rules, rules_at
+from mining.significance.holdout import seen_by
+
+_ROWS_A_BATCH = 1 << 19
 
 
 def _item_counts(rules: Patterns) -> Int32s:
@@ -60,15 +62,22 @@ def _reasons(rules: Patterns, index: RuleIndex, choices: Choices, item_counts: I
     return pl.concat([ruled, popular], rechunk=True)[places]
 
 
-def _rows(data: Transactions, choices: Choices, reasons: pl.DataFrame, item_count: int) -> pl.DataFrame:
-    owners = np.repeat(np.arange(len(data), dtype=np.uint32), choices.lengths)
-    places = np.arange(len(owners) + 1)
-    leading = {
-        "transaction": data.ids_of(np.arange(len(data))).gather(owners),
-        "rank": (places[1:] - offsets_of(choices.lengths)[owners]).astype(np.int32),
-        "item": Sets(places, choices.items).to_column(item_count),
-    }
-    return pl.DataFrame(leading).with_columns(*reasons, popular=choices.ranks == NO_RANK)
+def _rows(
+    data: Transactions, rules: Patterns, index: RuleIndex, choices: Choices, counts: Int32s, control: Control
+) -> pl.DataFrame:
+    starts, parts = offsets_of(choices.lengths), []
+    for batch in control.batches(max(len(data), 1), _ROWS_A_BATCH * len(data) // (int(starts[-1]) + 1) + 1):
+        cells = slice(starts[batch.start], starts[min(batch.stop, len(data))])
+        some = Choices(choices.lengths[batch], choices.items[cells], choices.ranks[cells])
+        owners, places = np.repeat(np.arange(len(some.lengths)), some.lengths), np.arange(len(some.items) + 1)
+        leading = {
+            "transaction": data.ids_of(batch.start + np.arange(len(some.lengths))).gather(owners),
+            "rank": (places[1:] - offsets_of(some.lengths)[owners]).astype(np.int32),
+            "item": Sets(places, some.items).to_column(len(rules.catalogue)),
+        }
+        reasons = _reasons(rules, index, some, counts)
+        parts.append(pl.DataFrame(leading).with_columns(*reasons, popular=some.ranks == NO_RANK))
+    return pl.concat(parts)
 
 
 def recommend_for(
@@ -85,14 +94,15 @@ def recommend_for(
     data, catalogue = options.narrow(data), rules.catalogue
     is_same = catalogue.keys.equals(data.catalogue.keys)  # matching a million names takes seconds
     numbers = np.arange(len(catalogue), dtype=np.int32) if is_same else catalogue.match(data.catalogue)
-    baskets = Sets(data.rows.offsets, numbers[data.rows.items])
+    baskets = data.rows if is_same else Sets(data.rows.offsets, numbers[data.rows.items])
 
-    index = index_rules(rules, options.by, control.child(span=(0, 0.2)))
+    index = index_rules(rules, options.by, control.stage(0.12))
+    control.stage(0.02)
     fills = options.fill == "popular"
     counts = _item_counts(rules) if fills or options.evaluate else np.empty(0, np.int32)
     popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
     scorer = Scorer(index, min(options.limit, len(catalogue) + 1), popular if fills else popular[:0])
-    choices = _choices(scorer, baskets, control.child(span=(0.2, 0.55 if options.evaluate else 0.9)))
+    choices = _choices(scorer, baskets, control.stage(0.4 if options.evaluate else 0.75))
 
     details = options.scope_details | options.model_dump(include={"limit", "by", "fill"})
     details |= {
@@ -101,9 +111,9 @@ def recommend_for(
         "unknown_item_count": int(((numbers < 0) & (data.item_counts > 0)).sum()),
     }
     if options.evaluate:
-        seen = seen_by(rules, data)
-        details |= evaluate(scorer, popular, baskets, seen, options.seed, control.child(span=(0.55, 0.9)))
-    frame = _rows(data, choices, _reasons(rules, index, choices, counts), len(catalogue))
+        seen = seen_by(rules, data, control.stage(0.03))
+        details |= evaluate(scorer, popular, baskets, seen, options.seed, control.stage(0.35))
+    frame = _rows(data, rules, index, choices, counts, control.stage(1))
     control.report(1)
     provenance = Provenance(data, rules.provenance)
     return Patterns(frame, catalogue, rules.transaction_count, details, "recommend", provenance)

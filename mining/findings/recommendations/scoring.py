@@ -25,12 +25,10 @@ class Scorer:
         """`use(rows, choices)` for each stretch of the baskets, in order."""
         count = len(baskets.offsets) - 1
         step = min(_BASKETS_A_TASK, _CHOICES_A_TASK // self.limit, count // (4 * control.threads) + 1)
-        starts, done = range(0, max(count, 1), step), []
 
         def work(start: int, flag: Int64s) -> Outcome:
             stretch = Sets(baskets.offsets[start : start + step + 1], baskets.items)
             choices = choose(self.index, stretch, self.limit, self.fillers, flag)
-            done.append(start)
             return use(slice(start, start + step), choices)
 
-        return control.map(work, starts, lambda: len(done) / len(starts))
+        return control.spread(work, range(0, max(count, 1), step))

@@ -8,9 +8,9 @@ import numpy as np
 from mining.core.arrays import Sets
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns
+from mining.results.names import find_items
 from mining.rules.recommend.choice import choose
 from mining.rules.recommend.index import RuleIndex, index_rules, rules_at
-from mining.rules.recommend.names import find_items
 
 
 def recommend(

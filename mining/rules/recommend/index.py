@@ -21,8 +21,8 @@ from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import default_order, unions
+from mining.results.names import index_names
 from mining.results.sorting import stable_order
-from mining.rules.recommend.names import index_names
 from mining.rules.recommend.ranking import best_first
 from mining.rules.recommend.tree import Tree, lowest_below
 
@@ -88,10 +88,8 @@ def _usable(rules: Patterns) -> Int32s:
 def _batches(column: pl.Series, rows: Int32s, control: Control) -> Iterator[tuple[Int32s, Sets]]:
     """These rows, a few at a time, with their items."""
     step = max(_ITEMS_AT_ONCE // int(np.max(column.list.len().to_numpy(), initial=1)), 1)
-    for start in range(0, len(rows), step):
-        control.check()
-        control.report(start / len(rows))
-        batch = rows[start : start + step]
+    for some in control.batches(len(rows), step):
+        batch = rows[some]
         stretch = column.slice(int(batch[0]), int(batch[-1] - batch[0]) + 1)
         yield batch, Sets.from_column(stretch if len(stretch) == len(batch) else stretch[batch - batch[0]])
 
@@ -100,12 +98,12 @@ def _tree_of(rules: Patterns, rows: Int32s, control: Control) -> tuple[Int32s, I
     """The node of each row's antecedent, and the parent and item of each node."""
     column, item_count = rules.frame["antecedent"], len(rules.catalogue)
     uses = np.zeros(item_count, np.int64)
-    for _, sets in _batches(column, rows, control.child()):
+    for _, sets in _batches(column, rows, control.stage(0.2)):
         np.add.at(uses, sets.items, 1)
     rarest_first = np.argsort(uses, kind="stable").astype(np.int32)
     places = np.argsort(rarest_first).astype(np.int32)
     tree, nodes = Tree(), np.zeros(len(rules), np.int32)
-    for batch, sets in _batches(column, rows, control):
+    for batch, sets in _batches(column, rows, control.stage(0.8)):
         paths = Sets.from_pairs(sets.owners(), places[sets.items], len(batch), item_count)
         nodes[batch] = tree.descend(nodes[batch], paths)
     return nodes, tree.parents, np.append(np.int32(0), rarest_first[tree.items[1:]])
@@ -124,11 +122,11 @@ def _by_item(rules: Patterns, rows: Int32s, nodes: Int32s, control: Control) -> 
     is_single = (column.list.len() == 1).to_numpy()[rows]
     singles, others = rows[is_single], rows[~is_single]
     pairs, found_rows, found_items = Tree(), [singles], [np.empty(0, np.int32)]
-    for batch, sets in _batches(column, singles, control.child()):
+    for batch, sets in _batches(column, singles, control.stage(0.4)):
         found_items.append(sets.items)
         if len(others):
             pairs.descend(nodes[batch], sets)
-    for batch, sets in _batches(column, others, control):
+    for batch, sets in _batches(column, others, control.stage(0.6)):
         owners, known = batch[sets.owners()], pairs.size
         numbers = pairs.descend(nodes[owners], _one_each(sets.items))
         new = np.flatnonzero(numbers >= known)
@@ -172,20 +170,21 @@ def index_rules(rules: Patterns, by: str = "confidence", control: Control | None
     _check_ranking(rules, by)
     control = control or Control()
     rows = _usable(rules)
-    nodes, parents, node_items = _tree_of(rules, rows, control.child(span=(0, 0.4)))
-    rows, items, listed = _by_item(rules, rows, nodes, control.child(span=(0.4, 0.6)))
+    nodes, parents, node_items = _tree_of(rules, rows, control.stage(0.35))
+    rows, items, listed = _by_item(rules, rows, nodes, control.stage(0.35))
     nodes = nodes[rows]
 
     if listed < len(rows) and not (rules.provenance and len(rules.found_in) == rules.transaction_count):
         listed = len(rows)  # without the transactions to count in, a whole rule stands for each of its items
     implied_by = rows[listed:].copy()
-    implied = _count_implied(rules, implied_by, items[listed:], control.child(span=(0.6, 0.8)))
-    order = _ranked(rules, rows, implied, by, control)
+    implied = _count_implied(rules, implied_by, items[listed:], control.stage(0.1))
+    order = _ranked(rules, rows, implied, by, control.stage(0.1))
     rows[listed:] = len(rules) + np.arange(len(implied_by))
     for array in rows, items, nodes:
         array[:] = array[order]
     del order
 
+    control.stage(0.1)
     first_rule, rule_ranks = _grouped(nodes, len(parents))
     best_ranks, has_rules = np.full(len(parents), NO_RANK, np.int32), np.diff(first_rule) > 0
     best_ranks[has_rules] = rule_ranks[first_rule[:-1][has_rules]]

@@ -63,7 +63,7 @@ def test_groups_of_customers_drawn_by_lot_do_not_differ_though_their_orders_seem
         world(name, seed) for name in ("few customers", "copies", "standing orders") for seed in range(4)
     ]
     assert sum(bool(contrast_by_lot(data, seed, share)) for seed, data in enumerate(worlds)) <= 1
-    monkeypatch.setattr("mining.findings.contrast._Side.inflation", lambda _, rate: np.ones(len(rate)))
+    monkeypatch.setattr("mining.findings.separation.Side.inflation", lambda _, rate: np.ones(len(rate)))
     assert sum(bool(contrast_by_lot(data, seed, share)) for seed, data in enumerate(worlds)) >= 8
 
 

@@ -17,8 +17,8 @@ from mining import (
     recount,
 )
 from mining.core.catalogue import Catalogue
+from mining.results.names import find_items, index_names
 from mining.rules.recommend import index as indexing
-from mining.rules.recommend.names import find_items, index_names
 from tests.data import small_rows, spelled
 from tests.naive_recommend import best_rules, single_rules
 
