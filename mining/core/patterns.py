@@ -10,14 +10,17 @@ import numpy as np
 import polars as pl
 
 from mining.core.catalogue import Catalogue
+from mining.core.control import available_cores
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
+from mining.core.pipeline import map_ahead
 from mining.core.transactions import Transactions
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_LABELLED_AT_ONCE = 16_384
+_ROWS_A_THREAD = 2**16
 
 
 class Shape(Enum):
@@ -103,7 +106,12 @@ class Patterns:
         return self if data is None or self.provenance else replace(self, provenance=Provenance(data))
 
     def to_polars(self) -> pl.DataFrame:
-        return self.present(self.frame)
+        if len(self) <= _ROWS_A_THREAD:
+            return self.present(self.frame)
+        threads = available_cores()
+        return pl.concat(
+            map_ahead(self.present, self.frame.iter_slices(_ROWS_A_THREAD), threads, 2 * threads)
+        )
 
     def to_pandas(self) -> "pd.DataFrame":
         """Needs pandas, which Itemsmith does not install. A cell of items is a Python list."""

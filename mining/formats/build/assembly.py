@@ -41,7 +41,7 @@ from mining.formats.errors import unreadable
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.report import COLUMNS_LISTED, FileFacts, Lines, Report
 from mining.formats.values.cells import Coded, clean_all
-from mining.formats.values.codes import counts_of, rows_where, taken
+from mining.formats.values.codes import counts_of, taken
 from mining.formats.values.names import names_a_code
 
 
@@ -132,12 +132,10 @@ def assemble(container: Container, head: Head, request: Request, doubts: Doubts)
     amounts, money_option = money.result() if isinstance(money, Future) else (None, None)
     doubts.take_over(of_money.doubts)
     context = Context(*who_when_where, amounts)
-    if len(entries.items) > len(data.rows.items):
-        repeats = entries.repeats()
-        nothing_new = grid.rows_among(rows_where(repeats, mentions.rows))
-        if plan.layout != "long" or plan.separator:  # a line may name other items too
-            nothing_new &= ~grid.rows_among(rows_where(~repeats, mentions.rows))
-        ledger = ledger.without(nothing_new, "repeats", "The line's transaction already holds its item.")
+    if repeats := len(entries.items) - len(data.rows.items):
+        ledger = ledger.with_repeats(
+            mentions.rows, entries, repeats, plan.layout == "long" and not plan.separator
+        )
     data = replace(data, catalogue=replace(data.catalogue, categories=categories), context=context)
     listing, is_label_listed = None, _is_label_listed(head, request)
     if table := request.item_table:

@@ -93,20 +93,15 @@ def one_spelling(column: Coded, options: ReadOptions) -> Coded:
 
 def _per_transaction(facts: Facts, candidate: Candidate, column: Coded) -> pl.Series | None:
     """Null where a transaction's lines are all blank, or disagree."""
-    found, torn = one_each(
-        facts.transactions, taken(numbers_of(column.values), column.codes), facts.transaction_count
-    )
+    found, torn = one_each(facts.transactions, column, facts.transaction_count)
     if torn.any():
         line = facts.line(torn[facts.transactions].argmax())
         fault = f"has several values within a transaction, as in the one on line {line:,}"
         if candidate.warrant != "inherited" and _is_many(facts, int(torn.sum())):
             raise UnfitColumnError(fault)
         facts.note(candidate, f"{fault}. Such transactions ({torn.sum():,}) count as blank")
-        found[torn] = -1
-    if candidate.warrant == "guessed" and found.max() < 0:
-        return None
-    distinct = column.values.drop_nulls().unique(maintain_order=True).extend_constant(None, 1)
-    return distinct.gather(found).alias(candidate.column.name)
+        found = found.set(pl.Series(torn), None)
+    return found.alias(candidate.column.name) if found.count() or candidate.warrant != "guessed" else None
 
 
 def _is_many(facts: Facts, transactions: int) -> bool:
@@ -158,16 +153,15 @@ def find_categories(facts: Facts, rows: Rows, entries: Entries, item_count: int)
             )
         values, codes = facts.grid.facts[candidate.column.number]
         column = one_spelling(Coded(values, taken(codes, rows)), facts.options)
-        found, torn = one_each(items, taken(numbers_of(column.values), column.codes), item_count)
+        found, torn = one_each(items, column, item_count)
         if candidate.warrant == "guessed":
-            if found.max() < 0:
+            if not found.count():
                 return None
             if torn.sum() > _MOST_TORN_ITEMS * np.count_nonzero(np.bincount(items) > 1):
                 raise UnfitColumnError(f"has several values for {torn.sum():,} of the items")
         if torn.any():
             facts.note(candidate, f"has several values for {torn.sum():,} of the items. The commonest counts")
-            return commonest(items, column, item_count).alias(candidate.column.name)
-        distinct = column.values.drop_nulls().unique(maintain_order=True).extend_constant(None, 1)
-        return distinct.gather(found).alias(candidate.column.name)
+            found = commonest(items, column, item_count)
+        return found.alias(candidate.column.name)
 
     return tuple(values for _, values in facts.each_fit(facts.roles.of("category"), read))

@@ -44,11 +44,14 @@ class Entries:
         offsets[done:] = size
         return Sets(offsets, items[:size])
 
-    def repeats(self) -> Mask:
-        """Which mentions are of an item that their transaction already held."""
-        found = np.zeros(len(self.items), bool)
+    def repeats(self, enough: int | None = None) -> Mask:
+        """Which mentions are of an item that their transaction already held, or at least the first few."""
+        found, count = np.zeros(len(self.items), bool), 0
         for order, is_first in self._by_block(self._sorted):
             found[order[~is_first]] = True
+            count += int(np.count_nonzero(~is_first))
+            if enough and count >= enough and self._are_in_order:
+                break
         return found
 
     def sums(self, values: Floats) -> Floats:

@@ -116,12 +116,14 @@ class Facts:
         return None
 
 
-def one_each(owners: Int32s, numbers: Int32s, count: int) -> tuple[Int32s, Mask]:
-    """For each owner, a number among its lines' that is not -1, or else -1; and which owners have several."""
+def one_each(owners: Int32s, column: Coded, count: int) -> tuple[pl.Series, Mask]:
+    """For each owner, a value among its lines' that is not null, if it has one; and which have several."""
+    coded = column.values.rechunk().to_arrow().dictionary_encode()
+    numbers = taken(coded.indices.fill_null(-1).to_numpy(), column.codes)
     if numbers.min(initial=0) < 0:
         filled = numbers >= 0
         owners, numbers = owners[filled], numbers[filled]
     found, torn = np.full(count, -1, np.int32), np.zeros(count, bool)
     found[owners] = numbers
     torn[owners[taken(found, owners) != numbers]] = True
-    return found, torn
+    return pl.Series(coded.dictionary).extend_constant(None, 1).gather(found), torn

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from mining.core.arrays import Int32s, Mask
 from mining.formats.build.margins import Margins
@@ -20,6 +21,8 @@ from mining.formats.report import CELLS_SHOWN, Example
 from mining.formats.values.cells import Batch, Coded, Collector
 from mining.formats.values.codes import EVERY, Growing, Rows, number_distinct, rows_where
 from mining.formats.values.numbers import marks
+
+_MANY_ROWS = 10**7  # what their parsing took is worth giving back
 
 
 class Cells(NamedTuple):
@@ -120,6 +123,8 @@ def scan(
             cell_rows.add(batch.rows, lines.count)
             cell_texts.add(_item_texts(batch, plan))
         lines.add(batch.lines)
+    if lines.count > _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
     joined = {number: column.whole() for number, column in columns.items()}
     texts = sorted({*whole, *item_column})
     cleaned = {

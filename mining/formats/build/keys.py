@@ -179,11 +179,12 @@ class Keys:
             values, codes = self._grid.facts[column.number]
             values = values.dt.date() if values.dtype == pl.Datetime else values
             days = as_text(values).str.replace(_TIME_OF_DAY, "").replace("", None)
-            places = taken(numbers_of(days), taken(codes, self._ledger.rows))
+            places = Coded(days, taken(codes, self._ledger.rows))
             if one_each(numbers, places, count)[1].mean() > 0.05:
                 splitting.append(column)
                 # If they start again, the first number turns up on most days, or in most shops.
-                pairs = np.unique((numbers.astype(np.int64) << 32 | places)[places >= 0])
+                where = taken(numbers_of(days), places.codes)
+                pairs = np.unique((numbers.astype(np.int64) << 32 | where)[where >= 0])
                 restarts |= 2 * np.bincount(pairs >> 32).max() > len(np.unique(pairs & 0xFFFFFFFF))
         restarts = restarts and key.role != "customer"
         lie_apart = splitting and np.count_nonzero(np.diff(numbers)) + 1 > 1.05 * count

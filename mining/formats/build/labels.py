@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s, Int64s, numbers_of
@@ -60,15 +61,13 @@ def make_items(
     texts = names.values if len(used) == len(counts) else names.values.gather(used)
     attributes = None if attributes is None else attributes.gather(used)
     keys = texts if attributes is None else attributes + "=" + texts
-    groups = (
-        keys if options.case == "keep" else keys.to_frame().select(as_typed_loosely(pl.first())).to_series()
-    )
     merges: list[Any] = []
     item_of_value = np.zeros(len(counts), np.int32)
     item_of_value[used] = np.arange(len(used))
-    if groups.n_unique() < len(groups):
+    if _may_merge(keys):
         if options.case is None:
             ask_about_case(texts, are_codes, doubts, attributes)
+        groups = keys if options.case == "keep" else pl.select(as_typed_loosely(pl.lit(keys))).to_series()
         item_of_value[used], usual, merges = _merge(keys, groups, counts[used])
         keys, attributes = keys.gather(usual), None if attributes is None else attributes.gather(usual)
     check_item_count(len(keys), limits)
@@ -88,6 +87,14 @@ def make_items(
         for key, others in merges[:_MERGES_LISTED]
     ]
     return Items(catalogue, rank[item_of_value], len(merges), merged)
+
+
+def _may_merge(keys: pl.Series) -> bool:
+    """Plain texts can differ only in letter case or in a last full stop, which is quick to rule out."""
+    texts = keys.to_arrow()
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        return True
+    return len(pc.unique(pc.ascii_rtrim(pc.ascii_lower(texts), "."))) < len(keys)
 
 
 def _merge(keys: pl.Series, groups: pl.Series, counts: Int64s) -> tuple[Int32s, pl.Series, list[Any]]:
@@ -148,11 +155,12 @@ def check_item_count(count: int, limits: Limits) -> None:
 
 
 def check_lengths(labels: pl.Series, limits: Limits) -> None:
-    if len(long := labels.filter(labels.str.len_chars() > limits.max_label_length)):
+    if (lengths := labels.str.len_chars().to_numpy()).max(initial=0) > limits.max_label_length:
+        long = labels[int(lengths.argmax())]
         raise past_limit(
             "long_label",
             limits.max_label_length,
-            f"The label {quoted(long[0])} has {len(long[0]):,} characters, past the limit of "
+            f"The label {quoted(long)} has {len(long):,} characters, past the limit of "
             f"{limits.max_label_length:,}.",
             "If it is several items, set `delimiter` or `item_separator`.",
         )

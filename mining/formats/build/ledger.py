@@ -8,12 +8,13 @@ from typing import Self, SupportsInt
 import numpy as np
 
 from mining.core.arrays import Mask
+from mining.formats.build.entries import Entries
 from mining.formats.build.grid import Grid
 from mining.formats.doubts import quoted
 from mining.formats.errors import UnreadableInputError, bad_line
 from mining.formats.report import EXAMPLES, Example, Lines, Outcome, Reason
 from mining.formats.values.cells import Coded
-from mining.formats.values.codes import Rows, rows_where
+from mining.formats.values.codes import Rows, rows_at, rows_where
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,22 @@ class Ledger:
         entry = Reason(outcome=outcome, reason=reason, count=len(struck), examples=examples)
         return replace(self, kept=self.kept & ~rows, reasons=(*self.reasons, entry))
 
+    def with_repeats(self, mentions: Rows, entries: Entries, count: int, is_one_a_line: bool) -> Self:
+        """The last reason, for `count` mentions that add nothing. A line counts if it has no other."""
+        repeats = entries.repeats(EXAMPLES if is_one_a_line else None)
+        if is_one_a_line:
+            rows = rows_at(mentions, np.flatnonzero(repeats))
+        else:
+            among = self.grid.rows_among
+            rows = np.flatnonzero(
+                among(rows_where(repeats, mentions)) & ~among(rows_where(~repeats, mentions))
+            )
+            count = len(rows)
+        examples = list(map(self.grid.example, np.sort(rows)[:EXAMPLES].tolist()))
+        why = "The line's transaction already holds its item."
+        entry = Reason(outcome="repeats", reason=why, count=count, examples=examples)
+        return replace(self, reasons=(*self.reasons, entry)) if count else self
+
     def first_line(self, rows: Mask) -> int | None:
         """The first kept line among these rows."""
         found = rows & self.kept
@@ -63,7 +80,7 @@ class Ledger:
             outcome: sum(reason.count for reason in self.reasons if reason.outcome == outcome)
             for outcome in ("repeats", "blanks", "left_out")
         }
-        return Lines(read=self.read, kept=int(np.count_nonzero(self.kept)), **counts)
+        return Lines(read=self.read, kept=self.read - sum(counts.values()), **counts)
 
 
 def bad_cell(line: SupportsInt, column: str, value: str, fault: str, advice: str) -> UnreadableInputError:

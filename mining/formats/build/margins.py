@@ -10,7 +10,7 @@ import polars as pl
 from mining.core.arrays import Int64s, Mask
 from mining.formats.detect.head import Head
 from mining.formats.report import EXAMPLES, Example, Outcome, Reason
-from mining.formats.values.cells import COMMENT, Batch, clean
+from mining.formats.values.cells import COMMENT, Batch, clean, start_with_digits
 
 _LAST_ROWS = 5
 _REASONS: dict[str, Outcome] = {
@@ -86,8 +86,10 @@ class Margins:
             number: batch.beside[number].values for number in self._wanted or () if number in batch.beside
         }
         for number in sorted(columns, key=lambda number: len(columns[number])):
-            texts = clean(columns[number])
-            if not any((texts == text).any() for text in ["", *self._head.names[number : number + 1]]):
+            texts, (name,) = columns[number], self._head.names[number : number + 1] or [""]
+            if start_with_digits(texts) and not name[:1].isdigit():
+                return True
+            if not clean(texts).is_in(["", name]).any():
                 return True
         return False
 

@@ -27,6 +27,7 @@ from mining.formats.values.cells import COMMENT, Batch, Coded, line_numbers
 
 _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
 _PIECE = 2**21
+_LARGEST_PIECE = 2**23  # fewer pieces repeat fewer values, but a list of their cells would be large
 _THREADS = 2  # more would wait for the one that sorts out their cells
 _MOST_ARROW_COLUMNS = 200  # beyond this its cost a column outweighs its speed a cell
 
@@ -53,7 +54,8 @@ class Delimited(Container):
         def tried(piece: bytes) -> tuple[bytes, Batch | None]:
             return piece, self._parse_even(piece, wanted)
 
-        with closing(self._pieces(_PIECE if wanted.width else _FIRST_PIECE)) as pieces:
+        largest = _LARGEST_PIECE if wanted.is_by_column else _PIECE if wanted.width else _FIRST_PIECE
+        with closing(self._pieces(largest)) as pieces:
             parsed = map_ahead(tried, pieces, _THREADS, _THREADS) if wanted.width else map(tried, pieces)
             line = 0
             for piece, batch in parsed:
@@ -68,7 +70,7 @@ class Delimited(Container):
                 yield batch._replace(lines=batch.lines + line)
                 line += count
 
-    def _pieces(self, later_size: int) -> Generator[bytes]:
+    def _pieces(self, largest: int) -> Generator[bytes]:
         """Whole lines in UTF-8. A file that is so already is not decoded, which saves a sixth of the time."""
         self._file.seek(0)
         is_plain = self._encoding is None and b"\n" in self._file.read(_FIRST_PIECE)
@@ -77,7 +79,7 @@ class Delimited(Container):
             size = _FIRST_PIECE
             while piece := stream.read(size) + rest_of_line(stream, self._limits):
                 yield piece if is_plain else piece.encode(errors="replace")
-                size = later_size
+                size = min(max(size + size // 8, _PIECE), largest)
 
     def _text(self, piece: bytes) -> str:
         with decoded(io.BytesIO(piece), None) as text:

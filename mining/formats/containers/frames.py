@@ -61,7 +61,7 @@ class Frame:
         if not self._is_pandas:
             return _of_array(list(map(str, range(data.shape[1]))), data)
         assert self._pandas
-        names, kinds, index = list(map(str, data.columns)), set(data.dtypes), self._index()
+        names, kinds, index = list(map(str, data.columns.tolist())), set(data.dtypes.tolist()), self._index()
         if len(index) > 1 or (index and not data.index.is_unique):
             return None
         if all(isinstance(kind, self._pandas.SparseDtype) for kind in kinds):
@@ -75,6 +75,8 @@ class Frame:
     def _index(self) -> list[tuple[str, Any]]:
         """The levels of pandas' index that say more than where a row once stood."""
         index = self._data.index
+        if index.name is None and index.dtype.kind in "iu":
+            return []
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         telling = (level for level in levels if level.name is not None or level.dtype.kind not in "iu")
         return [("" if level.name is None else str(level.name), level.to_series()) for level in telling]
@@ -185,10 +187,21 @@ def _of_array(names: list[str], array: Any) -> Marks | None:
         rows, columns, values = (each[cells.data != 0] for each in (cells.row, cells.col, cells.data))
     else:  # in the order of its memory, which is several times as fast
         is_by_column = array.flags.f_contiguous
-        flat = array.ravel("F" if is_by_column else "C")
+        flat, (count, length) = (
+            array.ravel("F" if is_by_column else "C"),
+            array.shape[:: -1 if is_by_column else 1],
+        )
         places = np.flatnonzero(flat if flat.dtype == bool else flat != 0)
-        outer, inner = np.divmod(places, max(array.shape[not is_by_column], 1))
-        rows, columns, values = (inner, outer, flat[places]) if is_by_column else (outer, inner, flat[places])
+        starts = np.arange(count + 1) * length
+        sizes = np.diff(places.searchsorted(starts))
+        outer, inner = (
+            np.repeat(np.arange(count, dtype=np.int32), sizes),
+            places - np.repeat(starts[:-1], sizes),
+        )
+        rows, columns = (inner, outer) if is_by_column else (outer, inner)
+        values = flat if flat.dtype == bool else flat[places]
     if not _are_marks(values):
         return None
-    return Marks(names, rows.astype(np.int32), columns.astype(np.int32), array.shape[0])
+    return Marks(
+        names, rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False), array.shape[0]
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.values.cells import as_text
+from mining.formats.values.cells import as_text, start_with_digits
 
 YES = frozenset(
     {"1", "true", "yes", "t", "y", "x", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui", "sí", "sim"}
@@ -32,7 +32,7 @@ number_parts = re.compile(_NUMBER).match
 
 
 def is_unknown(texts: pl.Series) -> pl.Series:
-    if len(texts) and str(texts.min()) >= "0" and str(texts.max()) < ":":  # all start with a digit
+    if start_with_digits(texts):
         return pl.Series(np.zeros(len(texts), bool))
     return texts.str.to_lowercase().is_in(UNKNOWN)
 
