@@ -165,7 +165,9 @@ class StoredPieces:
             hits |= {(numbers[page[each][0]], page[each][1]) for each in np.unique(found)}
         catalogue = cache(self._catalogue)
         for number, position in sorted(hits):
-            yield number, self._batch(self._block(number, position), number, position, catalogue(number))
+            block = self._block(number, position)
+            if self._column(block, "id").is_in(ids.implode()).any():
+                yield number, self._batch(block, number, position, catalogue(number))
 
     @cached_property
     def _unindexed(self) -> Index | None:
@@ -187,12 +189,11 @@ class StoredPieces:
         origin = self.origins[number]
         return self._fetch(Wanted(TRANSACTIONS, [origin], (origin, position - 1), 1))[0][2]
 
+    def _column(self, block: bytes, name: str) -> pl.Series:
+        return decode(block, [*self._columns.columns, "place", "gain"].index(name)).to_series()
+
     def _batch(self, block: bytes, number: int, position: int, catalogue: Catalogue) -> Piece:
-        names = [*self._columns.columns, "place", "gain"]
-
-        def column(name: str) -> pl.Series:
-            return decode(block, names.index(name)).to_series()
-
+        column = partial(self._column, block)
         data = _transactions(self._columns.columns, column, catalogue)
         if number:
             return Piece(data, column("place").to_numpy(), column("gain").to_numpy())

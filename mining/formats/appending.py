@@ -12,14 +12,14 @@ from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.context import Context
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
-from mining.formats.build.figures import context_facts, lengths_of, top_items
+from mining.formats.build.figures import VALUES_LISTED, context_facts, lengths_of, top_items
 from mining.formats.build.keys import NAMELESS
 from mining.formats.build.labels import ask_about_case, check_item_count, only_items
 from mining.formats.choices import label_of
 from mining.formats.containers import Source, open_container
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Limits, ReadOptions
-from mining.formats.pieces import Addition, digests_of, join_items
+from mining.formats.pieces import Addition, commonest_items, digests_of
 from mining.formats.reader import Reader, ambiguous
 from mining.formats.report import COLUMNS_LISTED, Appended, Reading, Report
 from mining.formats.values.names import names_a_code, role_of
@@ -28,7 +28,6 @@ from mining.pieces.overlap import Overlap
 
 _DAY_MILLISECONDS = 86_400_000
 _MOST_CLASHES = 0.3  # of a file's transactions; with more, its ids have started again
-_VALUES_LISTED = 1000
 
 
 def options_to_append(options: ReadOptions, old: Report) -> ReadOptions:
@@ -84,8 +83,8 @@ def read_addition(
     own = Index(Summary(items, counts[used], tally), customers, digests)
 
     whole, added = concatenated([before, own.summary]), int((piece.places >= count).sum())
-    catalogue, counts = join_items(whole.items, whole.counts)
-    check_item_count(len(catalogue), limits)
+    item_count, catalogue, counts = commonest_items(whole.items, whole.counts)
+    check_item_count(item_count, limits)
     appended = Appended(added=added, continued=len(piece.data) - added, repeated=read - len(piece.data))
     notes = [f"{appended.repeated:,} of its transactions had been read before, and count once."]
     figures = _figures(totals(whole.tally), data.context, catalogue, old, len(customers)) | {
@@ -94,7 +93,7 @@ def read_addition(
         "appended": appended,
         "notes": report.notes + notes * bool(appended.repeated),
     }
-    return Addition(piece, own, count + added, len(catalogue), report.model_copy(update=figures))
+    return Addition(piece, own, count + added, item_count, report.model_copy(update=figures))
 
 
 def _tallied(tally: pl.DataFrame, column: int) -> pl.DataFrame:
@@ -115,7 +114,7 @@ def _figures(
         "first_date": min(days, default=None),
         "last_date": max(days, default=None),
         "segment_values": {
-            name: _tallied(tally, number)["value"].head(_VALUES_LISTED).to_list()
+            name: _tallied(tally, number)["value"].head(VALUES_LISTED).to_list()
             for number, name in enumerate(named.segments)
         },
     }

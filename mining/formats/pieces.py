@@ -12,6 +12,7 @@ import polars as pl
 from mining.core.arrays import Int64s, Mask, numbers_of
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.transactions import Transactions
+from mining.formats.build.figures import TOP_ITEMS
 from mining.formats.build.keys import NAMELESS
 from mining.formats.build.labels import only_items, told_apart
 from mining.formats.report import Report
@@ -56,6 +57,21 @@ def join_items(items: Catalogue, counts: Int64s) -> tuple[Catalogue, Int64s]:
     )
     order = labels.arg_sort().to_numpy()
     return only_items(joined, order), np.bincount(numbers, counts).astype(np.int64)[order]
+
+
+def commonest_items(items: Catalogue, counts: Int64s) -> tuple[int, Catalogue, Int64s]:
+    """How many items `join_items` would give, and the commonest of them, among some others."""
+    numbers = numbers_of(items.keys)
+    totals = np.bincount(numbers, counts)
+    is_needed = totals >= np.sort(totals)[-TOP_ITEMS:][0]
+    if len(top := np.flatnonzero(is_needed[numbers])) > len(numbers) // 100:
+        return len(totals), *join_items(items, counts)
+    # A label depends on the items that it must be told apart from.
+    names = items.labels.gather(top).str.strip_suffix(" (" + items.keys.gather(top) + ")").unique()
+    is_near = items.labels.str.to_lowercase().str.contains_any(names.str.to_lowercase().to_list())
+    is_needed[numbers[(is_near | items.keys.is_in(names.implode())).to_numpy()]] = True
+    rows = np.flatnonzero(is_needed[numbers])
+    return len(totals), *join_items(only_items(items, rows), counts[rows])
 
 
 def digests_of(data: Transactions) -> Hashes:

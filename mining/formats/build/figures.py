@@ -8,9 +8,9 @@ from mining.core.catalogue import Catalogue
 from mining.core.context import Context
 from mining.formats.report import Bar, ContextFacts, ItemCount, Lengths
 
-_TOP_ITEMS = 20
+TOP_ITEMS = 20
 _BARS = 40
-_VALUES_LISTED = 1000
+VALUES_LISTED = 1000
 
 
 def lengths_of(counts: Int64s) -> Lengths:
@@ -35,8 +35,8 @@ def lengths_of(counts: Int64s) -> Lengths:
 
 
 def top_items(catalogue: Catalogue, counts: Int64s, transaction_count: int) -> list[ItemCount]:
-    top = np.flatnonzero(counts >= np.sort(counts)[-_TOP_ITEMS:][0])
-    top = top[np.argsort(-counts[top], kind="stable")[:_TOP_ITEMS]]
+    top = np.flatnonzero(counts >= np.sort(counts)[-TOP_ITEMS:][0])
+    top = top[np.argsort(-counts[top], kind="stable")[:TOP_ITEMS]]
     return [
         ItemCount(item=label, count=count, support=count / transaction_count)
         for label, count in zip(catalogue.labels.gather(top), counts[top].tolist(), strict=True)
@@ -65,7 +65,7 @@ def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
 
 def _by_count(column: pl.Series) -> list[str]:
     counts = column.alias("value").drop_nulls().value_counts()
-    return counts.sort("count", "value", descending=[True, False])["value"].head(_VALUES_LISTED).to_list()
+    return counts.sort("count", "value", descending=[True, False])["value"].head(VALUES_LISTED).to_list()
 
 
 def context_options(facts: ContextFacts, money_option: str | None) -> dict[str, object]:

@@ -92,6 +92,19 @@ def test_a_file_with_no_ids_is_known_again_after_others():
     assert rows_of(reading.transactions) == [["a", "b"], ["c"], ["b", "c"]]
 
 
+def test_the_commonest_items_of_a_long_catalogue_are_told_apart_from_rare_ones():
+    def lines(orders, items):
+        return "".join(f"{order},A{item},{name}\n" for order in orders for item, name in items)
+
+    rare = [(item, f"rare {item}") for item in range(100, 5000)]
+    common = [(0, "Tea"), (1, "A100"), *((item, f"jam {item}") for item in range(2, 20))]
+    first, more = lines([1], rare) + lines([2, 3], common), lines([4], [(5000, "TEA"), *common[1:]])
+    header, options = "order,sku,name\n", formats.ReadOptions(item_column="sku", label_column="name")
+    top = grown(header + first, header + more, first=options).report.top_items
+    assert top == grown(header + first + more, first=options).report.top_items
+    assert {"Tea (A0)", "A100 (A1)"} < {each.item for each in top}
+
+
 def test_hashes_of_texts_stay_as_they_were_stored():
     texts = ["", "a", "a\0", "12345678", "123456789", "123456780", "é" * 40]
     together = text_hashes(pl.Series(texts)).tolist()
