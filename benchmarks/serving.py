@@ -2,6 +2,7 @@
 
 import http.client
 import json
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -31,7 +32,7 @@ class Connection:
     """A bare client. httpx would take longer over a page than the server does, and hide the differences."""
 
     def __init__(self, client: Client) -> None:
-        self._socket = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+        self._socket = http.client.HTTPConnection(client.base_url.host, client.base_url.port, blocksize=2**20)
         self._headers = {"Authorization": f"Bearer {client.key}", "Content-Type": "application/json"}
 
     def open(self, path: str, body: object = None, **parameters: Any) -> http.client.HTTPResponse:
@@ -55,10 +56,24 @@ class Connection:
     def json(self, path: str, body: object = None, **parameters: Any) -> Any:
         return json.loads(self.read(path, body, **parameters))
 
-    def first_page(self, dataset_id: str, kind: str, **spec: Any) -> tuple[str, Any]:
-        """Submit a job and wait for it. Returns its path and its first page."""
+    def upload(self, file: Path, **options: Any) -> Any:
+        """The dataset that a file becomes."""
+        headers = self._headers | {"Content-Type": "text/csv", "Content-Length": str(file.stat().st_size)}
+        with file.open("rb") as body:
+            self._socket.request("POST", f"/v1/datasets?{urlencode(options, True)}", body, headers)
+        answer = json.load(response := self._socket.getresponse())
+        if response.status != 201:
+            raise SystemExit(f"{file.name} {options}: {answer}")
+        return answer
+
+    def run(self, dataset_id: str, kind: str, **spec: Any) -> Any:
+        """Submit a job, and return it once it has ended."""
         job = self.json("/v1/jobs", {"dataset_id": dataset_id, "kind": kind, **spec}, wait=60)
-        path = f"/v1/jobs/{job['id']}"
         while job["finished_at"] is None:
-            job = self.json(path, wait=60)
+            job = self.json(f"/v1/jobs/{job['id']}", wait=60)
+        return job
+
+    def first_page(self, dataset_id: str, kind: str, **spec: Any) -> tuple[str, Any]:
+        """A job's path, and its first page."""
+        path = f"/v1/jobs/{self.run(dataset_id, kind, **spec)['id']}"
         return path, self.json(f"{path}/results")
