@@ -13,6 +13,8 @@ TOPICS = (
     "service",
     "paging",
     "ingest",
+    "appending",
+    "scale",
     "rules",
     "recommend",
     "frames",

@@ -44,7 +44,9 @@ def _real(client: Client, name: str, lines: pl.DataFrame, folder: Path, **option
     return row
 
 
-def _generated(client: Client, name: str, days: list[int], folder: Path, random_ids: bool = False) -> list[str]:
+def _generated(
+    client: Client, name: str, days: list[int], folder: Path, random_ids: bool = False
+) -> list[str]:
     """`days` has the length of each piece."""
     write = partial(write_orders, folder / "orders.csv", lines_a_day=_DAY, random_ids=random_ids)
     start, options = 0, dict(CONTEXT)
@@ -64,7 +66,9 @@ def _rows(client: Client, folder: Path) -> Iterator[list[str]]:
         lines = pl.read_parquet(Path(journey, "transactions.parquet"))
         yield _real(client, "Complete Journey", lines, folder)
         products = client.post("/v1/uploads", content=Path(journey, "products.parquet").read_bytes()).json()
-        yield _real(client, "Complete Journey, with its product list", lines, folder, item_table=products["id"])
+        yield _real(
+            client, "Complete Journey, with its product list", lines, folder, item_table=products["id"]
+        )
     yield _generated(client, "Generated, a year", [365], folder)
     yield _generated(client, "Generated, a year in daily pieces", [1] * 365, folder)
     yield _generated(client, "Generated, five years", [365] * 5, folder)

@@ -1,7 +1,6 @@
 """From upload to a stored dataset, against pandas reading the same file from disk into lists."""
 
 import gzip
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -11,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
-import polars as pl
 
 from benchmarks.datasets import FILES, is_available
 from benchmarks.harness import best_of, duration, peak_megabytes, ratio, table
@@ -80,37 +78,6 @@ def _repeat_orders(source: Path, target: Path) -> None:
             file.write((b"\n" + lines).replace(b"\n", b"\n%d" % copy))
 
 
-def _appending(client: Client, name: str, lines: pl.DataFrame, folder: Path, **options: str) -> list[str]:
-    """The last day of usual size is appended to all the days before it."""
-    days = lines[next(name for name in lines.columns if "Date" in name or "timestamp" in name)].dt.date()
-    sizes = days.alias("day").value_counts()
-    last = sizes.filter(pl.col("count") >= pl.col("count").median())["day"].max()
-    year, day, both = (folder / f"{part}.csv" for part in ("year", "day", "both"))
-    for path, rows in (year, days < last), (day, days == last), (both, days <= last):
-        lines.filter(rows).write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
-    old, whole = _send(client, year, **options), _send(client, both, **options)
-    alone = best_of(lambda: _send(client, day, **options), 9, 3)
-    appended = best_of(lambda: _send(client, day, append_to=old["id"]), 9, 3)
-    assert all(
-        appended.answer[each] == whole[each] for each in ("transaction_count", "item_count", "context")
-    )
-    cost = ratio(appended.seconds / alone.seconds, 2, at_most=True)
-    stored = f"{appended.answer['size_bytes'] / 1e3:,.0f} KB beside {old['size_bytes'] / 1e3:,.0f} KB"
-    return [name, duration(alone.seconds), duration(appended.seconds), cost, "at most 2x", stored]
-
-
-def _appendings(client: Client, retail: Path, folder: Path) -> Iterator[list[str]]:
-    lines = pl.read_csv(retail, infer_schema=False).with_columns(pl.col("InvoiceDate").str.to_datetime())
-    yield _appending(client, "Online Retail", lines, folder, **_OPTIONS)
-    if journey := os.environ.get("COMPLETE_JOURNEY"):
-        lines = pl.read_parquet(Path(journey, "transactions.parquet"))
-        yield _appending(client, "Complete Journey", lines, folder)
-        products = client.post("/v1/uploads", content=Path(journey, "products.parquet").read_bytes()).json()
-        yield _appending(
-            client, "Complete Journey, with its product list", lines, folder, item_table=products["id"]
-        )
-
-
 def main() -> None:
     if not is_available("Online Retail"):
         print("Skipped: Online Retail is absent. Set PUBLIC_DATA to a folder that holds it.")
@@ -126,11 +93,6 @@ def main() -> None:
             "Online Retail, from upload to ready, with its context",
             ["File", "Itemsmith, over HTTP", "pandas", "Speed", "Target"],
             (_against_pandas(service, *file) for file in (("CSV", plain), ("CSV, gzip", packed))),
-        )
-        table(
-            "Appending a day to a year",
-            ["Data", "The day alone", "Appended", "Ratio", "Target", "Stored"],
-            _appendings(service.admin, plain, Path(folder)),
         )
         once, tenfold = (best_of(partial(_upload, service.admin, path), 3, 6) for path in (plain, large))
         assert tenfold.answer == (_COPIES * once.answer[0], once.answer[1])

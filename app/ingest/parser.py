@@ -38,6 +38,10 @@ class Assignment(BaseModel):
     item_table: Path | None  # the file that `options.item_table` stands for
     append_to: list[str] = []  # the origins of a dataset's pieces; `like` is then its report
 
+    @property
+    def fetched(self) -> Path:
+        return self.file.with_name("fetched")
+
 
 class Parsed(BaseModel):
     layout: formats.Layout
@@ -55,11 +59,12 @@ class Reply(BaseModel):
     failure: str | None = None  # the traceback of a fault of ours
 
 
-def _fetch(send: Callable[[Reply], None], wanted: Wanted) -> Found:
-    """The API answers with a line of origins, positions and sizes, and then the blocks end to end."""
+def _fetch(send: Callable[[Reply], None], path: Path, wanted: Wanted) -> Found:
+    """The API writes the blocks to `path`, and answers with a line of their origins, positions and sizes."""
     send(Reply(wanted=wanted))
     listed = json.loads(sys.stdin.buffer.readline())
-    return [(origin, position, sys.stdin.buffer.read(size)) for origin, position, size in listed]
+    with path.open("rb") as file:
+        return [(origin, position, file.read(size)) for origin, position, size in listed]
 
 
 def _summarised(pieces: StoredPieces) -> StoredPieces:
@@ -78,7 +83,7 @@ def _perform(assignment: Assignment, send: Callable[[Reply], None]) -> Reply:
         options = options_to_append(options, like) if assignment.append_to and like else options
         return Reply(preview=Reader(file, options, limits, like, table).preview())
     if assignment.append_to and like:
-        old = StoredPieces(assignment.append_to, partial(_fetch, send))
+        old = StoredPieces(assignment.append_to, partial(_fetch, send, assignment.fetched))
         with ThreadPoolExecutor(1) as pool:  # while the file is read
             addition = read_addition(file, options, limits, like, table, pool.submit(_summarised, old).result)
         piece, index, count, item_count, report = addition

@@ -18,6 +18,7 @@ from app.core.settings import Settings
 from app.ingest.parser import Assignment, Reply
 from app.store.database import Database
 from app.store.datasets import fetch_blocks
+from app.store.pieces import Wanted
 from itemsmith import command_for
 
 logger = logging.getLogger(__name__)
@@ -92,10 +93,14 @@ class ParserPool:
         process.stdin.write(assignment.model_dump_json().encode() + b"\n")
         deadline = asyncio.get_running_loop().time() + self._settings.max_parse_seconds
         while wanted := (reply := await self._next_reply(process, request, deadline)).wanted:
-            found = await run_in_threadpool(fetch_blocks, self._database, assignment.append_to[-1], wanted)
-            listed = json.dumps([(origin, position, len(data)) for origin, position, data in found])
-            process.stdin.write(b"".join([listed.encode(), b"\n", *(data for _, _, data in found)]))
+            process.stdin.write(await run_in_threadpool(self._fetch, assignment, wanted))
         return reply
+
+    def _fetch(self, assignment: Assignment, wanted: Wanted) -> bytes:
+        found = fetch_blocks(self._database, assignment.append_to[-1], wanted)
+        assignment.fetched.unlink(missing_ok=True)  # ext4 would flush a file that is written over
+        with assignment.fetched.open("wb") as file:
+            return json.dumps([(*key, file.write(data)) for *key, data in found]).encode() + b"\n"
 
     async def _next_reply(self, process: Process, request: Request, deadline: float) -> Reply:
         assert process.stdout

@@ -1,14 +1,13 @@
 """A piece of a dataset as blocks, in these sections.
 
-| Section        | Holds                                                                                     |
-|----------------|-------------------------------------------------------------------------------------------|
-| `items`        | Its catalogue, and the counts of its `Summary`                                            |
-| `transactions` | Items, ids and context; in all pieces but the first, also each one's `place` and `gain`   |
-| `item_table`   | The product list that came with it, if any                                                |
-| `tally`        | The rest of its `Summary`                                                                 |
-| `all items`, `all tally` | In every sixteenth piece, the sums of those sections so far                     |
-| `stems`        | For each block of transactions, the `stems_of` its ids                                    |
-| `customers`, `digests` | The hashes of its `Index`                                                         |
+- `items`: its catalogue, with the counts of its `Summary`.
+- `transactions`: items, ids and context. All pieces but the first also have each one's `place` and `gain`.
+- `item_table`: the product list that came with it, if any.
+- `columns`, in the first piece: `transactions` with no rows.
+- `tally`: the rest of its `Summary`.
+- `all items` and `all tally`, in every sixteenth piece: the sums of those sections so far.
+- `stems`: for each block of transactions, the `stems_of` its ids.
+- `customers` and `digests`: the hashes of its `Index`.
 
 A column of context is stored as `role:name`, such as `segment:Store`. Release 0.1.0 wrote only the first two
 sections, and appended nothing.
@@ -31,7 +30,8 @@ from mining.formats.pieces import first_index
 from mining.pieces.history import Hashed, Hashes, Index, Summary, concatenated, stems_of, totals
 from mining.pieces.piece import Piece
 
-ITEMS, TRANSACTIONS, ITEM_TABLE, TALLY, STEMS = "items", "transactions", "item_table", "tally", "stems"
+ITEMS, TRANSACTIONS, ITEM_TABLE = "items", "transactions", "item_table"
+COLUMNS, TALLY, STEMS = "columns", "tally", "stems"
 
 _HASHES_HEADER = b"ISH\x01"  # then little-endian numbers of 64 bits, which would not compress
 _SUMMED_EVERY = 16  # pieces; part of the format
@@ -87,7 +87,9 @@ def blocks_of(piece: Piece, index: Index, earlier: "StoredPieces | None" = None)
         TRANSACTIONS: _frame(transactions),
         TALLY: index.summary.tally,
     }
-    if earlier and len(earlier.origins) % _SUMMED_EVERY == 0:
+    if not earlier:
+        frames[COLUMNS] = frames[TRANSACTIONS].clear()
+    elif len(earlier.origins) % _SUMMED_EVERY == 0:
         catalogue, counts, tally = concatenated([earlier.summary, index.summary])
         items = items_frame(catalogue, counts)
         summed = items.group_by(pl.exclude("count"), maintain_order=True).sum().select(items.columns)
@@ -148,39 +150,53 @@ class StoredPieces:
         return Summary(catalogue_of(items), items["count"].to_numpy(), self.summed(TALLY))
 
     def knows(self, kind: Hashed, hashes: Hashes) -> Mask:
-        wanted, known = pl.Series(hashes).implode(), [getattr(self._unindexed, kind, hashes[:0])]
-        for page in self._pages(kind, self.origins):
-            stored = _hashes(page)
-            known.append(stored.filter(stored.is_in(wanted)).to_numpy())
+        known = [
+            getattr(self._unindexed, kind, hashes[:0]),
+            *(found for _, _, found in self._search(kind, hashes)),
+        ]
         return np.isin(hashes, np.concatenate(known))
 
     def batches_with(self, ids: pl.Series) -> Iterator[tuple[int, Piece]]:
         if self._unindexed:
             yield from ((0, batch) for batch in self.batches(0))
-        wanted, hits = pl.Series(stems_of(ids)).implode(), set()
         numbers = {origin: number for number, origin in enumerate(self.origins)}
-        for page in self._pages(STEMS, self.origins):
-            ends = np.cumsum([len(data) // 8 for _, _, data in page])
-            found = np.searchsorted(ends, _hashes(page).is_in(wanted).arg_true().to_numpy(), "right")
-            hits |= {(numbers[page[each][0]], page[each][1]) for each in np.unique(found)}
+        hits = [(numbers[origin], position) for origin, position, _ in self._search(STEMS, stems_of(ids))]
         catalogue = cache(self._catalogue)
         for number, position in sorted(hits):
             block = self._block(number, position)
             if self._column(block, "id").is_in(ids.implode()).any():
                 yield number, self._batch(block, number, position, catalogue(number))
 
+    def _search(self, section: str, hashes: Hashes) -> Iterator[tuple[str, int, Hashes]]:
+        """The origin and position of each block that has some of these hashes, and which it has."""
+        bits = min(max(len(hashes).bit_length() + 8, 16), 26)
+        sieve = np.zeros(2**bits, np.bool_)  # by their first bits; it leaves few to be compared
+        sieve[hashes >> 64 - bits] = True
+        for page in self._pages(section, self.origins):
+            stored, ends = _hashes(page), np.cumsum([len(data) // 8 for _, _, data in page])
+            places = np.flatnonzero(sieve.take((stored >> 64 - bits).view(np.int64)))
+            places = places[np.isin(stored[places], hashes)]
+            for (origin, position, _), own in zip(
+                page, np.split(places, places.searchsorted(ends)), strict=False
+            ):
+                if len(own):
+                    yield origin, position, stored[own]
+
     @cached_property
-    def _unindexed(self) -> Index | None:
-        """The index of the first piece, if release 0.1.0 stored it."""
-        if self._fetch(Wanted(TALLY, self.origins[:1], ("", 0), 1)):
-            return None
-        frame = decode_blocks(self.blocks(TRANSACTIONS, self.origins[:1]))
-        return first_index(transactions_of(frame, self._catalogue(0)))
+    def _stored_columns(self) -> bytes | None:
+        return next(self.blocks(COLUMNS, self.origins[:1]), None)
 
     @cached_property
     def _columns(self) -> pl.DataFrame:
-        """The last piece is most often the smallest."""
-        return decode(self._block(len(self.origins) - 1, 0)).clear().drop("place", "gain", strict=False)
+        return decode(self._stored_columns or self._block(0, 0)).clear()
+
+    @cached_property
+    def _unindexed(self) -> Index | None:
+        """The index of the first piece, if release 0.1.0 stored it."""
+        if self._stored_columns:
+            return None
+        frame = decode_blocks(self.blocks(TRANSACTIONS, self.origins[:1]))
+        return first_index(transactions_of(frame, self._catalogue(0)))
 
     def _catalogue(self, number: int) -> Catalogue:
         return catalogue_of(decode_blocks(self.blocks(ITEMS, [self.origins[number]])).rechunk())
@@ -251,9 +267,7 @@ def _blockwise(count: int) -> Iterator[slice]:
     return (slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS))
 
 
-def _hashes(page: Found) -> pl.Series:
+def _hashes(page: Found) -> Hashes:
     if not all(data.startswith(_HASHES_HEADER) for _, _, data in page):
         raise ValueError("A stored block of hashes is damaged, or from a later release.")
-    return pl.Series(
-        np.concatenate([np.frombuffer(data, "<u8", -1, len(_HASHES_HEADER)) for _, _, data in page])
-    )
+    return np.concatenate([np.frombuffer(data, "<u8", -1, len(_HASHES_HEADER)) for _, _, data in page])

@@ -66,10 +66,10 @@ def commonest_items(items: Catalogue, counts: Int64s) -> tuple[int, Catalogue, I
     is_needed = totals >= np.sort(totals)[-TOP_ITEMS:][0]
     if len(top := np.flatnonzero(is_needed[numbers])) > len(numbers) // 100:
         return len(totals), *join_items(items, counts)
-    # A label depends on the items that it must be told apart from.
-    names = items.labels.gather(top).str.strip_suffix(" (" + items.keys.gather(top) + ")").unique()
-    is_near = items.labels.str.to_lowercase().str.contains_any(names.str.to_lowercase().to_list())
-    is_needed[numbers[(is_near | items.keys.is_in(names.implode())).to_numpy()]] = True
+    if not items.labels.equals(items.keys):  # a label depends on the items that it must be told apart from
+        names = items.labels.gather(top).str.strip_suffix(" (" + items.keys.gather(top) + ")").unique()
+        is_near = items.labels.str.to_lowercase().str.contains_any(names.str.to_lowercase().to_list())
+        is_needed[numbers[(is_near | items.keys.is_in(names.implode())).to_numpy()]] = True
     rows = np.flatnonzero(is_needed[numbers])
     return len(totals), *join_items(only_items(items, rows), counts[rows])
 
