@@ -11,6 +11,8 @@ from mining.core.options import invalid
 def invalid_request(faults: Sequence[Mapping[str, Any]], skip: int = 0) -> InvalidParameterError:
     """`skip` drops the leading steps of each location, such as "body" or "query"."""
     first = faults[0]
+    if isinstance(own := first.get("ctx", {}).get("error"), InvalidParameterError):  # from a validator
+        return own
     match first["type"], first["loc"][skip:]:
         case "json_invalid", place:
             where = ".".join(map(str, place))

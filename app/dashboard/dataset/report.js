@@ -2,7 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { brief, plural, whole, words } from "../core/format.js";
-import { isPlain, verbatim } from "../core/wording.js";
+import { labelOf } from "../core/labels.js";
+import { isPlain } from "../core/remarks.js";
 import { card, chips, figures, fold, table } from "../widgets/layout.js";
 
 export const datasetFigures = ({ transaction_count, item_count, report }) =>
@@ -28,7 +29,7 @@ function reason({ outcome, reason: why, count, examples }) {
 
 const CODED_OPTIONS = ["layout", "date_order"];
 const optionInWords = ([name, value]) => [
-  words(name),
+  labelOf(name),
   CODED_OPTIONS.includes(name) ? words(value) : ({ true: "Yes", false: "No" }[value] ?? value),
 ];
 
@@ -58,7 +59,12 @@ export function reportOf(report) {
     sentences.filter(Boolean).map((sentence) => h("p", sentence)),
     h(
       "",
-      !notes.every(isPlain) && verbatim("Technical notes", ...notes.filter((note) => !isPlain(note))),
+      !notes.every(isPlain) &&
+        fold(
+          "Notes for programs",
+          false,
+          notes.filter((note) => !isPlain(note)).map((note) => h("p", note)),
+        ),
       reasons.map(reason),
       merged_label_count > 0 &&
         fold(

@@ -61,7 +61,7 @@ function strataChoices({ date, segments }, given) {
 }
 
 /**
- * Each is [label, control, hint, a flag of `field`], or false if the dataset lacks what it needs.
+ * Each is [control, hint, a flag of `field`], or false if the dataset lacks what it needs.
  * `scope` is where items are found. `sources` holds the jobs that this one could read, and `datasets` their datasets.
  */
 export function optionsFor({ dataset, scope, values, sources, datasets }) {
@@ -75,115 +75,73 @@ export function optionsFor({ dataset, scope, values, sources, datasets }) {
   ];
   const category = (blank) => select([[null, blank], ...context.categories.map((name) => [name, name])]);
   return {
-    name: ["Name", text({ maxlength: 200, placeholder: "Optional" }), "To find the job by."],
-    level: context.categories.length > 0 && [
-      "Count by",
-      category("Item"),
-      "A category stands in for its items.",
-    ],
-    distinct: context.categories.length > 0 && ["No two items from one", category("No limit")],
-    min_customers: context.customer && ["Fewest customers", any],
-    with_context: hasFigures(dataset) && ["Customers and money", checkbox("Count for each row")],
+    name: [text({ maxlength: 200, placeholder: "Optional" }), "To find the job by."],
+    level: context.categories.length > 0 && [category("Item"), "A category stands in for its items."],
+    distinct: context.categories.length > 0 && [category("No limit")],
+    min_customers: context.customer && [any],
+    with_context: hasFigures(dataset) && [checkbox("Count for each row")],
     within: (context.date || context.segments.length > 0) && [
-      "Judge chance within",
       select(strataChoices(context, values.within)),
       null,
       "keepsEmpty",
     ],
-    max_bundles: ["Most bundles", number({ max: 1000, placeholder: 10 })],
+    max_bundles: [number({ max: 1000, placeholder: 10 })],
     similar_items: [
-      "Similar items in a bundle",
       select([
         ["skip", "Not allowed"],
         ["keep", "Allowed"],
       ]),
       "Such as one mug in two colours.",
     ],
-    min_ratio: ["Times chance, at least", number({ min: 1.1, max: 1000, step: "any", placeholder: 1.2 })],
-    max_overlap: ["Items that two bundles may share", number({ min: 0, max: 6, placeholder: 0 })],
-    patterns: [
-      "Kind of itemset",
-      select(Object.entries(PATTERN_KINDS).map(([kind, [title]]) => [kind, title])),
-    ],
-    top_k: ["Or number of rows", number({ placeholder: "Auto" })],
-    limit: ["Items for each transaction", number({ max: 10_000, placeholder: 5 })],
-    by: [
-      "Rank by",
-      select([...new Set([...RANKINGS, values.by ?? RANKINGS[0]])].map((name) => [name, words(name)])),
-    ],
+    min_ratio: [number({ min: 1.1, max: 1000, step: "any", placeholder: 1.2 })],
+    max_overlap: [number({ min: 0, max: 6, placeholder: 0 })],
+    patterns: [select(Object.entries(PATTERN_KINDS).map(([kind, [title]]) => [kind, title]))],
+    top_k: [number({ placeholder: "Auto" })],
+    limit: [number({ max: 10_000, placeholder: 5 })],
+    by: [select([...new Set([...RANKINGS, values.by ?? RANKINGS[0]])].map((name) => [name, words(name)]))],
     fill: [
-      "Fill short lists",
       select([
         ["popular", "With best sellers"],
         ["none", "Leave them short"],
       ]),
     ],
-    evaluate: ["Evaluate", checkbox("Measure the hit rate"), "Hides one item of each transaction."],
-    min_confidence: [
-      "Minimum confidence",
-      percentage({ placeholder: "Any" }),
-      "How often the “then” side follows the “if” side.",
-    ],
+    evaluate: [checkbox("Measure the hit rate"), "Hides one item of each transaction."],
+    min_confidence: [percentage({ placeholder: "Any" }), "How often the “then” side follows the “if” side."],
     min_lift: [
-      "Minimum lift",
       number({ min: 0, step: "any", placeholder: "Any" }),
       "Above 1: more often than by coincidence.",
     ],
-    samples: [
-      "Samples",
-      number({ placeholder: 999 }),
-      "Randomized copies of the data. Each is mined afresh.",
-    ],
-    alpha: ["Risk of a false discovery", percentage({ placeholder: 5 }), "Over all itemsets together."],
-    max_patterns: [
-      "Most itemsets",
-      number({ placeholder: "Auto" }),
-      "It stops sooner if nothing more helps.",
-    ],
-    min_support: ["Minimum support", percentage({ placeholder: "Auto" })],
-    min_count: ["Or minimum count", number({ placeholder: "Auto" })],
-    min_length: ["Fewest items", any],
-    max_length: ["Most items", any],
-    max_antecedent_length: ["Most items on the “if” side", any],
-    max_consequent_length: ["Most items on the “then” side", any],
-    include_items: ["Must hold", someItems, "All of these items.", "wide"],
-    exclude_items: ["Leave out", someItems, "Removed from the data first, such as postage or bags.", "wide"],
-    antecedent_items: ["Only these on the “if” side", someItems, null, "wide"],
-    consequent_items: ["Only these on the “then” side", someItems, null, "wide"],
-    known_itemsets: [
-      "Itemsets that you know already",
-      itemsets,
-      "What these explain is not reported.",
-      "wide",
-    ],
+    samples: [number({ placeholder: 999 }), "Randomized copies of the data. Each is mined afresh."],
+    alpha: [percentage({ placeholder: 5 }), "Over all itemsets together."],
+    max_patterns: [number({ placeholder: "Auto" }), "It stops sooner if nothing more helps."],
+    min_support: [percentage({ placeholder: "Auto" })],
+    min_count: [number({ placeholder: "Auto" })],
+    min_length: [any],
+    max_length: [any],
+    max_antecedent_length: [any],
+    max_consequent_length: [any],
+    include_items: [someItems, "All of these items.", "wide"],
+    exclude_items: [someItems, "Removed from the data first, such as postage or bags.", "wide"],
+    antecedent_items: [someItems, null, "wide"],
+    consequent_items: [someItems, null, "wide"],
+    known_itemsets: [itemsets, "What these explain is not reported.", "wide"],
     known_tiles: [
-      "Tiles that you know already",
       several(tile(scope), "tile"),
       "Blocks of transactions by items, such as a promotion.",
       "wide",
     ],
-    itemsets: ["Itemsets named in advance", itemsets, "In place of a search.", "wide"],
-    source_job_id: [
-      "Take the patterns of an earlier job",
-      select([[null, "None"], ...sources.map(source)]),
-      null,
-      "wide",
-    ],
-    algorithm: [
-      "Algorithm",
-      select([[null, "Auto"], ...algorithmsFor(values.patterns)]),
-      "All give the same rows.",
-    ],
+    itemsets: [itemsets, "In place of a search.", "wide"],
+    source_job_id: [select([[null, "None"], ...sources.map(source)]), null, "wide"],
+    algorithm: [select([[null, "Auto"], ...algorithmsFor(values.patterns)]), "All give the same rows."],
     null_model: [
-      "Randomize by",
       select([
         [null, "Auto"],
         ["swap", "Swapping items between transactions"],
         ["columns", "Shuffling each column"],
       ]),
     ],
-    seed: ["Seed", number({ min: 0, placeholder: "Auto" })],
-    time_limit: ["Time limit, in seconds", number({ min: 0, step: "any", placeholder: "A day" })],
-    max_results: ["Most rows before it fails", number({ placeholder: "10,000,000" })],
+    seed: [number({ min: 0, placeholder: "Auto" })],
+    time_limit: [number({ min: 0, step: "any", placeholder: "A day" })],
+    max_results: [number({ placeholder: "10,000,000" })],
   };
 }

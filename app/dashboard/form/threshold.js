@@ -7,7 +7,7 @@ import { pick, SCOPE, SEARCH_LIMITS, titleOf } from "../core/jobs.js";
 import { scanCurve } from "../plots/scan.js";
 import { field, number, percentage, select } from "../widgets/fields.js";
 import { region } from "../widgets/states.js";
-import { countByTrial, fromScan } from "./outlook.js";
+import { countItemsets, countRules, fromScan } from "./outlook.js";
 
 export const THRESHOLDS = ["min_support", "min_count", "top_k"];
 
@@ -58,34 +58,37 @@ export function thresholdChooser(values, dataset, { search, spec }, onChange) {
   let [rungs, curve, scanned, total, typing] = [[], null, null, dataset.transaction_count, null];
   const left = {}; // what each measure held when the user switched from it
   let wantedTop = false; // before a kind was chosen that takes no number of rows
-  const trials = new Map(); // the rules that each spec gave
+  const trials = new Map(); // what each exact count gave
   const [inputs, outlook, chart] = [h(".stack"), h("p.outlook", { "aria-live": "polite" }), h("")];
   const count = () => values.min_count ?? countFor(values.min_support, total);
   const support = () => values.min_support ?? values.min_count / total;
   const isForRules = () => spec().kind === "rules";
-  const estimate = () => count() > 0 && !isForRules() && fromScan(rungs, count(), search().patterns);
+  const trialKey = () => JSON.stringify(isForRules() ? spec() : [search(), count()]);
+  const fromRungs = () => !isForRules() && fromScan(rungs, count(), search().patterns);
+  const estimate = () => count() > 0 && (trials.get(trialKey()) ?? fromRungs());
 
-  function rulesInWords() {
-    const key = JSON.stringify(spec());
-    if (trials.has(key))
-      return trials.get(key) === null ? "Not counted in advance" : plural(trials.get(key), "rule");
-    async function tryIt() {
-      trials.set(key, await countByTrial(JSON.parse(key)).catch(() => null));
-      showOutlook();
-    }
-    typing = setTimeout(() => outlook.checkVisibility() && tryIt(), TYPING_MILLISECONDS);
-    return "Counting the rules…";
+  async function countExactly() {
+    const key = trialKey();
+    const counting = isForRules() ? countRules(spec()) : countItemsets(search(), count());
+    trials.set(key, await counting.catch(() => null));
+    showOutlook();
+  }
+
+  function rowsInWords() {
+    if (!isForRules() && !rungs.length) return null;
+    const [known, noun] = [estimate(), isForRules() ? "rules" : titleOf(search().patterns).toLowerCase()];
+    const isOpen = !known?.isExact && !trials.has(trialKey());
+    if (isOpen) typing = setTimeout(() => outlook.checkVisibility() && countExactly(), TYPING_MILLISECONDS);
+    if (known) return `${known.text} ${known.text === "1" ? noun.slice(0, -1) : noun}`;
+    return isOpen ? `Counting the ${noun}…` : "Not counted in advance";
   }
 
   function showOutlook() {
     clearTimeout(typing);
-    const noun = titleOf(search().patterns).toLowerCase();
-    const itemsets = () =>
-      estimate() ? `${estimate().text} ${noun}` : rungs.length > 0 && "Not counted at this threshold";
     fill(
       outlook,
       count() > 0 && [
-        h("strong", isForRules() ? rulesInWords() : itemsets()),
+        h("strong", rowsInWords()),
         h("small", `in at least ${plural(count(), "transaction")} (${roundPercent(support())})`),
       ],
     );

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { words } from "../core/format.js";
+import { labelOf } from "../core/labels.js";
 import { checkboxes, field, items, select, text } from "../widgets/fields.js";
 
 const LAYOUTS = {
@@ -33,27 +34,33 @@ function fieldsFor(options, { columns, report }, onChange) {
   const { header, delimiter, sheet } = report?.file ?? {};
   const used = { ...report?.options, header, sheet, delimiter: DELIMITERS[delimiter] };
   const changed = (name) => () => onChange(name);
-  function oneOf(name, label, choices) {
+  function oneOf(name, choices) {
     const found =
       report &&
       options[name] == null &&
       (choices.find(([value]) => value === String(used[name]))?.[1] ?? (name.endsWith("_column") && "none"));
-    return field(options, name, label, select([[null, found ? `Auto: ${found}` : "Auto"], ...choices]), {
-      onChange: changed(name),
-    });
+    return field(
+      options,
+      name,
+      labelOf(name),
+      select([[null, found ? `Auto: ${found}` : "Auto"], ...choices]),
+      {
+        onChange: changed(name),
+      },
+    );
   }
-  const typed = (name, label, attributes) =>
+  const typed = (name, attributes) =>
     field(
       options,
       name,
-      label,
+      labelOf(name),
       text({ placeholder: used[name] ? `Auto: ${used[name]}` : "Auto", ...attributes }),
       { onChange: changed(name) },
     );
-  const typedList = (name, label, placeholder) =>
-    field(options, name, label, items(null, placeholder), { onChange: changed(name), wide: true });
+  const typedList = (name, placeholder) =>
+    field(options, name, labelOf(name), items(null, placeholder), { onChange: changed(name), wide: true });
   /** Those found are ticked. An empty value says "none", where no value would mean "find them again". */
-  function someColumns(name, label, takesNone, more = []) {
+  function someColumns(name, takesNone, more = []) {
     const found = (used[name] ?? []).filter(Boolean);
     const names = [...new Set([...columns, ...found, ...more])];
     const list =
@@ -66,9 +73,9 @@ function fieldsFor(options, { columns, report }, onChange) {
         value: value.filter(Boolean),
         set: (chosen) => set(chosen.length || !takesNone ? chosen : [""]),
       });
-    return field(options, name, label, control, { onChange: changed(name), wide: true });
+    return field(options, name, labelOf(name), control, { onChange: changed(name), wide: true });
   }
-  const oneColumn = (name, label) => oneOf(name, label, [NONE, ...pairs(columns)]);
+  const oneColumn = (name) => oneOf(name, [NONE, ...pairs(columns)]);
   return { oneOf, oneColumn, typed, typedList, someColumns };
 }
 
@@ -77,12 +84,12 @@ export function roleOptions(options, found, onChange) {
   const { oneColumn, someColumns } = fieldsFor(options, found, onChange);
   return h(
     ".fields",
-    oneColumn("customer_column", "Customer"),
-    oneColumn("date_column", "Date"),
-    oneColumn("price_column", "Price of one"),
-    oneColumn("amount_column", "Or the line's total"),
-    someColumns("segment_column", "Segments, such as a store", true),
-    someColumns("category_column", "Categories of items", true, options.category_column?.filter(Boolean)),
+    oneColumn("customer_column"),
+    oneColumn("date_column"),
+    oneColumn("price_column"),
+    oneColumn("amount_column"),
+    someColumns("segment_column", true),
+    someColumns("category_column", true, options.category_column?.filter(Boolean)),
   );
 }
 
@@ -92,30 +99,29 @@ export function readingOptions(options, found, datasets, onChange) {
   const others = [[null, "No other dataset"], ...datasets.map(({ id, name }) => [id, name])];
   return h(
     ".fields",
-    oneOf("layout", "Layout", Object.entries(LAYOUTS)),
-    !options.append_to && field(options, "like", "Read it like", select(others), { onChange }),
-    someColumns("transaction_column", "Columns that name a transaction", true),
-    oneOf("item_column", "Item column", pairs(columns)),
-    oneOf("label_column", "Column of names", pairs(columns)),
-    oneColumn("quantity_column", "Quantity column"),
-    typed("item_separator", "Between items in a cell"),
-    someColumns("column", "Take items only from"),
-    someColumns("ignore_column", "Take no items from"),
-    typedList("missing", "Values that mean no item", "Type a value, then Enter"),
-    oneOf("case", "Letter case", pairs(["merge", "keep"], words)),
-    typed("bins", "Ranges for numbers", { type: "number", min: 2, max: 100 }),
-    oneOf("header", "Header line", YES_OR_NO),
-    typed("skip_lines", "Lines above the table", { type: "number", min: 0 }),
-    oneOf("delimiter", "Delimiter", pairs(Object.values(DELIMITERS), words)),
-    typed("encoding", "Encoding", { placeholder: "utf-8" }),
-    oneOf("date_order", "Dates", pairs(["day_first", "month_first"], words)),
-    oneOf("decimal", "Decimal mark", pairs(["point", "comma"], words)),
-    oneOf("fill_down", "Fill blank ids from above", YES_OR_NO),
-    typed("sheet", "Worksheet"),
-    typed("file", "File in the archive"),
-    typed("trim", "Trim from each label", { placeholder: "Nothing" }),
-    typed("time_zone", "Time zone", { placeholder: "Such as Europe/Paris" }),
-    options.item_table &&
-      typed("item_table_encoding", "Encoding of the product list", { placeholder: "utf-8" }),
+    oneOf("layout", Object.entries(LAYOUTS)),
+    !options.append_to && field(options, "like", labelOf("like"), select(others), { onChange }),
+    someColumns("transaction_column", true),
+    oneOf("item_column", pairs(columns)),
+    oneOf("label_column", pairs(columns)),
+    oneColumn("quantity_column"),
+    typed("item_separator"),
+    someColumns("column"),
+    someColumns("ignore_column"),
+    typedList("missing", "Type a value, then Enter"),
+    oneOf("case", pairs(["merge", "keep"], words)),
+    typed("bins", { type: "number", min: 2, max: 100 }),
+    oneOf("header", YES_OR_NO),
+    typed("skip_lines", { type: "number", min: 0 }),
+    oneOf("delimiter", pairs(Object.values(DELIMITERS), words)),
+    typed("encoding", { placeholder: "utf-8" }),
+    oneOf("date_order", pairs(["day_first", "month_first"], words)),
+    oneOf("decimal", pairs(["point", "comma"], words)),
+    oneOf("fill_down", YES_OR_NO),
+    typed("sheet"),
+    typed("file"),
+    typed("trim", { placeholder: "Nothing" }),
+    typed("time_zone", { placeholder: "Such as Europe/Paris" }),
+    options.item_table && typed("item_table_encoding", { placeholder: "utf-8" }),
   );
 }

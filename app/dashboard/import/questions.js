@@ -1,7 +1,7 @@
 // The reader's questions, each answered with a click.
 
 import { h } from "../core/dom.js";
-import { isPlain, verbatim } from "../core/wording.js";
+import { isPlain } from "../core/remarks.js";
 import { badge } from "../widgets/layout.js";
 
 // For each option that can be asked about: a title, and the question for when the server's is written for programs.
@@ -68,7 +68,6 @@ function ask(question, isOpen, options, onChange) {
     h("p", detail && isPlain(detail) ? detail : sentence),
     h(".row", choices.map(button)),
     multiple && choices.filter(Boolean).length > 1 && h("small", "You may choose several."),
-    detail && !isPlain(detail) && verbatim("Why this is asked", detail),
   );
 }
 

@@ -15,6 +15,7 @@ import {
   titleOf,
   UNCHOSEN,
 } from "../core/jobs.js";
+import { labelOf } from "../core/labels.js";
 import { mayWrite } from "../core/session.js";
 import { faultOf } from "../form/checks.js";
 import { comparison } from "../form/comparison.js";
@@ -166,9 +167,12 @@ export async function newJobPage(query, datasetId) {
     const options = optionsFor({ dataset, scope: itemScope(), values, sources, datasets });
     function draw(name) {
       if (!options[name]) return null;
-      const [label, control, hint, flag] = options[name];
+      const [control, hint, flag] = options[name];
       const changed = { level: chooseLevel, source_job_id: redraw }[name] ?? onChange;
-      fields.set(name, field(values, name, label, control, { hint, [flag]: true, onChange: changed }));
+      fields.set(
+        name,
+        field(values, name, labelOf(name), control, { hint, [flag]: true, onChange: changed }),
+      );
       return fields.get(name);
     }
     const isSet = (name) => values[name] != null && !["with_context", "patterns"].includes(name);

@@ -49,25 +49,13 @@ export function progressOf(job) {
   return element;
 }
 
-const ADVICE = {
-  result_limit: [
-    "Too many rows",
-    "Raise the threshold or limit the length. Closed or maximal itemsets, or a summary, say much the same in fewer rows.",
-  ],
-  time_limit: [
-    "Out of time",
-    "Raise the threshold or the time limit. For a significance test, fewer samples help too.",
-  ],
-  memory_limit: ["Out of memory", "Raise the threshold or limit the length."],
-};
+const LIMITS = { result_limit: "Too many rows", time_limit: "Out of time", memory_limit: "Out of memory" };
 
 export function setbackOf(job) {
   const { error } = job;
   const spec = repeatableSpec(job, job.source);
   const isCancelled = job.status === "cancelled";
-  const [title, advice] = isCancelled
-    ? ["Cancelled", "Nothing was kept."]
-    : (ADVICE[error.code] ?? ["The job failed"]);
+  const mayPass = !LIMITS[error?.code] && error?.code !== "invalid_parameter";
   const suggested = error?.suggested_min_count;
   const retry = suggested
     ? action(
@@ -75,11 +63,11 @@ export function setbackOf(job) {
         `Run with a count of ${whole(suggested)}${error.suggested_result_count ? ` (${plural(error.suggested_result_count, "row")})` : ""}`,
         () => start({ ...spec, min_support: null, top_k: null, min_count: suggested }),
       )
-    : !ADVICE[error?.code] && action("button.primary", "Run again", () => start(spec));
+    : mayPass && action("button.primary", "Run again", () => start(spec));
   return h(
     isCancelled ? "section.card" : "section.card.failed",
-    h("h2", title),
-    isCancelled ? h("p", advice) : explained(error, advice),
+    h("h2", isCancelled ? "Cancelled" : (LIMITS[error.code] ?? "The job failed")),
+    isCancelled ? h("p", "Nothing was kept.") : explained(error),
     mayWrite() && h(".row", retry, h("a.button", { href: formLink(spec) }, "Change the settings")),
   );
 }

@@ -9,10 +9,12 @@ export function field(values, name, label, control, { hint, onChange, wide, keep
   function set(value) {
     if (value == null || (Array.isArray(value) && !value.length && !keepsEmpty)) delete values[name];
     else values[name] = value;
+    element.classList.remove("faulty");
     onChange?.();
   }
   const element = h(
     wide ? ".field.wide" : ".field",
+    { "data-name": name },
     h("label", { for: id, id: `${id}-label` }, label),
     control({ value: values[name], set, id }),
     hint && h("small", hint),

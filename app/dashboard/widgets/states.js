@@ -1,7 +1,7 @@
 // Loading, empty and error states, and buttons that wait for the server.
 
 import { fill, h, refill, released } from "../core/dom.js";
-import { explained } from "../core/wording.js";
+import { explained, markFaulty } from "../core/wording.js";
 
 const wasLeft = (error) => error.name === "AbortError";
 
@@ -70,7 +70,11 @@ export function form(label, work, layOut) {
   function onsubmit(event) {
     event.preventDefault();
     fill(error);
-    busy(button, work, (problem) => fill(error, failure(problem)).scrollIntoView({ block: "nearest" }));
+    markFaulty(element);
+    busy(button, work, (problem) => {
+      markFaulty(element, problem.parameters);
+      fill(error, failure(problem)).scrollIntoView({ block: "nearest" });
+    });
   }
   // The browser cannot point at a wrong field inside a closed section.
   const element = h("form.stack", { onsubmit }, layOut(button, error));

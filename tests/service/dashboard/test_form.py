@@ -26,7 +26,10 @@ def test_the_outlook_is_what_the_job_gives(page, embedded_client, sample, faults
 
     small = client.upload(["abcdef"[:length] for length in (2, 3, 4, 5, 6)] * 40 + ["xy"] * 3)
     open_form(page, small, kind="maximal", min_count=50)
-    expect(outlook).to_have_text("Not counted at this threshold")
+    expect(outlook).to_have_text("1 maximal itemset")
+    open_form(page, sample, kind="maximal", min_count=37)
+    maximal = client.run(sample, "maximal", min_count=37)
+    expect(outlook).to_have_text(f"{maximal['summary']['result_count']} maximal itemsets")
 
     open_form(page, small, kind="frequent", min_count=1, max_results=10)
     expect(outlook).to_have_text("66 frequent itemsets")
@@ -40,7 +43,8 @@ def test_the_outlook_is_what_the_job_gives(page, embedded_client, sample, faults
     page.get_by_label("Most items").fill("")
     page.get_by_label("Must hold").fill("mlik")
     press(page, "Run")
-    expect(page.locator(".form-error")).to_contain_text("is not in the dataset")
+    expect(page.locator(".form-error")).to_contain_text("“mlik” is not in the dataset. Did you mean “milk”?")
+    expect(page.locator(".faulty > label")).to_have_text("Must hold")
     assert_plain(page)
     assert not client.all_of("/v1/jobs", kind="frequent")
     until(lambda: page.locator(".threshold .notice").count())
