@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Hashable
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,16 +12,11 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from app.api.budget import LIGHT_BYTES, PLACES, Budget, Ticket
-from app.api.dependencies import Db, caller_of
+from app.api.dependencies import caller_of
 from app.api.throttle import Throttle
 from app.core.memory import NeedsMemoryError, with_grant
-from app.results.cache import Cached
-from app.store.models import Dataset
-from app.store.workspaces import owned
 
 Answer = TypeVar("Answer")
-
-_LISTED_ITEM_BYTES = 150  # to search and sort a dataset's items
 
 
 class Admission:
@@ -77,31 +72,3 @@ async def _turn(request: Request) -> Turn:
 
 
 OwnTurn = Annotated[Turn, Depends(_turn)]
-
-
-async def take_memory_for_dataset(turn: OwnTurn, database: Db, cache: Cached) -> AsyncIterator[None]:
-    """For the routes that work through a whole dataset: a look-up, and the list of its items."""
-    request = turn.ticket.request
-    route = request.scope["route"].name
-    if route not in ("look_up_in_dataset", "list_items"):
-        yield
-        return
-
-    def find() -> Dataset:
-        with database.read() as session:
-            return owned(session, Dataset, turn.ticket.workspace, request.path_params["dataset_id"])
-
-    dataset = await to_thread.run_sync(find)
-
-    def size() -> int:
-        return (
-            dataset.item_count * _LISTED_ITEM_BYTES
-            if route == "list_items"
-            else cache.bytes_to_search(dataset)
-        )
-
-    if size() <= LIGHT_BYTES:
-        yield
-        return
-    async with turn.admission.budget.take(turn.ticket, size, uses=dataset.id):
-        yield

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
-from app.api.admission import Admission, take_memory_for_dataset
+from app.api.admission import Admission
 from app.api.budget import Budget
 from app.api.dependencies import GATE, Finders, known_parameters_only
 from app.api.incoming import Intake
@@ -20,6 +20,7 @@ from app.api.read_ahead import ReadAhead
 from app.api.routes import (
     bounds,
     datasets,
+    items,
     jobs,
     lookup,
     names,
@@ -30,7 +31,6 @@ from app.api.routes import (
     sessions,
     uploads,
 )
-from app.api.tidying import drop_refused_upload
 from app.core.settings import Settings
 from app.queue.broker import Broker
 from app.results.cache import ResultCache
@@ -39,6 +39,7 @@ from app.store.database import Database
 # Served under /v1, behind a key.
 ROUTERS = [
     datasets.router,
+    items.router,
     lookup.router,
     overview.router,
     uploads.router,
@@ -47,11 +48,6 @@ ROUTERS = [
     results.router,
     bounds.router,
     operations.router,
-]
-_GUARDS: list[tuple[APIRouter, Callable[..., Any]]] = [
-    (datasets.router, drop_refused_upload),
-    (datasets.router, take_memory_for_dataset),
-    (lookup.router, take_memory_for_dataset),
 ]
 
 _DESCRIPTION = """\
@@ -117,8 +113,7 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         )
     app.include_router(operations.probes)
     for router in ROUTERS:
-        own = [Depends(guard, scope="function") for guarded, guard in _GUARDS if guarded is router]
-        app.include_router(router, prefix="/v1", dependencies=[GATE, *own])
+        app.include_router(router, prefix="/v1", dependencies=[GATE])
     app.include_router(sessions.router, dependencies=[Depends(known_parameters_only)])
     pages.add_pages(app)
     return app

@@ -6,9 +6,8 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-import polars as pl
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
@@ -27,6 +26,7 @@ from app.api.dependencies import (
     Writer,
 )
 from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, sha256_of
+from app.api.refused_uploads import DROP_REFUSED_UPLOAD
 from app.api.repeats import Repeatable
 from app.api.routes.uploads import Name
 from app.core.errors import InvalidRequestError
@@ -88,15 +88,6 @@ class DatasetView(BaseModel):
     @property
     def context(self) -> ContextFacts:
         return self.report.context
-
-
-class Item(BaseModel):
-    item: str
-    key: str = Field(description="Its code or name in the file. Requests take either.")
-    attribute: str | None = Field(None, description="For a table, the column that it comes from.")
-    categories: dict[str, str | None] = Field(description="Its value in each category column.")
-    count: int
-    support: float
 
 
 class Incoming(NamedTuple):
@@ -172,7 +163,7 @@ async def _incoming(
 File = Annotated[Incoming, Depends(_incoming, scope="function")]
 
 
-@router.post("", status_code=201, openapi_extra=FILE_BODY)
+@router.post("", status_code=201, openapi_extra=FILE_BODY, dependencies=[DROP_REFUSED_UPLOAD])
 async def create_dataset(
     file: File,
     request: Request,
@@ -211,7 +202,7 @@ async def create_dataset(
     return DatasetView.model_validate(dataset)
 
 
-@router.post("/preview", openapi_extra=FILE_BODY, response_model=Preview)
+@router.post("/preview", openapi_extra=FILE_BODY, response_model=Preview, dependencies=[DROP_REFUSED_UPLOAD])
 async def preview_dataset(file: File, request: Request) -> Any:
     """Show how a file would be read, and what is still open. Nothing is stored."""
     return (await request.app.state.parsers.run(file.assignment, request)).preview
@@ -246,28 +237,3 @@ def delete_dataset(
         deletion.delete_dataset(session, workspace, dataset_id, cascade)
     cache.sweep()
     erase_deleted(database)
-
-
-@router.get("/{dataset_id}/items", response_model=Page[Item])
-def list_items(
-    dataset: OwnDataset,
-    database: Db,
-    search: Annotated[str, Query(max_length=200, description="Part of a label or key, in any case.")] = "",
-    sort: Literal["-count", "count", "item", "-item"] = "-count",
-    limit: Limit = DEFAULT_LIMIT,
-    cursor: Cursor = None,
-) -> Any:
-    """A dataset's items, by default the commonest first."""
-    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-        raise InvalidRequestError("cursor: give the next_cursor of the page before.", code="invalid_cursor")
-    items = datasets.load_items(database, dataset.id).rename({"label": "item"})
-    if search:
-        found = pl.col("item", "key").str.to_lowercase().str.contains(search.lower(), literal=True)
-        items = items.filter(pl.any_horizontal(found))
-    start = int(cursor or 0)
-    page = items.sort(sort.lstrip("-"), descending=sort[0] == "-", maintain_order=True).slice(start, limit)
-    return {
-        "data": datasets.item_rows(page.with_columns(support=pl.col("count") / dataset.transaction_count)),
-        "total": len(items),
-        "next_cursor": str(start + limit) if start + limit < len(items) else None,
-    }

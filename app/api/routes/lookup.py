@@ -6,8 +6,10 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 import mining
+from app.api.admission import OwnTurn
 from app.api.dependencies import OwnDataset
 from app.api.result_shapes import Itemset
+from app.core.memory import require_memory
 from app.results.cache import Cached
 from mining.lookup.options import LookupOptions
 
@@ -70,6 +72,13 @@ class ItemsetFacts(BaseModel):
 
 
 @router.post("/{dataset_id}/lookup", response_model=ItemsetFacts)
-def look_up_in_dataset(dataset: OwnDataset, cache: Cached, question: ItemsetQuestion) -> dict[str, Any]:
+async def look_up_in_dataset(
+    dataset: OwnDataset, cache: Cached, turn: OwnTurn, question: ItemsetQuestion
+) -> dict[str, Any]:
     """The figures of any itemset, frequent or not, its course, and the transactions behind it."""
-    return mining.look_up(cache.transactions(dataset.id), **question.model_dump())
+
+    def look_up() -> dict[str, Any]:
+        require_memory(cache.bytes_to_search(dataset))
+        return mining.look_up(cache.transactions(dataset.id), **question.model_dump())
+
+    return await turn.run(look_up, uses=dataset.id)

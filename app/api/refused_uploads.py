@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 
-from fastapi import Request
+from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.dependencies import Db, Reader
@@ -15,7 +15,7 @@ _REFUSALS = ("unreadable_input", "input_limit")
 _NAMES_AN_OPTION = re.compile(r"`\w+`|\w=|_column")  # as in "try layout=long"
 
 
-async def drop_refused_upload(request: Request, database: Db, workspace: Reader) -> AsyncIterator[None]:
+async def _drop_refused_upload(request: Request, database: Db, workspace: Reader) -> AsyncIterator[None]:
     """A staged file stays a little longer if other options might read it, and goes at once if none can."""
     upload_id = request.query_params.get("upload_id")
 
@@ -35,3 +35,6 @@ async def drop_refused_upload(request: Request, database: Db, workspace: Reader)
         raise
     if upload_id:
         await run_in_threadpool(note, None)
+
+
+DROP_REFUSED_UPLOAD = Depends(_drop_refused_upload, scope="function")
