@@ -8,8 +8,7 @@ from pydantic import ValidationError
 
 from app import __version__
 from app.cli import bounds, keys, service
-from app.core.errors import ServiceError
-from mining.core.errors import MiningError
+from mining.core.errors import ActionableError
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _SERVICE_COMMANDS = (service.serve, service.api, service.worker, service.workers, service.migrate)
@@ -43,7 +42,7 @@ def main() -> None:
         cli.command(no_args_is_help=True)(mine)
     try:
         cli(prog_name="itemsmith")
-    except (MiningError, ServiceError) as error:
+    except ActionableError as error:
         sys.exit(f"Error: {error.detail}")
     except ValidationError as error:
         from app.specs.validation import invalid_request

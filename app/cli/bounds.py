@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import asdict
+from decimal import Decimal, InvalidOperation
 from typing import Annotated
 
 import typer
@@ -18,10 +19,11 @@ def _items(text: str) -> list[str]:
 def _known(text: str) -> tuple[list[str], float]:
     items, _, support = text.rpartition("=")
     try:
-        return _items(items), float(support)
-    except ValueError:
+        share = Decimal(support.removesuffix("%")) / (100 if support.endswith("%") else 1)
+        return _items(items), float(share)
+    except InvalidOperation:
         raise InvalidRequestError(
-            f"--known takes items and a fraction, as in A,B=0.7; not {text!r}."
+            f"--known takes items and a share, as in A,B=0.7 or A,B=70%; not {text!r}."
         ) from None
 
 

@@ -1,7 +1,10 @@
 """What goes wrong, with the server's stable `code`."""
 
 from collections.abc import Mapping
+from itertools import islice, zip_longest
 from typing import Any, TypedDict
+
+_CHOICES_SHOWN = 10
 
 
 class Question(TypedDict):
@@ -10,6 +13,7 @@ class Question(TypedDict):
     parameter: str
     detail: str
     choices: list[str]
+    labels: list[str]  # what each choice means
 
 
 class ItemsmithError(Exception):
@@ -26,10 +30,14 @@ class ItemsmithError(Exception):
         self.problem = dict(problem)  # with any other members, such as `suggested_min_count`
 
     def __str__(self) -> str:
-        lines = [f"{self.detail} ({self.code})"]
+        if not self.questions:
+            return f"{self.detail} ({self.code})"
+        lines = [f"This can be read in several ways. Add one keyword for each question. ({self.code})"]
         for question in self.questions:
-            answers = " or ".join(f"{question['parameter']}={choice!r}" for choice in question["choices"])
-            lines.append(f"- {question['detail']} {answers}")
+            lines.append(question["detail"])
+            choices = zip_longest(question["choices"], question.get("labels", ()))
+            for choice, label in islice(choices, _CHOICES_SHOWN):
+                lines.append(f"    {question['parameter']}={choice!r}" + (f"  # {label}" if label else ""))
         return "\n".join(lines)
 
 

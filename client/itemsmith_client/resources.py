@@ -54,7 +54,9 @@ class Resource:
 
     def __repr__(self) -> str:
         names = "id", "name", "kind", "status", "transaction_count", "item_count"
-        shown = (f"{name}={self.fields[name]!r}" for name in names if self.fields.get(name) is not None)
+        fields = {name: self.fields.get(name) for name in names}
+        fields["result_count"] = (self.fields.get("summary") or {}).get("result_count")
+        shown = (f"{name}={value!r}" for name, value in fields.items() if value is not None)
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @property

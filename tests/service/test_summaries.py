@@ -61,7 +61,7 @@ def test_contradictory_supports_are_refused(embedded_client):
 
 
 def test_the_bounds_command_takes_items_with_commas_and_equals_signs(embedded):
-    known = "--known", "sex=female=0.9", "--known", '"nuts, salted"=0.2'
+    known = "--known", "sex=female=90%", "--known", '"nuts, salted"=0.2'
     shown = embedded.command("bounds", 'sex=female, "nuts, salted"', *known).stdout
     assert shown.split()[:6] == ["lower", "0.1", "upper", "0.2", "max_entropy", "0.18"]
-    assert "A,B=0.7" in embedded.command("bounds", "A", "--known", "A=70%", check=False).stderr
+    assert "A,B=0.7" in embedded.command("bounds", "A", "--known", "A=most", check=False).stderr
