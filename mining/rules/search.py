@@ -84,13 +84,15 @@ class _Search:
         if not rules:
             return ResultLimitError(
                 f"{detail}No higher threshold gives any, so {remedy}",
-                parameters=["min_confidence", "max_results"], reason="too_many_candidates",
+                parameters=["min_confidence", "max_results"],
+                reason="too_many_candidates",
             )
         return ResultLimitError(
             f"{detail}Use min_count {fits}, which gives {rules:,} rules; or {remedy}",
             suggested_min_count=fits,
             parameters=["min_count", "min_confidence", "max_results"],
-            suggested_result_count=rules, reason="too_many_candidates",
+            suggested_result_count=rules,
+            reason="too_many_candidates",
         )
 
     def too_many_rules(self, splits: Splits) -> ResultLimitError:
@@ -101,13 +103,16 @@ class _Search:
             remedy += " The bases minimal and productive also give far fewer."
         if count == splits.count_of_rule(0):
             return ResultLimitError(
-                f"{detail}No threshold gives fewer, so {remedy}", parameters=["min_confidence", "max_results"], reason="too_many_rules"
+                f"{detail}No threshold gives fewer, so {remedy}",
+                parameters=["min_confidence", "max_results"],
+                reason="too_many_rules",
             )
         return ResultLimitError(
             f"{detail}Use min_count {count + 1} (a support of about {(count + 1) / len(self.data):.3g}); "
             f"or {remedy}",
             suggested_min_count=count + 1,
-            parameters=["min_count", "min_confidence", "max_results"], reason="too_many_rules",
+            parameters=["min_count", "min_confidence", "max_results"],
+            reason="too_many_rules",
         )
 
 

@@ -57,7 +57,7 @@ const OF_SETTINGS = {
   missing_context: ({ roles }) =>
     `This needs a ${either(roles ?? ["date", "customer"])} column, and the dataset has none. If its file has one, add the file again, and choose the column under “Change these”.`,
   missing_parameter: (error) => `${first(error)} must be filled in.`,
-  needs_threshold: "This needs a minimum support or a minimum count, and not a number of rows.",
+  needs_threshold: "This needs a minimum support or a minimum count.",
   no_transactions: "No transaction here holds an item.",
   not_a_month: ({ value }) => `A month is a number from 1 to 12, not ${quoted(value)}.`,
   not_a_number: ({ value }) => `${quoted(value)} is not a number that can be used here.`,

@@ -48,6 +48,8 @@ export const sidesOf = ({ group, against, target }) => [
   against?.length ? conditionsInWords(against) : "the rest",
 ];
 
+const BUNDLE_LENGTH = 4; // unless another is chosen
+
 const unless = (usual, phrase) => (value) => value !== usual && phrase(value);
 
 const PHRASES = {
@@ -66,7 +68,8 @@ const PHRASES = {
   min_lift: (lift) => `lift ≥ ${lift}`,
   basis: (basis) => basis !== "all" && `${basis} rules only`,
   min_length: (length) => `${length} or more items`,
-  max_length: (length) => `at most ${plural(length, "item")}`,
+  max_length: (length, { kind }) =>
+    (kind !== "bundles" || length !== BUNDLE_LENGTH) && `at most ${plural(length, "item")}`,
   max_antecedent_length: (length) => `at most ${plural(length, "item")} in “if”`,
   max_consequent_length: (length) => `at most ${plural(length, "item")} in “then”`,
   distinct: (column) => `one item from each ${column}`,

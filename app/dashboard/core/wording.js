@@ -5,10 +5,13 @@ import { CAUSES, whatToCheck } from "./causes.js";
 import { h } from "./dom.js";
 
 function sentenceFor(error) {
-  const cause = CAUSES[error.reason] ?? CAUSES[error.code];
-  if (cause) return cause instanceof Function ? cause(error) : cause;
+  const { code, reason, detail, parameters = [] } = error;
+  const worded = (cause) => (cause instanceof Function ? cause(error) : cause);
+  if (error.cause) return error.cause + whatToCheck(error); // the reader's, which names no parameter
+  if (CAUSES[reason]) return worded(CAUSES[reason]);
   // A sentence that concerns no parameter names none.
-  return error.parameters?.length ? `The server could not do this.${whatToCheck(error)}` : error.detail;
+  if (!parameters.length) return detail;
+  return worded(CAUSES[code]) ?? `The server could not do this.${whatToCheck(error)}`;
 }
 
 /** An error, or a job's `error`, for the screen. */

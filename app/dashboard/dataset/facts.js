@@ -29,7 +29,7 @@ function transaction({ id, date, customer, segments, items, amounts }, wanted) {
     date && calendar(date),
     customer && `customer ${customer}`,
     ...Object.values(segments),
-    amounts && `${money(amounts.reduce((a, b) => a + b, 0))} in all`,
+    amounts && `spent ${money(amounts.reduce((a, b) => a + b, 0))}`,
   ];
   return h(
     "li",

@@ -44,7 +44,7 @@ export function reportOf(report) {
   const { lines, reasons, notes, merged_labels, merged_label_count, bin_edges, options } = report;
   const sentences = [
     lines.kept === lines.read && `All ${plural(lines.read, "line")} were kept.`,
-    report.repeated_items &&
+    report.repeated_items > lines.repeats && // those have a section of their own
       `${plural(report.repeated_items, "mention")} repeated an item within its transaction, which counts once.`,
     report.missing_values && `${plural(report.missing_values, "cell")} held a value that means no item.`,
     report.appended &&

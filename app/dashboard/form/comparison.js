@@ -9,16 +9,25 @@ import { partFields, periodsOf, topicsOf } from "./part.js";
 export const SIDES = ["group", "against", "target"];
 const OUTCOME = "";
 
+const ENOUGH = 0.4; // of a period: a year's first day is no year to compare
+
 /** The last two periods of the longest kind that has two, or a segment's two commonest values. */
 function firstSides(context, topic) {
   if (topic === OUTCOME) return {};
   const [group, against] =
     topic === "date"
-      ? (Object.values(periodsOf(context)).find((periods) => periods.length > 1) ?? [])
-          .map(([conditions]) => conditions)
-          .reverse()
+      ? latestPeriods(context)
       : context.segment_values[topic].map((value) => [`${topic}=${value}`]);
   return { group, against };
+}
+
+function latestPeriods(context) {
+  const { Years, Quarters, Months } = periodsOf(context);
+  const covered = [Years, Quarters, Months].map((periods) =>
+    periods.filter(([, , share]) => share >= ENOUGH),
+  );
+  const periods = [...covered, Months].find(({ length }) => length > 1) ?? [];
+  return periods.map(([conditions]) => conditions).reverse();
 }
 
 /** Keeps SIDES in `values`. The element's `redraw()` follows a change in `scope()`, where outcomes are found. */

@@ -3,9 +3,10 @@
 import { request } from "../core/api.js";
 import { whole } from "../core/format.js";
 
-const TRIAL = { name: "Count for the form", time_limit: 3 };
+export const MOST_COUNTED = 200_000;
+
+const TRIAL = { name: "Count for the form", time_limit: 3, max_results: MOST_COUNTED };
 const TRIAL_WAIT_SECONDS = 10;
-const MOST_RULES_COUNTED = 200_000;
 
 const exactly = (least) => ({ least, isExact: true, text: whole(least) });
 
@@ -22,29 +23,16 @@ export function fromScan(rungs, count, kind) {
   return { least, text: below ? `${whole(least)} to ${whole(most)}` : `At least ${whole(least)}` };
 }
 
-/** Runs a job briefly, gives it to `read`, and deletes it, even if the user has moved on. */
-async function trial(spec, read) {
-  const { signal } = new AbortController();
-  const [body, query] = [{ ...spec, ...TRIAL }, { wait: TRIAL_WAIT_SECONDS }];
-  const job = await request("POST", "jobs", { body, query, signal });
-  try {
-    return await read(job, () => request("GET", `jobs/${job.id}/results`, { signal }));
-  } finally {
-    await request("DELETE", `jobs/${job.id}`, { query: { cascade: true }, signal });
-  }
+/**
+ * Likewise, for rules and for a threshold between a scan's steps, by running the job briefly and deleting it.
+ * No scan could count rules for less, since each has to be made to tell whether it passes.
+ */
+export async function countByTrial(spec) {
+  const { signal } = new AbortController(); // it must be cleared up even if the user has moved on
+  const body = { ...spec, ...TRIAL, with_context: null };
+  const job = await request("POST", "jobs", { body, query: { wait: TRIAL_WAIT_SECONDS }, signal });
+  await request("DELETE", `jobs/${job.id}`, { query: { cascade: true }, signal });
+  if (job.summary) return exactly(job.summary.result_count);
+  const isOver = job.error?.reason === (spec.kind === "rules" ? "too_many_rules" : "result_limit");
+  return isOver ? { least: MOST_COUNTED + 1, text: `Over ${whole(MOST_COUNTED)}` } : null;
 }
-
-/** As `fromScan`, by a scan whose last step is this very count. */
-export const countItemsets = (search, count) =>
-  trial({ ...search, kind: "threshold_scan", min_count: count }, async ({ summary }, rows) => {
-    if (summary?.stopped_because !== "finished") return null;
-    return exactly((await rows()).data.at(-1)?.result_count ?? 0);
-  });
-
-/** Likewise. Confidence and the kind of rule decide how many there are, so only making them can tell. */
-export const countRules = (spec) =>
-  trial({ ...spec, max_results: MOST_RULES_COUNTED, with_context: null }, ({ summary, error }) => {
-    if (summary) return exactly(summary.result_count);
-    const isOver = error?.reason === "too_many_rules";
-    return isOver ? { least: MOST_RULES_COUNTED + 1, text: `Over ${whole(MOST_RULES_COUNTED)}` } : null;
-  });

@@ -3,24 +3,31 @@
 import { conditionsInWords, monthName, splitCondition } from "../core/conditions.js";
 import { fill, h } from "../core/dom.js";
 import { calendar } from "../core/format.js";
-import { monthsBetween } from "../plots/months.js";
+import { coverage, isPartial, monthsBetween } from "../plots/months.js";
 import { field, select, text } from "../widgets/fields.js";
 
 const DAYS = "days";
 
-/** The periods that the dates cover, as [conditions, text] pairs under a heading. */
-export function periodsOf({ first_date, last_date }) {
-  const months = monthsBetween(first_date, last_date);
+/** The periods that the dates touch, under headings. Each is [conditions, text, the share of it that they cover]. */
+export function periodsOf(context) {
+  const months = monthsBetween(context.first_date, context.last_date);
   const each = (keyOf) => [...new Set(months.map(keyOf))];
+  const period = (conditions, text, ...span) => [
+    conditions,
+    isPartial(context, ...span) ? `${text} (in part)` : text,
+    coverage(context, ...span),
+  ];
   function quarter(key) {
     const [year, number] = key.split(" ");
-    const month = (at) => `${year}-${String(at).padStart(2, "0")}`;
-    return [[`date>=${month(3 * number - 2)}`, `date<=${month(3 * number)}`], `Q${number} ${year}`];
+    const [first, last] = [3 * number - 2, 3 * number].map((at) => `${year}-${String(at).padStart(2, "0")}`);
+    return period([`date>=${first}`, `date<=${last}`], `Q${number} ${year}`, first, last);
   }
   return {
-    Years: each((month) => month.slice(0, 4)).map((year) => [[`date=${year}`], year]),
+    Years: each((month) => month.slice(0, 4)).map((year) =>
+      period([`date=${year}`], year, `${year}-01`, `${year}-12`),
+    ),
     Quarters: each((month) => `${month.slice(0, 4)} ${Math.ceil(month.slice(5) / 3)}`).map(quarter),
-    Months: months.map((month) => [[`date=${month}`], calendar(month)]),
+    Months: months.map((month) => period([`date=${month}`], calendar(month), month)),
     "In any year":
       months.length > 12
         ? each((month) => Number(month.slice(5)))
@@ -55,7 +62,7 @@ function dayInputs(context, conditions, set) {
   return [input(">=", "First day"), input("<=", "Last day")];
 }
 
-const period =
+const periodChoice =
   (context, blank) =>
   ({ value = [], set, id }) => {
     const groups = Object.entries(periodsOf(context)).filter(([, periods]) => periods.length);
@@ -113,7 +120,9 @@ export function partFields(values, name, context, { about, label = (text) => tex
   }
   const draw = (topic) =>
     topic === "date"
-      ? field(parts, topic, label("Period"), period(context, blank ?? "All dates"), { onChange: changed })
+      ? field(parts, topic, label("Period"), periodChoice(context, blank ?? "All dates"), {
+          onChange: changed,
+        })
       : field(
           parts,
           topic,

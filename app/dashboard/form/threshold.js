@@ -7,7 +7,7 @@ import { pick, SCOPE, SEARCH_LIMITS, titleOf } from "../core/jobs.js";
 import { scanCurve } from "../plots/scan.js";
 import { field, number, percentage, select } from "../widgets/fields.js";
 import { region } from "../widgets/states.js";
-import { countItemsets, countRules, fromScan } from "./outlook.js";
+import { countByTrial, fromScan, MOST_COUNTED } from "./outlook.js";
 
 export const THRESHOLDS = ["min_support", "min_count", "top_k"];
 
@@ -63,21 +63,23 @@ export function thresholdChooser(values, dataset, { search, spec }, onChange) {
   const count = () => values.min_count ?? countFor(values.min_support, total);
   const support = () => values.min_support ?? values.min_count / total;
   const isForRules = () => spec().kind === "rules";
-  const trialKey = () => JSON.stringify(isForRules() ? spec() : [search(), count()]);
+  function trialKey() {
+    const { patterns, ...limits } = search();
+    return JSON.stringify(isForRules() ? spec() : { ...limits, kind: patterns, min_count: count() });
+  }
   const fromRungs = () => !isForRules() && fromScan(rungs, count(), search().patterns);
   const estimate = () => count() > 0 && (trials.get(trialKey()) ?? fromRungs());
 
   async function countExactly() {
     const key = trialKey();
-    const counting = isForRules() ? countRules(spec()) : countItemsets(search(), count());
-    trials.set(key, await counting.catch(() => null));
+    trials.set(key, await countByTrial(JSON.parse(key)).catch(() => null));
     showOutlook();
   }
 
   function rowsInWords() {
     if (!isForRules() && !rungs.length) return null;
     const [known, noun] = [estimate(), isForRules() ? "rules" : titleOf(search().patterns).toLowerCase()];
-    const isOpen = !known?.isExact && !trials.has(trialKey());
+    const isOpen = !known?.isExact && !(known?.least > MOST_COUNTED) && !trials.has(trialKey());
     if (isOpen) typing = setTimeout(() => outlook.checkVisibility() && countExactly(), TYPING_MILLISECONDS);
     if (known) return `${known.text} ${known.text === "1" ? noun.slice(0, -1) : noun}`;
     return isOpen ? `Counting the ${noun}…` : "Not counted in advance";

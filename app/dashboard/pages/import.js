@@ -6,7 +6,7 @@ import { get, listOf, post, refusal, remove } from "../core/api.js";
 import { fill, h, refill, released } from "../core/dom.js";
 import { shortened } from "../core/format.js";
 import { mayWrite } from "../core/session.js";
-import { explained } from "../core/wording.js";
+import { explained, markFaulty } from "../core/wording.js";
 import { conditions } from "../import/conditions.js";
 import { createDataset, forgetAttempt } from "../import/creating.js";
 import { otherFiles } from "../import/files.js";
@@ -21,17 +21,12 @@ import { action, empty, form, notice, region } from "../widgets/states.js";
 const NAME_LENGTH = 200;
 const EITHER = { price_column: "amount_column", amount_column: "price_column" };
 
-// Refusals that one option mends, by the words in them that name it: what to say, and [button, option, value]s.
-const MENDABLE = {
-  "`encoding`": [
-    "The file is not in the encoding that it was read in. Excel on Windows usually saves CSV as cp1252.",
-    ["Read as cp1252", "encoding", "cp1252"],
-    ["Read as utf-16", "encoding", "utf-16"],
-  ],
-  "header=false": [
-    "The file has only one line, which looks like a header.",
-    ["Read it as data", "header", "false"],
-  ],
+// For the refusals that one option mends: [button, option, value]s.
+const MENDS = {
+  wrong_encoding: ({ choices, labels, parameters: [option] }) =>
+    choices.map((encoding, at) => [`Read as ${encoding} ${labels[at]}`, option, encoding]),
+  header_only: ({ parameters }) =>
+    parameters.includes("header") ? [["Read it as data", "header", "false"]] : [],
 };
 
 const isTypedIn = (element) =>
@@ -129,8 +124,7 @@ export async function importPage(options) {
     open = [];
     drawQuestions();
     drawSettings({ columns: OF_COLUMNS.some((each) => options[each]) ? (columns ?? []) : [], rows: [] });
-    const [sentence, ...mends] =
-      Object.entries(MENDABLE).find(([words]) => error.message.includes(words))?.[1] ?? [];
+    markFaulty(settings, error.parameters);
     function mend([label, option, value]) {
       function onclick() {
         options[option] = value;
@@ -143,10 +137,10 @@ export async function importPage(options) {
     const discard = () => remove(`uploads/${options.upload_id}`).then(() => go("import", again));
     return notice(
       "bad",
-      explained(error, sentence),
+      explained(error),
       h(
         ".row",
-        mends.map(mend),
+        MENDS[error.reason]?.(error).map(mend),
         !error.code && retry,
         h("a.button", { href: link("import", again) }, "Send another file"),
         names.has(String(options.upload_id)) && action("button", "Remove this file", discard),
@@ -189,20 +183,13 @@ export async function importPage(options) {
     options.like &&
     !options.where &&
     notice("info", "Choose the lines to keep, such as a period or a store.");
-  return [
-    top,
-    hint,
-    h(
-      ".split",
-      h(
-        ".stack",
-        questions,
-        roles,
-        card("Other files", otherFiles(options, names, changed)),
-        card(null, name, h("", part, more)),
-        submit,
-      ),
-      preview,
-    ),
-  ];
+  const settings = h(
+    ".stack",
+    questions,
+    roles,
+    card("Other files", otherFiles(options, names, changed)),
+    card(null, name, h("", part, more)),
+    submit,
+  );
+  return [top, hint, h(".split", settings, preview)];
 }

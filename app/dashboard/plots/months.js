@@ -16,6 +16,18 @@ export function monthsBetween(first, last) {
   );
 }
 
+const DAY_MILLISECONDS = 86_400_000;
+const NEARLY_WHOLE = 0.8; // a shop may be shut on a month's first or last days
+
+/** The share of the days from the month `first` to the month `last` that lie within a dataset's dates. */
+export function coverage({ first_date, last_date }, first, last = first) {
+  const [start, end] = [Date.parse(first), Date.UTC(last.slice(0, 4), last.slice(5))];
+  const [from, to] = [Date.parse(first_date), Date.parse(last_date) + DAY_MILLISECONDS];
+  return (Math.min(to, end) - Math.max(from, start)) / (end - start);
+}
+
+export const isPartial = (...given) => coverage(...given) < NEARLY_WHOLE;
+
 /** The API leaves out months with no transactions, which would hide a gap. */
 function withGaps(counts) {
   const dated = new Map(counts.filter(({ month }) => month).map((each) => [each.month, each]));
@@ -25,8 +37,10 @@ function withGaps(counts) {
   );
 }
 
-export function transactionsByMonth(counts, { first_date, last_date }, note) {
+export function transactionsByMonth(counts, context, note) {
+  const { first_date, last_date } = context;
   const months = withGaps(counts);
+  const partial = months.map(({ month }) => isPartial(context, month));
   const describe = (colours) => ({
     traces: [
       {
@@ -34,7 +48,7 @@ export function transactionsByMonth(counts, { first_date, last_date }, note) {
         x: months.map(({ month }) => calendar(month)),
         y: months.map(({ count }) => count),
         hovertext: months.map(({ month, count }) => hover(calendar(month), plural(count, "transaction"))),
-        marker: { color: colours.cool },
+        marker: { color: colours.cool, opacity: partial.map((is) => (is ? 0.4 : 1)) },
       },
     ],
     x: { type: "category", nticks: innerWidth < 600 ? 4 : 10, showgrid: false, tickangle: 0 },
@@ -45,6 +59,7 @@ export function transactionsByMonth(counts, { first_date, last_date }, note) {
   const isCut = months[0].month !== counts[0].month;
   return figure(title, plot(title, describe), [
     `From ${calendar(first_date)} to ${calendar(last_date)}.`,
+    partial.includes(true) && " A pale bar is only part of a month.",
     isCut && ` The last ${MOST_MONTHS} months are shown.`,
     note,
   ]);

@@ -72,6 +72,7 @@ function dressed({ x, y, ...layout }, colours) {
 export function logAxis(title, values, tickformat = ",.3~r") {
   const positive = values.filter((value) => value > 0);
   const span = Math.log10(Math.max(...positive) / Math.min(...positive));
+  if (span === 0) return { title, tickformat, range: [0, 2 * positive[0]] }; // Plotly would go below zero
   return span < 1
     ? { title, tickformat }
     : { title, tickformat, type: "log", dtick: span < 2.2 ? "D2" : Math.ceil(span / 6) };

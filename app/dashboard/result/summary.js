@@ -32,12 +32,12 @@ const threshold = ({ min_count, transaction_count }) =>
     `${roundPercent(min_count / transaction_count)} of ${plural(transaction_count, "transaction")}`,
   ];
 
-function againstChance({ observed, expected, p_value_more, p_value_fewer }) {
+function againstChance({ observed, expected, p_value_more, p_value_fewer }, alpha) {
   const [side, p] = observed >= expected ? ["more", p_value_more] : ["fewer", p_value_fewer];
   return [
     "Itemsets by chance",
     whole(expected),
-    `the data has ${whole(observed)}${p == null ? "" : `, which is ${side} (p = ${brief(p)})`}`,
+    `the data has ${whole(observed)}${p == null ? "" : `, which ${p > alpha ? "could be chance" : `is ${side}`} (p = ${brief(p)})`}`,
   ];
 }
 
@@ -138,7 +138,7 @@ const FIGURES = {
   rules: (summary) => [["Rules", whole(summary.result_count)], threshold(summary)],
   significance: (summary) => [
     ...tested(summary),
-    summary.pattern_count && againstChance(summary.pattern_count),
+    summary.pattern_count && againstChance(summary.pattern_count, summary.alpha),
     ["Samples", whole(summary.samples), `seed ${summary.seed}`],
   ],
   summarize: ({ result_count, stopped_because, bits_before, bits_after }) => [

@@ -5,6 +5,8 @@ import { explained, markFaulty } from "../core/wording.js";
 
 const wasLeft = (error) => error.name === "AbortError";
 
+const isOwnFault = ({ status, code }) => status === 422 || code === "invalid_parameter"; // no retry mends it
+
 const loading = (text = "Loading") => h(".loading", { role: "status" }, h("span.spinner"), `${text}…`);
 
 export const empty = (title, ...rest) => h(".empty", h("strong", title), ...rest);
@@ -15,7 +17,10 @@ export const notice = (tone, ...contents) =>
 export const failure = (error, ...remedies) => notice("bad", explained(error), h(".row", remedies));
 
 /** Shows what `load` resolves to. `refresh()` loads again, and keeps the old content, dimmed, meanwhile. */
-export function region(load, { waiting, onFailure = (error, retry) => failure(error, retry) } = {}) {
+export function region(
+  load,
+  { waiting, onFailure = (error, retry) => failure(error, !isOwnFault(error) && retry) } = {},
+) {
   const element = h(".region", loading(waiting));
   let latest = 0;
   element.refresh = async () => {

@@ -81,7 +81,7 @@ def test_a_refused_file_is_mended_or_removed(page, embedded_client, faults):
     send(page, excel="order,product\n1,crème\n1,a\n2,a\n2,b\n".encode("cp1252"))
     expect(page.get_by_role("button", name="Remove this file")).to_be_visible()
     assert_plain(page)
-    press(page, "Read as cp1252")
+    follow(page, "Read as cp1252")
     expect(page.locator(".chip", has_text="crème")).to_be_visible()
 
     page.get_by_text("More reading options").click()

@@ -1,0 +1,38 @@
+"""What a release stored opens in today's dashboard."""
+
+import lzma
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.dashboard.steps import assert_plain
+from tests.service.harness import Client, Deployment
+from tests.service.released import KEY, files_of
+from tests.service.test_released import RELEASES, restore
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_kind_of_job_and_dataset_opens(open_page, release):
+    with Deployment("sqlite", api_key=None) as service, Client(service.url, KEY) as client:
+        restore(service, lzma.decompress(files_of(release, "sqlite")[0].read_bytes()))
+        service.command("migrate")
+        service.start_api()
+        page = open_page(service.url, KEY)
+
+        def assert_opened():
+            expect(page.locator("[aria-busy=true], .loading").filter(visible=True)).to_have_count(0)
+            expect(page.get_by_role("alert")).to_have_count(0)
+            assert_plain(page)
+
+        for dataset in client.all_of("/v1/datasets"):
+            page.goto(f"/#/datasets/{dataset['id']}")
+            expect(page.locator(".figures").first).to_contain_text(f"{dataset['transaction_count']:,}")
+            assert_opened()
+        for job in {(job["kind"], job["status"]): job for job in client.all_of("/v1/jobs")}.values():
+            page.goto(f"/#/jobs/{job['id']}")
+            page.reload()
+            if job["summary"]:
+                expect(page.locator(".results tbody tr").first).to_be_visible()
+            else:
+                expect(page.get_by_role("link", name="Change the settings")).to_be_visible()
+            assert_opened()
