@@ -1,6 +1,5 @@
 """Clearing away a staged file that could not be read."""
 
-import re
 from collections.abc import AsyncIterator
 
 from fastapi import Depends, Request
@@ -12,7 +11,6 @@ from app.store import uploads
 from app.store.erasure import erase_deleted
 
 _REFUSALS = ("unreadable_input", "input_limit")
-_NAMES_AN_OPTION = re.compile(r"`\w+`|\w=|_column")  # as in "try layout=long"
 
 
 async def _drop_refused_upload(request: Request, database: Db, workspace: Reader) -> AsyncIterator[None]:
@@ -23,7 +21,7 @@ async def _drop_refused_upload(request: Request, database: Db, workspace: Reader
         if upload_id is None or not uploads.mark_refused(database, workspace, upload_id, refusal is not None):
             return
         had_options = bool(request.query_params.keys() - {"upload_id", "name"})
-        if refusal and not had_options and not _NAMES_AN_OPTION.search(refusal.detail):
+        if refusal and not had_options and not refusal.parameters:
             uploads.delete_upload(database, upload_id)
             erase_deleted(database)
 

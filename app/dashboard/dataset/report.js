@@ -3,7 +3,6 @@
 import { h } from "../core/dom.js";
 import { brief, plural, whole, words } from "../core/format.js";
 import { labelOf } from "../core/labels.js";
-import { isPlain } from "../core/remarks.js";
 import { card, chips, figures, fold, table } from "../widgets/layout.js";
 
 export const datasetFigures = ({ transaction_count, item_count, report }) =>
@@ -49,9 +48,7 @@ export function reportOf(report) {
     report.missing_values && `${plural(report.missing_values, "cell")} held a value that means no item.`,
     report.appended &&
       `The last file added ${plural(report.appended.added, "transaction")}. Already there: ${whole(report.appended.repeated)} whole, and ${whole(report.appended.continued)} in part.`,
-    report.item_table?.missing_count > 0 &&
-      `The product list lacks ${plural(report.item_table.missing_count, "item")}.`,
-    ...notes.filter(isPlain),
+    ...notes,
   ];
   const edges = Object.entries(bin_edges).filter(isSet);
   return card(
@@ -59,12 +56,6 @@ export function reportOf(report) {
     sentences.filter(Boolean).map((sentence) => h("p", sentence)),
     h(
       "",
-      !notes.every(isPlain) &&
-        fold(
-          "Notes for programs",
-          false,
-          notes.filter((note) => !isPlain(note)).map((note) => h("p", note)),
-        ),
       reasons.map(reason),
       merged_label_count > 0 &&
         fold(

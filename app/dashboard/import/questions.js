@@ -1,42 +1,26 @@
 // The reader's questions, each answered with a click.
 
 import { h } from "../core/dom.js";
-import { isPlain } from "../core/remarks.js";
+import { labelOf } from "../core/labels.js";
 import { badge } from "../widgets/layout.js";
 
-// For each option that can be asked about: a title, and the question for when the server's is written for programs.
-const QUESTIONS = {
-  case: ["Letter case", "Some codes differ only in letter case. Are they one item?"],
-  date_order: ["Dates", "Does a date start with the day or the month?"],
-  decimal: ["Decimal mark", "Is the decimal mark a point or a comma?"],
-  delimiter: ["Delimiter", "What separates the cells of a line?"],
-  file: ["File", "Which file of the archive has the transactions?"],
-  fill_down: ["Lines with no id", "Some lines have an item and no transaction id. Where do they belong?"],
-  header: ["Header line", "Does the first line name the columns?"],
-  ignore_column: ["Columns to leave out", "Do these columns hold items?"],
-  item_column: [
-    "Items",
-    "Which column holds the items? If one has codes and another names, choose the codes.",
-  ],
-  item_separator: ["Several items in a cell", "Do some cells list several items?"],
-  label_column: ["Names", "If the items are codes, which column has the names to show?"],
-  layout: ["Layout", "What does a line of the file stand for?"],
-  missing: ["Fillers", "Is this value an item, or does it stand for none?"],
-  quantity_column: [
-    "Returns",
-    "Some quantities are negative, so those lines are probably returns. Leave them out?",
-  ],
-  sheet: ["Worksheet", "Which worksheet has the transactions?"],
-  skip_lines: ["First line", "Is the first line a title or a transaction?"],
-  time_zone: ["Time zone", "On which clock should the times be put?"],
-  transaction_column: ["Transactions", "Which lines make up one transaction?"],
-  trim: ["Marks around labels", "Should these characters be taken off the labels?"],
+// Where a question is better known by its subject than by the option that answers it.
+const TITLES = {
+  fill_down: "Lines with no id",
+  ignore_column: "Columns to leave out",
+  item_column: "Items",
+  item_separator: "Several items in a cell",
+  label_column: "Names",
+  missing: "Fillers",
+  quantity_column: "Returns",
+  skip_lines: "First line",
+  transaction_column: "Transactions",
+  trim: "Marks around labels",
 };
-const ANY_OTHER = ["A question", "Which of these is right?"];
 
 function ask(question, isOpen, options, onChange) {
   const { parameter, detail, choices, labels, outcomes, multiple, isOptional } = question;
-  const [title, sentence] = QUESTIONS[parameter] ?? ANY_OTHER;
+  const title = TITLES[parameter] ?? labelOf(parameter);
   const given = () => [options[parameter] ?? []].flat();
   function answer(choice) {
     const others = multiple && choice ? given().filter((each) => each && each !== choice) : [];
@@ -54,8 +38,7 @@ function ask(question, isOpen, options, onChange) {
         onclick: () => answer(choice),
       },
       h("span", labels[at]),
-      outcomes[at] &&
-        h("small", isPlain(outcomes[at]) ? outcomes[at] : "The file cannot be read in this way"),
+      outcomes[at] && h("small", outcomes[at]),
     );
   const state =
     given().length && !isOpen
@@ -65,7 +48,7 @@ function ask(question, isOpen, options, onChange) {
     "section.card.question",
     { role: "group", "aria-label": title },
     h(".spread", h("h3", title), state),
-    h("p", detail && isPlain(detail) ? detail : sentence),
+    h("p", detail),
     h(".row", choices.map(button)),
     multiple && choices.filter(Boolean).length > 1 && h("small", "You may choose several."),
   );
@@ -76,6 +59,7 @@ function namesQuestion(itemQuestion, options) {
   const choices = itemQuestion.choices.filter((column) => column !== String(options.item_column));
   return {
     parameter: "label_column",
+    detail: "If the items are codes, which column has the names to show?",
     choices,
     labels: choices.map((column) => `Show the ${column}`),
     outcomes: [],

@@ -10,6 +10,7 @@ import { explained, markFaulty } from "../core/wording.js";
 import { conditions } from "../import/conditions.js";
 import { createDataset, forgetAttempt } from "../import/creating.js";
 import { otherFiles } from "../import/files.js";
+import { mendsFor } from "../import/mends.js";
 import { OF_COLUMNS, readingOptions, roleOptions, SHAPING } from "../import/options.js";
 import { gistOf, previewOf, rolesOf } from "../import/preview.js";
 import { questionsOf } from "../import/questions.js";
@@ -19,15 +20,9 @@ import { card, fold, heading } from "../widgets/layout.js";
 import { action, empty, form, notice, region } from "../widgets/states.js";
 
 const NAME_LENGTH = 200;
+const UNFIT_TO_APPEND =
+  "This file does not fit that dataset. It needs the same layout and columns, and transaction ids that do not start again.";
 const EITHER = { price_column: "amount_column", amount_column: "price_column" };
-
-// For the refusals that one option mends: [button, option, value]s.
-const MENDS = {
-  wrong_encoding: ({ choices, labels, parameters: [option] }) =>
-    choices.map((encoding, at) => [`Read as ${encoding} ${labels[at]}`, option, encoding]),
-  header_only: ({ parameters }) =>
-    parameters.includes("header") ? [["Read it as data", "header", "false"]] : [],
-};
 
 const isTypedIn = (element) =>
   element.contains(document.activeElement) && document.activeElement.matches("input:not([type=checkbox])");
@@ -125,22 +120,19 @@ export async function importPage(options) {
     drawQuestions();
     drawSettings({ columns: OF_COLUMNS.some((each) => options[each]) ? (columns ?? []) : [], rows: [] });
     markFaulty(settings, error.parameters);
-    function mend([label, option, value]) {
-      function onclick() {
-        options[option] = value;
-        changed(option);
-      }
-      return h("button", { onclick }, label);
+    function set(option, value) {
+      options[option] = value;
+      changed(option);
     }
     fill(gist, h("span.fault", "The file cannot be read in this way."));
     const again = { like: options.like, append_to: options.append_to, recount: options.recount };
     const discard = () => remove(`uploads/${options.upload_id}`).then(() => go("import", again));
     return notice(
       "bad",
-      explained(error),
+      options.append_to && error.reason === "invalid_parameter" ? h("p", UNFIT_TO_APPEND) : explained(error),
       h(
         ".row",
-        MENDS[error.reason]?.(error).map(mend),
+        mendsFor(error, set),
         !error.code && retry,
         h("a.button", { href: link("import", again) }, "Send another file"),
         names.has(String(options.upload_id)) && action("button", "Remove this file", discard),

@@ -85,7 +85,9 @@ def test_an_ambiguous_file_raises_its_questions(smith):
     assert (error.code, error.status) == ("ambiguous_input", 422)
     (question,) = error.questions
     answer = question["choices"][0]
-    assert f"{question['parameter']}={answer!r}" in str(error)
+    assert f"{question['parameter']}={answer!r}  # " in str(error)
+    assert str(error).count(question["detail"]) == 1
+    assert (error.reason, error.parameters) == ("ambiguous_input", [question["parameter"]])
     assert smith.upload(lines, **{question["parameter"]: answer}).transaction_count == 2
 
 

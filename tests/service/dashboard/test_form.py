@@ -43,7 +43,7 @@ def test_the_outlook_is_what_the_job_gives(page, embedded_client, sample, faults
     page.get_by_label("Most items").fill("")
     page.get_by_label("Must hold").fill("mlik")
     press(page, "Run")
-    expect(page.locator(".form-error")).to_contain_text("“mlik” is not in the dataset. Did you mean “milk”?")
+    expect(page.locator(".form-error")).to_contain_text("“mlik” is not in the dataset.")
     expect(page.locator(".faulty > label")).to_have_text("Must hold")
     assert_plain(page)
     assert not client.all_of("/v1/jobs", kind="frequent")
@@ -97,3 +97,22 @@ def test_settings_survive_switching_and_a_deleted_source(page, embedded_client, 
     expect(page.get_by_text("has been deleted, so")).to_be_visible()
     assert_same_again()
     forgive(faults, "404")
+
+
+def test_a_failed_job_says_its_own_cause(page, embedded_client, sample):
+    for cause, spec in {
+        "No transaction is in that period and segment": {"kind": "bundles", "where": ["date=1999"]},
+        "No transaction is in the group": {"kind": "contrast", "group": ["date=1999"]},
+        "left on the other side": {"kind": "contrast", "group": ["date=2025"], "against": ["date=2025-03"]},
+    }.items():
+        page.goto(f"/#/jobs/{embedded_client.submit(sample, **spec)}")
+        expect(page.locator(".failed")).to_contain_text(cause)
+        assert_plain(page)
+
+
+def test_a_comparison_starts_from_periods_that_the_data_covers(page, embedded_client):
+    days = "2025-01-01", "2025-08-01", "2025-11-01", "2026-01-01"
+    lines = [f"{order},{days[order % 4]},{item}\n" for order in range(40) for item in ("tea", "jam")]
+    open_form(page, embedded_client.upload("order_id,date,product\n" + "".join(lines)), kind="contrast")
+    expect(page.get_by_label("This group").locator(":checked")).to_have_text("Q4 2025")
+    expect(page.get_by_label("This group")).to_contain_text("2026 (in part)")

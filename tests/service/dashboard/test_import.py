@@ -81,10 +81,10 @@ def test_a_refused_file_is_mended_or_removed(page, embedded_client, faults):
     send(page, excel="order,product\n1,crème\n1,a\n2,a\n2,b\n".encode("cp1252"))
     expect(page.get_by_role("button", name="Remove this file")).to_be_visible()
     assert_plain(page)
-    follow(page, "Read as cp1252")
+    press(page, "Choose its encoding")
+    follow(page, "For Excel in Western Europe")
     expect(page.locator(".chip", has_text="crème")).to_be_visible()
 
-    page.get_by_text("More reading options").click()
     page.get_by_label("Item column").select_option("product")
     page.get_by_label("Header line").focus()
     page.get_by_label("Header line").select_option("No")
@@ -113,4 +113,14 @@ def test_a_further_file_that_does_not_fit_is_shown(page, embedded_client, faults
     expect(page.locator(".heading")).to_contain_text("“first and 1 more” and these orders")
     assert_plain(page)
     assert len(embedded_client.all_of("/v1/datasets")) == 1
+    forgive(faults, "422")
+
+
+def test_a_refusal_says_its_cause_and_points_at_its_option(page, faults):
+    send(page, lone="order_id,product\n")
+    expect(page.get_by_role("alert")).to_contain_text("and no data. Check “Header line”.")
+    expect(page.locator(".faulty > label")).to_have_text("Header line")
+    assert_plain(page)
+    press(page, "Read it as data")
+    expect(page.get_by_role("alert")).to_have_count(0)
     forgive(faults, "422")

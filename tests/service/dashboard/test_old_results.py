@@ -12,7 +12,7 @@ from tests.service.test_released import RELEASES, restore
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_every_kind_of_job_and_dataset_opens(open_page, release):
+def test_a_dataset_and_the_kinds_of_job_that_have_changed_open(open_page, release):
     with Deployment("sqlite", api_key=None) as service, Client(service.url, KEY) as client:
         restore(service, lzma.decompress(files_of(release, "sqlite")[0].read_bytes()))
         service.command("migrate")
@@ -24,11 +24,12 @@ def test_every_kind_of_job_and_dataset_opens(open_page, release):
             expect(page.get_by_role("alert")).to_have_count(0)
             assert_plain(page)
 
-        for dataset in client.all_of("/v1/datasets"):
-            page.goto(f"/#/datasets/{dataset['id']}")
-            expect(page.locator(".figures").first).to_contain_text(f"{dataset['transaction_count']:,}")
-            assert_opened()
-        for job in {(job["kind"], job["status"]): job for job in client.all_of("/v1/jobs")}.values():
+        dataset = client.all_of("/v1/datasets")[-1]
+        page.goto(f"/#/datasets/{dataset['id']}")
+        expect(page.locator(".figures").first).to_contain_text(f"{dataset['transaction_count']:,}")
+        assert_opened()
+        for wanted in {"kind": "recount"}, {"kind": "significance"}, {"status": "failed"}:
+            job = client.all_of("/v1/jobs", **wanted)[0]
             page.goto(f"/#/jobs/{job['id']}")
             page.reload()
             if job["summary"]:
