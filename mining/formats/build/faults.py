@@ -16,7 +16,14 @@ import polars as pl
 
 from mining.core.transactions import Transactions
 from mining.formats.detect.head import Head, heads_data
-from mining.formats.detect.layouts import WHICH_LAYOUT, are_baskets, is_id, item_series
+from mining.formats.detect.layouts import (
+    MANY_VALUES,
+    SHARED_VALUES,
+    WHICH_LAYOUT,
+    are_baskets,
+    is_id,
+    item_series,
+)
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark
 from mining.formats.detect.roles import context_role
@@ -102,7 +109,12 @@ class Attempt:
             yield Fault(lost / lines, "item_column" if others else None, detail, [own, *others], own)
         if len(plan.keys) == 1 and not plan.separator and len(self.data) == self.line_count >= _FEW_ROWS:
             yield Fault(0.5)  # no two items meet
-        if key.role is None and not key.in_runs and (len(head.columns) > _NARROW or not key.coded):
+        are_sets = len(self.data.rows.items) >= max(0.98 * self.line_count, 2 * len(self.data))
+        if (
+            key.role is None
+            and not key.in_runs
+            and not (key.coded and (are_sets or len(head.columns) <= _NARROW))
+        ):
             yield Fault(1)  # nothing speaks for this key
         is_dull = len(item.counts) <= _FEW_VALUES and len(head.rows) >= _ENOUGH_ROWS
         are_flags = item.marks or (item.digits and not names_a_code(item.name))
@@ -148,9 +160,11 @@ class Attempt:
         is_sparse = sum(column.absent for column in flags) > 0.55 * len(flags)
         if len(flags) >= max(2, len(columns) / 2) and is_sparse and any(len(c.counts) > 1 for c in flags):
             yield self._layout(1.5, "The commonest items would be noes.", "one_hot")
+        if any(len(column.counts) > MANY_VALUES and not column.numbers for column in columns):
+            yield Fault(0.75)  # more like ids or items than an attribute
         others = [column for column in columns if column not in flags and not column.marks]
         if item_series(columns) or are_baskets(others) or (others and all(map(self._names_columns, others))):
-            yield self._layout(1.5, "The same values turn up in several columns.", "one_hot", "baskets")
+            yield self._layout(1.5, SHARED_VALUES, "one_hot", "baskets")
 
     def _of_baskets(self) -> Iterator[Fault]:
         rows, columns = self.head.rows, [column for column in self.plan.items if column.counts]
@@ -170,12 +184,12 @@ class Attempt:
                     )
                     break
         is_even = all(column.absent <= 1 - NEARLY_ALL or column.marks or column.digits for column in columns)
-        if (
-            is_even
-            and len(set(map(len, rows))) <= 2
-            and len(set(map(_kind, columns))) > 1
-            and not _rise(columns)
-        ):
+        homes = Counter(text for column in columns for text in column.counts)
+        have_own = len(rows) >= _ENOUGH_ROWS and any(
+            len(column.counts) > 1 and all(homes[text] == 1 for text in column.counts) for column in columns
+        )
+        differ = have_own or len(set(map(_kind, columns))) > 1
+        if is_even and differ and len(set(map(len, rows))) <= 2 and not _rise(columns):
             yield self._layout(2, "The columns hold values of different kinds.", "long", "table")
         everywhere = labels.filter(pl.Series(counts == len(self.data))).to_list()
         if self.delimiter != " " and len(rows) >= _ENOUGH_ROWS and len(everywhere) < min(3, len(labels) / 2):

@@ -342,12 +342,15 @@ def _has_known_names(first: Row, body: list[Row], values: set[str]) -> bool:
 
 
 def _counts_columns(first: Row, body: list[Row]) -> bool:
-    """0, 1, 2 over words, as pandas writes for columns with no names."""
+    """0, 1, 2 over words or other numbers, as pandas writes for columns with no names."""
     names = first[first[0] == "" :]
     if len(names) < 2 or names not in ([str(n + start) for n in range(len(names))] for start in (0, 1)):
         return False
     cells = [cell for row in body for cell in row[1:] if cell]
-    return sum(map(is_number, cells)) < len(cells) / 2
+    is_apart = (
+        names[0] == "0" and len(body) >= 8 and len(first) >= max(map(len, body)) and not {*names} & {*cells}
+    )
+    return is_apart or sum(map(is_number, cells)) < len(cells) / 2
 
 
 def _heads_its_own_names(first: Row, body: list[Row]) -> bool:
@@ -376,7 +379,8 @@ def _heads_marks(first: Row, columns: list[Profile], body: list[Row]) -> bool:
 
 
 def _is_typed(column: Profile) -> bool:
-    return column.dates or column.numbers or (column.marks and len(column.cells) >= 4)
+    are_ids = column.numbered and column.unique and len(column.cells) >= 5
+    return column.dates or column.numbers or are_ids or (column.marks and len(column.cells) >= 4)
 
 
 def _has_form_of(cell: str, column: Profile) -> bool:

@@ -9,11 +9,12 @@ from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Layout
 from mining.formats.values.names import role_of, stem_of
 
+SHARED_VALUES = "The same values turn up in several columns."
 WHICH_LAYOUT = "How is the file laid out?"
 
 _ENOUGH_ROWS = 20  # fewer say little about a column
 _FEW_VALUES = 10
-_MANY_VALUES = 50  # more than an attribute has
+MANY_VALUES = 50  # more than an attribute has
 
 
 def find_layout(head: Head, columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
@@ -34,7 +35,7 @@ def is_id(column: Profile, head: Head) -> bool:
     if column.marks or column.dates or column.lists:
         return False
     if column.role in ("id", "transaction", "customer"):
-        return column.unique or column.role == "transaction" or len(column.counts) > _MANY_VALUES
+        return column.unique or column.role == "transaction" or len(column.counts) > MANY_VALUES
     if not column.unique:
         return False
     if head.names[column.number : column.number + 1] == [""] or column.name == "#":
@@ -87,6 +88,9 @@ def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doub
         return "long"
 
     rest = [column for column in columns if not is_id(column, head) and column.role not in ("date", "total")]
+    if are_baskets(rest):
+        is_even = not (series or any(column.counts.total() < len(column.cells) for column in rest))
+        return ask_layout(doubts, SHARED_VALUES, "baskets", "table") if is_even else "baskets"
     telling = [column for column in rest if holds_amounts(column) or len(column.counts) > 1]
     others = [column for column in telling if not holds_amounts(column)]
     amounts = [column for column in telling if holds_amounts(column)]
@@ -95,7 +99,7 @@ def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doub
         row_names = len(others) == 1 and others[0].unique and not others[0].numbers
         if not others or row_names:
             return "one_hot"
-    if series or are_baskets(rest):
+    if series:
         return "baskets"
     if any(column.lists for column in rest):
         return "long"
@@ -112,17 +116,24 @@ def _mostly_marks(columns: list[Profile]) -> bool:
 
 
 def are_baskets(columns: list[Profile]) -> bool:
-    """The columns draw on one stock of names, and a row takes each at most once."""
-    columns = [column for column in columns if not column.numbers or column.absent]
-    rows = list(zip(*(column.cells for column in columns), strict=True))
-    packed = sum(all(row[: len(row) - row.count("")]) for row in rows)
+    """The columns draw on one stock of values, and a row takes each at most once, from the left."""
+    are_numbers = all(column.numbers for column in columns)
+    columns = [column for column in columns if are_numbers or not column.numbers or column.absent]
+    if len(columns) < 2 or all(column.marks or column.fractions for column in columns):
+        return False
+    rows = [
+        list(row)
+        for row in zip(
+            *([c if c in each.counts else "" for c in each.cells] for each in columns), strict=True
+        )
+    ]
+    short = [row for row in rows if "" in row]
+    is_ragged = len(short) >= len(rows) / 10
     return (
-        len(columns) > 1
-        and not all(column.numbers or column.marks for column in columns)
-        and shared_across(columns) >= 0.5
-        and repeats_within(rows) < 0.2
-        and packed >= NEARLY_ALL * len(rows)
-        and any("" in row for row in rows)
+        shared_across(columns) >= (0.5 if is_ragged else NEARLY_ALL)
+        and repeats_within(rows) < (0.02 if are_numbers else 0.2 if is_ragged else 0.1)
+        and sum(not any(row[row.index("") :]) for row in short) >= NEARLY_ALL * len(short)
+        and (is_ragged or not are_numbers or len(rows) >= _ENOUGH_ROWS)
     )
 
 
@@ -132,7 +143,7 @@ def _long_or_table(columns: list[Profile], has_key: bool, doubts: Doubts) -> Lay
     others = [column for column in columns if column.role is None and not column.fractions]
     if (has_key or named) and len(others) == 1 and len(columns) <= 4:
         return "long"
-    varied = [c for c in repeating if len(c.counts) > _MANY_VALUES and not (c.fractions or c.dates)]
+    varied = [c for c in repeating if len(c.counts) > MANY_VALUES and not (c.fractions or c.dates)]
     suspects = (
         named
         or [
@@ -149,14 +160,10 @@ def _long_or_table(columns: list[Profile], has_key: bool, doubts: Doubts) -> Lay
         and len(columns) <= 4
         and any(len(c.counts) > _FEW_VALUES and not c.numbers for c in repeating)
     ):
-        suspects = [column for column in columns if column.numbered and len(column.counts) > _MANY_VALUES]
+        suspects = [column for column in columns if column.numbered and len(column.counts) > MANY_VALUES]
     if suspects and any(not column.fractions for column in columns if column is not suspects[0]):
         why = f"The column {quoted(suspects[0].name)} may hold transaction ids or items."
         return ask_layout(doubts, why, "long", "table")
-    if len(columns) > 1 and shared_across(columns) > NEARLY_ALL and not any(c.numbers for c in columns):
-        rows = list(zip(*(column.cells for column in columns), strict=True))
-        if repeats_within(rows) < 0.1:
-            return ask_layout(doubts, "The same values turn up in several columns.", "baskets", "table")
     return "table"
 
 
@@ -177,15 +184,12 @@ def _without_header(head: Head, columns: list[Profile], doubts: Doubts) -> Layou
     elif (
         first.numbered
         and len(columns) == 2
-        and first.counts.keys().isdisjoint(second.counts)
+        and (first.counts.keys().isdisjoint(second.counts) or len(rows) >= _ENOUGH_ROWS)
         and (len(rows) >= 8 or len(set(map(tuple, rows))) == len(rows))
     ):
         return ask_layout(doubts, why, "long", "baskets", "table")
     if len(rows) >= 8 and first.grouped and len(columns) <= 3:
         return ask_layout(doubts, why, "long", "table", "baskets")
-    # Baskets draw every cell from one stock. A table has columns with their own values, or repeats in a row.
-    homes = Counter(text for column in columns for text in column.counts)
-    private = any(all(homes[text] == 1 for text in column.counts) for column in columns)
-    if len(rows) >= _ENOUGH_ROWS and repeats > (0.1 if private else 0.5):
+    if len(rows) >= _ENOUGH_ROWS and repeats > 0.3:
         return ask_layout(doubts, why, "table", "baskets")
     return "baskets"

@@ -174,11 +174,9 @@ def _beside_baskets(
     if first.dates or (not numeric and counts_items(first, head)):
         return [], [first]
     if first.unique and len(head.rows) >= 3 and others and not options.transaction_column:
-        if not numeric and others.isdisjoint(first.counts) and first.numbered:
-            alike = {cell.rstrip("0123456789") for cell in others} & {
-                c.rstrip("0123456789") for c in first.counts
-            }
-            ids = [] if alike else [first]
+        stems = [{cell.rstrip("0123456789") for cell in cells} for cells in (others, first.counts)]
+        if first.numbered and stems[0].isdisjoint(stems[1]):
+            ids = [first]
         elif first.serial and len(head.rows) >= 10:
             doubts.ask(
                 "transaction_column",

@@ -106,6 +106,14 @@ LOOKS_WRONG = {
         table("", 30, lambda r, n: f"{r.random():.2f},{r.random():.2f},{r.choice(GOODS)}"),
         {"layout": "table"},
     ),
+    "columns with values of their own": (
+        table("", 30, lambda r, n: f"{r.choice('MW')},{r.choice(GOODS)},{r.choice(['old', 'young'])}"),
+        {"layout": "table"},
+    ),
+    "pairs of numbers in no order": (
+        table("", 60, lambda r, n: f"{n * 7 % 20},{10 + n // 20 * 3 + n % 3}"),
+        {"layout": "long"},
+    ),
     "a header like its data": (
         table("id0,sku-77", 30, lambda r, n: f"id{n // 2 + 1},sku-{n % 8}"),
         {"header": "false", "layout": "long"},
@@ -124,6 +132,21 @@ def test_who_names_the_layout_and_columns_is_not_asked():
     assert len(rows(LOOKS_WRONG["lost lines"][0], item_column="sku", **named)) == 8
     assert len(rows(LOOKS_WRONG["lines with no id"][0], item_column="item", **named)) == 15
     assert rows(LOOKS_WRONG["quotes"][0], layout="baskets")[1] == ["'tea'"]
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("0,1,2,3", lambda n, codes: ",".join(codes)),
+        ("uno,dos,tres,cuatro", lambda n, codes: ",".join([*codes, "", "", ""][:4])),
+        ("Item 1,Item 2,Item 3,Item 4", lambda n, codes: ",".join([*codes, "NA", "NA", "NA"][:4])),
+        ("", lambda n, codes: ",".join([f"T{3 * n}", *codes])),
+        ("fis,urunler", lambda n, codes: f'T{3 * n},"{", ".join(codes)}"'),
+    ],
+)
+def test_baskets_of_product_numbers(header, line):
+    codes = [str(11 + 37 * number) for number in range(9)]
+    assert size(table(header, 40, lambda r, n: line(n, r.sample(codes, 1 + n % 4)))) == (40, 9)
 
 
 def census(rng, _):
