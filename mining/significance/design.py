@@ -11,7 +11,6 @@ from mining.core.errors import InvalidParameterError
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.evidence.strata import Strata, strata_of
-from mining.significance.dummies import as_table
 from mining.significance.options import NullModel, SignificanceOptions
 from mining.significance.samplers.knowledge import Knowledge, resolve_knowledge
 
@@ -32,8 +31,6 @@ class Design:
     def resolve(cls, data: Transactions, options: SignificanceOptions, control: Control) -> Self:
         if not len(data):
             raise InvalidParameterError("The dataset has no transactions.", reason="no_transactions")
-        if not (options.null_model or options.known_itemsets or options.known_tiles):
-            data = as_table(data) or data
         null_model = options.null_model_for(data.catalogue)
         tiles = [(tile.transactions, tile.items) for tile in options.known_tiles or ()]
         knowledge = resolve_knowledge(data, options.known_itemsets or (), tiles)

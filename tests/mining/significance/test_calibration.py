@@ -13,6 +13,7 @@ from benchmarks.calibration import (
 )
 from benchmarks.worlds import PAIR, world
 from mining import Transactions, assess_significance
+from mining.formats import read
 
 SEEDS = range(60)
 MOST_ERRORS = 8  # of 60 at alpha 0.05, more has a chance of 0.3%
@@ -96,10 +97,12 @@ def test_figures_that_ignore_customers_are_null_where_they_repeat():
     assert "in each month and store" in result.summary["held_fixed"]
 
 
-def test_a_dummy_coded_table_of_noise_is_tested_as_a_table():
-    values = np.random.default_rng(1).integers(3, size=(6000, 4))
-    data = Transactions.from_rows(
-        [f"col_{column}_{value}" for column, value in enumerate(row)] for row in values
-    )
+@pytest.mark.parametrize("dropped", [None, 0])
+def test_a_dummy_coded_table_of_noise_is_tested_as_a_table(dropped):
+    values = np.random.default_rng(1).integers(4, size=(6000, 4))
+    rows = [
+        [f"col_{column}_{value}" for column, value in enumerate(row) if value != dropped] for row in values
+    ]
+    data = read(rows).transactions
     assert not discoveries(data, 1)
     assert discoveries(data, 1, null_model="swap")
