@@ -80,10 +80,9 @@ class Head:
             if found := [column for column in self.columns if fold(column.name) == fold(wanted)]:
                 if len(found) > 1:
                     positions = " and ".join(str(column.number + 1) for column in found[:5])
+                    cause = f"Columns {positions} are all named {quoted(name)}. Give a position instead."
                     raise InvalidParameterError(
-                        f"Columns {positions} are all named {quoted(name)}. Give a position instead.",
-                        reason="ambiguous_column",
-                        column=name[:200],
+                        cause, reason="ambiguous_column", cause=cause, column=name[:200]
                     )
                 return found[0]
         return next((column for column in self.columns if str(column.number + 1) == wanted), None)

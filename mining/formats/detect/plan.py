@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from mining.core.errors import InvalidParameterError
 from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import counts_items, find_layout, is_id, item_series
 from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, is_mark, is_number
@@ -63,9 +62,7 @@ def make_plan(head: Head, options: ReadOptions, doubts: Doubts) -> Plan:
     who_and_when = _named(head, options.customer_column, options.date_column)
     free = [column for column in free if chosen or column not in facts]
     if not free:
-        raise InvalidParameterError(
-            "The options leave no column to take items from.", reason="no_item_column"
-        )
+        raise bad_option("ignore_column", "no_item_column", "No column is left to take items from.")
 
     layout: Layout
     if options.layout != "auto":
