@@ -11,6 +11,7 @@ import polars as pl
 
 from mining.core.arrays import item_dtype, list_column
 from mining.core.control import Control
+from mining.core.errors import ResultLimitError
 from mining.core.patterns import Patterns, Provenance
 from mining.core.query import Kind, Query
 from mining.core.transactions import Transactions
@@ -82,17 +83,16 @@ def find(data: Transactions, query: Query, control: Control) -> Patterns:
     if frame is None:
         frame = _rows(data, query, control.child(span=(control.progress, 1)), control.max_results)
     if frame is None or frame.height > control.max_results:
-        raise result_limit_error(
-            lambda min_count, limit, control: tally(
-                data, replace(query, min_count=min_count), control, limit
-            ),
-            query.min_count,
-            _highest_count(data, query),
-            len(data),
-            control,
-        )
+        raise too_many_itemsets(data, query, control)
     control.report(1)
-    return _patterns(data, query, frame)
+    return patterns_of(data, query, frame)
+
+
+def too_many_itemsets(data: Transactions, query: Query, control: Control) -> ResultLimitError:
+    def tally_at(min_count: int, limit: int, control: Control) -> int:
+        return tally(data, replace(query, min_count=min_count), control, limit)
+
+    return result_limit_error(tally_at, query.min_count, _highest_count(data, query), len(data), control)
 
 
 def find_commonest(rows: int, data: Transactions, query: Query, control: Control) -> Patterns:
@@ -101,7 +101,7 @@ def find_commonest(rows: int, data: Transactions, query: Query, control: Control
     if frame is None:
         return find(data, replace(query, min_count=min_count + 1), control.child(max_results=rows))
     min_count += frame.height > rows
-    return _patterns(data, replace(query, min_count=min_count), frame.filter(pl.col("count") >= min_count))
+    return patterns_of(data, replace(query, min_count=min_count), frame.filter(pl.col("count") >= min_count))
 
 
 def _rows(data: Transactions, query: Query, control: Control, limit: int) -> pl.DataFrame | None:
@@ -124,7 +124,7 @@ def frame_of(journals: list[Journal], data: Transactions, query: Query, control:
     return pl.DataFrame(columns)
 
 
-def _patterns(data: Transactions, query: Query, frame: pl.DataFrame) -> Patterns:
+def patterns_of(data: Transactions, query: Query, frame: pl.DataFrame) -> Patterns:
     details = query.details(data.catalogue)
     if frame.is_empty():
         details["highest_item_count"] = data.highest_count(query.exclude)

@@ -75,34 +75,42 @@ def _listed_in(itemsets: pl.DataFrame, other: pl.DataFrame) -> pl.Series:
     return pl.Series(rows_of(index, Sets.from_column(itemsets["items"])) >= 0)
 
 
-def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) -> Candidates:
+def searches_for(data: Transactions, query: Query, rules: RuleQuery) -> list[Query]:
+    """Those whose results `from_searches` takes."""
     searches = _searches(data, query, rules)
-    search = searches[0]
     if rules.basis == "minimal":
-        closed = find(data, search, control.child(span=(0, 0.5))).frame
         left = rules.antecedent
         antecedents = Query(
             "generators",
             query.min_count,
-            max_length=min(left.max_length, search.max_length - 1),
+            max_length=min(left.max_length, searches[0].max_length - 1),
             exclude=_other_items(data, left.items, query) if left.items else query.exclude,
         )
-        generators = find(data, antecedents, control.child(span=(0.5, 1))).frame
+        return [*searches, antecedents]
+    return searches if searches[0].include else [replace(searches[0], min_length=1)]
+
+
+def from_searches(found: list[pl.DataFrame], query: Query, rules: RuleQuery, control: Control) -> Candidates:
+    if rules.basis == "minimal":
+        closed, generators = found
         subsets = pl.concat([generators, closed.filter(~_listed_in(closed, generators))], rechunk=True)
         return Candidates(closed, subsets, generators.height)
-    if search.include:
-        found = pl.DataFrame()
-        for done, each in enumerate(searches):
-            stage = control.child(span=(done / len(searches), (done + 1) / len(searches)))
-            found = found.vstack(find(data, each, stage).frame)
-            control.check_size(found.height)
-        return Candidates(in_default_order(found), found.rechunk())
-    found = find(data, replace(search, min_length=1), control).frame
-    # An itemset of one item gives no rule, so it need not be copied out.
-    long_enough = (
-        found if search.min_length == 2 else found.filter(pl.col("items").list.len() >= search.min_length)
-    )
-    return Candidates(long_enough, found)
+    subsets = itemsets = pl.concat(found, rechunk=True)
+    control.check_size(subsets.height)
+    if len(found) > 1:
+        itemsets = in_default_order(subsets)
+    if query.min_length > 2:  # an itemset of one item gives no rule, so it need not be copied out
+        itemsets = itemsets.filter(pl.col("items").list.len() >= query.min_length)
+    return Candidates(itemsets, subsets)
+
+
+def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) -> Candidates:
+    searches = searches_for(data, query, rules)
+    found = [
+        find(data, each, control.child(span=(done / len(searches), (done + 1) / len(searches)))).frame
+        for done, each in enumerate(searches)
+    ]
+    return from_searches(found, query, rules, control)
 
 
 def _productive(test: Patterns, data: Transactions, control: Control) -> pl.Series:

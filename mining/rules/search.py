@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
@@ -13,8 +13,9 @@ from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.formats import Data
 from mining.rules import candidates
+from mining.rules.candidates import Candidates
 from mining.rules.options import RuleOptions, RuleQuery
-from mining.rules.splitting import Splits, first_rules
+from mining.rules.splitting import Splits, Splitter, too_many_rules
 from mining.scope.figures import finished, search_stage
 
 _FIRST_ITEMSETS = 10_000  # when looking for a threshold; fewer would be no quicker
@@ -22,12 +23,51 @@ _GROWTH = 5
 
 
 @dataclass(frozen=True)
-class _Search:
+class RuleSearch:
     data: Transactions
+    options: RuleOptions
     query: Query
     rules: RuleQuery
     source: Patterns | None
     control: Control
+
+    @classmethod
+    def of(cls, data: Data, options: RuleOptions, source: Patterns | None, control: Control) -> Self:
+        if source is not None:
+            options.check_source(source.shape)
+            options = options.like(source.details, *options.inherits)
+        data = options.narrow(data)
+        query, rules = options.query(data, "frequent"), options.rule_query(data.catalogue)
+        return cls(data, options, query, rules, source, search_stage(options, control))
+
+    def with_threshold(self) -> Self:
+        """With its `top_k`, if any, turned into a `min_count`."""
+        if self.query.top_k is None:
+            return self
+        top = self.first_by_steps(min(self.query.top_k - 1, self.control.max_results))
+        self.check_size(top)
+        min_count = top.count_of_rule(-1) if len(top.rules) == self.query.top_k else self.query.min_count
+        return replace(self, query=replace(self.query, min_count=min_count, top_k=None))
+
+    def check_size(self, splits: Splits) -> None:
+        if len(splits.rules) > self.control.max_results:
+            counts = splits.count_of_rule(0), splits.count_of_rule(-1)
+            raise too_many_rules(*counts, self.rules, len(self.data), self.control)
+
+    def patterns(self, frame: pl.DataFrame, control: Control) -> Patterns:
+        data, query, source = self.data, self.query, self.source
+        details: dict[str, Any] = {
+            **query.details(data.catalogue),
+            "kind": "rules",
+            "basis": self.rules.basis,
+        }
+        if source is not None:
+            details["min_count"] = max(query.min_count, source.details.get("min_count") or 1)
+        if frame.is_empty():
+            details["highest_item_count"] = data.highest_count(query.exclude)
+        provenance = Provenance(data, None if source is None else source.provenance)
+        rules = Patterns(frame, data.catalogue, len(data), details, "rules", provenance)
+        return finished(rules, self.options, control)
 
     @property
     def itemset_limit(self) -> int:
@@ -47,13 +87,12 @@ class _Search:
         mining, splitting = (
             stage.child(span=span, max_results=self.itemset_limit) for span in ((0, 0.3), (0.3, 1))
         )
+        return Splitter(self.data, self.candidates(query, mining), self.rules).first(limit, splitting)
+
+    def candidates(self, query: Query, control: Control) -> Candidates:
         if self.source is None:
-            found = candidates.mined(self.data, query, self.rules, mining)
-        else:
-            found = candidates.selected(
-                self.data, self.source, self._source_itemsets, query, self.rules, mining
-            )
-        return first_rules(self.data, found, self.rules, limit, splitting)
+            return candidates.mined(self.data, query, self.rules, control)
+        return candidates.selected(self.data, self.source, self._source_itemsets, query, self.rules, control)
 
     def first_by_steps(self, limit: int) -> Splits:
         """Like `first`, but the threshold comes down by steps, so that no more is mined than it takes."""
@@ -95,26 +134,6 @@ class _Search:
             reason="too_many_candidates",
         )
 
-    def too_many_rules(self, splits: Splits) -> ResultLimitError:
-        count = splits.count_of_rule(-1)
-        detail = f"There are more than max_results ({self.control.max_results:,}) rules. "
-        remedy = "raise min_confidence, or limit max_consequent_length or max_length."
-        if self.rules.basis == "all":
-            remedy += " The bases minimal and productive also give far fewer."
-        if count == splits.count_of_rule(0):
-            return ResultLimitError(
-                f"{detail}No threshold gives fewer, so {remedy}",
-                parameters=["min_confidence", "max_results"],
-                reason="too_many_rules",
-            )
-        return ResultLimitError(
-            f"{detail}Use min_count {count + 1} (a support of about {(count + 1) / len(self.data):.3g}); "
-            f"or {remedy}",
-            suggested_min_count=count + 1,
-            parameters=["min_count", "min_confidence", "max_results"],
-            reason="too_many_rules",
-        )
-
 
 def mine_rules(data: Data, *, source: Patterns | None = None, **keywords: Any) -> Patterns:
     """Rules, by falling count and then rising length. With a `source`, only those made of its itemsets.
@@ -122,34 +141,12 @@ def mine_rules(data: Data, *, source: Patterns | None = None, **keywords: Any) -
     Thresholds, lengths, `include_items` and `exclude_items` apply to both sides of a rule together.
     """
     options, control = RuleOptions.parse(keywords, has_source=source is not None)
-    if source is not None:
-        options.check_source(source.shape)
-        options = options.like(source.details, *options.inherits)
-    data = options.narrow(data)
-    query = options.query(data, "frequent")
-    search = _Search(data, query, options.rule_query(data.catalogue), source, search_stage(options, control))
-    if query.top_k is not None:
-        top = search.first_by_steps(min(query.top_k - 1, control.max_results))
-        if len(top.rules) > control.max_results:
-            raise search.too_many_rules(top)
-        if len(top.rules) == query.top_k:
-            query = replace(query, min_count=top.count_of_rule(-1))
+    search = RuleSearch.of(data, options, source, control).with_threshold()
     try:
-        splits = search.first(query.min_count, control.max_results, share=0.9)
+        splits = search.first(search.query.min_count, control.max_results, share=0.9)
     except ResultLimitError:
         if source is not None:
             raise
         splits = search.first_by_steps(control.max_results)  # to give advice about rules, not itemsets
-    if len(splits.rules) > control.max_results:
-        raise search.too_many_rules(splits)
-
-    details: dict[str, Any] = {**query.details(data.catalogue), "kind": "rules", "basis": search.rules.basis}
-    if source is not None:
-        details["min_count"] = max(query.min_count, source.details.get("min_count") or 1)
-    if not len(splits.rules):
-        details["highest_item_count"] = data.highest_count(query.exclude)
-    frame = splits.to_frame(control)
-    provenance = Provenance(data, None if source is None else source.provenance)
-    return finished(
-        Patterns(frame, data.catalogue, len(data), details, "rules", provenance), options, control
-    )
+    search.check_size(splits)
+    return search.patterns(splits.to_frame(control), control)
