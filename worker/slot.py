@@ -5,24 +5,24 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cached_property
+from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 
 from app.core.errors import ServiceError
 from app.core.memory import resident_bytes
 from app.core.settings import Settings
+from app.queue.broker import Broker
 from app.specs import parse_spec
 from app.specs.base import Spec
 from app.specs.validation import invalid_request
 from app.store import claims, workers
-from app.store.claims import PLANNING_SHARE, Claim, LostClaimError
+from app.store.claims import Claim, LostClaimError
 from app.store.copies import DatasetCopies
 from app.store.database import OUTAGES, Database, cause_of
 from app.store.results import write_result
-from app.store.sources import ancestry, load_source
 from mining.core.control import Control, available_cores
 from mining.core.errors import MemoryLimitError, MiningError
 from mining.core.patterns import Patterns
@@ -30,14 +30,15 @@ from mining.core.transactions import Transactions
 from worker.board import Entry
 from worker.heartbeat import Heartbeat
 from worker.memory import ADVICE, is_bloated
-from worker.runners import Split, runner_for
+from worker.runners import runner_for
+from worker.runners.assignment import Assignment, Ending
+from worker.runners.pacing import LONGEST_SECONDS
 
 logger = logging.getLogger(__name__)
 
-Ending = Callable[[Session], None]  # the transaction that ends a claim
-
 _MINING_SHARE = 0.9  # of a job's progress; storing the result is the rest
 _RETRY_SECONDS = 1
+_STANDBY_SECONDS = 0.025  # between looks for more parts of the same job
 # Past the time limit: kernels stop at once, and code that cannot is ended with its process.
 _GRACE_SECONDS = 1.2
 _WRAP_UP_SECONDS = 1.8  # the same for a kind that stops by itself, and then gathers its rows
@@ -59,11 +60,14 @@ class Slot:
         self._worker_id = worker_id
         self._database = Database(settings, durable=False)
         self._datasets = DatasetCopies(settings, self._database)
-        self._load_data = self._datasets.load
-        self._load_plan = lru_cache(1)(partial(self._load_state, "plan"))
+        self._job_id: str | None = None  # of the last part, unless that ended the job
+        self._memo: dict[str, Any] = {}
 
     def run_parts(self, is_needed: Callable[[], bool] = lambda: True) -> None:
-        while is_needed() and (claim := self._claim()):
+        while is_needed() and (claim := self._claim() or self._stand_by(is_needed)):
+            if claim.job_id != self._job_id:
+                self._memo = {}
+            self._job_id = None
             self._datasets.release(but=claim.dataset_id)
             size = resident_bytes()
             self._fresh_bytes = self._fresh_bytes or size
@@ -72,15 +76,38 @@ class Slot:
                 self._entry.posted(claim.job_id, claim.token, size - self._fresh_bytes),
             ):
                 self._run(claim)
-            if is_bloated(self._settings):
-                break  # Celery replaces the process
+            if self._job_id is None:
+                self._memo = {}
+                if is_bloated(self._settings):
+                    break  # Celery replaces the process
         self._datasets.release()
 
     def _claim(self) -> Claim | None:
+        only_job = self._job_id if self._job_id and is_bloated(self._settings) else None
         # After an outage, the sweeper wakes us again.
         with suppress(*OUTAGES), self._database.write() as session:
-            return claims.claim_part(session, self._worker_id, self._settings, self._guest)
+            return claims.claim_part(session, self._worker_id, self._settings, self._guest, only_job)
         return None
+
+    def _stand_by(self, is_needed: Callable[[], bool]) -> Claim | None:
+        """While others work on the same job, more parts will come, and this process is ready for them."""
+        end = time.monotonic() + LONGEST_SECONDS
+        with suppress(*OUTAGES):
+            while self._job_id and is_needed() and time.monotonic() < end:
+                with self._database.read() as session:
+                    is_running = claims.is_running(session, self._job_id)
+                    is_waiting = workers.waiting_jobs(session, self._worker_id, 1)
+                if is_waiting and (claim := self._claim()):
+                    return claim
+                if not is_running or (is_waiting and is_bloated(self._settings)):
+                    break
+                time.sleep(_STANDBY_SECONDS)
+        self._job_id, self._memo = None, {}
+        return None
+
+    @cached_property
+    def _broker(self) -> Broker:
+        return Broker(self._settings)
 
     def _run(self, claim: Claim) -> None:
         started = time.monotonic()
@@ -93,6 +120,10 @@ class Slot:
                 heartbeat.time(control)
                 with self._database.write() as session:
                     ending(session)
+                    goes_on = claims.is_running(session, claim.job_id)
+            if goes_on:
+                self._job_id = claim.job_id
+                self._call_others(claim)
             logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
         except LostClaimError:
             logger.info("part dropped: its job has ended or moved to another worker")
@@ -118,39 +149,28 @@ class Slot:
             spec = parse_spec(claim.spec)
         except ValidationError as error:  # an earlier release queued it
             raise invalid_request(error.errors()) from None
-        runner = runner_for(spec.kind)
-        is_planning = runner is not None and claim.number == 0
-        timed = _timed(
-            control, (0, PLANNING_SHARE if is_planning else _MINING_SHARE), claim.seconds_left, spec
-        )
+        timed = _timed(control, (0, _MINING_SHARE), claim.seconds_left, spec)
         heartbeat.time(timed, _WRAP_UP_SECONDS if spec.stops_by_itself else _GRACE_SECONDS)
-        data = self._load_data(claim.dataset_id) if spec.reads_data else Transactions.from_rows([])
-
-        outcome: Split | Patterns
-        if runner is None:
-            outcome = spec.run(
-                data, timed, load_source(self._database, claim.workspace, spec, self._load_data)
-            )
-        elif is_planning:
-            source = load_source(self._database, claim.workspace, spec, self._load_data)
-            outcome = runner.plan(spec, data, timed, source, self._fleet_threads())
-        elif claim.number <= claim.part_count:
-            sums = runner.run_part(spec, data, timed, self._load_plan(claim.job_id), claim.number - 1)
-            return lambda session: claims.add_sums(session, claim, sums, runner.merge)
-        else:
-            plan, sums = self._load_plan(claim.job_id), self._load_state("sums", claim.job_id)
-            outcome = runner.publish(spec, data, timed, plan, sums)
-
-        if isinstance(outcome, Split):
-            return partial(claims.add_parts, claim=claim, plan=outcome.state, part_count=outcome.part_count)
+        data = self._datasets.load(claim.dataset_id) if spec.reads_data else Transactions.from_rows([])
+        work = Assignment(
+            claim, spec, data, timed, self._database, self._settings, self._datasets, self._memo
+        )
+        outcome = runner_for(spec)(work)
+        if not isinstance(outcome, Patterns):
+            return outcome
+        self._memo.clear()
         storing = control.child(span=(_MINING_SHARE, 1))
         if not spec.stops_by_itself:
             storing = _timed(control, (_MINING_SHARE, 1), timed.seconds_left, spec)
         heartbeat.time(storing, _GRACE_SECONDS)
-        size = write_result(self._database, claim, outcome, storing)
-        summary = outcome.summary | ancestry(self._database, claim.workspace, spec)
-        room = self._settings.max_stored_bytes
-        return lambda session: claims.publish(session, claim, summary, size, room)
+        return work.publication(outcome.summary, write_result(self._database, claim, outcome, storing))
+
+    def _call_others(self, claim: Claim) -> None:
+        """Any idle slot may get a wake-up, also one that cannot take a part, so there is one for each."""
+        if claim.leads:
+            with suppress(*OUTAGES), self._database.read() as session:
+                others = [each for each in workers.live_workers(session) if each.id != self._worker_id]
+                self._broker.wake(sum(each.slots for each in others) + bool(others))
 
     def _threads(self) -> int:
         """When the worker may use every core, the system shares them out, and no core idles as parts end."""
@@ -159,14 +179,6 @@ class Slot:
             return threads
         with self._database.read() as session:
             return math.ceil(threads / workers.busy_slots(session).get(self._worker_id, 1))
-
-    def _fleet_threads(self) -> int:
-        with self._database.read() as session:
-            return sum(worker.threads for worker in workers.live_workers(session)) or 1
-
-    def _load_state(self, name: str, job_id: str) -> bytes:
-        with self._database.read() as session:
-            return claims.load_state(session, job_id, name)
 
     def _fail(self, claim: Claim, error: MiningError | ServiceError) -> None:
         logger.info("part failed", extra={"code": error.code})

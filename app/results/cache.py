@@ -22,12 +22,14 @@ from app.store.workspaces import owned
 from mining.core.patterns import Provenance
 from mining.core.transactions import Transactions
 from mining.results.cache import DiskCache
+from mining.results.streamed import view_of
 from mining.results.view import View
 
 log = logging.getLogger(__name__)
 
 _GLANCE_SECONDS = 0.2
 _GLANCES_A_SWEEP = 150  # how long a copy outlives a deletion by retention or by another API process
+_COPY_SHARE = 0.6  # of the memory budget; a larger result is never copied whole
 _CROWDED_SHARE = 0.8  # of the memory budget; past it, the pages of mapped files are given back
 # About what it takes to load a dataset, for each line, transaction and stored byte; and to search it.
 _LINE_BYTES, _TRANSACTION_BYTES, _STORED_FACTOR = 8, 24, 3
@@ -39,12 +41,13 @@ class ResultCache:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
         self._cache = DiskCache(settings.folder("cache"), settings.result_cache_bytes, require_memory)
+        self._copy_bytes = settings.api_memory_bytes * _COPY_SHARE
         self._crowded_bytes = settings.api_memory_bytes * _CROWDED_SHARE
         self._datasets = DatasetCopies(settings, database)
         self.catalogue = partial(load_catalogue, database)
 
     def view(self, job: Job, *, by_key: bool = False) -> View:
-        return View(StoredResult(self._database, job, by_key=by_key), self._cache)
+        return view_of(StoredResult(self._database, job, by_key=by_key), self._cache, self._copy_bytes)
 
     def transactions(self, dataset_id: str) -> Transactions:
         was_kept, data = self._datasets.is_loaded(dataset_id), self._datasets.load(dataset_id)

@@ -40,6 +40,7 @@ class Spec(Scope):
     """A kind joins this to the options of its operation, and adds only `kind` and any `source_job_id`."""
 
     reads_data: ClassVar[bool] = True  # if not, `run` gets no transactions
+    runner: ClassVar[str | None] = None  # the module of `worker.runners` that spreads it over workers
     keeps_source_labels: ClassVar[bool] = False  # its rows name items as its source does, not its dataset
     stops_by_itself: ClassVar[bool] = False  # at `time_limit` it succeeds with what it has
 

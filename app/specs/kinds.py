@@ -45,6 +45,8 @@ class ContrastSpec(Spec, ContrastOptions):
 class ItemsetSpec(Spec, ItemsetOptions):
     """Find the itemsets of one kind. Give exactly one of `min_support`, `min_count` and `top_k`."""
 
+    runner = "search"
+
     kind: Kind
 
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
@@ -93,6 +95,8 @@ class RulesSpec(Spec, RuleOptions):
     Thresholds, lengths, `include_items` and `exclude_items` apply to both sides of a rule together.
     """
 
+    runner = "search"
+
     kind: Literal["rules"]
     source_job_id: Id | None = Field(
         None,
@@ -127,6 +131,8 @@ class SignificanceSpec(Spec, SignificanceOptions):
     Give `min_support` or `min_count` to test what a search finds, or name the itemsets in advance with
     `itemsets` or `source_job_id`.
     """
+
+    runner = "significance"
 
     kind: Literal["significance"]
     source_job_id: Id | None = Field(

@@ -33,13 +33,13 @@ def decode(block: bytes, column: int | None = None) -> pl.DataFrame:
     return pl.DataFrame(_batch([_unpack(packed) for packed in row.columns], row.schema))
 
 
-def encode_blocks(frame: pl.DataFrame, threads: int = 1) -> Iterator[bytes]:
+def encode_blocks(frame: pl.DataFrame, threads: int = 1, rows: int = BLOCK_ROWS) -> Iterator[bytes]:
     """The frame's blocks in order, compressed on threads while the caller stores the earlier ones.
 
     An empty frame gives one block, which keeps its columns.
     """
     table = frame.to_arrow()
-    slices = (table.slice(start, BLOCK_ROWS) for start in range(0, max(frame.height, 1), BLOCK_ROWS))
+    slices = (table.slice(start, rows) for start in range(0, max(frame.height, 1), rows))
     return map_ahead(_encode, slices, threads, _BLOCKS_AHEAD)
 
 

@@ -1,13 +1,15 @@
 """The queue: claiming a part, keeping its lease, and the ways in which a claim ends.
 
-Part 0 of a job either publishes the result, or plans parts 1 to n, whose sums part n + 1 publishes.
+A job starts as part 0, which leads: it publishes the result, or plans parts, which may plan more. When the
+last of them ends, the next leading part is queued.
 A claim's token is never reused and every write checks it, so a worker that lost its claim changes nothing.
 """
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session, aliased
@@ -15,14 +17,13 @@ from sqlalchemy.orm import Session, aliased
 from app.core.settings import Settings
 from app.store import counters
 from app.store.database import Clock
-from app.store.jobs import drop_blocks, end_job
-from app.store.models import Document, Job, JobState, Part, Workspace, now
+from app.store.jobs import end_job
+from app.store.models import Document, Job, JobState, Part, ResultBlock, Workspace, now
 from app.store.workers import IS_CLAIMABLE, IS_CLAIMED
-from app.store.workspaces import require_room
+from app.store.workspaces import lock, require_room
 from mining.core.errors import CancelledError
 
 MAX_ATTEMPTS = 3
-PLANNING_SHARE = 0.02  # of the progress of a job with parts; how much lies ahead is not known then
 RENEWALS_A_LEASE = 5  # so that a few can fail
 _STATE_PIECE_BYTES = 16 * 2**20  # PostgreSQL cannot return a value of over 512 MiB, nor SQLite take 1 GB
 _ALMOST = 0.99
@@ -40,8 +41,14 @@ class Claim:
     workspace: str
     dataset_id: str
     spec: Document
-    part_count: int  # n, once planned
+    leads: bool
+    task: Document | None
     seconds_left: float  # of the job's time limit, when claimed
+
+
+class NewPart(NamedTuple):
+    task: Document | None
+    share: float  # of the progress that the part which plans it stands for
 
 
 def _fairest_job() -> Select[str]:
@@ -72,6 +79,7 @@ def _fairest_job() -> Select[str]:
 
 # Built once, since building takes longer than running.
 _FAIREST_JOB = _fairest_job()
+_LOCKED_JOB = _FAIREST_JOB.with_for_update(of=Job, key_share=True)
 _ITS_JOB = aliased(Job)
 _GUESTS_JOB = _FAIREST_JOB.where(
     Job.workspace == bindparam("guest"),
@@ -84,6 +92,10 @@ _NEXT_PART = (
     .limit(1)
 )
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
+_JOB_STAYS = select(Job.id).filter_by(id=bindparam("job_id")).with_for_update(read=True, key_share=True)
+_PART_STAYS = (
+    select(Part.number).filter_by(token=bindparam("token")).with_for_update(read=True, key_share=True)
+)
 # This skips a workspace that an upload has locked: fairness can spare one turn.
 _UNLOCKED = (
     select(Workspace.name)
@@ -94,14 +106,23 @@ _MARK_SERVED = update(Workspace).where(Workspace.name.in_(_UNLOCKED)).values(ser
 
 
 def claim_part(
-    session: Session, worker_id: str, settings: Settings, guest: str | None = None
+    session: Session,
+    worker_id: str,
+    settings: Settings,
+    guest: str | None = None,
+    only_job: str | None = None,
 ) -> Claim | None:
     """No job gets all of a worker's slots, so that a short one need not wait for a part to end.
 
-    With `guest`, only a part of that workspace, and only while it has nothing else running.
+    With `guest`, only a part of that workspace, and only while it has nothing else running. With
+    `only_job`, only if it is that job's turn.
     """
     parameters = {"worker_id": worker_id, "slots_a_job": settings.slots - 1, "guest": guest}
     job_id = session.scalar(_FAIREST_JOB if guest is None else _GUESTS_JOB, parameters)
+    if job_id is None and guest is None:  # workers that share a job take its lock in turn
+        job_id = session.scalar(_LOCKED_JOB, parameters)
+    if only_job not in (None, job_id):
+        return None
     found = None if job_id is None else session.execute(_NEXT_PART, {"job_id": job_id}).first()
     if found is None:
         return None
@@ -121,7 +142,8 @@ def claim_part(
         job.workspace,
         job.dataset_id,
         job.spec,
-        job.part_count,
+        not 0 < part.number <= job.part_count,
+        part.task,
         job.deadline - clock,
     )
 
@@ -141,43 +163,55 @@ def hold(session: Session, job_id: str, token: str) -> tuple[Job, Part]:
     return job, held_part(session, token)
 
 
+def hold_loosely(session: Session, job_id: str, token: str) -> None:
+    """Like `hold`, for writing blocks: the claim cannot end meanwhile, but the job's other parts go on."""
+    for query in _JOB_STAYS, _PART_STAYS:
+        if session.scalar(query, {"job_id": job_id, "token": token}) is None:
+            raise LostClaimError("This worker no longer holds the job.")
+
+
 def renew(session: Session, job_id: str, token: str, lease_seconds: float, progress: float) -> None:
     """Extend the lease, if the claim stands. `progress` is this part's own, and waits for no lock."""
     extension = update(Part).filter_by(token=token).values(lease_ends=Clock() + lease_seconds)
     if session.connection().execute(extension).rowcount and (
         job := session.get(Job, job_id, with_for_update={"key_share": True, "skip_locked": True})
     ):
-        _advance(job, progress)
+        _advance(job, progress * held_part(session, token).share)
 
 
-def _advance(job: Job, part_progress: float) -> None:
-    # The last part counts as one more. Only a published result is complete.
-    done = (job.parts_done + part_progress) / (job.part_count + 1)
-    if job.part_count:
-        done = PLANNING_SHARE + (1 - PLANNING_SHARE) * done
-    job.progress = max(job.progress, _ALMOST * done)
+def _advance(job: Job, running: float) -> None:
+    """Only a published result is complete."""
+    job.progress = max(job.progress, _ALMOST * min(job.progress_done + running, 1))
 
 
-def add_parts(session: Session, claim: Claim, plan: bytes, part_count: int) -> None:
-    """Finish part 0 by storing what parts 1 to `part_count` share, and queueing them."""
+def is_running(session: Session, job_id: str) -> bool:
+    job = session.get(Job, job_id)
+    return job is not None and job.status == "running"
+
+
+def open_parts(session: Session, job_id: str) -> int:
+    """The planned parts that wait or run."""
+    return session.scalar(select(Job.part_count - Job.parts_done).filter_by(id=job_id)) or 0
+
+
+def finish(session: Session, claim: Claim, done: float = 1, planned: Sequence[NewPart] = ()) -> Job:
+    """End a part that has `done` this fraction of its share. The next leading part gets what is left."""
     job, part = hold(session, claim.job_id, claim.token)
     session.delete(part)
-    job.part_count = part_count
-    save_state(session, job.id, "plan", plan)
-    session.execute(insert(Part), [{"job_id": job.id, "number": n + 1} for n in range(part_count)])
-
-
-def add_sums(session: Session, claim: Claim, sums: bytes, merge: Callable[[bytes, bytes], bytes]) -> None:
-    """Finish a planned part by merging its sums into the job's. The last to finish queues the final part."""
-    job, part = hold(session, claim.job_id, claim.token)
-    session.delete(part)
-    save_state(
-        session, job.id, "sums", merge(load_state(session, job.id, "sums"), sums) if job.parts_done else sums
-    )
-    job.parts_done += 1
+    session.flush()
+    job.part_count += claim.leads
+    rows = [
+        {"job_id": job.id, "number": number, "task": task, "share": share * part.share}
+        for number, (task, share) in enumerate(planned, job.part_count + 1)
+    ]
+    job.part_count, job.parts_done = job.part_count + len(rows), job.parts_done + 1
+    job.progress_done += done * part.share
     _advance(job, 0)
     if job.parts_done == job.part_count:
-        session.add(Part(job_id=job.id, number=job.part_count + 1))
+        rows = [{"job_id": job.id, "number": job.part_count + 1, "share": 1 - job.progress_done}]
+    if rows:
+        session.connection().execute(insert(Part), rows)
+    return job
 
 
 def _pieces_of(job_id: str, name: str) -> ColumnElement[bool]:
@@ -205,11 +239,20 @@ def load_state(session: Session, job_id: str, name: str) -> bytes:
     return b"".join(pieces)
 
 
-def publish(session: Session, claim: Claim, summary: Document, size_bytes: int, max_stored: int) -> None:
-    """Make the blocks written under this claim the job's result, all at once."""
-    require_room(session, claim.workspace, size_bytes, max_stored)
+def publish(
+    session: Session,
+    claim: Claim,
+    summary: Document,
+    size_bytes: int,
+    max_stored: int,
+    token: str | None = None,
+) -> None:
+    """Make the blocks written under this claim, or under `token`, the job's result, all at once."""
+    lock(session, claim.workspace)
     job, _ = hold(session, claim.job_id, claim.token)
-    job.result_token, job.summary, job.size_bytes, job.progress = claim.token, summary, size_bytes, 1.0
+    require_room(session, claim.workspace, size_bytes - job.size_bytes, max_stored)
+    job.result_token, job.summary, job.size_bytes = token or claim.token, summary, size_bytes
+    job.progress = 1.0
     end_job(session, job, "succeeded")
 
 
@@ -237,7 +280,8 @@ def release(session: Session, job_id: str, token: str, reason: str | None, code:
     if reason is None:
         part.attempts -= 1
     part.token = part.worker_id = part.pid = part.lease_ends = None
-    drop_blocks(session, job)
+    # Blocks go in the transaction that voids their claim, so none is ever orphaned.
+    session.execute(delete(ResultBlock).where(ResultBlock.token == token))
     if part.number == 0:
         job.status, job.progress, job.attempts = "queued", 0.0, part.attempts
     if reason is not None:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, defer
 from app.core.errors import ConflictError, TooManyError
 from app.core.settings import Settings
 from app.store import counters
-from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part, ResultBlock, Status, now
+from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part, ResultBlock, Run, Status, now
 from app.store.workspaces import owned, require_room
 
 
@@ -90,8 +90,12 @@ def end_job(session: Session, job: Job, status: Status, error: Document | None =
     session.execute(delete(Part).where(Part.job_id == job.id))
     if job.part_count:
         session.execute(delete(JobState).where(JobState.job_id == job.id))
+        session.execute(delete(Run).where(Run.job_id == job.id))
     if status != "succeeded":
-        drop_blocks(session, job)
+        job.size_bytes = 0
+    if status != "succeeded" or job.part_count:
+        unpublished = ResultBlock.token.is_distinct_from(job.result_token)
+        session.connection().execute(delete(ResultBlock).where(ResultBlock.job_id == job.id, unpublished))
     amounts: dict[tuple[str, str], float] = {("jobs_finished", status): 1.0}
     if error is not None:
         amounts["job_failures", error["code"]] = 1
@@ -99,11 +103,6 @@ def end_job(session: Session, job: Job, status: Status, error: Document | None =
         amounts |= counters.observation("job_wait_seconds", (job.started_at - job.created_at).total_seconds())
         amounts |= counters.observation("job_run_seconds", (job.finished_at - job.started_at).total_seconds())
     counters.add(session, amounts)
-
-
-def drop_blocks(session: Session, job: Job) -> None:
-    """Blocks go in the transaction that voids their claim, so none is ever orphaned."""
-    session.execute(delete(ResultBlock).where(ResultBlock.job_id == job.id))
 
 
 _WITHOUT_SPECS = select(Job).options(defer(Job.spec)).where(Job.id.in_(bindparam("ids", expanding=True)))

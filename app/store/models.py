@@ -188,7 +188,10 @@ class Job(Owned):
     status: Mapped[Status] = mapped_column(default="queued")
     progress: Mapped[float] = mapped_column(default=0)
     attempts: Mapped[int] = mapped_column(default=0)  # the most that any part has used
-    part_count: Mapped[int] = mapped_column(default=0)  # planned by the first part
+    progress_done: Mapped[float] = mapped_column(default=0)  # by the parts that have ended
+    part_count: Mapped[int] = mapped_column(
+        default=0
+    )  # those planned so far, and the leading ones that ended
     parts_done: Mapped[int] = mapped_column(default=0)
     served_at: Mapped[float] = mapped_column(default=Clock())  # when it last joined the back of the line
     deadline: Mapped[float | None]  # by the database's clock
@@ -199,7 +202,7 @@ class Job(Owned):
     error: Mapped[Document | None]
     summary: Mapped[Document | None]
     result_token: Mapped[str | None]  # names the blocks of the published result
-    size_bytes: Mapped[int] = mapped_column(default=0)  # of those blocks
+    size_bytes: Mapped[int] = mapped_column(default=0)  # of those blocks; until then, of its runs
 
 
 class Part(Base):
@@ -209,6 +212,8 @@ class Part(Base):
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
+    task: Mapped[Document | None]  # what to do, for the job's runner
+    share: Mapped[float] = mapped_column(default=1)  # of the job's progress
     attempts: Mapped[int] = mapped_column(default=0)
     token: Mapped[str | None] = mapped_column(unique=True)  # of the current claim; null while it waits
     worker_id: Mapped[str | None] = mapped_column(index=True)
@@ -235,6 +240,20 @@ class ResultBlock(Base):
     position: Mapped[int] = mapped_column(primary_key=True)
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     data: Mapped[bytes]
+
+
+class Run(Base):
+    """Sorted rows that a finished part has left for merging: a block with their histogram, then theirs."""
+
+    __tablename__ = "runs"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    token: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)  # of its first block
+    listing: Mapped[int]  # a job for rules lists itemsets first
+    start: Mapped[list[int]] = mapped_column(JSON)  # runs are merged in the order of these
+    row_count: Mapped[int]
+    block_rows: Mapped[int]
 
 
 class Worker(Base):

@@ -2,18 +2,17 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, delete, insert, select
 
 from app.core.caches import cached_within, kept
 from app.core.errors import NotFoundError
 from app.core.memory import require_memory
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
-from app.store.claims import Claim, hold
+from app.store.claims import Claim, hold_loosely
 from app.store.database import Database
 from app.store.datasets import CATALOGUE_BYTES, load_catalogue
 from app.store.models import Job, Owned, ResultBlock
@@ -27,31 +26,52 @@ _TRANSACTION_BYTES = 4 * 2**20  # holds SQLite's one write lock for some millise
 _BLOCKS_A_QUERY, _BYTES_A_QUERY = 16, 2**20  # no connection is held while a slow client reads
 _PAGED_BYTES = 64 * 2**20
 
-_BLOCKS = (
-    select(ResultBlock.data)
-    .where(ResultBlock.token == bindparam("token"))
-    .where(ResultBlock.position >= bindparam("first"), ResultBlock.position < bindparam("end"))
-    .order_by(ResultBlock.position)
+_IN_RANGE = (
+    ResultBlock.token == bindparam("of_token"),
+    ResultBlock.position >= bindparam("first"),
+    ResultBlock.position < bindparam("end"),
 )
+_BLOCKS = select(ResultBlock.data).where(*_IN_RANGE).order_by(ResultBlock.position)
+DROP_BLOCKS = delete(ResultBlock).where(*_IN_RANGE)
 
 
 def write_result(database: Database, claim: Claim, patterns: Patterns, control: Control) -> int:
     """Store the blocks under this claim, unseen until it is published. Returns their size in bytes."""
-    blocks: Iterable[tuple[int, bytes]] = enumerate(encode_blocks(patterns.frame, control.threads))
-    names = _names_of(patterns.catalogue)
-    if not names.equals(_names_of(load_catalogue(database, claim.dataset_id))):
-        blocks = chain([(_CATALOGUE_POSITION, encode(names))], blocks)
-    size = 0
+
+    def blocks() -> Iterator[tuple[int, bytes]]:
+        yield from catalogue_blocks(database, claim, patterns.catalogue)
+        for position, block in enumerate(encode_blocks(patterns.frame, control.threads)):
+            control.report(position * BLOCK_ROWS / max(len(patterns), 1))
+            yield position, block
+
+    return write_blocks(database, claim, claim.token, blocks(), control)
+
+
+def catalogue_blocks(database: Database, claim: Claim, catalogue: Catalogue) -> list[tuple[int, bytes]]:
+    names = _names_of(catalogue)
+    is_own = not names.equals(_names_of(load_catalogue(database, claim.dataset_id)))
+    return [(_CATALOGUE_POSITION, encode(names))] if is_own else []
+
+
+def write_blocks(
+    database: Database, claim: Claim, token: str, blocks: Iterable[tuple[int, bytes]], control: Control
+) -> int:
+    """Store blocks at their positions, while the claim stands. Returns their size in bytes."""
+    size, owner = 0, {"token": token, "job_id": claim.job_id}
     for batch in _batches(blocks):
         control.check()
-        owner = {"token": claim.token, "job_id": claim.job_id}
         with database.write() as session:
-            hold(session, claim.job_id, claim.token)
+            hold_loosely(session, claim.job_id, claim.token)
+            if token != claim.token:  # an earlier attempt may have left these
+                session.connection().execute(DROP_BLOCKS, block_range(token, batch[0][0], batch[-1][0] + 1))
             rows = [{**owner, "position": position, "data": data} for position, data in batch]
             session.connection().execute(insert(ResultBlock), rows)
         size += sum(len(data) for _, data in batch)
-        control.report((batch[-1][0] + 1) * BLOCK_ROWS / max(len(patterns), 1))
     return size
+
+
+def block_range(token: str, first: int, end: int) -> dict[str, object]:
+    return {"of_token": token, "first": first, "end": end}
 
 
 def _names_of(catalogue: Catalogue) -> pl.DataFrame:
@@ -112,7 +132,7 @@ class StoredResult:
         if column is None and stop - start <= BLOCK_ROWS:
             frames: Iterable[pl.DataFrame] = map(self._paged, range(first, end))
         else:
-            frames = (decode(block, column) for block in _blocks(self._database, self._token, first, end))
+            frames = (decode(block, column) for block in read_blocks(self._database, self._token, first, end))
         for position, frame in enumerate(frames, first):
             offset = position * BLOCK_ROWS
             yield frame.slice(max(start - offset, 0), stop - max(start, offset))
@@ -127,7 +147,7 @@ class StoredResult:
 @cached_within(_PAGED_BYTES, pl.DataFrame.estimated_size)
 def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
     """A block serves 160 pages in a row, so it stays decoded."""
-    return decode(next(_blocks(database, token, position, position + 1)))
+    return decode(next(read_blocks(database, token, position, position + 1)))
 
 
 class _Outline(NamedTuple):
@@ -142,7 +162,7 @@ def _outline(database: Database, token: str, count: int) -> _Outline:
     own = _query(database, token, _CATALOGUE_POSITION, 0)
     sizes = []
     for position in {0, max(count - 1, 0) // BLOCK_ROWS}:
-        rows = decode(next(_blocks(database, token, position, position + 1)))
+        rows = decode(next(read_blocks(database, token, position, position + 1)))
         sizes.append([column.estimated_size() / max(rows.height, 1) for column in rows])
     catalogue = None
     for names in map(decode, own):
@@ -156,8 +176,8 @@ def _by_key(catalogue: Catalogue) -> Catalogue:
     return replace(catalogue, labels=catalogue.keys, keys=catalogue.labels)
 
 
-def _blocks(database: Database, token: str, first: int, end: int) -> Iterator[bytes]:
-    step = 1
+def read_blocks(database: Database, token: str, first: int, end: int, first_step: int = 1) -> Iterator[bytes]:
+    step = first_step
     while first < end:
         stop = min(first + step, end)
         found = _query(database, token, first, stop)
@@ -169,4 +189,4 @@ def _blocks(database: Database, token: str, first: int, end: int) -> Iterator[by
 
 def _query(database: Database, token: str, first: int, end: int) -> Sequence[bytes]:
     with database.read() as session:
-        return session.connection().scalars(_BLOCKS, {"token": token, "first": first, "end": end}).all()
+        return session.connection().scalars(_BLOCKS, block_range(token, first, end)).all()

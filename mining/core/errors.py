@@ -56,6 +56,13 @@ class MissingContextError(InvalidParameterError):
         )
 
 
+class OtherReleaseError(MiningError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Another release of Itemsmith began this job. Submit it again.", reason="other_release"
+        )
+
+
 class ResultLimitError(MiningError):
     code = "result_limit"
 

@@ -12,6 +12,8 @@ class Span(NamedTuple):
     end: Position  # the first that is not in it
 
 
+# Raise it whenever a search would take its branches in another order, so that two releases never share one.
+ORDER_VERSION = 1
 WHOLE = Span((), (0,))
 
 

@@ -1,11 +1,14 @@
 """Frames as Arrow files in a `FileCache`."""
 
 import logging
+import mmap
 import os
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO
 
 import polars as pl
 import pyarrow as pa
@@ -32,7 +35,7 @@ class DiskCache(FileCache):
 
         With no room for the entry, here or on the disk, the caller still gets its frame.
         """
-        path = self.path(group, f"{_VERSION} {key}").with_suffix(".arrow")
+        path = self._path(group, key).with_suffix(".arrow")
         with suppress(*UNUSABLE):
             return self._use(path)
         self._before_build(memory, path)
@@ -49,6 +52,27 @@ class DiskCache(FileCache):
             except OSError as error:
                 log.warning("Could not add to the result cache: %s", error)
             return frame
+
+    def get_bytes(
+        self, group: str, key: str, write: Callable[[BinaryIO, BinaryIO], None], size: int, memory: int
+    ) -> mmap.mmap:
+        """Like `get`, for an entry that is never in memory. Raises `OSError` if there is no room for it.
+
+        `write` gets its file, for about `size` bytes and at least one, and a temporary file beside it.
+        """
+        path = self._path(group, key)
+        with suppress(*UNUSABLE):
+            return self.map(path)
+        self._before_build(memory, path)
+        with self.locked(path):
+            with suppress(*UNUSABLE):
+                return self.map(path)
+            with self.adding(path, size) as file, TemporaryFile(dir=path.parent) as scratch:
+                write(file, scratch)
+            return self.map(path)
+
+    def _path(self, group: str, key: str) -> Path:
+        return self.path(group, f"{_VERSION} {key}")
 
     def unmap(self) -> None:
         self._mapped.cache_clear()

@@ -69,6 +69,7 @@ class Rows:
     empty: Patterns  # their columns and labels
     count: int
     stored: Callable[[], Iterable[pl.DataFrame]]  # their stored columns, in frames of at most PART_ROWS
+    reading_bytes: int = 0  # what `stored` holds, beside one block
     pool: ThreadPoolExecutor | None = None  # for `map`; by default it starts threads of its own
 
     @cached_property

@@ -1,13 +1,13 @@
 """Which rows of a result to list, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Int64s, offsets_of
+from mining.core.arrays import Int64s, Mask, offsets_of
 from mining.core.measures import derived_columns
 from mining.core.patterns import Patterns
 from mining.results.sorting import Positions, sort_positions
@@ -60,12 +60,18 @@ class Bitmap:
         return np.asarray((used[ones >> 3] + first * _STRETCH_BYTES) * 8 + (ones & 7), np.uint32)
 
 
-def mask_rows(patterns: Patterns, selection: Selection) -> tuple[NDArray[np.uint8], Int64s]:
-    """The arrays of a `Bitmap` of the rows that pass the filters. A null passes none."""
-    passes = pl.all_horizontal(_conditions(patterns, selection, selectable(patterns))).fill_null(False)
-    bits = np.packbits(
-        patterns.frame.lazy().select(passes).collect().to_series().to_numpy(), bitorder="little"
-    )
+def passing(patterns: Patterns, selection: Selection) -> Mask:
+    """Which rows pass the filters. A null passes none."""
+    conditions = _conditions(patterns, selection, selectable(patterns))
+    if not conditions:
+        return np.ones(len(patterns), np.bool_)
+    passes = pl.all_horizontal(conditions).fill_null(False)
+    return patterns.frame.lazy().select(passes).collect().to_series().to_numpy()
+
+
+def mask_rows(segments: Iterable[Patterns], selection: Selection) -> tuple[NDArray[np.uint8], Int64s]:
+    """The arrays of a `Bitmap` of the rows that pass. Each segment but the last has a multiple of 8 rows."""
+    bits = np.concatenate([np.packbits(passing(each, selection), bitorder="little") for each in segments])
     bits = np.pad(bits, (0, -len(bits) % _STRETCH_BYTES))
     counts = np.bitwise_count(bits.view(np.uint64)).reshape(-1, _STRETCH_BYTES // 8).sum(axis=1)
     return bits, offsets_of(counts)
@@ -74,10 +80,7 @@ def mask_rows(patterns: Patterns, selection: Selection) -> tuple[NDArray[np.uint
 def sort_rows(patterns: Patterns, selection: Selection) -> Positions:
     """The positions of the rows that pass the filters, in the selection's order. A null sorts last."""
     columns = selectable(patterns)
-    rows = patterns.frame.lazy().with_row_index("_position")
-    if conditions := _conditions(patterns, selection, columns):
-        rows = rows.filter(conditions)
-    positions = rows.select("_position").collect().to_series().to_numpy()
+    positions = np.arange(len(patterns), dtype=np.uint32)[passing(patterns, selection)]
     for name, falls in reversed(selection.order):
         positions = sort_positions(patterns.frame, columns[name], falls, positions)
     return positions

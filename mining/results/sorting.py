@@ -4,6 +4,8 @@ Polars' own takes every thread of its pool for seconds, and each small page woul
 radix sort on 32 bits at a time, in which each pass sorts one array in place.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -29,14 +31,20 @@ def sort_positions(frame: pl.DataFrame, key: pl.Expr, falls: bool, positions: Po
     """These rows by `key`, with nulls last. Ties keep their order."""
     if frame.clear().select(key).dtypes == [pl.String]:
         frame, key = frame.select(key.rank("dense")), pl.first()
-    for digits in _digits(frame, key.to_physical().cast(pl.Float64), falls):
+    return sort_by_digits(digits_of(frame, key, falls), positions)
+
+
+def sort_by_digits(rows: Iterable[NDArray[np.uint32]], positions: Positions) -> Positions:
+    """`rows` has a digit for each position in each of its rows, the least significant first."""
+    for digits in rows:
         if len(positions) and digits.min() < digits.max():
             positions = positions[stable_order(digits[positions])]
     return positions
 
 
-def _digits(frame: pl.DataFrame, key: pl.Expr, falls: bool) -> NDArray[np.uint32]:
+def digits_of(frame: pl.DataFrame, key: pl.Expr, falls: bool) -> NDArray[np.uint32]:
     """For each row, the low and the high half of a whole number that rises in the order wanted."""
+    key = key.to_physical().cast(pl.Float64)
     digits = np.empty((2, frame.height), np.uint32)
     for start in range(0, frame.height, _ROWS_AT_ONCE):
         values = frame.slice(start, _ROWS_AT_ONCE).select(key).to_series().to_numpy()

@@ -28,7 +28,7 @@ _MASK_BYTES, _SORT_BYTES, _FINDER_BYTES = 4, 28, 16
 _THINNING_BYTES = 64 * 2**20  # at least: even with few rows it can take long, so it should wait its turn
 _FEW_ROWS = 100  # more are gathered in batches of bounded size
 _VALUE_BYTES, _ITEM_BYTES = 8, 4
-_MOST_ROWS_FOUND = 10_000  # by one look-up; an itemset of k items can split into 2^k rules
+MOST_ROWS_FOUND = 10_000  # by one look-up; an itemset of k items can split into 2^k rules
 
 
 class OverlapLimitError(MiningError):
@@ -64,6 +64,11 @@ class View:
             self._patterns = self._load()
         return self._patterns
 
+    @property
+    def sample(self) -> Patterns:
+        """The result with its first rows: all of them, unless it is too large to copy."""
+        return self.patterns
+
     def _load(self) -> Patterns:
         def load(column: int) -> pl.DataFrame:
             nothing = self.empty.frame[:, [column]]
@@ -89,24 +94,27 @@ class View:
             ), self._stored.count
         positions, complete = self._positions(selection, stop)
         span = range(len(positions))[start:stop]
-        rows = Rows(self.empty, len(span), partial(self._gather, positions, span))
+        rows = Rows(
+            self.empty, len(span), partial(self._gather, positions, span), self._gathering_bytes(span)
+        )
         return rows, len(positions) if complete else None
 
     def find(self, items: Sequence[int]) -> pl.DataFrame:
         """The stored rows of exactly these sorted items: one itemset, or the rules that split it."""
         (index,) = self.arrays("finder", lambda patterns: [index_rows(patterns)], self.count * _FINDER_BYTES)
-        return find_rows(self.patterns, index, items, _MOST_ROWS_FOUND)
+        return find_rows(self.patterns, index, items, MOST_ROWS_FOUND)
 
     def arrays(
         self, key: str, build: Callable[[Patterns], Sequence[NDArray[Any]]], memory: int
     ) -> list[NDArray[Any]]:
         """Flat arrays, worked out from the result once, in about this much memory, and then mapped."""
-        patterns = self.patterns
+        return self.kept(key, partial(build, self.patterns), memory)
+
+    def kept(self, key: str, build: Callable[[], Sequence[NDArray[Any]]], memory: int) -> list[NDArray[Any]]:
+        """The same, for arrays that need no copy of the rows."""
 
         def as_one_row() -> pl.DataFrame:
-            return pl.DataFrame(
-                [pl.Series(str(n), array).implode() for n, array in enumerate(build(patterns))]
-            )
+            return pl.DataFrame([pl.Series(str(n), array).implode() for n, array in enumerate(build())])
 
         return [
             column[0].to_numpy() for column in self._cache.get(self._stored.name, key, as_one_row, memory)
@@ -114,25 +122,14 @@ class View:
 
     def _positions(self, selection: Selection, needed: int | None) -> tuple[Positions | Bitmap, bool]:
         """All the selected positions, or failing that more than are `needed`; and which of the two it is."""
-        memory = self.count * _MASK_BYTES + self.item_bytes // 4
         if not selection.order and selection.max_overlap is None:
-            mask = partial(mask_rows, selection=selection)
-            return Bitmap(*self.arrays(f"mask {selection!r}", mask, memory)), True
-        plain = replace(selection, max_overlap=None)
-        memory += self.count * _SORT_BYTES
-        (positions,) = self.arrays(repr(plain), lambda patterns: [sort_rows(patterns, plain)], memory)
+            return Bitmap(*self._mask(selection)), True
+        positions = self._sorted(replace(selection, max_overlap=None))
         if (max_overlap := selection.max_overlap) is None:
             return positions, True
-
-        def thinned(steps: int, patterns: Patterns) -> list[NDArray[Any]]:
-            from mining.results.overlap import thin
-
-            kept, complete = thin(patterns, positions, max_overlap, steps)
-            return [kept, np.array([complete], np.uint8)]
-
         for steps in _OVERLAP_STEPS:
-            memory = 2 * self.item_bytes + _THINNING_BYTES * (steps > _OVERLAP_STEPS[0])
-            kept, (complete,) = self.arrays(f"{selection!r} {steps}", partial(thinned, steps), memory)
+            memory = _THINNING_BYTES * (steps > _OVERLAP_STEPS[0])
+            kept, (complete,) = self._thinned(f"{selection!r} {steps}", positions, max_overlap, steps, memory)
             if complete or (needed is not None and len(kept) > needed):
                 return kept, bool(complete)
         raise OverlapLimitError(
@@ -141,6 +138,30 @@ class View:
             parameters=["max_overlap", "limit"],
             limit=len(kept) - 1,
         )
+
+    def _mask(self, selection: Selection) -> list[NDArray[Any]]:
+        memory = self.count * _MASK_BYTES + self.item_bytes // 4
+        return self.arrays(f"mask {selection!r}", lambda patterns: mask_rows([patterns], selection), memory)
+
+    def _sorted(self, selection: Selection) -> Positions:
+        memory = self.count * (_MASK_BYTES + _SORT_BYTES) + self.item_bytes // 4
+        return self.arrays(repr(selection), lambda patterns: [sort_rows(patterns, selection)], memory)[0]
+
+    def _thinned(
+        self, key: str, positions: Positions, most: int, steps: int, memory: int
+    ) -> list[NDArray[Any]]:
+        """The positions that are kept, and whether that is all of them."""
+
+        def build(patterns: Patterns) -> list[NDArray[Any]]:
+            from mining.results.overlap import thin
+
+            kept, complete = thin(patterns, positions, most, steps)
+            return [kept, np.array([complete], np.uint8)]
+
+        return self.arrays(key, build, memory + 2 * self.item_bytes)
+
+    def _gathering_bytes(self, span: range) -> int:
+        return 0
 
     def _gather(self, positions: Positions | Bitmap, span: range) -> Iterator[pl.DataFrame]:
         frame = self.patterns.frame

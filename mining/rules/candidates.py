@@ -90,13 +90,12 @@ def searches_for(data: Transactions, query: Query, rules: RuleQuery) -> list[Que
     return searches if searches[0].include else [replace(searches[0], min_length=1)]
 
 
-def from_searches(found: list[pl.DataFrame], query: Query, rules: RuleQuery, control: Control) -> Candidates:
+def from_searches(found: list[pl.DataFrame], query: Query, rules: RuleQuery) -> Candidates:
     if rules.basis == "minimal":
         closed, generators = found
         subsets = pl.concat([generators, closed.filter(~_listed_in(closed, generators))], rechunk=True)
         return Candidates(closed, subsets, generators.height)
     subsets = itemsets = pl.concat(found, rechunk=True)
-    control.check_size(subsets.height)
     if len(found) > 1:
         itemsets = in_default_order(subsets)
     if query.min_length > 2:  # an itemset of one item gives no rule, so it need not be copied out
@@ -106,11 +105,13 @@ def from_searches(found: list[pl.DataFrame], query: Query, rules: RuleQuery, con
 
 def mined(data: Transactions, query: Query, rules: RuleQuery, control: Control) -> Candidates:
     searches = searches_for(data, query, rules)
-    found = [
-        find(data, each, control.child(span=(done / len(searches), (done + 1) / len(searches)))).frame
-        for done, each in enumerate(searches)
-    ]
-    return from_searches(found, query, rules, control)
+    found: list[pl.DataFrame] = []
+    for done, each in enumerate(searches):
+        stage = control.child(span=(done / len(searches), (done + 1) / len(searches)))
+        found.append(find(data, each, stage).frame)
+        if rules.basis != "minimal":
+            control.check_size(sum(map(len, found)))
+    return from_searches(found, query, rules)
 
 
 def _productive(test: Patterns, data: Transactions, control: Control) -> pl.Series:

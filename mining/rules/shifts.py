@@ -1,4 +1,4 @@
-"""Splitting itemsets into rules for a while, in bounded memory, as `mining.itemsets.shifts` does for a search.
+"""Making rules for a while, in bounded memory, as `mining.itemsets.shifts` does for itemsets.
 
 The candidates are the children of one root, so the position of the last is (-1,).
 """
@@ -17,7 +17,7 @@ _RULE_BYTES = 64  # beside its items: its three places, its counts and its offse
 
 
 def split_shift(
-    splitter: Splitter, spans: Sequence[Span], shift: Shift, control: Control, limit: int
+    splitter: Splitter, spans: Sequence[Span], shift: Shift, control: Control, limit: int, itemset_limit: int
 ) -> Handover:
     """Past the limit, it spills the first `limit` + 1 rules and leaves nothing to do."""
     size, started = len(splitter), time.monotonic()
@@ -31,7 +31,7 @@ def split_shift(
     while rest and found <= limit:
         span, most = rest[0], min(room, limit - found)
         places = range(size + span.start[0] if span.start else 0, size + span.end[0])
-        splits = splitter.first(most, control.child(span=(0, span == WHOLE)), places, is_over)
+        splits = splitter.first(most, control.child(span=(0, 1), max_results=itemset_limit), places, is_over)
         if span == WHOLE and len(splits.rules) > limit:
             counts = splits.count_of_rule(0), splits.count_of_rule(-1)
             raise too_many_rules(*counts, splitter.query, len(splitter.data), control)

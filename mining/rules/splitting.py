@@ -185,6 +185,7 @@ class Splitter:
                     raise ResultLimitError(
                         f"Itemsets of up to {self.longest} items split into too many rules. "
                         "Set max_consequent_length or max_length, or raise min_confidence.",
+                        reason="too_many_splits",
                         parameters=["max_consequent_length", "max_length", "min_confidence"],
                     )
                 counted = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mining.core.errors import MiningError
+from mining.core.errors import OtherReleaseError
 
 # Raise it whenever a seed would give other samples or scores, so that two releases never share one job.
 _VERSION = 3
@@ -22,7 +22,5 @@ def read_arrays(blob: bytes) -> dict[str, Any]:
     with np.load(io.BytesIO(blob), allow_pickle=False) as archive:
         arrays = {name: array if array.ndim else array.item() for name, array in archive.items()}
     if arrays.pop("version") != _VERSION:
-        raise MiningError(
-            "Another release of Itemsmith began this job. Submit it again.", reason="other_release"
-        )
+        raise OtherReleaseError
     return arrays

@@ -68,13 +68,12 @@ def test_a_database_from_a_later_release_is_refused(database):
 def test_a_large_plan_is_stored_in_pieces(database, monkeypatch):
     monkeypatch.setattr(claims, "_STATE_PIECE_BYTES", 7)
     job_id, plan = submit(database, "planner"), bytes(range(100))
-    change(database, claims.add_parts, claim(database), plan, 2)
-    change(database, claims.add_sums, claim(database), plan, None)
-    change(database, claims.add_sums, claim(database), b"shorter sums", lambda old, new: old[:2] + new)
+    for name, state in ("plan", plan), ("sums", plan), ("sums", b"shorter sums"):
+        change(database, claims.save_state, job_id, name, state)
     with database.read() as session:
         assert max(map(len, session.scalars(select(JobState.data)))) == 7
         assert claims.load_state(session, job_id, "plan") == plan
-        assert claims.load_state(session, job_id, "sums") == b"\0\1shorter sums"
+        assert claims.load_state(session, job_id, "sums") == b"shorter sums"
 
 
 def test_a_job_that_was_crowded_out_waits_for_its_neighbour_or_another_worker(database):
@@ -100,21 +99,25 @@ def test_workspaces_take_turns_whatever_their_backlog(database):
     assert order == [a[0], b[0], c[0], a[1], b[1], a[2], a[3]]
 
 
-def test_parts_leave_a_slot_free_and_merge_once_each(database):
+def test_parts_leave_a_slot_free_and_end_once_each(database):
     long = submit(database, "a")
-    change(database, claims.add_parts, claim(database), b"plan", 2)
+    change(database, claims.finish, claim(database), 0.2, [claims.NewPart({"n": n}, 0.3) for n in (1, 2)])
     first = claim(database)
     assert claim(database) is None
     second = claim(database, "two")
+    assert [first.task, second.task] == [{"n": 1}, {"n": 2}]
 
-    change(database, claims.add_sums, second, b"2", bytes.__add__)
+    change(database, claims.finish, second)
     with pytest.raises(claims.LostClaimError):
-        change(database, claims.add_sums, second, b"2", bytes.__add__)
+        change(database, claims.finish, second)
     assert claim(database, "two") is None
-    change(database, claims.add_sums, first, b"1", bytes.__add__)
-    last = claim(database)
+    change(database, claims.finish, first, 0.5, [claims.NewPart({"n": 3}, 0.5)])
+    third = claim(database)
+    assert (third.task, third.leads) == ({"n": 3}, False)
+    change(database, claims.finish, third)
+    assert claim(database).leads
     with database.read() as session:
-        assert (last.number, claims.load_state(session, long, "sums")) == (3, b"21")
+        assert session.get(Job, long).progress_done == pytest.approx(0.8)
 
 
 def test_a_lease_renewed_in_time_is_not_taken_away(database):

@@ -1,43 +1,18 @@
-"""Kinds of job that run as many parts, on any number of workers. All others are one call of `Spec.run`."""
+"""How each kind of job is run: as parts on any number of workers, or else as one call of `Spec.run`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import cast
 
-from app.specs.base import SourceJob
-from mining.core.control import Control
+from app.specs.base import Spec
 from mining.core.patterns import Patterns
-from mining.core.transactions import Transactions
+from worker.runners.assignment import Assignment, Ending
 
-_MODULES = {"significance": "worker.runners.significance"}  # by kind; each module is a `Runner`
-
-
-@dataclass(frozen=True)
-class Split:
-    state: bytes  # stored once, and given to every later step; carries its own format version
-    part_count: int  # at least 1
+# It gives the job's result, or the transaction that ends this part. Any part may run again after a crash.
+Runner = Callable[[Assignment], Patterns | Ending]
 
 
-class Runner(Protocol):
-    """Any step may be run again after a crash, but each part's sums are merged exactly once, in no order."""
-
-    def plan(
-        self, spec: Any, data: Transactions, control: Control, source: SourceJob | None, fleet_threads: int
-    ) -> Split | Patterns:
-        """The first step. It returns the result itself if that needs no parts.
-
-        `fleet_threads` is the sum of `THREADS` over the live workers.
-        """
-
-    def run_part(self, spec: Any, data: Transactions, control: Control, plan: bytes, index: int) -> bytes:
-        """The sums of one part, numbered from 0."""
-
-    def merge(self, old: bytes, new: bytes) -> bytes:
-        """Join two sums. This runs inside a transaction, so it is quick."""
-
-    def publish(self, spec: Any, data: Transactions, control: Control, plan: bytes, sums: bytes) -> Patterns:
-        """The last step, given the sums of all parts."""
-
-
-def runner_for(kind: str) -> Runner | None:
-    return cast(Runner, import_module(_MODULES[kind])) if kind in _MODULES else None
+def runner_for(spec: Spec) -> Runner:
+    if spec.runner is None:
+        return lambda work: spec.run(work.data, work.control, work.source())
+    return cast(Runner, import_module(f"worker.runners.{spec.runner}").run)

@@ -75,6 +75,7 @@ async def list_results(
         if selection.max_overlap is not None:  # further rows may take much longer, or be refused
             count = 1
         rows, total = view.rows(selection, start, start + count * limit)
+        require_memory(rows.reading_bytes)
 
         def ending(number: int) -> bytes:
             stop = start + number * limit
@@ -86,7 +87,8 @@ async def list_results(
             return Pages([b'{"data":%s%s' % (data, ending(number)) for number, data in lists], seal)
         if count > 1:
             return make(count // 4 or 1)
-        return Outgoing(turn, _long_page(rows, ending(1)), PART_BYTES + view.block_bytes, "application/json")
+        size = PART_BYTES + view.block_bytes + rows.reading_bytes
+        return Outgoing(turn, _long_page(rows, ending(1)), size, "application/json")
 
     read_ahead: ReadAhead = request.app.state.read_ahead
     ready = read_ahead.take(place)
@@ -128,7 +130,7 @@ async def export_results(
         selection = _selection(job, cache, view.empty, request, "format", "limit", "offset", "items")
         rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
         is_small = rows.if_small(_SMALL_PAGE_BYTES) is not None
-        size = _SMALL_PAGE_BYTES if is_small else _OPEN_EXPORT_BYTES + view.block_bytes
+        size = _SMALL_PAGE_BYTES if is_small else _OPEN_EXPORT_BYTES + view.block_bytes + rows.reading_bytes
         if format == "xlsx":  # which measures all its cells first
             require_memory(size)
         headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
@@ -166,7 +168,7 @@ def _look_up(job: Job, cache: ResultCache, itemset: Itemset) -> Response:
         data = cache.dataset_to_search(job)
         from mining.lookup.absence import why_absent  # loads SciPy, which few requests need
 
-        answer |= why_absent(data, view.patterns, itemset.items)
+        answer |= why_absent(data, view.sample, itemset.items)
     return _json(to_json(answer, inf_nan_mode="null"))
 
 
@@ -203,16 +205,14 @@ def _as_in_result(job: Job, cache: ResultCache, names: list[str]) -> list[str]:
         return names
 
     def found_in(each: Catalogue, key: str, wanted: list[str]) -> dict[str, int]:
-        hashes, items = view.arrays(key, lambda _: index_names(each), each.size_bytes)
+        hashes, items = view.kept(key, lambda: index_names(each), each.size_bytes)
         return find_items(each, hashes, items, wanted)
 
     known = found_in(catalogue, "names", names)
     others = [name for name in names if name not in known]
     if not others or not (theirs := found_in(own, "dataset names", others)):
         return names
-    (matches,) = view.arrays(
-        "matches", lambda _: [catalogue.match(own)], catalogue.size_bytes + own.size_bytes
-    )
+    (matches,) = view.kept("matches", lambda: [catalogue.match(own)], catalogue.size_bytes + own.size_bytes)
     labels = {
         name: catalogue.labels[int(matches[item])] for name, item in theirs.items() if matches[item] >= 0
     }

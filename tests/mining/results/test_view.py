@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mining import MiningError, Patterns
 from mining.core.catalogue import Catalogue
-from mining.results import finder, overlap, view
+from mining.results import external_sort, finder, overlap, streamed, view
 from mining.results.cache import DiskCache
 from mining.results.parameters import selection_from
 from mining.results.selection import Bitmap, Selection, mask_rows, sort_rows
@@ -56,9 +56,14 @@ RULES = random_rules(2500)
 ROWS = list(RULES)
 
 
-@pytest.fixture
-def open_view(tmp_path):
-    return lambda patterns: View(InMemory(patterns), DiskCache(tmp_path, 2**30))
+@pytest.fixture(params=[View, streamed.StreamedView])
+def open_view(request, tmp_path, monkeypatch):
+    for name, value in {"_SEGMENT_BYTES": 9000, "_BLOCK_ROWS": 40, "_FEW_ROWS": 30}.items():
+        monkeypatch.setattr(streamed, name, value)
+    monkeypatch.setattr(external_sort, "_SAMPLE_STEP", 16)
+    return lambda patterns: (request.param if len(patterns) else View)(
+        InMemory(patterns), DiskCache(tmp_path, 2**30)
+    )
 
 
 def listed(opened, query, start=0, stop=None):
@@ -119,7 +124,7 @@ def test_an_empty_result_lists_no_rows(open_view, query):
 @given(st.sets(st.integers(0, 3071)), st.integers(0, 12), st.none() | st.integers(0, 12))
 def test_a_mask_slices_like_a_list_of_its_positions(positions, start, length):
     patterns = result(significant=np.isin(np.arange(3072), list(positions)))
-    mask = Bitmap(*mask_rows(patterns, Selection(among=(("significant", (True,)),))))
+    mask = Bitmap(*mask_rows([patterns], Selection(among=(("significant", (True,)),))))
     wanted = slice(start, None if length is None else start + length)
     assert (len(mask), mask[wanted].tolist()) == (len(positions), sorted(positions)[wanted])
 
@@ -139,6 +144,7 @@ def test_later_sort_keys_break_ties(open_view):
 
 @pytest.mark.parametrize("most", [0, 1, 2, 3, 5])
 def test_max_overlap_thins_the_filtered_and_sorted_rows(open_view, monkeypatch, most):
+    monkeypatch.setattr(streamed, "_SEGMENT_BYTES", 2**20)
     monkeypatch.setattr("mining.results.rows._ITEMS_AT_ONCE", 500)
     rows = sorted((row for row in ROWS if row["count"] > 3), key=lambda row: -row["lift"])
     expected = [rows[position] for position in thinned(list(map(items_of, rows)), most)]
@@ -153,6 +159,7 @@ def test_thinning_follows_its_definition(sets, most):
 
 
 def test_costly_thinning_goes_only_as_far_as_asked_and_is_never_cut_in_silence(open_view, monkeypatch):
+    monkeypatch.setattr(streamed, "_SEGMENT_BYTES", 40_000)
     monkeypatch.setattr(view, "_OVERLAP_STEPS", (1_000, 20_000))
     expected = [ROWS[position] for position in thinned(list(map(items_of, ROWS)), 3)]
     assert listed(open_view(RULES), "max_overlap=3", 0, 5) == (expected[:5], None)

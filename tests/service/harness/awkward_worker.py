@@ -4,16 +4,16 @@ import ctypes
 import sys
 import time
 
-from app.specs.kinds import ItemsetSpec
 from app.store import results
 from worker.__main__ import main
+from worker.runners import search
 
-_run, _encode_blocks = ItemsetSpec.run, results.encode_blocks
+_run, _encode_blocks = search.run, results.encode_blocks
 
 
-def run(spec, data, control, source):
+def run(work):
     results.encode_blocks = _encode_blocks
-    match spec.name.split():
+    match work.spec.name.split():
         case ["hold-gil", seconds]:
             ctypes.PyDLL(None).sleep(int(seconds))
         case ["hold-memory", megabytes, seconds]:
@@ -24,9 +24,9 @@ def run(spec, data, control, source):
             results.encode_blocks = lambda *given: (
                 time.sleep(0.2) or each for each in _encode_blocks(*given)
             )
-    return _run(spec, data, control, source)
+    return _run(work)
 
 
 if __name__ == "__main__":
-    ItemsetSpec.run = run
+    search.run = run
     sys.exit(main(None))

@@ -106,9 +106,9 @@ class Deployment:
         self.api = self.spawn("api", "--port", self.port, **settings)
         self.wait_until("/healthz")
 
-    def start_worker(self, **settings):
+    def start_worker(self, program=(*COMMAND, "worker"), **settings):
         """Returns its main process once it is ready."""
-        self.worker = worker = self.spawn("worker", **settings)
+        self.worker = worker = self.spawn(program=program, **settings)
         until(
             lambda: any(row["pid"] == worker.pid and row["ready"] for row in self.admin.all_of("/v1/workers"))
         )

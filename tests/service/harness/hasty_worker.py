@@ -1,0 +1,13 @@
+"""A real worker that divides and spills small jobs as others do large ones."""
+
+import sys
+
+from mining.itemsets import shifts
+from worker import memory
+from worker.__main__ import main
+from worker.runners import merge, pacing, search
+
+if __name__ == "__main__":
+    pacing.FIRST_SECONDS = pacing.SHORTEST_SECONDS = shifts._ROUND_SECONDS = search._GLANCE_SECONDS = 0
+    pacing.LONGEST_SECONDS, memory._LARGEST_BUFFER_BYTES, merge._FEWEST_RANGE_ROWS = 0.05, 2**21, 20_000
+    sys.exit(main(None))

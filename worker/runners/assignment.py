@@ -1,0 +1,56 @@
+"""What a runner is given for one part."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from sqlalchemy.orm import Session
+
+from app.core.settings import Settings
+from app.specs.base import SourceJob, Spec
+from app.store import claims, workers
+from app.store.claims import Claim
+from app.store.copies import DatasetCopies
+from app.store.database import Database
+from app.store.models import Document, Worker
+from app.store.sources import ancestry, load_source
+from mining.core.control import Control
+from mining.core.transactions import Transactions
+
+Ending = Callable[[Session], object]  # the transaction that ends a claim
+Kept = TypeVar("Kept")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    claim: Claim
+    spec: Spec
+    data: Transactions
+    control: Control
+    database: Database
+    settings: Settings
+    datasets: DatasetCopies
+    memo: dict[str, Any]  # lasts for as long as this process works on parts of this job
+
+    def kept(self, name: str, make: Callable[[], Kept]) -> Kept:
+        if name not in self.memo:
+            self.memo[name] = make()
+        return cast(Kept, self.memo[name])
+
+    def source(self) -> SourceJob | None:
+        return load_source(self.database, self.claim.workspace, self.spec, self.datasets.load)
+
+    def state(self, name: str) -> bytes:
+        with self.database.read() as session:
+            return claims.load_state(session, self.claim.job_id, name)
+
+    @cached_property
+    def fleet(self) -> Sequence[Worker]:
+        with self.database.read() as session:
+            return workers.live_workers(session)
+
+    def publication(self, summary: Document, size_bytes: int, token: str | None = None) -> Ending:
+        summary = summary | ancestry(self.database, self.claim.workspace, self.spec)
+        room = self.settings.max_stored_bytes
+        return lambda session: claims.publish(session, self.claim, summary, size_bytes, room, token)

@@ -1,0 +1,15 @@
+"""When a part of a search stops, and among how many parts it divides what is left."""
+
+FIRST_SECONDS = 1.0  # a job that ends sooner never pays for parts and merging
+SHORTEST_SECONDS = 0.25  # ending a part and claiming the next takes some hundredths
+LONGEST_SECONDS = 5.0  # what a crash may lose, and how long a part keeps other jobs waiting
+_PARTS_A_WORKER = 2  # when dividing; so one is ready for each worker that ends its own
+
+
+def is_hungry(open_parts: int, workers: int) -> bool:
+    """Whether the next worker to end its part would find none waiting."""
+    return workers > 1 and open_parts <= workers
+
+
+def shares_wanted(other_open_parts: int, workers: int) -> int:
+    return max(_PARTS_A_WORKER * workers - other_open_parts, 1) if workers > 1 else 1
