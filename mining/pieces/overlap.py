@@ -12,6 +12,8 @@ from mining.pieces.history import History, tally_of
 from mining.pieces.joining import join_facts
 from mining.pieces.piece import Piece, facts_of
 
+_IS_ALIKE = (pl.col("amount") - pl.col("amount_right")).abs() < 1e-6
+
 
 class Remainder(NamedTuple):
     piece: Piece  # with the file's catalogue
@@ -42,6 +44,8 @@ class Overlap:
         self.rows = np.flatnonzero(self._places >= 0)  # those whose id it has
         self.context = self._context_with()
         self._is_held, self.is_repeat = np.zeros(len(data.rows.items), np.bool_), self._places >= 0
+        self._stays = ~self._is_held  # the entries that the piece needs
+        self._replaced = np.zeros(len(self._stays))  # what the dataset has of an amount that is sent anew
         if cells:
             self._compare(pl.concat(cells))
 
@@ -49,26 +53,30 @@ class Overlap:
         """Find which entries the dataset holds already, and which transactions are sent again.
 
         An order is sent again if one of its two versions lies within the other, amounts included. Otherwise
-        the new lines go on from the old ones, and amounts add up as they do in one file.
+        the new lines go on from the old ones, and amounts add up as they do in one file. But if most of the
+        known orders are sent again, two exports overlap: the others were edited, and take their new amounts.
         """
         new = _cells(self._data.select(self.rows), self.rows).with_columns(
             cell=self._data.rows.cells_of(self.rows)
         )
         whole = old.group_by("row", "key").agg(pl.col("amount").sum())
-        self._is_held[new.join(whole, on=["row", "key"])["cell"].to_numpy()] = True
+        held = new.join(whole, on=["row", "key"])
+        self._is_held[held["cell"].to_numpy()] = True
 
         # An order that spans two files may come again as either part, or whole.
         old = pl.concat([old, whole.with_columns(piece=-1)]).with_columns(size=pl.len().over("row", "piece"))
         pairs = new.with_columns(size=pl.len().over("row")).join(old, on=["row", "key"])
-        alike = pairs.filter((pl.col("amount") - pl.col("amount_right")).abs() < 1e-6).group_by(
-            "row", "piece"
-        )
+        alike = pairs.filter(_IS_ALIKE).group_by("row", "piece")
         is_within = (pl.len() == pl.first("size")) | (
             (pl.len() == pl.first("size_right")) & (pl.first("piece") < 0)
         )
         again: Mask = self._data.rows.lengths == 0
         again[alike.agg(is_within=is_within).filter("is_within")["row"].to_numpy()] = True
         self.is_repeat &= again
+        self._stays = ~(self._is_held & np.repeat(self.is_repeat, self._data.rows.lengths))
+        if 2 * self.is_repeat.sum() > len(self.rows):
+            self._stays[held.filter(_IS_ALIKE)["cell"].to_numpy()] = False
+            self._replaced[held["cell"].to_numpy()] = held["amount_right"].to_numpy()
 
     def remainder(self, count: int) -> Remainder:
         """`count` is how many transactions the dataset has."""
@@ -81,14 +89,14 @@ class Overlap:
                 tally_of(data.rows.lengths, data.context),
                 data.context,
             )
-        stays = ~(self._is_held & np.repeat(self.is_repeat, data.rows.lengths))
+        stays, replaced = self._stays, self._replaced
         lengths, gains = data.rows.sums(stays), data.rows.sums(~self._is_held)
         kept = np.flatnonzero(is_new | (lengths > 0))
         part = Transactions(
             Sets(offsets_of(lengths[kept]), data.rows.items[stays]),
             data.catalogue,
             data.ids_of(kept),
-            data.context.select(kept).with_amounts(data.context, lambda amounts: amounts[stays]),
+            data.context.select(kept).with_amounts(data.context, lambda amounts: (amounts - replaced)[stays]),
         )
         continued, after = kept[~is_new[kept]], self._context_with((kept, facts_of(part))).select(kept)
         lost = tally_of(self._lengths[continued], self.context.select(continued))

@@ -66,6 +66,14 @@ def test_exports_that_overlap_count_their_common_orders_once():
     assert reading.report.appended.model_dump() == {"added": 2, "continued": 1, "repeated": 1}
 
 
+def test_an_order_that_was_edited_between_overlapping_exports_takes_its_new_amounts():
+    lines = [line(number, number // 2, number % 3) for number in range(8)]
+    edited = HEADER + "".join(lines[:7]) + line(7, 3, 1).replace(",128,", ",100,") + line(8, 3, 3)
+    expected = everything(grown(edited, first=NAMED))
+    for again in 1, 2:
+        assert everything(grown(HEADER + "".join(lines), *[edited] * again, first=NAMED)) == expected
+
+
 @pytest.mark.parametrize(
     ("first", "more"),
     [
