@@ -39,7 +39,7 @@ class Settings(BaseSettings):
     parsers: PositiveInt = 2  # large files that one API process reads at once
     parser_memory_bytes: PositiveInt | None = None  # for each; default: they share half of the machine's
 
-    max_upload_bytes: PositiveInt = 2 * 2**30
+    max_upload_bytes: PositiveInt = 8 * 2**30
     max_unpacked_bytes: PositiveInt = Limits.max_unpacked_bytes
     max_label_length: PositiveInt = Limits.max_label_length
     max_items: PositiveInt = Limits.max_items

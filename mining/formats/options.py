@@ -164,7 +164,7 @@ class ReadOptions(BaseModel):
 class Limits:
     """Set above real use. A file past one of them is refused as soon as that shows."""
 
-    max_unpacked_bytes: int = 4 * 2**30
+    max_unpacked_bytes: int = 8 * 2**30
     max_document_bytes: int = 2**30  # workbooks, unpacked, and single JSON documents are read whole
     max_line_bytes: int = 16 * 2**20
     max_lines: int = 200_000_000
