@@ -7,6 +7,7 @@ delta method:
     n var = (1/f - 1) - sum of (1/f_i - 1) + 2 sum over i < j of (lift_ij - 1)
 
 The interval is that of a Poisson count with the same relative variance, which stays sound for rare patterns.
+Repeat customers widen it as they do that of the count.
 """
 
 import math
@@ -22,6 +23,7 @@ from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.effective import poisson_interval
 from mining.kernels.counting import count_itemsets
+from mining.kernels.holders import Holdings
 from mining.kernels.jit import kernel
 
 _SETS_A_TASK = 100_000
@@ -84,27 +86,32 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
     return np.concatenate(control.stage(0.2).spread(sums_in, starts))
 
 
-def _with_interval(lift: Floats, counts: Int64s, lift_of_one: Floats, variance: Floats) -> Lifts:
-    """`lift_of_one` is what a count of 1 gives; `variance` is of log lift."""
+def _with_interval(
+    lift: Floats, counts: Int64s, lift_of_one: Floats, variance: Floats, repeats: Floats
+) -> Lifts:
+    """`lift_of_one` is what a count of 1 gives; `variance` is of log lift, and `repeats` inflate it."""
     # A rule with no exception yet has an estimated variance near 0, however few its cases.
     inflation = np.where(counts > 0, counts * np.maximum(variance, np.minimum(2 / counts**2, 1 / counts)), 1)
-    lower, upper = poisson_interval(counts, inflation)
+    lower, upper = poisson_interval(counts, inflation * repeats)
     one = np.where(np.isnan(lift), lift, lift_of_one)
     return Lifts(lift, lower * one, upper * one)
 
 
 @np.errstate(all="ignore")
-def itemset_lifts(data: Transactions, sets: Sets, counts: Int64s, control: Control) -> Lifts:
-    n = len(data)
+def itemset_lifts(data: Transactions, sets: Sets, held: Holdings, control: Control) -> Lifts:
+    n, counts = len(data), held.counts
     parts = np.add.reduceat((n / data.item_counts - 1)[sets.items], sets.offsets[:-1])
     variance = (n / counts - 1 - parts + 2 * _excess_pair_lifts(data, sets, control)) / n
-    lifts = _with_interval(lift_of(data, sets, counts), counts, lift_of(data, sets, 1), variance)
+    lifts = _with_interval(
+        lift_of(data, sets, counts), counts, lift_of(data, sets, 1), variance, held.inflation
+    )
     alone = np.diff(sets.offsets) == 1  # 1 by definition
     lifts.lower[alone] = lifts.upper[alone] = lifts.value[alone]
     return lifts
 
 
 @np.errstate(all="ignore")
-def rule_lifts(counts: Int64s, left: Int64s, right: Int64s, n: int) -> Lifts:
+def rule_lifts(held: Holdings, left: Int64s, right: Int64s, n: int) -> Lifts:
+    counts = held.counts
     variance = 1 / counts - 1 / left - 1 / right + 2 * counts / (left * right) - np.reciprocal(float(n))
-    return _with_interval(counts * n / (left * right), counts, n / (left * right), variance)
+    return _with_interval(counts * n / (left * right), counts, n / (left * right), variance, held.inflation)

@@ -124,10 +124,10 @@ def _lift_interval(
     new: _Count, data: Transactions, shape: Shape, sets: Sets, control: Control
 ) -> list[pl.Series]:
     if shape is Shape.RULES:
-        both, left, right = (column.to_numpy() for column in new.frame)
-        lifts = rule_lifts(both, left, right, len(data))
+        _, left, right = (column.to_numpy() for column in new.frame)
+        lifts = rule_lifts(new.held, left, right, len(data))
     else:
-        lifts = itemset_lifts(data, sets, new.held.counts, control)
+        lifts = itemset_lifts(data, sets, new.held, control)
     return undefined_as_null(lift_lower=lifts.lower, lift_upper=lifts.upper)
 
 

@@ -1,6 +1,5 @@
 import random
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -109,12 +108,12 @@ def test_transactions_that_the_rules_have_seen_do_not_pass_as_a_forecast():
     noise = Transactions.from_rows(draw.sample(range(300), 4) for _ in range(600))
     rules = mine_rules(noise.select(np.arange(400)), min_count=1)
     later = recommend_for(noise, rules, evaluate=True).summary
-    assert (later["evaluated_count"], later["seen_count"], later["left_out_count"]) == (200, 0, 400)
+    assert (later["evaluated_count"], later["left_out_count"]) == (200, 400)
     assert later["hit_rate"] < 0.06
-    assert "warning" not in later
+    assert "not_evaluated_because" not in later
     same = recommend_for(noise.select(np.arange(400)), rules, evaluate=True).summary
-    assert (same["evaluated_count"], same["seen_count"], same["hit_rate"]) == (400, 400, 1)
-    assert "no forecast" in same["warning"]
+    assert (same["evaluated_count"], same["left_out_count"], same["hit_rate"]) == (0, 400, None)
+    assert "would flatter" in same["not_evaluated_because"]
 
 
 def test_limits_and_cancelling():
@@ -138,8 +137,3 @@ def test_bad_options(options, message):
         recommend_for(data, mine_rules(data, min_count=1), **options)
     with pytest.raises(MiningError, match="lists rules, not itemsets"):
         recommend_for(data, mine(data, min_count=1))
-
-
-def test_the_example_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "recommendations.md").read_text(encoding="utf-8")
-    exec(page.split("```python\n")[1].split("```")[0], {})

@@ -74,12 +74,7 @@ def test_a_job_gives_the_answers_of_the_route_and_leaves_out_what_the_rules_have
         where=["date>=2026-01-01"],
     )
     assert job["summary"]["hit_rate"] == later["summary"]["hit_rate"] > later["summary"]["popular_hit_rate"]
-    assert (
-        job["summary"]["left_out_count"]
-        > later["summary"]["left_out_count"]
-        == job["summary"]["seen_count"]
-        == 0
-    )
+    assert job["summary"]["left_out_count"] > later["summary"]["left_out_count"] == 0
 
     baskets = pl.read_csv(ORDERS).group_by("order_id", maintain_order=True).agg("product").head(20)
     for order, basket in baskets.iter_rows():

@@ -93,14 +93,14 @@ function unlikeReading({ dataset, source }) {
   );
 }
 
-function fairness({ seen_count, left_out_count, evaluated_count, hit_rate, popular_hit_rate }) {
-  if (evaluated_count === 0)
+function fairness({ left_out_count, evaluated_count, hit_rate, popular_hit_rate }) {
+  if (evaluated_count === 0 && left_out_count === 0)
     return notice("info", "No transaction has two items, so none could be hidden for a hit rate.");
-  if (seen_count > 0)
+  if (evaluated_count === 0)
     return notice(
       "warn",
-      h("strong", "This hit rate is too good. "),
-      "The rules were found in the same transactions. For a fair one, evaluate them on later orders, under “Recommend for all” on the rules.",
+      h("strong", "There is no hit rate. "),
+      "The rules were found in the same transactions, which would flatter them. To get one, evaluate them on later orders, under “Recommend for all” on the rules.",
     );
   return (
     hit_rate != null &&

@@ -11,10 +11,9 @@ from mining.findings.recommendations.scoring import Scorer
 from mining.kernels.transposition import rows_at
 from mining.rules.recommend.choice import Choices
 
-_NO_FORECAST = (
-    "The rules were mined from these transactions, or from some that cannot be told apart from them, so "
-    "hit_rate flatters them and is no forecast. "
-    "Evaluate on other transactions, such as those of a later period."
+_ALL_SEEN = (
+    "The rules were mined from these transactions, or from some that cannot be told apart from them, so a "
+    "hit rate would flatter them. Evaluate on other transactions, such as those of a later period."
 )
 
 
@@ -28,13 +27,12 @@ def _hits(scorer: Scorer, baskets: Sets, hidden: Int32s, control: Control) -> in
 def evaluate(
     scorer: Scorer, popular: Int32s, baskets: Sets, seen: Mask, seed: int, control: Control
 ) -> dict[str, Any]:
-    """For a summary. Transactions that the rules have `seen` are left out, unless that would leave none.
+    """For a summary. Transactions that the rules have `seen` are left out.
 
     A hidden item that the rules do not know is a miss, as it would be in use.
     """
     usable = baskets.lengths > 1
-    unseen = usable & ~seen
-    rows = np.flatnonzero(unseen if unseen.any() else usable)
+    rows = np.flatnonzero(usable & ~seen)
     rest = rows_at(baskets, rows, control.stage(0.05))
     cells = rest.offsets[:-1] + np.random.default_rng(seed).integers(rest.lengths)
     hidden = rest.items[cells]
@@ -49,7 +47,6 @@ def evaluate(
         "hit_rate": hits / len(rows) if len(rows) else None,
         "popular_hit_rate": popular_hits / len(rows) if len(rows) else None,
         "evaluated_count": len(rows),
-        "seen_count": int(seen[rows].sum()),
         "left_out_count": int(usable.sum()) - len(rows),
     }
-    return figures | ({"warning": _NO_FORECAST} if figures["seen_count"] else {})
+    return figures | ({"not_evaluated_because": _ALL_SEEN} if usable.any() and not len(rows) else {})

@@ -101,8 +101,18 @@ def test_a_pattern_whose_items_left_the_range_is_gone():
 def test_noise_has_a_high_lift_but_does_not_hold(name):
     result = recount(world(name, 1, year=2026), mine_rules(world(name, 1), min_count=15, max_length=3))
     counts = result.summary["verdict_counts"]
-    assert (result.frame["lift_lower"] > 1).sum() > 10 * max(counts["holds"], 5)
+    assert (result.to_polars()["lift"] > 1.25).sum() > 10 * max(counts["holds"], 5)
     assert counts["holds"] < 0.01 * len(result) < counts["chance"]
+
+
+def test_one_customers_repeats_do_not_make_a_lift_certain():
+    data = Transactions.from_rows([["a", "b"]] * 30 + [["a"], ["b"]] * 30 + [["c"]] * 60)
+    customers = pl.Series("customer", ["regular"] * 30 + list(map(str, range(120))))
+    (alike,), (repeated,) = (
+        recount(each, itemsets=[["a", "b"]]) for each in (data, replace(data, context=Context(customers)))
+    )
+    assert alike["lift"] == repeated["lift"] == 1.25
+    assert repeated["lift_lower"] < 0.5 < 0.9 < alike["lift_lower"]
 
 
 def test_a_staple_is_no_consequent_of_a_real_pair():

@@ -43,5 +43,5 @@ def test_the_nightly_script_over_two_nights_and_a_rerun(python, smith, tmp_path)
     for day in first, second, second:
         python(tmp_path, script, day)
     assert [dataset.transaction_count for dataset in smith.datasets()] == [lines["order_id"].n_unique()]
-    assert smith.latest_job("nightly").summary["seen_count"] == 0
+    assert smith.latest_job("nightly").summary["left_out_count"] == 0
     assert python(tmp_path, fetch) == blocks(NIGHTLY, "text")
