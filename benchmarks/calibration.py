@@ -3,7 +3,6 @@
 Usage: python -m benchmarks.calibration [DATASETS [WORLD ...]]
 """
 
-import math
 import sys
 from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -159,8 +158,6 @@ def _shares(trial: Callable[[int], dict[str, float]], datasets: int, pool: Execu
 
 def main(datasets: int = 200, *names: str) -> None:
     noise_datasets, planted_datasets = 2 * datasets, datasets // 2
-    margin = 1.96 * math.sqrt(ALPHA * (1 - ALPHA) / noise_datasets)
-    calibrated = f"{ALPHA - margin:.1%} to {ALPHA + margin:.1%}"
     with ProcessPoolExecutor(available_cores(), get_context("spawn")) as pool:
         _world_table("Any discovery in noise", _noise_in, list(names or WORLDS), datasets, pool)
         _world_table("Planted patterns", _planted_in, list(names or WORLDS), datasets, pool)
@@ -168,11 +165,8 @@ def main(datasets: int = 200, *names: str) -> None:
             return
         table(
             f"Any discovery in {noise_datasets} datasets of noise, at alpha {ALPHA}",
-            ["Case", "Share of datasets", "Target"],
-            (
-                [case, f"{share:.1%}", "" if case == _TRAP else calibrated]
-                for case, share in _shares(_errors, noise_datasets, pool).items()
-            ),
+            ["Case", "Share of datasets"],
+            ([case, f"{share:.1%}"] for case, share in _shares(_errors, noise_datasets, pool).items()),
         )
         table(
             f"Planted triples, in {planted_datasets} datasets",

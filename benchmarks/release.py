@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 from typing import Any, Self
 
 from tests.service.harness import Deployment
@@ -18,15 +19,17 @@ def has_release() -> bool:
     return subprocess.run(["git", "cat-file", "-e", _COMMIT], cwd=ROOT, capture_output=True).returncode == 0
 
 
+def unpack_release(folder: Path) -> None:
+    archive = subprocess.run(["git", "archive", _COMMIT], cwd=ROOT, capture_output=True, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+
+
 class Release(Deployment):
     """Its code comes from the repository's history, and its libraries are today's."""
 
     def start(self, separately: bool = False) -> Self:
-        archive = subprocess.run(
-            ["git", "archive", _COMMIT], cwd=ROOT, capture_output=True, check=True
-        ).stdout
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(self.folder / "code", filter="data")
+        unpack_release(self.folder / "code")
         self.api = self.spawn("serve", "--port", self.port, program=_COMMAND)
         self.wait_until("/readyz")
         return self

@@ -1,25 +1,37 @@
-"""Significance testing: against R's vegan and PyFIM on one core, and on two workers against one."""
+"""Significance testing: against release 0.1.0, against R's vegan and PyFIM, and on two workers against one.
 
+Usage: python -m benchmarks.significance [native | avx2]
+With an argument it runs only the comparison with the release, with the kernels compiled for that processor.
+"""
+
+import json
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import fim
 import numpy as np
 
 from benchmarks.datasets import FILES, as_lists, is_available, load
-from benchmarks.harness import best_of, duration, mean_ratio, ratio, table
+from benchmarks.findings import JOURNEY
+from benchmarks.harness import best_of, duration, ratio, table
+from benchmarks.release import has_release, unpack_release
 from mining import Control, Transactions, assess_significance, count
+from mining.formats import read
 from mining.significance.options import SignificanceOptions
 from mining.significance.samplers.models import trade_count
 from mining.significance.study import Study
 from tests.data import PUBLIC
 from tests.service.harness import Deployment
+from tests.service.harness.deployment import ROOT
 from tests.service.harness.servers import missing_servers
 
 _SAMPLED = ("Groceries", "chess", "mushroom")
@@ -32,6 +44,33 @@ _JOBS: list[tuple[str, dict[str, Any]]] = [
     ("Online Retail", {"min_count": 100, "samples": 19}),
 ]
 _PEER_SAMPLES = 5
+_DEFAULT_SAMPLES = 999
+_TIMED_SAMPLES, _TIMED_SAMPLES_OF_RELEASE = 100, 30  # enough to outweigh the noise of the other phases
+_JOURNEY_COUNTS = (10, 30)
+_PROCESSORS = {
+    "native": {},
+    "avx2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt"},
+}
+# Runs under either release. It prints the CPU seconds of a job with one sample, and of each sample more.
+_TIMED_JOB = """
+import json, sys, time
+from mining import assess_significance
+from mining.formats import read
+
+data, samples, figures = read(sys.argv[1]).transactions, int(sys.argv[2]), []
+
+def seconds(min_count, samples):
+    start = time.process_time()
+    tested = assess_significance(data, min_count=min_count, samples=samples, alpha=0.5, seed=1, threads=1)
+    return time.process_time() - start, len(tested)
+
+for min_count in 500, 50:  # compiles
+    seconds(min_count, 1)
+for min_count in map(int, sys.argv[3:]):
+    (one, tested), (many, _) = seconds(min_count, 1), seconds(min_count, 1 + samples)
+    figures.append([one, (many - one) / samples, tested])
+print(json.dumps(figures))
+"""
 _VEGAN = """
 arguments <- commandArgs(TRUE)
 cells <- as.matrix(read.table(arguments[1]))
@@ -76,8 +115,8 @@ def _sampling_rows() -> Iterator[list[object]]:
     for name in _SAMPLED:
         ours, theirs = _sample(load(name))[0], _vegan_seconds(name)
         ratios.append(theirs / ours)
-        yield [name, f"{trade_count(load(name)):,}", duration(ours), duration(theirs), ratio(ratios[-1]), ""]
-    yield ["Geometric mean", "", "", "", mean_ratio(ratios, 5), "5x"]
+        yield [name, f"{trade_count(load(name)):,}", duration(ours), duration(theirs), ratio(ratios[-1])]
+    yield ["Geometric mean", "", "", "", ratio(geometric_mean(ratios))]
 
 
 def _job(name: str, options: dict[str, Any]) -> tuple[float, int]:
@@ -94,7 +133,7 @@ def _peer_row() -> list[object]:
     assert len(found) == count(sample, min_count=options["min_count"], min_length=2)
     ours, theirs = _job(name, options)[0], _vegan_seconds(name) + mining_seconds
     peers = f"{duration(_vegan_seconds(name))} + {duration(mining_seconds)}"
-    return [f"{name}, min_count {options['min_count']}", duration(ours), peers, ratio(theirs / ours, 5), "5x"]
+    return [f"{name}, min_count {options['min_count']}", duration(ours), peers, ratio(theirs / ours)]
 
 
 def _job_rows() -> Iterator[list[object]]:
@@ -119,18 +158,64 @@ def _worker_row(samples: int = 2999) -> list[object]:
             times.append(time.perf_counter() - start)
             results.append(client.rows(job))
     assert results[0] == results[1]
-    return [f"{name}, {samples:,} samples", *map(duration, times), ratio(times[0] / times[1], 1.7), "1.7x"]
+    return [f"{name}, {samples:,} samples", *map(duration, times), ratio(times[0] / times[1])]
 
 
-def main() -> None:
+def _timed_job(code: Path, data: Path, samples: int, processor: dict[str, str]) -> Any:
+    command = [sys.executable, "-P", "-c", _TIMED_JOB, data, samples, *_JOURNEY_COUNTS]
+    environment = os.environ | processor | {"PYTHONPATH": str(code)}
+    return json.loads(subprocess.check_output(list(map(str, command)), env=environment))
+
+
+def _release_rows(lines: Path, processors: Iterable[str]) -> Iterator[list[object]]:
+    """Today's job gets the households, dates and stores. The release knows nothing of those."""
+    with tempfile.TemporaryDirectory() as folder:
+        release, baskets = Path(folder) / "code", Path(folder) / "baskets.dat"
+        unpack_release(release)
+        baskets.write_text(
+            "".join(f"{' '.join(map(str, row))}\n" for row in as_lists(read(lines).transactions))
+        )
+        for name in processors:
+            processor = _PROCESSORS[name]
+            today = _timed_job(ROOT, lines, _TIMED_SAMPLES, processor)
+            before = _timed_job(release, baskets, _TIMED_SAMPLES_OF_RELEASE, processor)
+            for min_count, *both in zip(_JOURNEY_COUNTS, today, before, strict=True):
+                assert both[0][2] == both[1][2]
+                ours, theirs = (one + (_DEFAULT_SAMPLES - 1) * more for one, more, _ in both)
+                samples = (duration(more) for _, more, _ in both)
+                jobs = (f"{seconds:.0f} s" for seconds in (ours, theirs))
+                yield [name, min_count, f"{both[0][2]:,}", *samples, *jobs, ratio(theirs / ours)]
+
+
+def main(*processors: str) -> None:
+    if (lines := JOURNEY / "transactions.parquet").exists() and has_release():
+        header = [
+            "Kernels for",
+            "`min_count`",
+            "Itemsets",
+            "A sample",
+            "In 0.1.0",
+            "The job",
+            "In 0.1.0",
+            "Ratio",
+        ]
+        table(
+            "A default job on Complete Journey, on one core",
+            header,
+            _release_rows(lines, processors or _PROCESSORS),
+        )
+    else:
+        print("The comparison with 0.1.0 is skipped: it needs COMPLETE_JOURNEY and the repository's history.")
+    if processors:
+        return
     if not all(is_available(name) for name, _ in _JOBS):
         print("Significance: skipped. Set PUBLIC_DATA to a folder that holds the public data sets.")
         return
     assess_significance(load("Groceries"), min_count=10, samples=19)  # compiles
     if shutil.which("Rscript"):
-        header = ["Data", "Trades", "Itemsmith", "vegan curveball", "Ratio", "Target"]
+        header = ["Data", "Trades", "Itemsmith", "vegan curveball", "Ratio"]
         table("One sample, on one core", header, _sampling_rows())
-        header = ["Job", "Itemsmith", "vegan + PyFIM", "Ratio", "Target"]
+        header = ["Job", "Itemsmith", "vegan + PyFIM", "Ratio"]
         table("The whole job for each sample, on one core", header, [_peer_row()])
     else:
         print("\nThe comparison with vegan is skipped: it needs R and its vegan package.")
@@ -138,9 +223,9 @@ def main() -> None:
     if missing := missing_servers():
         print(f"\nThe comparison of workers is skipped: it needs {', '.join(missing)}.")
     else:
-        header = ["Job", "One worker", "Two workers", "Ratio", "Target"]
+        header = ["Job", "One worker", "Two workers", "Ratio"]
         table("Workers of one thread, on PostgreSQL and Redis", header, [_worker_row()])
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

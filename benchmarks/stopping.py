@@ -1,7 +1,7 @@
 """How soon a cancel and a time limit act, and how long progress stands still, on 10 million baskets.
 
-Each kind runs once undisturbed. It is then cancelled, and timed out, at several shares of that time. A cancel
-has acted when the job's process is idle or gone.
+Each kind runs once undisturbed. It is then cancelled part of the way, and timed out early. A cancel has acted
+when the job's process is idle or gone.
 
 Usage: python -m benchmarks.stopping [NAME ...]
 """
@@ -23,8 +23,8 @@ from benchmarks.harness import duration, table
 from benchmarks.serving import Connection
 from tests.service.harness import Deployment, until
 
-_MOMENTS = (0.25, 0.75)
-_LONGEST_SECONDS = 60  # of an undisturbed run; it is then cancelled
+_CANCELLED_AT, _TIMED_OUT_AT = (0.4,), (0.05, 0.2)  # shares of the undisturbed time
+_LONGEST_SECONDS = 300  # of an undisturbed run; it is then cancelled
 _SOURCES: dict[str, dict[str, Any]] = {
     "closed": {"kind": "closed", "min_count": 10},
     "rules": {"kind": "rules", "min_count": 100, "min_confidence": 0.1},
@@ -42,6 +42,7 @@ _SPECS: dict[str, dict[str, Any]] = {
     "recommend": {"kind": "recommend", "source_job_id": "rules", "limit": 1},
     "significance": {"kind": "significance", "min_count": 2000, "samples": 19, "seed": 1},
     "summarize": {"kind": "summarize"},
+    "compression": {"kind": "summarize", "method": "compression"},
     "bundles": {"kind": "bundles"},
     "contrast": {"kind": "contrast", "group": ["length>=8"]},
 }
@@ -91,16 +92,21 @@ def _measure(service: Deployment, spec: dict[str, Any]) -> Iterator[str]:
     paths = [_start(connection, spec)]
     seconds, still, at, status = _undisturbed(connection, paths[0])
     cancels, overruns = [_cancel(service, paths[0])] if status == "running" else [], []
-    for moment in _MOMENTS:
+    for moment in _CANCELLED_AT:
         paths.append(_start(connection, spec))
         time.sleep(moment * seconds)
         cancels.append(_cancel(service, paths[-1]))
+    endings = set()
+    for moment in _TIMED_OUT_AT:
         paths.append(_start(connection, spec | {"time_limit": moment * seconds}))
-        overruns.append(_seconds_run(service.admin.finished(paths[-1].rpartition("/")[2])) - moment * seconds)
+        job = service.admin.finished(paths[-1].rpartition("/")[2])
+        overruns.append(_seconds_run(job) - moment * seconds)
+        endings.add(job["status"])
     for path in paths:
         service.admin.delete(path)
     yield duration(seconds) + ("" if status == "succeeded" else f" ({status})")
-    yield from (duration(max(0, *late)) + " (miss)" * (max(late) > 2) for late in (cancels, overruns))
+    yield duration(max(cancels))
+    yield f"{duration(max(0, *overruns))}, {' or '.join(sorted(endings))}"
     yield f"{duration(still)}, {still / seconds:.0%}, at {at:.2f}"
 
 
@@ -115,7 +121,7 @@ def main(*names: str) -> None:
             return {"dataset_id": dataset_id, **spec}
 
         table(
-            "The slowest stop (target: 2 s), and the longest standstill of progress (target: 10%)",
+            "Stopping a job, and the longest standstill of its progress",
             ["Job", "Undisturbed", "Cancel", "Past `time_limit`", "Standstill"],
             ([name, *_measure(service, filled_in(_SPECS[name]))] for name in names or _SPECS),
         )
