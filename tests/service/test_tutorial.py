@@ -1,5 +1,6 @@
 """The pages' own code runs, and prints what the pages say it does."""
 
+import json
 import os
 import re
 import shutil
@@ -10,10 +11,17 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+import mining
+from mining.formats import ReadOptions, read
 from tests.service.harness.client import PATIENCE
 
 ROOT = Path(__file__).parents[2]
 BASH = ["bash", "-eu", "-o", "pipefail"]
+RELEASED_EXAMPLES = (ROOT / "tests/service/released/0.1.0.examples.md").read_text(encoding="utf-8")
+PAGES_WITH_EXAMPLES = [
+    *("bounds", "bundles", "context", "contrast", "evidence", "library", "lookup", "patterns"),
+    *("recommendations", "recount", "rules", "significance", "summaries"),
+]
 
 
 def blocks(text, language):
@@ -57,25 +65,47 @@ def test_the_tutorial_of_0_1_0_still_runs(embedded, embedded_client, tmp_path, l
     assert openpyxl.load_workbook(tmp_path / "bundles.xlsx").active.max_row > 5
 
 
-def test_the_readme_example(embedded, embedded_client):
-    text = (ROOT / "README.md").read_text(encoding="utf-8")
+def readme_example(text, service, client):
+    """What it prints."""
     done = subprocess.run(
-        ["bash", "-eu", "-c", blocks(text, "sh").replace("http://127.0.0.1:8000", embedded.url)],
+        ["bash", "-eu", "-c", blocks(text, "sh").replace("http://127.0.0.1:8000", service.url)],
         cwd=ROOT,
-        env=os.environ | {"KEY": embedded_client.key, "no_proxy": "127.0.0.1"},
+        env=os.environ | {"KEY": client.key, "no_proxy": "127.0.0.1"},
         capture_output=True,
         text=True,
         timeout=PATIENCE,
     )
     assert done.stderr == ""
-    assert done.stdout == blocks(text, "text")
+    return done.stdout
 
 
-@pytest.mark.parametrize(
-    "name", ["bundles.md", "context.md", "contrast.md", "lookup.md", "patterns.md", "recount.md", "rules.md"]
-)
+def test_the_readme_example(embedded, embedded_client):
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert readme_example(text, embedded, embedded_client) == blocks(text, "text")
+
+
+def test_the_readme_example_of_0_1_0_still_runs(embedded, embedded_client):
+    (row,) = json.loads(readme_example(RELEASED_EXAMPLES, embedded, embedded_client))["data"]
+    assert row == {"items": ["parmesan", "spaghetti", "tomato sauce"], "count": 148, "support": 148 / 3000}
+
+
+@pytest.mark.parametrize("name", ["input-files", "patterns", "rules", "significance", "summaries"])
+def test_the_library_examples_of_0_1_0_still_run(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    example = blocks(RELEASED_EXAMPLES.split(f"## docs/{name}.md")[1].split("\n## ")[0], "python")
+    # These pages leave it to the reader to bring the data.
+    earlier, later = (
+        read("app/sample/orders.csv", ReadOptions(where=[half])).transactions
+        for half in ("date<2026-01-01", "date>=2026-01-01")
+    )
+    names = {"data": later, "earlier": earlier, "later": later, "mine": mining.mine}
+    exec(example, names)
+    assert {"report", "patterns", "rules", "result", "bounds"} & set(names)
+
+
+@pytest.mark.parametrize("name", PAGES_WITH_EXAMPLES)
 def test_the_library_examples(name, monkeypatch):
     monkeypatch.chdir(ROOT)
-    example = blocks(page(name), "python")
+    example = blocks(page(f"{name}.md"), "python")
     assert "assert " in example
     exec(example, {})
