@@ -17,7 +17,7 @@ from mining.core.control import Control
 from mining.kernels.deviance import deviance
 from mining.kernels.holders import Holdings
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import I32, I64, Pointer, operation, pointer
+from mining.kernels.machine import I32, I64, Pointer, operation, pointer, prefetch, wide
 from mining.significance.model import LANES, Model
 
 # Scores keep 33 bits, so that equal ones tie whatever the order of their items or the machine's logarithm.
@@ -26,6 +26,8 @@ _FIT_ERROR = 1e-6  # a count this close to the expected one, relatively, is the 
 _SMALLEST = 1e-290  # the expected count of a very long itemset underflows, and its score must stay finite
 _FEWEST_CUSTOMERS = 10
 _SETS_A_BATCH = 1 << 17
+_AHEAD = 2  # how many sets early their lines are asked into the cache
+_A_CACHE_LINE = 16  # narrow numbers
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -81,7 +83,16 @@ def _products_over(element: Any, stored: Any) -> Any:
             sums = list(map(builder.fadd, sums[: len(sums) // 2], sums[len(sums) // 2 :]))
         return sums[0]
 
-    return sum_of_products
+    @inline
+    def unrolled(table: Pointer, width: int, lines: Pointer, count: int) -> float:
+        """Most sets are pairs or triples, and a constant count spares them the inner loop."""
+        if count == 3:
+            return float(sum_of_products(table, width, lines, wide(3)))
+        if count == 4:
+            return float(sum_of_products(table, width, lines, wide(4)))
+        return float(sum_of_products(table, width, lines, count))
+
+    return unrolled
 
 
 _sum_of_products = _products_over(types.float64, ir.DoubleType())
@@ -121,9 +132,14 @@ def _score_sets(
                 place = _place_of_group(firsts, line_of[item])
                 lines[place] += bit_of[item]
             used += place == used
+        length = offsets[number + 1] - offsets[number]
+        if len(model.stratum_lines) and number + _AHEAD < len(counts):
+            for cell in range(offsets[number + _AHEAD], offsets[number + _AHEAD + 1]):
+                start = pointer(model.stratum_lines, 0)[items[cell]] * model.by_place.shape[1]
+                for column in range(0, model.by_place.shape[1], _A_CACHE_LINE):
+                    prefetch(pointer(model.by_place, start + column))
         expected = _sum_of_products(table, width, lines, used)
         if len(model.stratum_lines):
-            length = offsets[number + 1] - offsets[number]
             for position in range(length):
                 lines[position + 1] = pointer(model.stratum_lines, 0)[items[offsets[number] + position]]
             for strata in model.by_place, model.by_period:

@@ -24,7 +24,8 @@ from mining.kernels.vectors import CELLS, copy_cells, fill_cells
 from mining.significance.samplers.rng import below
 
 _ROWS_A_BLOCK = 64
-_STAYS = 0.05  # the chance that a walk may leave the cell that is hardest to move where it was
+# The chance that a walk leaves in place the cell that is hardest to move. Two walks lead to each sample.
+_STAYS = 0.1
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 30
 _CELLS_A_BATCH = 1 << 21
 
