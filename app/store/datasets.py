@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import bindparam, delete, func, insert, select, tuple_, update
+from sqlalchemy import bindparam, delete, func, insert, literal, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from app.core.caches import cached_within
@@ -67,11 +67,17 @@ def add_dataset(
     session.add(dataset)
     session.flush()
     if old_id:
-        shared = [
-            {"dataset_id": dataset.id, "position": position, "origin_id": origin}
-            for position, origin in enumerate(_listed(session, old_id)[0])
-        ]
-        session.execute(insert(SharedPiece), shared)
+        if not session.scalar(_EXISTS, {"id": old_id}):
+            raise _deleted(old_id)
+        older = select(literal(dataset.id), SharedPiece.position, SharedPiece.origin_id).where(
+            SharedPiece.dataset_id == old_id
+        )
+        last = select(literal(dataset.id), func.count(), literal(old_id)).where(
+            SharedPiece.dataset_id == old_id
+        )
+        session.execute(
+            insert(SharedPiece).from_select(["dataset_id", "position", "origin_id"], older.union_all(last))
+        )
     for block in blocks:
         session.execute(insert(DatasetBlock), {"dataset_id": dataset.id, **block._asdict()})
 

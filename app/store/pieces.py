@@ -36,7 +36,7 @@ COLUMNS, TALLY, STEMS = "columns", "tally", "stems"
 _HASHES_HEADER = b"ISH\x01"  # then little-endian numbers of 64 bits, which would not compress
 _SUMMED_EVERY = 16  # pieces; part of the format
 _FILE_BLOCK_BYTES = 4 * 2**20
-_LARGE_BLOCKS_AT_ONCE, _SMALL_BLOCKS_AT_ONCE = 8, 256
+_LARGE_BLOCKS_AT_ONCE, _SMALL_BLOCKS_AT_ONCE = 8, 128  # and one more small one for each piece
 _THREADS = 2
 
 
@@ -176,11 +176,9 @@ class StoredPieces:
             stored, ends = _hashes(page), np.cumsum([len(data) // 8 for _, _, data in page])
             places = np.flatnonzero(sieve.take((stored >> 64 - bits).view(np.int64)))
             places = places[np.isin(stored[places], hashes)]
-            for (origin, position, _), own in zip(
-                page, np.split(places, places.searchsorted(ends)), strict=False
-            ):
-                if len(own):
-                    yield origin, position, stored[own]
+            numbers, firsts = np.unique(ends.searchsorted(places, "right"), return_index=True)
+            for number, found in zip(numbers, np.split(stored[places], firsts[1:]), strict=False):
+                yield page[number][0], page[number][1], found
 
     @cached_property
     def _stored_columns(self) -> bytes | None:
@@ -216,7 +214,8 @@ class StoredPieces:
         return Piece.first(data, position * BLOCK_ROWS)
 
     def _pages(self, section: str, origins: list[str]) -> Iterator[Found]:
-        limit = _LARGE_BLOCKS_AT_ONCE if section in (TRANSACTIONS, ITEM_TABLE) else _SMALL_BLOCKS_AT_ONCE
+        is_large = section in (TRANSACTIONS, ITEM_TABLE)
+        limit = _LARGE_BLOCKS_AT_ONCE if is_large else _SMALL_BLOCKS_AT_ONCE + len(origins)
         wanted = Wanted(section, origins, ("", 0), limit)
         while origins and (page := self._fetch(wanted)):
             yield page
