@@ -124,11 +124,7 @@ class Reader:
                     raise
             is_open = self._may_ask and container and not container.implied
             for fault in assembly.attempt.faults() if assembly and assembly.attempt and is_open else ():
-                if fault.parameter in self._may_ask and getattr(options, fault.parameter) in (
-                    None,
-                    [],
-                    "auto",
-                ):
+                if fault.parameter in self._may_ask - options.model_dump(exclude_defaults=True).keys():
                     doubts.ask(fault.parameter, fault.detail, fault.choices, fault.taken)
             if container and doubts.questions:
                 trials.keep(container, request)

@@ -102,7 +102,7 @@ def _draft(container: Container, head: Head, request: Request, doubts: Doubts) -
     items = make_items(
         mentions.names, mentions.attributes, shown_as, are_codes, options, request.limits, doubts
     )
-    transaction_of_row, count, ids = Keys(ledger, head, plan, options, doubts).number()
+    transaction_of_row, count, ids = Keys(head, plan, options, doubts).number(ledger)
     entries = Entries(taken(transaction_of_row, mentions.rows), mentions.names.codes, items.numbers)
     sets = entries.sets(count, len(items.catalogue))
     attempt = Attempt(
@@ -110,6 +110,7 @@ def _draft(container: Container, head: Head, request: Request, doubts: Doubts) -
         replace(plan, keys=[]) if ids is None else plan,
         Transactions(sets, items.catalogue, ids),
         container.delimiter,
+        is_guessed=options.layout == "auto" and not options.item_column,
         line_count=int(np.count_nonzero(ledger.kept)),
         without_id=sum(reason.count for reason in ledger.reasons if reason.reason == NO_ID),
         without_item=itemless,
@@ -189,16 +190,16 @@ def _lines(
     numbers = list({column.number for column in whole if column})
     beside = sorted({*roles.columns, *(column.number for column in dividers(head, plan))})
     grid = scan(container, head, plan, numbers, beside, clean_all(options.missing), request.limits)
-    ledger = Ledger.open(grid, is_table=plan.layout != "baskets")
-    ledger = Keys(ledger, head, plan, options, doubts).without_gaps()
-    ledger = Keys(ledger, head, plan, options, doubts).with_whole_orders(
+    keys = Keys(head, plan, options, doubts)
+    ledger = keys.with_whole_orders(
+        keys.without_gaps(Ledger.open(grid, is_table=plan.layout != "baskets")),
         {each.column.number for each in roles.of("customer", "date", "segment", "currency")},
         {each.column.number for each in conditions} - {c.number for c in (*plan.items, *plan.rivals)},
     )
     grid = ledger.grid
-    ledger = apply_conditions(conditions, grid.columns, ledger, options, doubts)
-    ledger = without_returns(grid, plan, ledger, options, doubts)
-    plan = settle_item_column(grid, plan, ledger, options, doubts)
+    ledger = apply_conditions(conditions, ledger, options, doubts)
+    ledger = without_returns(plan, ledger, options, doubts)
+    plan = settle_item_column(plan, ledger, options, doubts)
     mentions = find_mentions(Sheet(grid, head, options, doubts), plan, ledger.kept, dict(request.edges))
     blanks = 0
     if plan.layout in ("baskets", "long") and not isinstance(mentions.rows, slice):

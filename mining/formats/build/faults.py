@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from mining.core.transactions import Transactions
+from mining.formats.build.keys import WHERE_THEY_BELONG
 from mining.formats.detect.head import Head, heads_data
 from mining.formats.detect.layouts import (
     MANY_VALUES,
@@ -24,8 +25,8 @@ from mining.formats.detect.layouts import (
     is_id,
     item_series,
 )
-from mining.formats.detect.plan import Plan
-from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark
+from mining.formats.detect.plan import WHICH_ITEMS, WHICH_KEYS, Plan
+from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark, repeats_within
 from mining.formats.detect.roles import context_role
 from mining.formats.doubts import listed, quoted
 from mining.formats.options import Layout
@@ -34,10 +35,10 @@ from mining.formats.values.names import names_a_code
 
 _MOST_LOST = 0.05
 _FEW_ROWS = 4  # fewer lines, typed by hand, are taken as they stand
+_FEW_ORDERS = 10  # so few may each be of one item
 _ENOUGH_ROWS = 20
 _FEW_VALUES = 5
 _NARROW = 4  # columns
-_WHICH_ITEMS = "Which column holds the items?"
 _DEBRIS = r"""^[\[({][^\])}]*$|^[^\[({]*[\])}]$|^[\[({]*u?['"].*['"][\])}]*$"""
 
 
@@ -55,6 +56,7 @@ class Attempt:
     plan: Plan
     data: Transactions
     delimiter: str | None
+    is_guessed: bool  # the layout
     line_count: int  # that gave items
     without_id: int  # lines that were lost
     without_item: int
@@ -94,35 +96,42 @@ class Attempt:
         spare = [c for c in head.columns if c.counts and c not in (item, *plan.keys, plan.quantity)]
         spare = [c for c in spare if not (c.fractions or c.dates or c.marks or context_role(c.name))]
         others = [head.name_of(column) for column in sorted(spare, key=lambda column: column.absent)]
+
+        def of_keys(weight: float, why: str, others: list[str]) -> Fault:
+            own, detail = head.name_of(*plan.keys), f"{why} {WHICH_KEYS}"
+            return Fault(weight, "transaction_column" if others else None, detail, [own, *others], own)
+
+        def of_items(weight: float, why: str, is_asked: object) -> Fault:
+            own, detail = head.name_of(item), f"{why} {WHICH_ITEMS}"
+            return Fault(weight, "item_column" if is_asked else None, detail, [own, *others], own)
+
         if (lost := self.without_id) > max(_MOST_LOST * lines, 1):
             why = f"{lost:,} of {lines:,} lines have nothing in {quoted(key.name)}."
             if others and key.role != "transaction":
-                own = head.name_of(*plan.keys)
-                detail = f"{why} Which column names a transaction?"
-                yield Fault(lost / lines, "transaction_column", detail, [own, *others], own)
+                yield of_keys(lost / lines, why, others)
             else:
-                detail = f"{why} Are they left out, or do they belong to the transaction above?"
-                yield Fault(lost / lines, "fill_down", detail, ["false", "true"], "false")
+                yield Fault(
+                    lost / lines, "fill_down", f"{why} {WHERE_THEY_BELONG}", ["false", "true"], "false"
+                )
         if (lost := self.without_item) > max(_MOST_LOST * lines, 1):
-            detail = f"{lost:,} of {lines:,} lines have nothing in {quoted(item.name)}. {_WHICH_ITEMS}"
-            own = head.name_of(item)
-            yield Fault(lost / lines, "item_column" if others else None, detail, [own, *others], own)
+            yield of_items(
+                lost / lines, f"{lost:,} of {lines:,} lines have nothing in {quoted(item.name)}.", others
+            )
         if len(plan.keys) == 1 and not plan.separator and len(self.data) == self.line_count >= _FEW_ROWS:
-            yield Fault(0.5)  # no two items meet
+            why = (
+                f"No two lines share a value of {quoted(key.name)}, so each transaction would hold one item."
+            )
+            rest = [head.name_of(c) for c in head.columns if c not in (key, item)]
+            rest = rest if self.line_count >= max(_FEW_ORDERS, NEARLY_ALL * lines) else []
+            yield self._layout(0.5, why, "table") if rest and self.is_guessed else of_keys(0.5, why, rest)
         are_sets = len(self.data.rows.items) >= max(0.98 * self.line_count, 2 * len(self.data))
-        if (
-            key.role is None
-            and not key.in_runs
-            and not (key.coded and (are_sets or len(head.columns) <= _NARROW))
-        ):
+        if not (key.role or key.in_runs or (key.coded and (are_sets or len(head.columns) <= _NARROW))):
             yield Fault(1)  # nothing speaks for this key
         is_dull = len(item.counts) <= _FEW_VALUES and len(head.rows) >= _ENOUGH_ROWS
         are_flags = item.marks or (item.digits and not names_a_code(item.name))
         if are_flags or (item.role is None and is_dull) or context_role(item.name):
-            detail = f"The items in {quoted(item.name)} are flags or small numbers. {_WHICH_ITEMS}"
-            own = head.name_of(item)
             is_asked = are_flags and any(not column.digits for column in spare)
-            yield Fault(1, "item_column" if is_asked else None, detail, [own, *others], own)
+            yield of_items(1, f"The items in {quoted(item.name)} are flags or small numbers.", is_asked)
 
     def _names_columns(self, column: Profile) -> bool:
         """As where a line lists its items, and then has them again as flags."""
@@ -180,23 +189,30 @@ class Attempt:
                 is_repeated = sum(row.count(flag) > 1 for row in rows) > len(rows) / 5
                 if (is_repeated and not is_padding) or (among_words and not is_repeated and flag.isdigit()):
                     yield self._layout(
-                        2, f"One of the commonest items would be {quoted(flag)}.", "one_hot", "table", "long"
+                        2, f"One of the commonest items would be {quoted(flag)}.", "one_hot", "long", "table"
                     )
                     break
-        is_even = all(column.absent <= 1 - NEARLY_ALL or column.marks or column.digits for column in columns)
+        is_even = all(map(_is_full, columns))
         homes = Counter(text for column in columns for text in column.counts)
-        have_own = len(rows) >= _ENOUGH_ROWS and any(
-            len(column.counts) > 1 and all(homes[text] == 1 for text in column.counts) for column in columns
+        are_enough = len(rows) >= (2 * _FEW_ROWS if columns[0].grouped else _ENOUGH_ROWS)
+        have_own = any(len(c.counts) > 1 and all(homes[text] == 1 for text in c.counts) for c in columns)
+        differ = len(set(map(_kind, columns))) > 1 or (
+            are_enough and (have_own or repeats_within(rows) > 0.3)
         )
-        differ = have_own or len(set(map(_kind, columns))) > 1
         if is_even and differ and len(set(map(len, rows))) <= 2 and not _rise(columns):
-            yield self._layout(2, "The columns hold values of different kinds.", "long", "table")
+            yield self._layout(2, "Each column seems to hold its own kind of value.", "long", "table")
         everywhere = labels.filter(pl.Series(counts == len(self.data))).to_list()
         if self.delimiter != " " and len(rows) >= _ENOUGH_ROWS and len(everywhere) < min(3, len(labels) / 2):
             ends = Counter(cell for row in rows for cell in {*row[columns[0].number :][:1], *row[-1:]})
             for label in (label for label in everywhere if ends[label] == len(rows)):
                 detail = f"{quoted(label)} is on every line. Does it mean no item, or is it one?"
                 yield Fault(0.1, "missing", detail, [label, ""])
+
+
+def _is_full(column: Profile) -> bool:
+    """Among flags, digits and letters, a no is a value. Among labels it is padding."""
+    are_letters = sum(len(cell) == 1 for cell in column.cells) >= NEARLY_ALL * len(column.cells)
+    return column.absent <= 1 - NEARLY_ALL or column.marks or column.digits or are_letters
 
 
 def _kind(column: Profile) -> str:

@@ -1,7 +1,7 @@
 """Which transaction each line belongs to, and the doubts about that which only the whole file can raise."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from mining.core.arrays import Int32s, Mask, numbers_of
 from mining.formats.build.facts import one_each
 from mining.formats.build.ledger import Ledger
 from mining.formats.detect.head import Head
-from mining.formats.detect.layouts import ask_layout
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import LIST, Profile
 from mining.formats.detect.roles import guess_role
@@ -24,9 +23,9 @@ from mining.formats.values.codes import Rows, number_distinct, rises, rows_where
 from mining.formats.values.numbers import is_unknown
 
 NAMELESS = r"^line \d+$"  # the id of a transaction whose line has none
+WHERE_THEY_BELONG = "Do they belong to the transaction above, or should they be left out?"
 NO_ID = "The line has no transaction id."
 
-_FEW_LINES = 10  # so few may each be an order of one item
 _TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
 
 
@@ -36,150 +35,123 @@ class Numbering(NamedTuple):
     ids: pl.Series | None  # None if no column names the transactions after all
 
 
+@dataclass(frozen=True)
 class Keys:
-    def __init__(self, ledger: Ledger, head: Head, plan: Plan, options: ReadOptions, doubts: Doubts) -> None:
-        self._grid, self._head, self._plan, self._ledger, self._doubts = (
-            ledger.grid,
-            head,
-            plan,
-            ledger,
-            doubts,
-        )
-        self._fill_down = options.fill_down
-        self._is_guessed = not options.transaction_column
-        self._is_layout_guessed = options.layout == "auto" and not options.item_column
-        self._is_separator_guessed = options.item_separator is None
+    head: Head
+    plan: Plan
+    options: ReadOptions
+    doubts: Doubts
 
-    def without_gaps(self) -> Ledger:
+    def without_gaps(self, ledger: Ledger) -> Ledger:
         """In the long layout, lines with no id are filled in from above, or struck out."""
-        plan = self._plan
-        blanked = {key.number: _without_nulls(self._grid.columns[key.number], key) for key in plan.keys}
-        grid = self._grid = replace(self._grid, columns=self._grid.columns | blanked)
-        ledger = replace(self._ledger, grid=grid)
+        plan, fill_down, columns = self.plan, self.options.fill_down, ledger.grid.columns
+        columns = columns | {key.number: _without_nulls(columns[key.number], key) for key in plan.keys}
+        ledger = ledger.with_columns(columns)
         if plan.layout != "long":
             return ledger
-        gaps = _gaps(self._columns(), ledger.kept)
-        if gaps.any() and (self._fill_down or (self._fill_down is None and self._ask_to_fill(gaps))):
-            shared = grid.columns.keys() - {
-                c.number for c in (plan.quantity, plan.label, *plan.rivals, *plan.items) if c
-            }
-            columns = grid.columns | {n: _filled_down(grid.columns[n], gaps, ledger.kept) for n in shared}
-            ledger = replace(ledger, grid=replace(grid, columns=columns))
-            gaps = _gaps([columns[column.number] for column in plan.keys], ledger.kept)
+        gaps = self._gaps(ledger)
+        if gaps.any() and (fill_down or (fill_down is None and self._ask_to_fill(ledger, gaps))):
+            own = {c.number for c in (plan.quantity, plan.label, *plan.rivals, *plan.items) if c}
+            filled = {n: _filled_down(columns[n], gaps, ledger.kept) for n in columns.keys() - own}
+            ledger = ledger.with_columns(filled)
+            gaps = self._gaps(ledger)
         return ledger.without(gaps, "left_out", NO_ID)
 
-    def with_whole_orders(self, facts: Collection[int], filters: Collection[int]) -> Ledger:
+    def with_whole_orders(self, ledger: Ledger, facts: Collection[int], filters: Collection[int]) -> Ledger:
         """What stands on only the first line of each order holds for all its lines, in these columns."""
-        grid, kept = self._grid, self._ledger.kept
-        if self._plan.layout != "long" or not (facts or filters):
-            return self._ledger
-        goes_on = np.zeros(len(kept), bool)
-        goes_on[1:] = np.logical_and.reduce([key.codes[1:] == key.codes[:-1] for key in self._columns()])
-        goes_on &= kept
+        grid = ledger.grid
+        if self.plan.layout != "long" or not (facts or filters):
+            return ledger
+        goes_on = ledger.kept.copy()
+        goes_on[:1] = False
+        for _, codes in self._columns(ledger):
+            goes_on[1:] &= codes[1:] == codes[:-1]
 
         def spread(column: Coded) -> Coded:
             blank = column.values == "" if column.values.dtype == pl.String else column.values.is_null()
             if not blank.any() or (goes_on & ~column.each(blank)).any():
                 return column
-            firsts = np.maximum.accumulate(np.where(goes_on, 0, np.arange(len(kept), dtype=np.int32)))
-            return Coded(column.values, taken(column.codes, firsts))
+            return _from_above(column, goes_on, ~goes_on)
 
-        columns = grid.columns | {number: spread(grid.columns[number]) for number in filters}
-        beside = grid.facts | {number: spread(grid.facts[number]) for number in facts}
-        return replace(self._ledger, grid=replace(grid, columns=columns, facts=beside))
+        return ledger.with_columns(
+            {n: spread(grid.columns[n]) for n in filters}, {n: spread(grid.facts[n]) for n in facts}
+        )
 
-    def number(self) -> Numbering:
-        plan, kept = self._plan, self._ledger.rows
-        ids: pl.Series | None
-        if plan.keys:
-            numbers, ids = _number(self._columns(), kept)
-            if plan.layout == "long":
-                self._doubt_long(numbers, ids)
+    def number(self, ledger: Ledger) -> Numbering:
+        ids: pl.Series | None = None
+        if self.plan.keys:
+            numbers, ids = _number(self._columns(ledger), ledger.rows)
+            if self.plan.layout == "long":
+                self._doubt_long(ledger, numbers, len(ids))
             elif len(ids) < len(numbers):
-                numbers, ids = self._with_shared_ids(numbers, ids)
+                numbers, ids = self._with_shared_ids(ledger, numbers, ids)
         else:
-            numbers, ids = np.arange(np.count_nonzero(self._ledger.kept), dtype=np.int32), None
+            numbers = np.arange(np.count_nonzero(ledger.kept), dtype=np.int32)
         count = len(numbers) if ids is None else len(ids)
-        if isinstance(kept, slice):
+        if isinstance(ledger.rows, slice):
             return Numbering(numbers, count, ids)
-        transaction_of_row = np.zeros(len(self._grid), np.int32)
-        transaction_of_row[self._ledger.kept] = numbers
+        transaction_of_row = np.zeros(len(ledger.kept), np.int32)
+        transaction_of_row[ledger.kept] = numbers
         return Numbering(transaction_of_row, count, ids)
 
-    def _columns(self) -> list[Coded]:
-        return [self._grid.columns[column.number] for column in self._plan.keys]
+    def _columns(self, ledger: Ledger) -> list[Coded]:
+        return [ledger.grid.columns[column.number] for column in self.plan.keys]
 
-    def _ask_to_fill(self, gaps: Mask) -> bool:
+    def _gaps(self, ledger: Ledger) -> Mask:
+        gaps = reduce(np.logical_or, (key.each(key.values == "") for key in self._columns(ledger)))
+        return gaps & ledger.kept if gaps.any() else gaps
+
+    def _ask_to_fill(self, ledger: Ledger, gaps: Mask) -> bool:
         """Reports and merged cells give an order's id on its first line only."""
-        line = self._ledger.first_line(gaps & self._grid.rows_among(self._grid.cells.rows))
-        numbers, ids = _number(self._columns(), rows_where(self._ledger.kept & ~gaps))
+        line = ledger.first_line(gaps & ledger.grid.rows_among(ledger.grid.cells.rows))
+        numbers, ids = _number(self._columns(ledger), rows_where(ledger.kept & ~gaps))
         if line is None or not len(ids) or np.count_nonzero(np.diff(numbers) == 0) > 0.05 * len(numbers):
             return False
-        self._doubts.ask(
-            "fill_down",
-            f"Some lines, such as line {line:,}, have an item and no transaction id. Do they belong to the "
-            "transaction above, or should they be left out?",
-            ["true", "false"],
-        )
+        why = f"Some lines, such as line {line:,}, have an item and no transaction id."
+        self.doubts.ask("fill_down", f"{why} {WHERE_THEY_BELONG}", ["true", "false"])
         return True
 
-    def _with_shared_ids(self, keyed: Int32s, ids: pl.Series) -> tuple[Int32s, pl.Series | None]:
+    def _with_shared_ids(
+        self, ledger: Ledger, keyed: Int32s, ids: pl.Series
+    ) -> tuple[Int32s, pl.Series | None]:
         """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
-        apart = np.arange(len(keyed), dtype=np.int32), None
-        name = self._plan.keys[0].name
-        nameless = _gaps(self._columns(), self._ledger.kept)[self._ledger.kept]
+        apart, nameless = np.arange(len(keyed), dtype=np.int32), self._gaps(ledger)[ledger.kept]
+        name, is_guessed = self.plan.keys[0].name, not self.options.transaction_column
         shared = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
-        if self._is_guessed and (self._plan.layout == "table" or not len(shared)):
-            return apart
+        if is_guessed and (self.plan.layout == "table" or not len(shared)):
+            return apart, None
         if len(shared):
-            doubt = f"The column {quoted(name)} has {quoted(shared[0])} on several lines."
-            if self._plan.layout == "table":
+            why = f"The column {quoted(name)} has {quoted(shared[0])} on several lines."
+            if self.plan.layout == "table":
                 raise unreadable(
-                    "repeated_id", f"{doubt} A table has one line a transaction.", "Try layout=long."
+                    "repeated_id", f"{why} A table has one line a transaction.", "Try layout=long."
                 )
-            if self._is_guessed:
-                self._doubts.ask(
-                    "transaction_column",
-                    f"{doubt} Are they one transaction, or one each?",
-                    [name, ""],
+            if is_guessed:
+                self.doubts.ask(
+                    "transaction_column", f"{why} Are they one transaction, or one each?", [name, ""]
                 )
-        used, numbers = number_distinct(np.where(nameless, len(ids) + apart[0], keyed))
-        by_line = "line " + pl.Series(self._grid.lines[np.flatnonzero(self._ledger.kept)]).cast(pl.String)
+        used, numbers = number_distinct(np.where(nameless, len(ids) + apart, keyed))
+        by_line = "line " + pl.Series(ledger.grid.lines[np.flatnonzero(ledger.kept)]).cast(pl.String)
         return numbers, pl.concat([ids, by_line]).gather(used)
 
-    def _doubt_long(self, numbers: Int32s, ids: pl.Series) -> None:
-        plan, columns = self._plan, self._head.columns
-        name = plan.keys[0].name
-        if len(ids) == len(numbers) >= _FEW_LINES and not plan.separator and self._is_guessed:
-            why = f"No two lines share a value of {quoted(name)}, so each transaction would hold one item."
-            if len(columns) > 2 and self._is_layout_guessed:
-                ask_layout(self._doubts, why, "table", "long")
-            elif len(columns) > 2:
-                detail = f"{why} Which column, or which columns together, name a transaction?"
-                others = [column.name for column in columns if column not in (*plan.keys, *plan.items)]
-                self._doubts.ask("transaction_column", detail, [*others, name])
-        if (
-            plan.separator not in (None, LIST)
-            and self._is_separator_guessed
-            and len(ids) < 0.9 * len(numbers)
-        ):
-            self._doubts.ask(
-                "item_separator",
-                f"A transaction has several lines, and some cells hold {plan.separator!r}. Does it separate "
-                "items, or is it part of their names?",
-                [str(plan.separator), ""],
+    def _doubt_long(self, ledger: Ledger, numbers: Int32s, count: int) -> None:
+        mark = self.plan.separator
+        if mark and mark != LIST and self.options.item_separator is None and count < 0.9 * len(numbers):
+            why = f"A transaction has several lines, and some cells hold {mark!r}."
+            self.doubts.ask(
+                "item_separator", f"{why} Does it separate items, or is it part of their names?", [mark, ""]
             )
-        if self._is_guessed and not self._doubts.asks("transaction_column"):
-            self._doubt_restarts(numbers, len(ids))
+        if not (self.options.transaction_column or self.doubts.asks("transaction_column")):
+            self._doubt_restarts(ledger, numbers, count)
 
-    def _doubt_restarts(self, numbers: Int32s, count: int) -> None:
+    def _doubt_restarts(self, ledger: Ledger, numbers: Int32s, count: int) -> None:
         """Receipt numbers often start again each day or in each shop."""
-        key, splitting, restarts = self._plan.keys[0], [], False
-        for column in dividers(self._head, self._plan):
-            values, codes = self._grid.facts[column.number]
+        key, splitting, restarts = self.plan.keys[0], [], False
+        for column in dividers(self.head, self.plan):
+            values, codes = ledger.grid.facts[column.number]
             values = values.dt.date() if values.dtype == pl.Datetime else values
             days = as_text(values).str.replace(_TIME_OF_DAY, "").replace("", None)
-            places = Coded(days, taken(codes, self._ledger.rows))
+            places = Coded(days, taken(codes, ledger.rows))
             if one_each(numbers, places, count)[1].mean() > 0.05:
                 splitting.append(column)
                 # If they start again, the first number turns up on most days, or in most shops.
@@ -189,8 +161,8 @@ class Keys:
         restarts = restarts and key.role != "customer"
         lie_apart = splitting and np.count_nonzero(np.diff(numbers)) + 1 > 1.05 * count
         if restarts or lie_apart:
-            choices = [self._head.name_of(key, *splitting), key.name][:: -1 if key.role == "customer" else 1]
-            self._doubts.ask(
+            choices = [self.head.name_of(key, *splitting), key.name][:: -1 if key.role == "customer" else 1]
+            self.doubts.ask(
                 "transaction_column",
                 f"The same {quoted(key.name)} comes with different values of "
                 f"{listed(column.name for column in splitting)}. Do they name a transaction together, or "
@@ -215,11 +187,6 @@ def _without_nulls(ids: Coded, column: Profile) -> Coded:
     return Coded(ids.values.set(are_null, ""), ids.codes).distinct() if are_null.any() else ids
 
 
-def _gaps(keys: list[Coded], kept: Mask) -> Mask:
-    gaps = reduce(np.logical_or, (key.each(key.values == "") for key in keys))
-    return gaps & kept if gaps.any() else gaps
-
-
 def _number(keys: list[Coded], rows: Rows) -> tuple[Int32s, pl.Series]:
     ids, numbers = keys[0].values, taken(keys[0].codes, rows)
     if rises(numbers):  # as where each order's lines lie together
@@ -235,7 +202,11 @@ def _number(keys: list[Coded], rows: Rows) -> tuple[Int32s, pl.Series]:
 
 def _filled_down(column: Coded, gaps: Mask, kept: Mask) -> Coded:
     """In the rows with gaps, an empty cell takes the value of the kept row above."""
-    rows = np.arange(len(gaps), dtype=np.int32)
     inherits = gaps & column.each(column.values == "")
-    above = np.maximum.accumulate(np.where(kept & ~inherits, rows, -1))
-    return Coded(column.values, column.codes[np.where(inherits & (above >= 0), above, rows)])
+    return _from_above(column, inherits, kept & ~inherits)
+
+
+def _from_above(column: Coded, takers: Mask, givers: Mask) -> Coded:
+    rows = np.arange(len(takers), dtype=np.int32)
+    above = np.maximum.accumulate(np.where(givers, rows, -1))
+    return Coded(column.values, taken(column.codes, np.where(takers & (above >= 0), above, rows)))

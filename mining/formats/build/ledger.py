@@ -1,6 +1,6 @@
 """The account of a file's lines. Each row is kept until it is struck out, once, for a reason."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, SupportsInt
@@ -40,6 +40,12 @@ class Ledger:
     def rows(self) -> Rows:
         """Those that are kept."""
         return rows_where(self.kept)
+
+    def with_columns(self, columns: dict[int, Coded], facts: Mapping[int, Coded] = {}) -> Self:
+        grid = self.grid
+        return replace(
+            self, grid=replace(grid, columns=grid.columns | columns, facts={**grid.facts, **facts})
+        )
 
     def without(self, rows: Mask, outcome: Outcome, reason: str, examples: Sequence[Example] = ()) -> Self:
         if not rows.any() or not len(struck := np.flatnonzero(rows & self.kept)):

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from mining.core.arrays import Int32s
-from mining.formats.build.grid import Grid
 from mining.formats.build.labels import ask_about_case
 from mining.formats.build.ledger import Ledger
 from mining.formats.detect.plan import Plan
@@ -16,11 +15,11 @@ from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown, signs
 
 
-def without_returns(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Ledger:
+def without_returns(plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Ledger:
     """A line whose quantity is unknown is kept: it does name an item."""
     if plan.quantity is None:
         return ledger
-    name, quantities = plan.quantity.name, grid.columns[plan.quantity.number]
+    name, quantities = plan.quantity.name, ledger.grid.columns[plan.quantity.number]
     sign = signs(quantities.values)
     negative = quantities.each(sign < 0) & ledger.kept
     if options.quantity_column is None and negative.any():
@@ -44,12 +43,12 @@ def _match(ours: Int32s, theirs: Int32s) -> bool:
     return len(pairs) == len(np.unique(pairs >> 32)) == len(np.unique(pairs & 0xFFFFFFFF))
 
 
-def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Plan:
+def settle_item_column(plan: Plan, ledger: Ledger, options: ReadOptions, doubts: Doubts) -> Plan:
     """A code and a name that always go together are the same items. Otherwise the user must choose."""
     if not plan.rivals:
         return plan
-    cells = grid.cells.only(taken(ledger.kept, grid.cells.rows))
-    rivals = {rival: grid.columns[rival.number] for rival in plan.rivals}
+    cells = ledger.grid.cells.only(taken(ledger.kept, ledger.grid.cells.rows))
+    rivals = {rival: ledger.grid.columns[rival.number] for rival in plan.rivals}
     filled = {plan.items[0]: len(cells.texts.codes)}
     filled |= {
         rival: int((texts.each(texts.values != "") & ledger.kept).sum()) for rival, texts in rivals.items()
@@ -68,5 +67,5 @@ def settle_item_column(grid: Grid, plan: Plan, ledger: Ledger, options: ReadOpti
     if options.case is None:
         ask_about_case(cells.texts.values, names_a_code(plan.items[0].name), doubts)
         for rival in plan.rivals:
-            ask_about_case(grid.columns[rival.number].values, names_a_code(rival.name), doubts)
+            ask_about_case(ledger.grid.columns[rival.number].values, names_a_code(rival.name), doubts)
     return plan

@@ -7,7 +7,6 @@ from mining.formats.build.ledger import Ledger
 from mining.formats.detect.head import Head
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.options import ReadOptions
-from mining.formats.values.cells import Coded
 from mining.formats.values.numbers import is_unknown
 
 
@@ -17,14 +16,10 @@ def parse_conditions(head: Head, options: ReadOptions) -> list[Condition]:
 
 
 def apply_conditions(
-    conditions: list[Condition],
-    columns: dict[int, Coded],
-    ledger: Ledger,
-    options: ReadOptions,
-    doubts: Doubts,
+    conditions: list[Condition], ledger: Ledger, options: ReadOptions, doubts: Doubts
 ) -> Ledger:
     for group in alternatives(conditions):
-        column = columns[group[0].column.number]
+        column = ledger.grid.columns[group[0].column.number]
         passing = pl.repeat(False, len(column.values), eager=True)
         for condition in group:
             passes, unread, kind = answer(condition, column.values, options, doubts)

@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from typing import IO
 
 import numpy as np
-import pyarrow as pa
 
-from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, decoded, rest_of_line
+from mining.formats.containers.base import (
+    BATCH_CELLS,
+    EVERYTHING,
+    Container,
+    Wanted,
+    numbered_lines,
+)
 from mining.formats.doubts import Doubts, quoted
 from mining.formats.errors import UnreadableInputError, bad_line, unreadable
 from mining.formats.options import Limits
-from mining.formats.values.cells import Batch, Coded
+from mining.formats.values.cells import Batch
 from mining.formats.values.numbers import NO
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -40,7 +46,7 @@ class Arff(Container):
     names: list[str]
 
     def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits, doubts: Doubts) -> None:
-        self._file, self._encoding, self._limits, self._doubts = file, encoding, limits, doubts
+        self._lines, self._doubts = partial(numbered_lines, file, encoding, limits), doubts
         self.names, self._data_line = [], 0
         self._defaults: dict[int, str] = {}  # what a sparse line means by leaving a column out
         self._nominal: dict[int, set[str]] = {}
@@ -61,10 +67,6 @@ class Arff(Container):
         if not (self._data_line and self.names):
             raise unreadable("invalid_arff", "The ARFF file has no @attribute or no @data line.")
 
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        with decoded(self._file, self._encoding) as text:
-            yield from enumerate(iter(lambda: rest_of_line(text, self._limits), ""), 1)
-
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         defaults = {
             n: text for n, text in self._defaults.items() if not (wanted.marks and text.lower() in NO)
@@ -74,13 +76,7 @@ class Arff(Container):
             (number, row) for number, line in lines if (row := self._row(number, line, defaults)) is not None
         )
         while some := list(islice(records, BATCH_CELLS // (1 if wanted.width else 5) // len(self.names) + 1)):
-            numbers, rows = np.array([number for number, _ in some], np.int32), [row for _, row in some]
-            batch = Batch(
-                numbers,
-                np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows))),
-                np.fromiter(chain(*rows), np.int32),
-                Coded.of(pa.array([text for row in rows for text in row.values()], pa.large_string())),
-            )
+            batch = Batch.from_records(some)
             self._check_values(batch)
             yield batch
 

@@ -122,6 +122,11 @@ def rest_of_line(text: IO[AnyStr], limits: Limits) -> AnyStr:
     return line
 
 
+def numbered_lines(file: IO[bytes], encoding: str | None, limits: Limits) -> Iterator[tuple[int, str]]:
+    with decoded(file, encoding) as text:
+        yield from enumerate(iter(lambda: rest_of_line(text, limits), ""), 1)
+
+
 def check_line_count(count: int, limits: Limits) -> None:
     if count > (most := limits.max_lines):
         raise past_limit("many_lines", most, f"The file has more lines than the limit of {most:,}.")

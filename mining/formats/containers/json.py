@@ -9,9 +9,6 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any, TextIO
 
-import numpy as np
-import pyarrow as pa
-
 from mining.formats.containers.base import (
     BATCH_CELLS,
     EVERYTHING,
@@ -24,7 +21,7 @@ from mining.formats.containers.base import (
 from mining.formats.doubts import listed
 from mining.formats.errors import bad_line, refusing, unreadable
 from mining.formats.options import Limits
-from mining.formats.values.cells import Batch, Coded
+from mining.formats.values.cells import Batch
 from mining.formats.values.names import role_of
 
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None).decode
@@ -80,32 +77,21 @@ class Json(Container):
             yield from enumerate(_records_of(first), 1)
 
     def _read(self, records: Iterator[tuple[int, Any]]) -> Iterator[Batch]:
-        lines: list[int] = []
-        rows: list[int] = []
-        columns: list[int] = []
-        texts: list[str] = []
-
-        def batch() -> Batch:
-            numbers = (np.array(each, np.int32) for each in (lines, rows, columns))
-            return Batch(
-                next(numbers), next(numbers), next(numbers), Coded.of(pa.array(texts, pa.large_string()))
-            )
-
+        rows: list[tuple[int, dict[int, str]]] = []
+        cells, columns = 0, self._columns
         for line, record in records:
             for row in _rows_of(record if isinstance(record, dict) else {"items": record}, "", line):
-                rows += [len(lines)] * len(row)
-                columns += [self._columns.setdefault(name, len(self._columns)) for name in row]
-                texts += row.values()
-                lines.append(line)
+                rows.append((line, {columns.setdefault(name, len(columns)): row[name] for name in row}))
+                cells += len(row)
                 if "[]" in row.values():
                     for name in (name for name, text in row.items() if text == "[]"):
                         self._empty_lists.setdefault(name, []).append(line)
-            check_column_count(len(self._columns), self._limits)
-            if len(texts) > BATCH_CELLS:
-                yield batch()
-                lines, rows, columns, texts = [], [], [], []
-        if lines:
-            yield batch()
+            check_column_count(len(columns), self._limits)
+            if cells > BATCH_CELLS // 4:
+                yield Batch.from_records(rows)
+                rows, cells = [], 0
+        if rows:
+            yield Batch.from_records(rows)
 
 
 def _parse(text: str, first_line: int) -> Any:

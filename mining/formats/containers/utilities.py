@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import IO
 
-from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, decoded, rest_of_line
+from mining.formats.containers.base import (
+    BATCH_CELLS,
+    EVERYTHING,
+    Container,
+    Wanted,
+    numbered_lines,
+)
 from mining.formats.containers.dialect import SPMF_COMMENT, SPMF_NAME
 from mining.formats.errors import bad_line
 from mining.formats.options import Limits
@@ -32,7 +39,7 @@ class Utilities(Container):
     name = "text"
 
     def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:
-        self._file, self._encoding, self._limits = file, encoding, limits
+        self._lines = partial(numbered_lines, file, encoding, limits)
         self.names = ["transaction", "item", "name", "utility"]
         self.implied = {"layout": "long", "transaction_column": ["transaction"], "item_column": "item"}
         self.implied |= {"label_column": "name", "amount_column": "utility"}
@@ -44,14 +51,13 @@ class Utilities(Container):
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         names, transaction = {}, 0
-        with decoded(self._file, self._encoding) as text:
-            for number, line in enumerate(iter(lambda: rest_of_line(text, self._limits), ""), 1):
-                if named := SPMF_NAME.match(line):
-                    names[named[1]] = named[2]
-                if line.isspace() or line.startswith(SPMF_COMMENT):
-                    continue
-                if (parts := _parts(line)) is None:
-                    raise bad_line("invalid_spmf", number, "is not items:total:utilities, with one an item.")
-                transaction += 1
-                for item, utility in parts:
-                    yield number, [str(transaction), item, names.get(item, ""), utility]
+        for number, line in self._lines():
+            if named := SPMF_NAME.match(line):
+                names[named[1]] = named[2]
+            if line.isspace() or line.startswith(SPMF_COMMENT):
+                continue
+            if (parts := _parts(line)) is None:
+                raise bad_line("invalid_spmf", number, "is not items:total:utilities, with one an item.")
+            transaction += 1
+            for item, utility in parts:
+                yield number, [str(transaction), item, names.get(item, ""), utility]

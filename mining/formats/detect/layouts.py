@@ -91,7 +91,7 @@ def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doub
     if are_baskets(rest):
         is_even = not (series or any(column.counts.total() < len(column.cells) for column in rest))
         return ask_layout(doubts, SHARED_VALUES, "baskets", "table") if is_even else "baskets"
-    telling = [column for column in rest if holds_amounts(column) or len(column.counts) > 1]
+    telling = [c for c in rest if c.role != "customer" and (holds_amounts(c) or len(c.counts) > 1)]
     others = [column for column in telling if not holds_amounts(column)]
     amounts = [column for column in telling if holds_amounts(column)]
     sparse = all(column.marks for column in amounts) or sum(c.absent for c in amounts) >= 0.2 * len(amounts)
@@ -172,24 +172,14 @@ def _without_header(head: Head, columns: list[Profile], doubts: Doubts) -> Layou
     even = sum(len(row) - row.count("") >= len(columns) for row in rows) >= NEARLY_ALL * len(rows)
     if len(columns) < 2 or not even:
         return "baskets"
-    repeats = repeats_within(rows)
-    if repeats > 0.5 and len(rows) > 2 and all(column.marks for column in columns[1:]):
+    if len(rows) > 2 and all(column.marks for column in columns[1:]) and repeats_within(rows) > 0.5:
         return "one_hot"
-    if len(rows) < 3:
-        return "baskets"
-    why = "The file has no header, and all its lines are equally long."
-    first, second = columns[:2]
-    if first.unique or counts_items(first, head):
-        columns = columns[1:]
-    elif (
-        first.numbered
-        and len(columns) == 2
-        and (first.counts.keys().isdisjoint(second.counts) or len(rows) >= _ENOUGH_ROWS)
-        and (len(rows) >= 8 or len(set(map(tuple, rows))) == len(rows))
-    ):
-        return ask_layout(doubts, why, "long", "baskets", "table")
-    if len(rows) >= 8 and first.grouped and len(columns) <= 3:
-        return ask_layout(doubts, why, "long", "table", "baskets")
-    if len(rows) >= _ENOUGH_ROWS and repeats > 0.3:
-        return ask_layout(doubts, why, "table", "baskets")
+    first, second, *more = columns
+    are_pairs = first.numbered and not (more or first.unique or counts_items(first, head))
+    are_apart = first.counts.keys().isdisjoint(second.counts)
+    is_plain = len(rows) >= 8 or len(set(map(tuple, rows))) == len(rows) >= 3
+    if are_pairs and (len(rows) >= _ENOUGH_ROWS or (are_apart and is_plain)):
+        return ask_layout(
+            doubts, "The file has no header, and two cells on each line.", "long", "baskets", "table"
+        )
     return "baskets"

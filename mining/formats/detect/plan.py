@@ -13,6 +13,9 @@ from mining.formats.options import Layout, ReadOptions
 from mining.formats.values.names import names_a_code, speaks_of_orders
 from mining.formats.values.numbers import UNKNOWN
 
+WHICH_ITEMS = "Which column holds the items?"
+WHICH_KEYS = "Which column, or which columns together, name a transaction?"
+
 _SERIAL = re.compile(r"[2-5]\d{4}(?:[.,]\d+)?")
 _LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
 
@@ -121,7 +124,10 @@ def _set_aside(plan: Plan, head: Head, named: list[Profile], options: ReadOption
         ids = [
             c for c in plan.items if is_id(c, head) or (c.unique and not _may_hold_marks(c) and not c.dates)
         ]
-        aside = [c for c in plan.items if c.role == "total" or not _may_hold_marks(c)]
+        facts = [
+            c for c in plan.items if c.dates or _counts_days(c) or (c.role == "customer" and not c.absent)
+        ]
+        aside = [c for c in plan.items if c.role == "total" or c in facts or not _may_hold_marks(c)]
     else:
         ids = [column for column in plan.items if is_id(column, head)]
         aside = [column for column in plan.items if column.dates or _counts_days(column)]
@@ -289,8 +295,7 @@ def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profi
         )[:1]
     doubts.ask(
         "transaction_column",
-        "Which column, or which columns together, name a transaction? "
-        f"Perhaps {' and '.join(quoted(column.name) for column in likely)}.",
+        f"{WHICH_KEYS} Perhaps {' and '.join(quoted(column.name) for column in likely)}.",
         [head.name_of(*likely), *map(head.name_of, likely + named + roles["transaction"] + columns)],
     )
     return likely
@@ -314,7 +319,7 @@ def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
         )
     plausible.sort(key=lambda c: (c.times or c.unique, c.digits, c.numbers, -len(c.counts)))
     if len(plausible) > 1:
-        doubts.ask("item_column", "Which column holds the items?", [column.name for column in plausible])
+        doubts.ask("item_column", WHICH_ITEMS, [column.name for column in plausible])
     return plausible[:1]
 
 

@@ -6,6 +6,7 @@ value, and all work on lines is done on integers.
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -193,6 +194,17 @@ class Batch(NamedTuple):
     @classmethod
     def from_rows(cls, lines: Sequence[int] | Int32s, rows: Sequence[Sequence[str | None]]) -> Self:
         return cls.from_lists(np.array(lines, np.int32), pa.array(rows, pa.list_(pa.large_string())))
+
+    @classmethod
+    def from_records(cls, records: Sequence[tuple[int, Mapping[int, str]]]) -> Self:
+        """Each has its line, and its cells by column."""
+        lines, rows = zip(*records, strict=True)
+        return cls(
+            np.array(lines, np.int32),
+            np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows))),
+            np.fromiter(chain.from_iterable(rows), np.int32),
+            Coded.of(pa.array([text for row in rows for text in row.values()], pa.large_string())),
+        )
 
     def only(self, cells: Mask) -> "Batch":
         if cells.all():

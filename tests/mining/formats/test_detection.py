@@ -54,6 +54,10 @@ CLEAR = {
     "crosses": by_basket(f"Name,{ALL}", lambda n, basket: f"n{n}x,{marked(basket, '', 'x')}"),
     "y and n": by_basket(ALL, lambda _, basket: marked(basket, "N", "Y")),
     "quantities": by_basket(f"Invoice,{ALL}", lambda n, basket: f"{n * 7},{marked(basket, '0.0', f'{n}.0')}"),
+    "marks beside who and when": by_basket(
+        f"Customer ID,Date,{ALL}",
+        lambda n, basket: f"{n % 9 + 100},{n % 9 + 13}.03.2025,{marked(basket, '0', '1')}",
+    ),
     "row totals": by_basket(f"{ALL},Total", lambda _, basket: f"{marked(basket, '0', '1')},{len(basket)}"),
     "R's row names": by_basket(ALL, lambda n, basket: f"{n},{marked(basket, '0', '1')}"),
     "own names": by_basket(ALL, lambda _, basket: ",".join(p * (p in basket) for p in PRODUCTS)),
