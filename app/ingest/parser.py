@@ -20,7 +20,8 @@ import pyarrow as pa
 from polars.exceptions import PanicException
 from pydantic import BaseModel
 
-from app.store.pieces import Found, StoredPieces, Wanted, blocks_of, item_table_blocks
+from app.store.pieces import blocks_of, item_table_blocks
+from app.store.stored_pieces import Found, StoredPieces, Wanted
 from mining import formats
 from mining.core.errors import MiningError
 from mining.formats.pieces import first_index
@@ -91,7 +92,10 @@ def _perform(assignment: Assignment, send: Callable[[Reply], None]) -> Reply:
         data, _, report = Reader(file, options, limits, like, table).read()
         piece, index, count, item_count = Piece.first(data), first_index(data), len(data), data.item_count
     is_new_table = table and (options.item_table or not old)
-    stored = chain(blocks_of(piece, index, old), item_table_blocks(table) if table and is_new_table else ())
+    stored = chain(
+        blocks_of(piece, index, len(assignment.append_to), old.summary if old else None),
+        item_table_blocks(table) if table and is_new_table else (),
+    )
     with assignment.blocks.open("wb") as written:
         blocks = [(block.section, block.position, written.write(block.data)) for block in stored]
     figures = {"layout": report.options.layout, "transaction_count": count, "item_count": item_count}

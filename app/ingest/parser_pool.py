@@ -18,7 +18,7 @@ from app.core.settings import Settings
 from app.ingest.parser import Assignment, Reply
 from app.store.database import Database
 from app.store.datasets import fetch_blocks
-from app.store.pieces import Wanted
+from app.store.stored_pieces import Wanted
 from itemsmith import command_for
 
 logger = logging.getLogger(__name__)

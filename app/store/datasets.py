@@ -20,14 +20,12 @@ from app.store.pieces import (
     ITEMS,
     TRANSACTIONS,
     Block,
-    Found,
-    StoredPieces,
-    Wanted,
     catalogue_of,
     items_frame,
     restored,
     transactions_of,
 )
+from app.store.stored_pieces import Found, StoredPieces, Wanted
 from app.store.workspaces import require_room
 from mining.core.catalogue import Catalogue
 from mining.core.transactions import Transactions

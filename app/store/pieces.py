@@ -14,29 +14,27 @@ sections, and appended nothing.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from app.store.blocks import BLOCK_ROWS, decode, decode_blocks, encode, encode_blocks
-from mining.core.arrays import Int64s, Mask, Sets, list_column
+from app.store.blocks import BLOCK_ROWS, encode, encode_blocks
+from mining.core.arrays import Int64s, Sets, list_column
 from mining.core.catalogue import Catalogue
 from mining.core.context import Context
 from mining.core.transactions import Transactions
-from mining.formats.pieces import first_index
-from mining.pieces.history import Hashed, Hashes, Index, Summary, concatenated, stems_of, totals
+from mining.pieces.history import Hashes, Index, Summary, concatenated, stems_of, totals
 from mining.pieces.piece import Piece
 
 ITEMS, TRANSACTIONS, ITEM_TABLE = "items", "transactions", "item_table"
 COLUMNS, TALLY, STEMS = "columns", "tally", "stems"
 
 _HASHES_HEADER = b"ISH\x01"  # then little-endian numbers of 64 bits, which would not compress
-_SUMMED_EVERY = 16  # pieces; part of the format
+SUMMED_EVERY = 16  # pieces; part of the format
 _FILE_BLOCK_BYTES = 4 * 2**20
-_LARGE_BLOCKS_AT_ONCE, _SMALL_BLOCKS_AT_ONCE = 8, 128  # and one more small one for each piece
 _THREADS = 2
 
 
@@ -44,18 +42,6 @@ class Block(NamedTuple):
     section: str
     position: int
     data: bytes
-
-
-class Wanted(NamedTuple):
-    """The first blocks of a section, by origin and then position, that come `after` this one."""
-
-    section: str
-    origins: list[str]  # the datasets that brought the pieces
-    after: tuple[str, int]
-    limit: int
-
-
-Found = list[tuple[str, int, bytes]]  # the origin, position and data of each
 
 
 def items_frame(catalogue: Catalogue, counts: Int64s) -> pl.DataFrame:
@@ -68,8 +54,8 @@ def catalogue_of(items: pl.DataFrame) -> Catalogue:
     return Catalogue(items["label"], items["key"], attributes, restored("category", items))
 
 
-def blocks_of(piece: Piece, index: Index, earlier: "StoredPieces | None" = None) -> Iterator[Block]:
-    """`earlier` are the pieces that it is appended to."""
+def blocks_of(piece: Piece, index: Index, number: int = 0, earlier: Summary | None = None) -> Iterator[Block]:
+    """If it is appended, `earlier` is the summary of the `number` pieces before it."""
     data, context, amounts = piece.data, piece.data.context, piece.data.context.amounts
     if amounts is not None:
         amounts = list_column(data.rows.offsets, amounts.to_numpy(), amounts.name)
@@ -89,8 +75,8 @@ def blocks_of(piece: Piece, index: Index, earlier: "StoredPieces | None" = None)
     }
     if not earlier:
         frames[COLUMNS] = frames[TRANSACTIONS].clear()
-    elif len(earlier.origins) % _SUMMED_EVERY == 0:
-        catalogue, counts, tally = concatenated([earlier.summary, index.summary])
+    elif number % SUMMED_EVERY == 0:
+        catalogue, counts, tally = concatenated([earlier, index.summary])
         items = items_frame(catalogue, counts)
         summed = items.group_by(pl.exclude("count"), maintain_order=True).sum().select(items.columns)
         frames |= {f"all {ITEMS}": summed, f"all {TALLY}": totals(tally)}
@@ -114,121 +100,21 @@ def item_table_blocks(path: Path) -> Iterator[Block]:
             yield Block(ITEM_TABLE, position, encode(pl.DataFrame({"bytes": [piece]})))
 
 
-class StoredPieces:
-    """The pieces of a dataset, of which only what is asked for is read. It is a `History`."""
-
-    def __init__(self, origins: list[str], fetch: Callable[[Wanted], Found]) -> None:
-        self.origins, self._fetch = origins, fetch
-
-    def summed(self, section: str) -> pl.DataFrame:
-        """The `items` or `tally` of all the pieces, in which a key or value may stand several times."""
-        last_sum = (len(self.origins) - 1) // _SUMMED_EVERY * _SUMMED_EVERY
-        blocks = list(self.blocks(f"all {section}" if last_sum else section, [self.origins[last_sum]]))
-        blocks += self.blocks(section, self.origins[last_sum + 1 :])
-        if section == TALLY and not last_sum and self._unindexed:
-            blocks.append(encode(self._unindexed.summary.tally))
-        return decode_blocks(blocks).rechunk()
-
-    def blocks(self, section: str, origins: list[str]) -> Iterator[bytes]:
-        return (data for page in self._pages(section, origins) for _, _, data in page)
-
-    def batches(self, number: int, catalogue: Catalogue | None = None) -> Iterator[Piece]:
-        """Those of one piece. `catalogue` is the piece's own, if that is at hand."""
-        catalogue = catalogue or self._catalogue(number)
-        for position, block in enumerate(self.blocks(TRANSACTIONS, [self.origins[number]])):
-            yield self._batch(block, number, position, catalogue)
-
-    @cached_property
-    def outline(self) -> Transactions:
-        """With no transactions, and no items."""
-        nothing = pl.Series(dtype=pl.String)
-        return transactions_of(self._columns, Catalogue(nothing, nothing))
-
-    @cached_property
-    def summary(self) -> Summary:
-        items = self.summed(ITEMS)
-        return Summary(catalogue_of(items), items["count"].to_numpy(), self.summed(TALLY))
-
-    def knows(self, kind: Hashed, hashes: Hashes) -> Mask:
-        known = [
-            getattr(self._unindexed, kind, hashes[:0]),
-            *(found for _, _, found in self._search(kind, hashes)),
-        ]
-        return np.isin(hashes, np.concatenate(known))
-
-    def batches_with(self, ids: pl.Series) -> Iterator[tuple[int, Piece]]:
-        if self._unindexed:
-            yield from ((0, batch) for batch in self.batches(0))
-        numbers = {origin: number for number, origin in enumerate(self.origins)}
-        hits = [(numbers[origin], position) for origin, position, _ in self._search(STEMS, stems_of(ids))]
-        catalogue = cache(self._catalogue)
-        for number, position in sorted(hits):
-            block = self._block(number, position)
-            if self._column(block, "id").is_in(ids.implode()).any():
-                yield number, self._batch(block, number, position, catalogue(number))
-
-    def _search(self, section: str, hashes: Hashes) -> Iterator[tuple[str, int, Hashes]]:
-        """The origin and position of each block that has some of these hashes, and which it has."""
-        bits = min(max(len(hashes).bit_length() + 8, 16), 26)
-        sieve = np.zeros(2**bits, np.bool_)  # by their first bits; it leaves few to be compared
-        sieve[hashes >> 64 - bits] = True
-        for page in self._pages(section, self.origins):
-            stored, ends = _hashes(page), np.cumsum([len(data) // 8 for _, _, data in page])
-            places = np.flatnonzero(sieve.take((stored >> 64 - bits).view(np.int64)))
-            places = places[np.isin(stored[places], hashes)]
-            numbers, firsts = np.unique(ends.searchsorted(places, "right"), return_index=True)
-            for number, found in zip(numbers, np.split(stored[places], firsts[1:]), strict=False):
-                yield page[number][0], page[number][1], found
-
-    @cached_property
-    def _stored_columns(self) -> bytes | None:
-        return next(self.blocks(COLUMNS, self.origins[:1]), None)
-
-    @cached_property
-    def _columns(self) -> pl.DataFrame:
-        return decode(self._stored_columns or self._block(0, 0)).clear()
-
-    @cached_property
-    def _unindexed(self) -> Index | None:
-        """The index of the first piece, if release 0.1.0 stored it."""
-        if self._stored_columns:
-            return None
-        frame = decode_blocks(self.blocks(TRANSACTIONS, self.origins[:1]))
-        return first_index(transactions_of(frame, self._catalogue(0)))
-
-    def _catalogue(self, number: int) -> Catalogue:
-        return catalogue_of(decode_blocks(self.blocks(ITEMS, [self.origins[number]])).rechunk())
-
-    def _block(self, number: int, position: int) -> bytes:
-        origin = self.origins[number]
-        return self._fetch(Wanted(TRANSACTIONS, [origin], (origin, position - 1), 1))[0][2]
-
-    def _column(self, block: bytes, name: str) -> pl.Series:
-        return decode(block, [*self._columns.columns, "place", "gain"].index(name)).to_series()
-
-    def _batch(self, block: bytes, number: int, position: int, catalogue: Catalogue) -> Piece:
-        column = partial(self._column, block)
-        data = _transactions(self._columns.columns, column, catalogue)
-        if number:
-            return Piece(data, column("place").to_numpy(), column("gain").to_numpy())
-        return Piece.first(data, position * BLOCK_ROWS)
-
-    def _pages(self, section: str, origins: list[str]) -> Iterator[Found]:
-        is_large = section in (TRANSACTIONS, ITEM_TABLE)
-        limit = _LARGE_BLOCKS_AT_ONCE if is_large else _SMALL_BLOCKS_AT_ONCE + len(origins)
-        wanted = Wanted(section, origins, ("", 0), limit)
-        while origins and (page := self._fetch(wanted)):
-            yield page
-            if len(page) < limit:
-                return
-            wanted = wanted._replace(after=page[-1][:2])
+def hashes_of(block: bytes) -> Hashes:
+    if not block.startswith(_HASHES_HEADER):
+        raise ValueError("A stored block of hashes is damaged, or from a later release.")
+    return np.frombuffer(block, "<u8", -1, len(_HASHES_HEADER))
 
 
 def transactions_of(frame: pl.DataFrame, catalogue: Catalogue) -> Transactions:
-    return _transactions(frame.columns, frame.get_column, catalogue)
+    return transactions_from(frame.columns, frame.get_column, catalogue)
 
 
-def _transactions(names: list[str], column: Callable[[str], pl.Series], catalogue: Catalogue) -> Transactions:
+def transactions_from(
+    names: list[str], column: Callable[[str], pl.Series], catalogue: Catalogue
+) -> Transactions:
+    """`column` is asked for ids and context only when they are used."""
+
     def having(role: str) -> tuple[pl.Series, ...]:
         return _restored(role, names, column)
 
@@ -264,9 +150,3 @@ def _frame(columns: dict[str, pl.Series | None]) -> pl.DataFrame:
 
 def _blockwise(count: int) -> Iterator[slice]:
     return (slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS))
-
-
-def _hashes(page: Found) -> Hashes:
-    if not all(data.startswith(_HASHES_HEADER) for _, _, data in page):
-        raise ValueError("A stored block of hashes is damaged, or from a later release.")
-    return np.concatenate([np.frombuffer(data, "<u8", -1, len(_HASHES_HEADER)) for _, _, data in page])

@@ -15,7 +15,7 @@ from app.core.settings import Settings
 from app.store.copies import DatasetCopies
 from app.store.datasets import fetch_blocks, load_transactions, origins_of
 from app.store.models import DatasetBlock
-from app.store.pieces import StoredPieces
+from app.store.stored_pieces import StoredPieces
 from mining import formats
 from mining.core.errors import CancelledError
 from mining.pieces.piece import facts_of
