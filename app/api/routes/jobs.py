@@ -27,6 +27,7 @@ from app.api.dependencies import (
     Writer,
 )
 from app.api.examples import JOB_REQUESTS
+from app.api.large_json import LargeJsonRoute
 from app.api.poller import State
 from app.api.problems import Failure
 from app.core.errors import NotFoundError, UnauthorizedError
@@ -42,7 +43,7 @@ from app.store.workspaces import newest_first, owned
 from mining.core.patterns import Shape
 
 logger = logging.getLogger(__name__)
-router = APIRouter(prefix="/jobs", tags=["Jobs"])
+router = APIRouter(prefix="/jobs", tags=["Jobs"], route_class=LargeJsonRoute)
 
 Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait for the job to end.")]
 IdempotencyKey = Annotated[

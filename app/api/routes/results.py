@@ -75,6 +75,8 @@ async def list_results(
         if selection.max_overlap is not None:  # further rows may take much longer, or be refused
             count = 1
         rows, total = view.rows(selection, start, start + count * limit)
+        if count > 1 and rows.reading_bytes:  # each row may be in a block of its own
+            return make(1)
         require_memory(rows.reading_bytes)
 
         def ending(number: int) -> bytes:
