@@ -2,7 +2,8 @@
 
 A closed itemset and the rows that hold it determine each other. So the closed sets of the transposed data,
 with at least `min_count` members, are the supports that we want (as in Carpenter, by Pan and others), and the
-ordinary search finds them with one candidate a row in place of one an item.
+ordinary search finds them with one candidate a row in place of one an item. A maximal itemset's support holds
+no smaller one, so for those the search need not go on from a support.
 """
 
 import math
@@ -10,10 +11,10 @@ import math
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Mask, Sets
+from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.catalogue import Catalogue
 from mining.core.control import Control
-from mining.core.query import Query
+from mining.core.query import UNLIMITED_LENGTH, Query
 from mining.core.transactions import Transactions
 from mining.itemsets import depth_first
 from mining.itemsets.output import Output
@@ -22,7 +23,6 @@ from mining.kernels.jit import kernel
 from mining.kernels.machine import Record, pointer, popcount, trailing_zeros
 from mining.kernels.ordering import arrange
 from mining.kernels.sink import claim, emit, push, should_stop
-from mining.kernels.transposition import transpose
 
 _MOST_ROWS = 128
 _FEWEST_ITEMS = 200  # with fewer, the ordinary search is quick anyway
@@ -39,13 +39,31 @@ def is_quicker(start: Start, query: Query) -> bool:
         or len(counts) < _FEWEST_ITEMS
     ):
         return False
-    shared = sum(math.comb(count, query.min_count) for count in counts.tolist())
+    by_count = enumerate(np.bincount(counts).tolist())
+    shared = sum(items * math.comb(count, query.min_count) for count, items in by_count)
     return 2 * shared >= math.comb(n, query.min_count)
 
 
-def _packed(sets: Sets, words: int) -> Int64s:
-    bits = np.zeros((len(sets.offsets) - 1, 64 * words), np.bool_)
-    bits[sets.owners(), sets.items] = True
+def _distinct(by_item: Int64s) -> Int64s:
+    """Equal columns once each; past 64 rows, a few may stay twice."""
+    ordered = by_item[np.argsort(by_item[:, 0], kind="stable" if by_item[:, 1].any() else None)]
+    is_new: Mask = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    return ordered[is_new]
+
+
+def _unpacked(by_item: Int64s, row_count: int) -> Mask:
+    return np.unpackbits(by_item.view(np.uint8), axis=1, count=row_count, bitorder="little").view(np.bool_)
+
+
+def _turned(by_item: Int64s, row_count: int) -> Transactions:
+    rows = (np.flatnonzero(_unpacked(by_item, row_count)) % row_count).astype(np.int32)
+    lengths, names = np.bitwise_count(by_item.view(np.uint64)), pl.Series(list(map(str, range(row_count))))
+    return Transactions(Sets(offsets_of(lengths[:, 0] + lengths[:, 1]), rows), Catalogue(names, names))
+
+
+def _by_row(by_item: Int64s, row_count: int) -> Int64s:
+    bits = np.zeros((row_count, -(-len(by_item) // 64) * 64), np.bool_)
+    bits[:, : len(by_item)] = _unpacked(by_item, row_count).T
     return np.packbits(bits, axis=1, bitorder="little").view(np.int64)
 
 
@@ -92,30 +110,33 @@ def _list_itemsets(by_row: Int64s, items: Int32s, supports: Sets, common: Int64s
 
 def search(start: Start, output: Output) -> None:
     encoding, query, control = start.encoding, output.query, output.control
-    n, width, (offsets, ranks) = encoding.row_count, len(encoding.items), encoding.ranked_rows
-    rows = Sets(offsets, ranks[: offsets[-1]])
-    names = pl.int_range(n, eager=True).cast(pl.String)
-    turned = Transactions(transpose(rows, width), Catalogue(names, names))
-    by_item, most_items = _packed(turned.rows, 2), query.max_length - len(start.required)
+    n, width, is_maximal = encoding.row_count, len(encoding.items), query.kind == "maximal"
+    by_item = encoding.bit_columns().reshape(width, encoding.span)[:, :2].copy()
+    fewest_items, most_items = (
+        length - len(start.required) for length in (query.min_length, query.max_length)
+    )
+    columns = by_item if fewest_items > 1 or most_items < width or not width else _distinct(by_item)
+    turned = _turned(columns, n)
 
     def stay(supports: Sets, _: Control) -> Mask:
         stays = np.empty(len(supports.offsets) - 1, np.bool_)
-        _judge(by_item, supports, most_items, query.min_count if query.kind == "maximal" else n, stays)
+        _judge(columns, supports, most_items, query.min_count if is_maximal else n, stays)
         return stays
 
     is_listing = output.keep or output.consume is not None
-    wanted = Query("closed", max(query.min_length - len(start.required), 1), min_length=query.min_count)
+    wanted = Query("closed", max(fewest_items, 1), min_length=query.min_count)
     inner = Output(
         turned, wanted, control.child(span=(0, 0.5 if is_listing else 1)), limit=output.limit, keep=is_listing
     )
-    inner.sieve = stay if query.kind == "maximal" or most_items < width else None
+    inner.sieve = stay if is_maximal or most_items < width else None
     if root := start_from(turned, wanted, control):
-        depth_first.prepare(root, turned, wanted)(inner)
+        depth_first.prepare(root, turned, wanted, query.min_count if is_maximal else UNLIMITED_LENGTH)(inner)
     if inner.is_past_limit or not is_listing:
         output.add(inner.rows)
-        inner.journals.clear()
+        start.run(output, lambda _: None)
+        return
     found = arrange(inner.journals, width, np.dtype(np.int32), control)
-    supports, by_row = Sets(found.offsets, found.items), _packed(rows, -(-width // 64))
+    supports, by_row = Sets(found.offsets, found.items), _by_row(by_item, n)
     start.run(
         output, lambda sink: _list_itemsets(by_row, encoding.items, supports, np.empty_like(by_row[0]), sink)
     )

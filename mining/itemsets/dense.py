@@ -9,6 +9,7 @@ Rioult).
 from mining.core.arrays import Int64s
 from mining.itemsets.kinds import (
     CLOSED,
+    FREQUENT,
     GENERATORS,
     MAXIMAL,
     add_perfect,
@@ -16,6 +17,8 @@ from mining.itemsets.kinds import (
     stays_generator,
     watches,
 )
+from mining.itemsets.outsiders import has_outsider, needs_columns
+from mining.kernels.bit_rows import frequent_slots, saving_by_rows
 from mining.kernels.branches import SKIP, TAKE, enter, is_shared
 from mining.kernels.jit import inline, routine
 from mining.kernels.machine import Pointer, Record, pointer, popcount
@@ -24,27 +27,30 @@ from mining.kernels.matrix import (
     count_in,
     count_of,
     entry_of,
+    lacks_at_most,
     live_row_count,
     matrix_of,
     repack,
     repack_size,
     slot_of,
+    stretch_for,
     whole_vectors,
 )
-from mining.kernels.sink import emit, push, should_stop
+from mining.kernels.sink import emit, push, push_optional, should_stop
 from mining.kernels.stacks import Records, with_aligned_room
 from mining.kernels.vectors import WORDS, intersect, is_subset, meets, subtract
 
 # What repacking costs, in vector operations.
-_COST_PER_BLOCK = 200  # to transpose 64 rows of 64 columns
-_COST_PER_ROW = 20  # to find its equal
+_COST_PER_BLOCK = 1600 // WORDS  # to transpose 64 rows of 64 columns
+_COST_PER_ROW = 25  # to find its equal
 _FEWER_COLUMNS = 3  # with this many gone since the last merge, a good share of the rows will merge again
+_WEEDING = 4  # vector operations that dropping a watched item saves for each candidate
 
 
 @inline
-def insert_candidate(entries: Pointer, first: int, end: int, entry: int) -> None:
+def _insert_candidate(entries: Pointer, end: int, entry: int) -> None:
     """Keep rising counts. Ties stay in the order of arrival, which no repacking changes."""
-    while end > first and count_of(entries[end - 1]) > count_of(entry):
+    while end > 0 and count_of(entries[end - 1]) > count_of(entry):
         entries[end] = entries[end - 1]
         end -= 1
     entries[end] = entry
@@ -82,7 +88,9 @@ def _is_covered(stack: Pointer, node: Record, watched: Pointer, size: int) -> bo
 @inline
 def _any_is_frequent(stack: Pointer, goal: Record, node: Record, watched: Pointer, size: int) -> bool:
     matrix, rows, position = matrix_of(stack, node), pointer(stack, node.rows), size - 1
-    while position >= 0 and count_in(matrix, rows, watched[position]) < goal.min_count:
+    slack = node.count - goal.min_count
+    stretch = stretch_for(matrix, node.count, slack)
+    while position >= 0 and not lacks_at_most(matrix, rows, watched[position], slack, stretch):
         position -= 1
     return position >= 0
 
@@ -106,9 +114,7 @@ def _keeps_critical_rows(stack: Pointer, node: Record, column: Pointer) -> bool:
 
 
 @inline
-def _sort_candidates(
-    stack: Pointer, goal: Record, sink: Record, witnesses: Record, node: Record, size: int
-) -> int:
+def _sort_candidates(stack: Pointer, goal: Record, sink: Record, node: Record, size: int) -> int:
     """Of the frequent entries, set the perfect ones aside and order the rest. Returns how many are left."""
     entries, kept = pointer(stack, node.entries), 0
     for position in range(size):
@@ -118,9 +124,9 @@ def _sort_candidates(
             add_perfect(goal, sink, node, item)
         elif goal.kind != GENERATORS or (
             _keeps_critical_rows(stack, node, column_of(matrix_of(stack, node), entry))
-            and stays_generator(sink, witnesses, node.length, node.length - node.critical, item, count)
+            and stays_generator(goal, sink, node.length, node.length - node.critical, item, count)
         ):
-            insert_candidate(entries, 0, kept, entry)
+            _insert_candidate(entries, kept, entry)
             kept += 1
     return kept
 
@@ -144,11 +150,13 @@ def _look_ahead(stack: Pointer, goal: Record, sink: Record, node: Record, candid
 
 
 @inline
-def _add_watched(stack: Pointer, goal: Record, parent: Record, node: Record, candidates: int) -> None:
-    """Put the watched items before the candidates. On dense data, counting them would weed out too few."""
-    watched, size, first = pointer(stack, parent.entries), parent.next - 1, node.entries
+def _add_watched(
+    stack: Pointer, goal: Record, node: Record, candidates: int, watched: Pointer, size: int, weed: bool
+) -> None:
+    """Put the watched items before the candidates."""
+    first = node.entries
     node.entries += candidates
-    if node.span == WORDS or 2 * node.count <= parent.count:
+    if weed:
         goal.work += size * node.span // WORDS
         size = _keep_frequent(stack, goal, node, watched, size)
     else:
@@ -160,15 +168,33 @@ def _add_watched(stack: Pointer, goal: Record, parent: Record, node: Record, can
 
 
 @inline
-def _open(
-    stack: Pointer, goal: Record, sink: Record, witnesses: Record, parent: Record, node: Record, ours: bool
-) -> int:
+def _relatives(
+    stack: Pointer, goal: Record, parent: Record, node: Record
+) -> tuple[Pointer, int, Pointer, int, bool]:
+    """The entries that the node inherits to watch, their number, and the same for its candidates.
+
+    Also says whether all of them are known to be frequent.
+    """
+    later, slots = parent.end - parent.next, parent.end if watches(goal) else parent.end - parent.next
+    if parent.by_rows == 0 or saving_by_rows(node.words, node.count, slots) <= 0:
+        siblings = pointer(stack, parent.entries)
+        return siblings, parent.next - 1, pointer(siblings, parent.next), later, False
+    found, size = frequent_slots(stack, parent, pointer(stack, node.rows), slots, goal.min_count)
+    if not watches(goal):
+        return found, 0, found, size, True
+    own = 0
+    while found[own] != later:
+        own += 1
+    return found, own, pointer(found, own + 1), size - own - 1, True
+
+
+@inline
+def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Record, ours: bool) -> int:
     """Visit the child for the parent's next candidate, and list it if it is `ours`.
 
     Returns its number of candidates to go on with, or -1 if no later sibling can be maximal either.
     """
-    siblings, position = pointer(stack, parent.entries), parent.next - 1
-    entry, later = siblings[position], parent.end - parent.next
+    entry, later = stack[parent.entries + parent.next - 1], parent.end - parent.next
     push(sink, parent.length, stack[parent.items + slot_of(entry)])
     if not watches(goal) and (later == 0 or parent.length + 1 == sink.max_length):
         if ours:
@@ -176,39 +202,69 @@ def _open(
         return 0
 
     node.shifts, node.columns, node.items = parent.shifts, parent.columns, parent.items
-    node.span, node.words = parent.span, parent.words
+    node.span, node.words, node.by_rows = parent.span, parent.words, 0
     node.length, node.optional, node.count = parent.length + 1, parent.optional, count_of(entry)
     node.rows, node.critical = parent.top, parent.critical + (goal.kind == GENERATORS)
     node.entries = node.rows + (1 + node.critical) * node.span
     column = column_of(matrix_of(stack, node), entry)
     intersect(pointer(stack, node.rows), pointer(stack, parent.rows), column, node.span)
-    if goal.kind == CLOSED and _is_covered(stack, node, siblings, position):
+    watched, watched_count, options, size, is_weeded = _relatives(stack, goal, parent, node)
+    if goal.kind == CLOSED and _is_covered(stack, node, watched, watched_count):
         return 0
 
-    goal.work += (later + node.critical + 1) * node.span // WORDS
-    frequent = _keep_frequent(stack, goal, node, pointer(siblings, parent.next), later)
+    goal.work += (size + node.critical + 1) * node.span // WORDS
+    frequent = _keep_frequent(stack, goal, node, options, size)
     if frequent and goal.kind == GENERATORS:
         _narrow_critical_rows(stack, parent, node, column)
-    candidates = _sort_candidates(stack, goal, sink, witnesses, node, frequent)
-    if goal.kind != MAXIMAL:
-        if ours:
-            emit(sink, node.length, node.optional, node.count)
-    elif candidates == 0 or _look_ahead(stack, goal, sink, node, candidates):
-        if ours and not _any_is_frequent(stack, goal, node, siblings, position):
-            emit(sink, node.length, 0, node.count)
-        return -1 if frequent == later else 0
-    elif _is_covered(stack, node, siblings, position):
+    candidates = _sort_candidates(stack, goal, sink, node, frequent)
+    node.spent = -1 if parent.spent < 0 else goal.outsiders.spent
+    if goal.kind == MAXIMAL:
+        if candidates == 0 or _look_ahead(stack, goal, sink, node, candidates):
+            if ours and not _any_is_frequent(stack, goal, node, watched, watched_count):
+                emit(sink, node.length, 0, node.count)
+            return -1 if frequent == later else 0
+        if _is_covered(stack, node, watched, watched_count):
+            return 0
+    if node.spent >= 0 and has_outsider(stack, goal.outsiders, sink, node):
         return 0
-    if not is_worth_extending(sink, node, candidates):
+    if ours and goal.kind != MAXIMAL:
+        emit(sink, node.length, node.optional, node.count)
+    if node.length >= goal.deepest or not is_worth_extending(sink, node, candidates):
         return 0
 
     node.next = 0
     if watches(goal):
-        _add_watched(stack, goal, parent, node, candidates)
+        # On dense data, counting the watched items would weed out too few.
+        weed = not is_weeded and (
+            node.span == WORDS
+            or (2 * node.count <= parent.count and node.span <= _WEEDING * WORDS * candidates)
+        )
+        _add_watched(stack, goal, node, candidates, watched, watched_count, weed)
     node.end = node.next + candidates
     node.top = whole_vectors(node.entries + node.end)
     node.packed_columns, node.work = parent.packed_columns, goal.work
     return candidates
+
+
+@inline
+def _list_last_two(stack: Pointer, goal: Record, sink: Record, node: Record) -> None:
+    """Most nodes are one of the last two children, or below them. Frequent sets need no `_open` there."""
+    matrix, last, length = matrix_of(stack, node), stack[node.entries + node.end - 1], node.length
+    item = stack[node.items + slot_of(last)]
+    if node.end - node.next == 2:
+        entry, rows = stack[node.entries + node.next], pointer(stack, node.top)
+        intersect(rows, pointer(stack, node.rows), column_of(matrix, entry), node.span)
+        count = count_in(matrix, rows, last)
+        is_perfect = count == count_of(entry)
+        goal.work += 2 * node.span // WORDS
+        push(sink, length, stack[node.items + slot_of(entry)])
+        push_optional(sink, node.optional, item)
+        emit(sink, length + 1, node.optional + is_perfect, count_of(entry))
+        if count >= goal.min_count and not is_perfect:
+            push(sink, length + 1, item)
+            emit(sink, length + 2, node.optional, count)
+    push(sink, length, item)
+    emit(sink, length + 1, node.optional, count_of(last))
 
 
 @inline
@@ -239,7 +295,7 @@ def _repack(stack: Pointer, goal: Record, node: Record) -> None:
 
 @routine
 def _descend(
-    words: Int64s, nodes: Records, root: int, depth: int, goal: Record, sink: Record, witnesses: Record
+    words: Int64s, nodes: Records, root: int, depth: int, goal: Record, sink: Record
 ) -> tuple[int, int]:
     """Search on from this depth. Returns -1 when done, or the depth reached and the words that it needs."""
     stack = pointer(words, 0)
@@ -248,6 +304,8 @@ def _descend(
         if not is_worth_extending(sink, node, node.end - node.next):
             depth -= 1
             continue
+        if node.spent >= 0 and needs_columns(goal.outsiders, node):
+            return depth, -1
         if _should_repack(stack, goal, node):
             if node.top + repack_size(node) > len(words):
                 return depth, node.top + repack_size(node)
@@ -256,12 +314,16 @@ def _descend(
         if needed > len(words):
             return depth, needed
 
+        if goal.kind == FREQUENT and node.end - node.next <= 2 and not is_shared(sink, depth):
+            _list_last_two(stack, goal, sink, node)
+            depth -= 1
+            continue
         verdict = enter(sink, depth, node.end - node.next)
         node.next += 1
         if depth == 0:
             sink.progress = 1 - (node.end - node.next + 1) / len(nodes)
         if verdict != SKIP:
-            candidates = _open(stack, goal, sink, witnesses, node, nodes[depth + 1], verdict == TAKE)
+            candidates = _open(stack, goal, sink, node, nodes[depth + 1], verdict == TAKE)
             if candidates > 0:
                 depth += 1
             elif candidates < 0 and not is_shared(sink, depth):
@@ -271,11 +333,14 @@ def _descend(
 
 @routine
 def search_matrix(
-    words: Int64s, nodes: Records, root: int, goal: Record, sink: Record, witnesses: Record
-) -> Int64s:
-    """Search below `nodes[root]`. Returns the stack, which may have grown."""
-    depth = root
-    while depth >= root:
-        depth, needed = _descend(words, nodes, root, depth, goal, sink, witnesses)
+    words: Int64s, nodes: Records, root: int, depth: int, goal: Record, sink: Record
+) -> tuple[Int64s, int]:
+    """Search below `nodes[root]`, on from this depth. Returns the stack, which may have grown.
+
+    Also returns -1 when done, or the depth of a node that needs columns for its outsiders.
+    """
+    needed = 0
+    while depth >= root and needed >= 0:
+        depth, needed = _descend(words, nodes, root, depth, goal, sink)
         words = with_aligned_room(words, needed, nodes[depth].top)
-    return words
+    return words, depth

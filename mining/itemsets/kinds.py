@@ -16,10 +16,11 @@ No test needs an earlier result, so threads share nothing.
 
 import numpy as np
 
+from mining.itemsets.outsiders import OUTSIDERS
 from mining.kernels.jit import inline
 from mining.kernels.machine import Record, int32s_at
 from mining.kernels.sink import push, push_optional
-from mining.kernels.witnesses import has_witnesses
+from mining.kernels.witnesses import WITNESSES, has_witnesses
 
 FREQUENT, CLOSED, MAXIMAL, GENERATORS = range(4)
 CODES = {"frequent": FREQUENT, "closed": CLOSED, "maximal": MAXIMAL, "generators": GENERATORS}
@@ -28,7 +29,10 @@ GOAL = np.dtype(
     [
         ("kind", np.int64),
         ("min_count", np.int64),
+        ("deepest", np.int64),  # a set of this length is not extended, except by perfect candidates
         ("work", np.int64),  # vector operations so far
+        ("witnesses", WITNESSES),
+        ("outsiders", OUTSIDERS),
     ]
 )
 
@@ -49,14 +53,12 @@ def add_perfect(goal: Record, sink: Record, node: Record, item: int) -> None:
 
 
 @inline
-def stays_generator(
-    sink: Record, witnesses: Record, length: int, projected: int, item: int, count: int
-) -> bool:
+def stays_generator(goal: Record, sink: Record, length: int, projected: int, item: int, count: int) -> bool:
     """Whether the first `projected` of `length` items keep a witness when `item` is added."""
     if projected == 0:
         return True
     push(sink, length, item)
-    return has_witnesses(witnesses, int32s_at(sink.required), length + 1, projected, count)
+    return has_witnesses(goal.witnesses, int32s_at(sink.required), length + 1, projected, count)
 
 
 @inline

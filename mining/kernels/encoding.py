@@ -1,5 +1,6 @@
 """The form in which every search sees the data: only the items that matter, ranked by falling count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,9 +9,11 @@ import numpy as np
 
 from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
 from mining.core.control import Control
-from mining.kernels.jit import kernel
-from mining.kernels.machine import pointer
+from mining.kernels.jit import borrowing, inline, kernel
+from mining.kernels.machine import Pointer, pointer
 from mining.kernels.vectors import BITS, CELLS, WORDS, aligned_words, clear, sort_into
+
+_CELLS_A_STEP = 1 << 21  # between checks for a stop
 
 
 @kernel
@@ -20,22 +23,26 @@ def _count_items(rows: Sets, start: int, end: int, counts: Int64s) -> None:
         count[items[cell]] += 1
 
 
+@borrowing
+@inline
+def ranks_in(rows: Sets, row: int, ranks: Int32s, out: Pointer) -> int:
+    """Write the ranks of a row's ranked items, in no order. Returns how many."""
+    offsets, items, length = pointer(rows.offsets, 0), pointer(rows.items, 0), 0
+    for cell in range(offsets[row], offsets[row + 1]):
+        rank = pointer(ranks, 0)[items[cell]]
+        out[length] = rank
+        length += rank >= 0
+    return length
+
+
 @kernel
-def _rank_rows(rows: Sets, start: int, end: int, ranks: Int32s, out: Sets, used: int, spare: Int32s) -> None:
-    offsets, items, rank, kept = (
-        pointer(rows.offsets, 0),
-        pointer(rows.items, 0),
-        pointer(ranks, 0),
-        pointer(spare, 0),
-    )
+def _rank_rows(rows: Sets, start: int, end: int, ranks: Int32s, out: Sets, used: int, spare: Int32s) -> int:
     for row in range(start, end):
-        length = 0
-        for cell in range(offsets[row], offsets[row + 1]):
-            kept[length] = rank[items[cell]]
-            length += kept[length] >= 0
-        sort_into(pointer(out.items, used), kept, length)
+        length = ranks_in(rows, row, ranks, pointer(spare, 0))
+        sort_into(pointer(out.items, used), pointer(spare, 0), length)
         used += length
         out.offsets[row + 1] = used
+    return used
 
 
 @kernel
@@ -69,8 +76,24 @@ class Census:
     def take(cls, rows: Sets, item_count: int, control: Control) -> Self:
         shares = control.shares(rows.offsets, align=BITS)
         counts = np.zeros((len(shares), item_count), np.int64)
-        control.each(lambda share: _count_items(rows, *shares[share], counts[share]), range(len(shares)))
-        return cls(rows, shares, counts, counts.sum(axis=0), control)
+        census = cls(rows, shares, counts, np.empty(item_count, np.int64), control)
+        census.sweep(lambda share, start, end: _count_items(rows, start, end, counts[share]))
+        counts.sum(axis=0, out=census.counts)
+        return census
+
+    def sweep(self, work: Callable[[int, int, int], None], stage: Control | None = None) -> None:
+        """Call `work(share, start, end)` for short ranges of rows, on one thread for each share."""
+        step = (_CELLS_A_STEP * self.row_count // (len(self.rows.items) + 1) // BITS + 1) * BITS
+
+        def run(share: int) -> None:
+            first, last = self.shares[share]
+            for start in range(first, max(last, first + 1), step):
+                self.control.check()
+                if stage is not None:
+                    stage.report((start - first) / (last - first + 1))
+                work(share, start, min(start + step, last))
+
+        self.control.each(run, range(len(self.shares)))
 
     @property
     def row_count(self) -> int:
@@ -95,25 +118,32 @@ class Encoding:
     def ranked_rows(self) -> Sets:
         """Each row as rising ranks. Its `items` has spare cells at the end."""
         census = self.census
-        starts = offsets_of(census.share_counts[:, self.items].sum(axis=1))
-        out = Sets(np.zeros(self.row_count + 1, np.int64), np.empty(starts[-1] + CELLS, np.int32))
+        used = offsets_of(self.share_cells)
+        out = Sets(np.zeros(self.row_count + 1, np.int64), np.empty(used[-1] + CELLS, np.int32))
 
-        def fill(share: int) -> None:
-            spare = np.empty(len(self.items) + CELLS, np.int32)
-            _rank_rows(census.rows, *census.shares[share], self.ranks, out, starts[share], spare)
+        def fill(share: int, start: int, end: int) -> None:
+            used[share] = _rank_rows(census.rows, start, end, self.ranks, out, used[share], self.spare_row())
 
-        census.control.each(fill, range(len(census.shares)))
+        census.sweep(fill)
         return out
 
-    def bit_columns(self) -> Int64s:
+    @property
+    def share_cells(self) -> Int64s:
+        cells: Int64s = self.census.share_counts[:, self.items].sum(axis=1)
+        return cells
+
+    def spare_row(self) -> Int32s:
+        return np.empty(len(self.items) + CELLS, np.int32)
+
+    def bit_columns(self, stage: Control | None = None) -> Int64s:
         """For each rank in turn, `span` words with a bit for each row that holds it."""
         columns = aligned_words(len(self.items) * self.span)
 
-        def fill(share: tuple[int, int]) -> None:
+        def fill(_: int, start: int, end: int) -> None:
             spare = np.empty(len(self.items) + 1, np.int64)
-            _set_bits(self.census.rows, *share, self.ranks, columns, self.span, spare)
+            _set_bits(self.census.rows, start, end, self.ranks, columns, self.span, spare)
 
-        self.census.control.each(fill, self.census.shares)
+        self.census.sweep(fill, stage)
         return columns
 
     def share_starts(self) -> tuple[Int64s, Int64s]:

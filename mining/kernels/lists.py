@@ -7,22 +7,31 @@ branch that depends on the data, which matters more than the copy when rows are 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Int64s, Sets
-from mining.kernels.encoding import Encoding
+from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.control import Control
+from mining.core.errors import MemoryLimitError
+from mining.kernels.encoding import Encoding, ranks_in
 from mining.kernels.jit import borrowing, inline, kernel, routine
-from mining.kernels.machine import Pointer, pointer, prefetch, shift_right
-from mining.kernels.vectors import CELLS, clear, copy_cells, fill_cells, sort_into
+from mining.kernels.machine import Pointer, int32s_at, pointer, prefetch, uint8s_at, uint16s_at, wide
+from mining.kernels.vectors import CELLS, clear, copy_below, count_less, fill_cells, sort_into
 
-_LOW_HALF = 2**32 - 1
-_PREFETCH_AHEAD = 12  # rows; about one memory latency of copying
+_MOST_CELLS = 2**32 - 1
+_MOST_NARROW_RANKS = 2**16 - 1
+_PREFETCH_AHEAD = 24  # rows; about one memory latency of copying
+_PREFETCH_BYTES = 48  # of a row; the processor follows a longer one by itself
 
 
 class Lists(NamedTuple):
-    cells: Int32s  # the rows end to end, each in rising ranks
-    occurrences: Int64s  # by rank: the start (high half) and length of what to read of each row that holds it
+    """A cell takes 2 bytes where ranks fit in those, else 4, and its occurrence takes 4."""
+
+    cells: NDArray[np.uint8]  # the rows end to end, each in rising ranks and closed by `len(items)`
+    width: int  # bytes in a cell
+    occurrences: NDArray[np.uint32]  # by rank: the first cell of each row that holds it
     first: Int64s  # where each rank's occurrences start
     items: Int32s  # by rank
+    whole: bool  # whether a pivot's rows are read whole, or only up to the pivot
 
 
 class Projection(NamedTuple):
@@ -37,49 +46,87 @@ class Projection(NamedTuple):
     spare: Int32s
 
 
+@kernel
+def _empty_lists(cells: int, places: int, first: Int64s, items: Int32s, whole: bool) -> Lists:
+    width = 2 if len(items) <= _MOST_NARROW_RANKS else 4
+    occurrences = np.empty(places, np.uint32)
+    return Lists(np.empty((cells + CELLS) * width, np.uint8), width, occurrences, first, items, whole)
+
+
 @inline
-def extent_of(occurrence: int) -> tuple[int, int]:
-    """The first cell and the number of cells."""
-    return shift_right(occurrence, 32), occurrence & _LOW_HALF
+def cell_at(address: int, width: int, cell: int) -> int:
+    return wide(uint16s_at(address)[cell]) if width == 2 else wide(int32s_at(address)[cell])
+
+
+@borrowing
+@inline
+def _set_cell(lists: Lists, cell: int, rank: int) -> None:
+    address = wide(lists.cells.ctypes.data)
+    if lists.width == 2:
+        uint16s_at(address)[cell] = rank
+    else:
+        int32s_at(address)[cell] = rank
+
+
+@borrowing
+@routine
+def _deliver(lists: Lists, start: int, end: int, free: Int64s) -> None:
+    """Note where each rank occurs in these cells. Ranks with no list are noted in the spare occurrence."""
+    address, width, occurrences = wide(lists.cells.ctypes.data), lists.width, pointer(lists.occurrences, 0)
+    row, listed = start, len(lists.first) - 1
+    for cell in range(start, end):
+        rank = cell_at(address, width, cell)
+        place = pointer(free, min(rank, listed))
+        occurrences[place[0]] = row
+        place[0] += rank < listed
+        row = cell + 1 if rank == len(lists.items) else row
 
 
 @kernel
-def deliver(
-    rows: Sets, start: int, end: int, candidates: int, whole: int, next_free: Int64s, out: Int64s
-) -> None:
-    """List where each rank below `candidates` occurs: the `whole` row, or the part before that rank."""
-    offsets, cells, free = pointer(rows.offsets, 0), pointer(rows.items, 0), pointer(next_free, 0)
-    occurrences = pointer(out, 0)
+def _add_rows(
+    rows: Sets, start: int, end: int, ranks: Int32s, lists: Lists, first: int, free: Int64s, spare: Int32s
+) -> int:
+    """Write rows from the `first` cell on. Returns the cell after them."""
+    found, used = pointer(spare, 0), first
     for row in range(start, end):
-        first, last = offsets[row], offsets[row + 1]
-        for cell in range(first, last):
-            rank = cells[cell]
-            if rank >= candidates:
-                break
-            occurrences[free[rank]] = first << 32 | ((last if whole else cell) - first)
-            free[rank] += 1
+        length = ranks_in(rows, row, ranks, found)
+        for position in range(length):
+            _set_cell(lists, used + count_less(found, length, found[position]), found[position])
+        _set_cell(lists, used + length, len(lists.items))
+        used += length + 1
+    _deliver(lists, first, used, free)
+    return used
 
 
-def lists_of(encoding: Encoding, whole: bool = False) -> Lists:
-    rows, shares = encoding.ranked_rows, encoding.census.shares
-    first, starts = encoding.share_starts()
-    occurrences = np.empty(first[-1], np.int64)
-    encoding.census.control.each(
-        lambda share: deliver(
-            rows, *shares[share], len(encoding.items), int(whole), starts[share], occurrences
-        ),
-        range(len(shares)),
-    )
-    return Lists(rows.items, occurrences, first, encoding.items)
+def lists_of(encoding: Encoding, whole: bool = False, stage: Control | None = None) -> Lists:
+    census, (first, free) = encoding.census, encoding.share_starts()
+    # Each thread has a spare occurrence in a cache line of its own.
+    free = np.column_stack([free, first[-1] + CELLS * np.arange(len(free))])
+    used = offsets_of(encoding.share_cells + [end - start for start, end in census.shares])
+    if used[-1] > _MOST_CELLS:
+        raise MemoryLimitError(
+            f"The transactions and their frequent items number {used[-1]:,} together, and a search takes at "
+            f"most {_MOST_CELLS:,}. Raise the threshold, or mine a part of the data with where."
+        )
+    lists = _empty_lists(used[-1], first[-1] + CELLS * len(free), first, encoding.items, whole)
+
+    def fill(share: int, start: int, end: int) -> None:
+        spare = encoding.spare_row()
+        used[share] = _add_rows(
+            census.rows, start, end, encoding.ranks, lists, used[share], free[share], spare
+        )
+
+    census.sweep(fill, stage)
+    return lists
 
 
 def no_lists(encoding: Encoding) -> Lists:
     """Stands in where bit columns are used instead."""
-    return Lists(np.empty(0, np.int32), np.empty(0, np.int64), np.zeros(1, np.int64), encoding.items)
+    return _empty_lists(0, 0, np.zeros(1, np.int64), encoding.items, False)
 
 
 def projection_for(lists: Lists) -> Projection:
-    cells, ranks = len(lists.cells) + CELLS, len(lists.items) + CELLS
+    cells, ranks = len(lists.cells) // lists.width, len(lists.items) + CELLS
     return Projection(
         np.empty(cells, np.int32),
         np.empty(cells, np.int32),
@@ -93,23 +140,38 @@ def projection_for(lists: Lists) -> Projection:
 
 @borrowing
 @routine
+def gather_rows(lists: Lists, origins: Pointer, first: int, end: int, limit: int, work: Projection) -> int:
+    """Copy the ranks below the limit from some rows into `work`. Returns the number of cells.
+
+    It takes the `origins` backwards, so that it fetches ahead into those of the next pivot.
+    """
+    source, width = wide(lists.cells.ctypes.data), lists.width
+    cells, rows, size = pointer(work.cells, 0), pointer(work.rows, 0), 0
+    for row in range(end - first):
+        ahead = source + width * wide(origins[max(end - row - _PREFETCH_AHEAD, 0)])
+        prefetch(uint8s_at(ahead))
+        prefetch(uint8s_at(ahead + _PREFETCH_BYTES))
+        address, length = source + width * wide(origins[end - 1 - row]), CELLS
+        while length == CELLS:
+            length = copy_below(pointer(cells, size), address, width, np.int32(limit))
+            fill_cells(pointer(rows, size), np.int32(row))
+            size, address = size + length, address + CELLS * width
+    return size
+
+
+@borrowing
+@inline
+def gather_below(lists: Lists, pivot: int, limit: int, work: Projection) -> int:
+    return gather_rows(
+        lists, pointer(lists.occurrences, 0), lists.first[pivot], lists.first[pivot + 1], limit, work
+    )
+
+
+@borrowing
+@inline
 def gather(lists: Lists, pivot: int, work: Projection) -> int:
     """Copy the pivot's rows into `work`. Returns the number of cells."""
-    source, cells, rows = pointer(lists.cells, 0), pointer(work.cells, 0), pointer(work.rows, 0)
-    occurrences = pointer(lists.occurrences, lists.first[pivot])
-    row_count = lists.first[pivot + 1] - lists.first[pivot]
-    size = 0
-    for row in range(row_count):
-        prefetch(pointer(source, shift_right(occurrences[min(row + _PREFETCH_AHEAD, row_count - 1)], 32)))
-        (start, length), done = extent_of(occurrences[row]), 0
-        while True:
-            copy_cells(pointer(cells, size + done), pointer(source, start + done))
-            fill_cells(pointer(rows, size + done), np.int32(row))
-            done += CELLS
-            if done >= length:
-                break
-        size += length
-    return size
+    return gather_below(lists, pivot, len(lists.items) if lists.whole else pivot, work)
 
 
 @borrowing
@@ -144,6 +206,18 @@ def find_frequent(work: Projection, size: int, rank_count: int, min_count: int) 
 
 
 @borrowing
+@inline
+def cell_counts(work: Projection, candidates: int, kept: int) -> tuple[int, int]:
+    """The cells of the first `candidates` of `work.ranks`, and those of the first `kept`."""
+    counts, some, others = pointer(work.counts, 0), 0, 0
+    for slot in range(candidates):
+        some += counts[slot]
+    for slot in range(candidates, kept):
+        others += counts[slot]
+    return some, some + others
+
+
+@borrowing
 @routine
 def keep_ranks(work: Projection, size: int, rank_count: int) -> tuple[int, int]:
     """Renumber the first `rank_count` of `work.ranks` from 0, and drop all other cells.
@@ -170,24 +244,47 @@ def keep_ranks(work: Projection, size: int, rank_count: int) -> tuple[int, int]:
 @borrowing
 @routine
 def write_columns(work: Projection, size: int, columns: Pointer, column_count: int, span: int) -> None:
-    """Turn the kept cells into one bit set for each slot."""
+    """Turn the kept cells into one bit set for each slot.
+
+    Bit r stands for the r-th row that has kept a cell, which this leaves in `work.rows[r]`.
+    """
     cells, rows = pointer(work.cells, 0), pointer(work.rows, 0)
     clear(columns, column_count * span)
     row, previous = -1, -1
     for cell in range(size):
         row += rows[cell] != previous
-        previous = rows[cell]
+        rows[row] = previous = rows[cell]
         columns[cells[cell] * span + (row >> 6)] |= 1 << (row & 63)
 
 
-@inline
-def write_rows(work: Projection, size: int, row_count: int) -> Sets:
-    """Turn the kept cells into rows."""
-    out = Sets(np.zeros(row_count + 1, np.int64), np.empty(size + CELLS, np.int32))
+@borrowing
+@routine
+def write_row_bits(work: Projection, size: int, out: Pointer, row_count: int, stride: int) -> None:
+    """Turn the kept cells into one bit set of slots for each row."""
     cells, rows = pointer(work.cells, 0), pointer(work.rows, 0)
-    row, previous = 0, -1
+    clear(out, row_count * stride)
+    start, previous = -stride, -1
+    for cell in range(size):
+        start += stride if rows[cell] != previous else 0
+        previous, slot = rows[cell], wide(cells[cell])
+        out[start + (slot >> 6)] |= 1 << (slot & 63)
+
+
+@routine
+def narrowed(lists: Lists, work: Projection, size: int, row_count: int, candidates: int, kept: int) -> Lists:
+    """Turn the kept cells into lists, with occurrences for the first `candidates` slots."""
+    first, items = np.zeros(candidates + 1, np.int64), np.empty(kept, np.int32)
+    for slot in range(candidates):
+        first[slot + 1] = first[slot] + work.counts[slot]
+    for slot in range(kept):
+        items[slot] = lists.items[work.ranks[slot]]
+    out, free = _empty_lists(size + row_count, first[-1] + 1, first, items, lists.whole), first.copy()
+    cells, rows = pointer(work.cells, 0), pointer(work.rows, 0)
+    row, previous = -1, -1
     for cell in range(size):
         row += rows[cell] != previous
         previous = rows[cell]
-        out.items[cell], out.offsets[row] = cells[cell], cell + 1
+        _set_cell(out, cell + row, cells[cell])
+        _set_cell(out, cell + row + 1, kept)
+    _deliver(out, wide(0), size + row_count, free)
     return out

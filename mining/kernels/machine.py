@@ -10,15 +10,18 @@ from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 Pointer = Any
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 NOTHING = ir.IntType(8).as_pointer()(None)  # what an operation with no result returns
 Record = Any  # one element of a structured array: named fields, passed by address
+
+# Of the processor that kernels are compiled for. Numba's cache is keyed on them.
+FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 
 # A constant or a narrow integer as an argument would compile the callee once more.
 wide = cast(Callable[[Any], int], np.int64)
@@ -53,6 +56,11 @@ def trailing_zeros(builder: Any, word: Any) -> Any:
     return builder.cttz(word, I1(0))
 
 
+@operation(types.int64, types.int64)
+def leading_zeros(builder: Any, word: Any) -> Any:
+    return builder.ctlz(word, I1(0))
+
+
 @operation(types.int64, types.int64, types.int64)
 def shift_right(builder: Any, word: Any, bits: Any) -> Any:
     """Shift zeros in, where `>>` would copy the sign."""
@@ -62,8 +70,7 @@ def shift_right(builder: Any, word: Any, bits: Any) -> Any:
 @operation(types.int64, types.int64, types.int64)
 def deposit_bits(builder: Any, word: Any, mask: Any) -> Any:
     """The low bits of `word`, moved up to the places that `mask` selects."""
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+bmi2" in features:
+    if "+bmi2" in FEATURES:
         return call_llvm(builder, "llvm.x86.bmi.pdep.64", I64, word, mask)
     places, spread = cgutils.alloca_once_value(builder, mask), cgutils.alloca_once_value(builder, I64(0))
     with cgutils.for_range(builder, builder.ctpop(mask)) as loop:
@@ -106,8 +113,19 @@ def _elements_at(element: Any, bits: int) -> Any:
 
 uint8s_at = _elements_at(types.uint8, 8)
 uint16s_at = _elements_at(types.uint16, 16)
+uint32s_at = _elements_at(types.uint32, 32)
 int32s_at = _elements_at(types.int32, 32)
 int64s_at = _elements_at(types.int64, 64)
+
+
+def local_array(element: Any, size: int) -> Any:
+    """Makes an operation that gives unset elements on the machine's stack, until its caller ends."""
+
+    @operation(types.CPointer(element))
+    def allocate(builder: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(element.bitwidth), size)
+
+    return allocate
 
 
 def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:

@@ -13,10 +13,11 @@ import numpy as np
 
 from mining.kernels.jit import inline, routine
 from mining.kernels.machine import Pointer, Record, pointer, popcount, shift_right, trailing_zeros
-from mining.kernels.vectors import WORDS, clear, count_common, span_for, transpose
+from mining.kernels.vectors import WORDS, clear, count_common, count_missing, span_for, transpose
 
 _SLOT_BITS = 32
 _HASH_FACTOR = -0x61C8864680B583EB  # 2^64 over the golden ratio
+_SHORTEST_STRETCH = 4 * WORDS  # words counted between branches
 _PLANES = 32  # bits in a weight
 
 NODE = np.dtype(
@@ -31,6 +32,8 @@ NODE = np.dtype(
             "words",  # those of them in use
             "packed_columns",  # columns when equal rows were last merged
             # The node.
+            "by_rows",  # where its matrix is again, as `bit_rows` says, or 0
+            "slots",  # in that one
             "rows",  # its bit set, followed by `critical` more
             "critical",
             "entries",  # count and slot of each watched item, then of each candidate by rising count
@@ -40,6 +43,7 @@ NODE = np.dtype(
             "optional",
             "count",
             "work",  # done by this thread when the node was opened or repacked
+            "spent",  # the same for tests of outsiders, or -1 if it has none
             "top",  # the first free word
         )
     ]
@@ -97,6 +101,27 @@ def count_in(matrix: Matrix, rows: Pointer, entry: int) -> int:
 
 
 @inline
+def stretch_for(matrix: Matrix, count: int, slack: int) -> int:
+    """Words in which an item that half of the rows lack should use up the slack."""
+    if matrix.span <= 2 * _SHORTEST_STRETCH:
+        return matrix.span
+    return whole_vectors(2 * slack * matrix.span // count) + _SHORTEST_STRETCH
+
+
+@inline
+def lacks_at_most(matrix: Matrix, rows: Pointer, entry: int, slack: int, stretch: int) -> bool:
+    """Whether at most `slack` transactions of these rows lack the item. The heaviest words go first."""
+    column, end = column_of(matrix, entry), matrix.span
+    while end > 0 and slack >= 0:
+        start = max(end - stretch, 0)
+        slack -= count_missing(
+            pointer(rows, start), pointer(column, start), pointer(matrix.shifts, start), end - start
+        )
+        end = start
+    return slack >= 0
+
+
+@inline
 def matrix_size(columns: int, span: int) -> int:
     """Words that `lay_out` takes."""
     return (columns + 2) * span + whole_vectors(2 * columns)
@@ -106,7 +131,7 @@ def matrix_size(columns: int, span: int) -> int:
 def lay_out(node: Record, start: int, columns: int, words: int) -> None:
     """Place a matrix, the node's own bit sets and its entries on the stack."""
     node.words, node.span = words, span_for(64 * words)
-    node.shifts = start
+    node.shifts, node.by_rows = start, 0
     node.rows = start + node.span
     node.columns = node.rows + (1 + node.critical) * node.span
     node.items = node.columns + columns * node.span

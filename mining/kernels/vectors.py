@@ -1,4 +1,4 @@
-"""Operations on 512 bits at a time. LLVM lowers them to whatever vectors the processor has.
+"""Operations on many words or cells at a time. LLVM lowers them to whatever vectors the processor has.
 
 A bit set is a pointer to `span` words, where `span` is a multiple of `WORDS`. An array of int32 cells that
 these operations read or write must have `CELLS` spare cells at its end.
@@ -13,9 +13,10 @@ from numba.core import cgutils
 
 from mining.core.arrays import Int64s
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import I32, I64, NOTHING, Pointer, call_llvm, operation, pointer
+from mining.kernels.machine import FEATURES, I1, I32, I64, NOTHING, Pointer, call_llvm, operation, pointer
 
-WORDS = 8  # int64 lanes in a vector
+LINE = 8  # words in a cache line
+WORDS = 8 if "+avx512vpopcntdq" in FEATURES else 4  # int64 lanes in a vector
 CELLS = 16  # int32 lanes in a vector
 BITS = 64 * WORDS
 
@@ -45,14 +46,12 @@ def _and(builder: Any, a: Any, b: Any, flip: Any) -> Any:
     return builder.and_(_load(builder, a), builder.xor(_load(builder, b), _broadcast(builder, flip)))
 
 
-@operation(types.int64, _Words, _Words, _Words, types.int64)
-def count_common(builder: Any, a: Any, b: Any, shifts: Any, span: Any) -> Any:
-    """The weight of the rows in both sets. Each bit of word w weighs `1 << shifts[w]`."""
+def _weigh(builder: Any, a: Any, b: Any, flip: int, shifts: Any, span: Any) -> Any:
     entry, loop, end = builder.block, builder.append_basic_block(), builder.append_basic_block()
     builder.branch(loop)
     builder.position_at_end(loop)
     word, before = builder.phi(I64), builder.phi(_WORD_VECTOR)
-    both = _and(builder, builder.gep(a, [word]), builder.gep(b, [word]), I64(0))
+    both = _and(builder, builder.gep(a, [word]), builder.gep(b, [word]), I64(flip))
     ones = call_llvm(builder, f"llvm.ctpop.v{WORDS}i64", _WORD_VECTOR, both)
     total = builder.add(before, builder.shl(ones, _load(builder, builder.gep(shifts, [word]))))
     following = builder.add(word, I64(WORDS))
@@ -64,6 +63,45 @@ def count_common(builder: Any, a: Any, b: Any, shifts: Any, span: Any) -> Any:
     return call_llvm(builder, f"llvm.vector.reduce.add.v{WORDS}i64", I64, total)
 
 
+@operation(types.int64, _Words, _Words, _Words, types.int64)
+def count_common(builder: Any, a: Any, b: Any, shifts: Any, span: Any) -> Any:
+    """The weight of the rows in both sets. Each bit of word w weighs `1 << shifts[w]`."""
+    return _weigh(builder, a, b, 0, shifts, span)
+
+
+@operation(types.int64, _Words, _Words, _Words, types.int64)
+def count_missing(builder: Any, a: Any, b: Any, shifts: Any, span: Any) -> Any:
+    """The weight of the rows that only the first set has."""
+    return _weigh(builder, a, b, -1, shifts, span)
+
+
+@operation(types.void, _Words, types.int64, _Words, _Words, types.int64)
+def add_bits(builder: Any, counters: Any, planes: Any, words: Any, starts: Any, size: Any) -> Any:
+    """Add the vectors at these `starts`, of which there is a multiple of 8, to a counter for each bit.
+
+    Vector p of `counters` has bit p of each counter. The one after the `planes`, at least 3, notes overflow.
+    """
+    with cgutils.for_range_slice(builder, I64(0), size, I64(8)) as (first, _):
+        places = [builder.load(builder.gep(starts, [builder.add(first, I64(row))])) for row in range(8)]
+        carries = [_load(builder, builder.gep(words, [place])) for place in places]
+        for plane in range(3):  # full adders, each level on half as many
+            address, addends, carries = builder.gep(counters, [I64(plane * WORDS)]), carries, []
+            total = _load(builder, address)
+            for a, b in zip(addends[::2], addends[1::2], strict=True):
+                odd = builder.xor(a, b)
+                carries.append(builder.or_(builder.and_(a, b), builder.and_(odd, total)))
+                total = builder.xor(odd, total)
+            _store(builder, total, address)
+        carry, end = cgutils.alloca_once_value(builder, carries[0]), builder.mul(planes, I64(WORDS))
+        with cgutils.for_range_slice(builder, I64(3 * WORDS), end, I64(WORDS)) as (word, _):
+            total = _load(builder, builder.gep(counters, [word]))
+            _store(builder, builder.xor(total, builder.load(carry)), builder.gep(counters, [word]))
+            builder.store(builder.and_(total, builder.load(carry)), carry)
+        overflow = builder.gep(counters, [end])
+        _store(builder, builder.or_(_load(builder, overflow), builder.load(carry)), overflow)
+    return NOTHING
+
+
 @operation(types.void, _Words, _Words, _Words, types.int64, types.int64)
 def _store_and(builder: Any, out: Any, a: Any, b: Any, flip: Any, span: Any) -> Any:
     with cgutils.for_range_slice(builder, I64(0), span, I64(WORDS)) as (word, _):
@@ -73,15 +111,17 @@ def _store_and(builder: Any, out: Any, a: Any, b: Any, flip: Any, span: Any) -> 
 
 
 @operation(types.int64, _Words, _Words, types.int64)
-def _nonzero_lanes(builder: Any, a: Any, b: Any, flip: Any) -> Any:
+def nonzero_lanes(builder: Any, a: Any, b: Any, flip: Any) -> Any:
+    """A bit for each word of one vector, set where `a & (b ^ flip)` is not 0."""
     return _lane_bits(builder, builder.icmp_signed("!=", _and(builder, a, b, flip), _WORD_VECTOR(None)))
 
 
 @operation(types.int64, _Words, types.int64, types.int64)
 def matching_lanes(builder: Any, words: Any, mask: Any, pattern: Any) -> Any:
-    """A bit for each of `WORDS` words, set where `word & mask == pattern`."""
-    masked = builder.and_(_load(builder, words), _broadcast(builder, mask))
-    return _lane_bits(builder, builder.icmp_signed("==", masked, _broadcast(builder, pattern)))
+    """A bit for each of `LINE` words, set where `word & mask == pattern`."""
+    line = ir.VectorType(I64, LINE)
+    masked = builder.and_(_load(builder, words, line), _broadcast(builder, mask, line))
+    return _lane_bits(builder, builder.icmp_signed("==", masked, _broadcast(builder, pattern, line)))
 
 
 @operation(types.void, _Words)
@@ -111,6 +151,21 @@ def copy_cells(builder: Any, out: Any, cells: Any) -> Any:
     return _store(builder, _load(builder, cells, _CELL_VECTOR), out)
 
 
+@operation(types.int64, _Cells, types.int64, types.int64, types.int32)
+def copy_below(builder: Any, out: Any, address: Any, width: Any, limit: Any) -> Any:
+    """Copy `CELLS` integers of 2 or 4 bytes into cells. Returns the first place that reaches the limit."""
+    below = cgutils.alloca_once(builder, I64)
+    with builder.if_else(builder.icmp_signed("==", width, I64(2))) as cases:
+        for case, element in zip(cases, (ir.IntType(16), I32), strict=True):
+            with case:
+                vector = ir.VectorType(element, CELLS)
+                values = builder.load(builder.inttoptr(address, vector.as_pointer()), align=1)
+                _store(builder, builder.zext(values, _CELL_VECTOR), out)
+                limits = _broadcast(builder, builder.trunc(limit, element), vector)
+                builder.store(_lane_bits(builder, builder.icmp_unsigned("<", values, limits)), below)
+    return builder.cttz(builder.not_(builder.load(below)), I1(1))
+
+
 @operation(types.void, _Cells, types.int32)
 def fill_cells(builder: Any, out: Any, value: Any) -> Any:
     return _store(builder, _broadcast(builder, value, _CELL_VECTOR), out)
@@ -138,24 +193,17 @@ def store_narrow(builder: Any, address: Any, width: Any, cells: Any) -> Any:
     return NOTHING
 
 
-def _count_cells(comparison: str) -> Any:
-    @operation(types.int64, _Cells, types.int64, types.int32)
-    def count_cells(builder: Any, cells: Any, length: Any, value: Any) -> Any:
-        total = cgutils.alloca_once_value(builder, I64(0))
-        with cgutils.for_range_slice(builder, I64(0), length, I64(CELLS)) as (start, _):
-            some = _load(builder, builder.gep(cells, [start]), _CELL_VECTOR)
-            true = builder.icmp_signed(comparison, some, _broadcast(builder, value, _CELL_VECTOR))
-            used = call_llvm(builder, "llvm.smin.i64", I64, builder.sub(length, start), I64(CELLS))
-            lanes = builder.and_(_lane_bits(builder, true), builder.sub(builder.shl(I64(1), used), I64(1)))
-            builder.store(builder.add(builder.load(total), builder.ctpop(lanes)), total)
-        return builder.load(total)
-
-    return count_cells
-
-
-# Both take cells, their number and a value. The first is the value's place once the cells are sorted.
-count_less = _count_cells("<")
-count_equal = _count_cells("==")
+@operation(types.int64, _Cells, types.int64, types.int32)
+def count_less(builder: Any, cells: Any, length: Any, value: Any) -> Any:
+    """The value's place once the cells are sorted."""
+    total = cgutils.alloca_once_value(builder, I64(0))
+    with cgutils.for_range_slice(builder, I64(0), length, I64(CELLS)) as (start, _):
+        some = _load(builder, builder.gep(cells, [start]), _CELL_VECTOR)
+        true = builder.icmp_signed("<", some, _broadcast(builder, value, _CELL_VECTOR))
+        used = call_llvm(builder, "llvm.smin.i64", I64, builder.sub(length, start), I64(CELLS))
+        lanes = builder.and_(_lane_bits(builder, true), builder.sub(builder.shl(I64(1), used), I64(1)))
+        builder.store(builder.add(builder.load(total), builder.ctpop(lanes)), total)
+    return builder.load(total)
 
 
 @inline
@@ -171,7 +219,7 @@ def subtract(out: Pointer, a: Pointer, b: Pointer, span: int) -> None:
 @inline
 def _any_and(a: Pointer, b: Pointer, flip: int, span: int) -> bool:
     word = 0
-    while word < span and _nonzero_lanes(pointer(a, word), pointer(b, word), flip) == 0:
+    while word < span and nonzero_lanes(pointer(a, word), pointer(b, word), flip) == 0:
         word += WORDS
     return word < span
 
@@ -202,8 +250,8 @@ def sort_into(out: Pointer, cells: Pointer, length: int) -> None:
 @kernel
 def aligned_words(length: int) -> Int64s:
     """Unset words that start on a cache line, where vector loads are twice as fast."""
-    words = np.empty(length + WORDS, np.int64)
-    start = -(np.int64(words.ctypes.data) >> 3) % WORDS
+    words = np.empty(length + LINE, np.int64)
+    start = -(np.int64(words.ctypes.data) >> 3) % LINE
     return words[start : start + length]
 
 

@@ -1,70 +1,131 @@
 """Tests generators against rows that a projection has left behind.
 
 X is a generator if, for each x in it, some row holds the rest of X but not x: a witness. Once the search has
-projected on x, such rows are out of its sight, so it looks among the rows of the rarest other item. Each of
-those has a 64-bit signature of its items, which rules out most rows eight at a time.
+projected on x, such rows are out of its sight. Most witnesses are found in bit columns of the longest rows.
+Failing that, it looks among all rows of the rarest other item. Each of those has a 64-bit signature of its
+items, which rules out most rows eight at a time.
 """
 
 import numpy as np
+from numba import types
 
-from mining.core.arrays import Int64s, Sets
-from mining.kernels.encoding import Encoding
+from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.control import Control
+from mining.kernels.encoding import Census, Encoding, ranks_in
 from mining.kernels.jit import inline, kernel, routine
-from mining.kernels.lists import extent_of
-from mining.kernels.machine import Pointer, Record, int32s_at, int64s_at, pointer, popcount, trailing_zeros
-from mining.kernels.vectors import WORDS, count_equal, matching_lanes
+from mining.kernels.lists import Lists
+from mining.kernels.machine import (
+    Pointer,
+    Record,
+    int32s_at,
+    int64s_at,
+    local_array,
+    pointer,
+    popcount,
+    trailing_zeros,
+    uint32s_at,
+    wide,
+)
+from mining.kernels.vectors import CELLS, LINE, copy_below, intersect, matching_lanes, meets, subtract
 
 _OWN_BITS = 16  # the commonest items would fill any bit that they shared
-_BLOCK = 4 * WORDS  # signatures tested between branches
+_BLOCK = 4 * LINE  # signatures tested between branches
+_STRIP = 2 * LINE  # words of the sample tested between branches
+_SAMPLE_BITS_A_CELL = 16
+_LARGEST_SAMPLE = 1 << 15  # rows
 
-# Addresses, as a record so that it is cheap to pass around.
-_INDEX = np.dtype(
-    [(name, np.int64) for name in ("ranks", "bits", "first", "cells", "signatures", "occurrences")]
-)
+# Addresses and sizes, as a record so that it is cheap to pass around.
+_FIELDS = "ranks", "bits", "first", "cells", "occurrences", "signatures", "sample", "width", "span"
+WITNESSES = np.dtype([(name, np.int64) for name in _FIELDS])
+
+_local_cells, _local_strip = local_array(types.int32, CELLS), local_array(types.int64, _STRIP)
 
 
 @kernel
-def _list_rows(rows: Sets, start: int, end: int, bits: Int64s, free: Int64s, out: Int64s) -> None:
-    offsets, ranks = pointer(rows.offsets, 0), pointer(rows.items, 0)
-    signatures, occurrences = pointer(out, 0), pointer(out, out.shape[1])
+def _sign_rows(
+    rows: Sets, start: int, end: int, ranks: Int32s, bits: Int64s, free: Int64s, out: Int64s, spare: Int32s
+) -> None:
+    found, signatures = pointer(spare, 0), pointer(out, 0)
     for row in range(start, end):
-        first, last, signature = offsets[row], offsets[row + 1], 0
-        for cell in range(first, last):
-            signature |= pointer(bits, 0)[ranks[cell]]
-        for cell in range(first, last):
-            place = pointer(free, ranks[cell])
-            signatures[place[0]], occurrences[place[0]] = signature, first << 32 | last - first
+        length, signature = ranks_in(rows, row, ranks, found), 0
+        for position in range(length):
+            signature |= pointer(bits, 0)[found[position]]
+        for position in range(length):
+            place = pointer(free, found[position])
+            signatures[place[0]] = signature
             place[0] += 1
 
 
-class Witnesses:
-    """Holds the arrays behind `index`. With no encoding, the index must not be used."""
+def _longest_rows(encoding: Encoding) -> Encoding:
+    """Whole strips of them, the longest first."""
+    census, strip = encoding.census, 64 * _STRIP
+    affordable = _SAMPLE_BITS_A_CELL * int(encoding.counts.sum()) // max(len(encoding.items), 1)
+    size = -(-min(max(affordable, 1), census.row_count, _LARGEST_SAMPLE) // strip) * strip
+    lengths = np.diff(census.rows.offsets[: 32 * _LARGEST_SAMPLE]).clip(max=255).astype(np.uint8)
+    rows = census.rows.select(np.resize(np.argsort(~lengths, kind="stable")[:size], size))
+    return Encoding(Census.take(rows, len(census.counts), census.control), encoding.items)
 
-    def __init__(self, encoding: Encoding | None = None) -> None:
-        self.index = np.zeros(1, _INDEX)[0]
-        if encoding is None:
-            return
-        census, rank, ranked = encoding.census, np.arange(len(encoding.items)), encoding.ranked_rows
+
+class Witnesses:
+    """Holds the arrays behind `index`. Until `fill`, the index must not be used."""
+
+    def __init__(self) -> None:
+        self.index = np.zeros(1, WITNESSES)[0]
+
+    def fill(self, encoding: Encoding, lists: Lists, stage: Control) -> None:
+        rows, rank = encoding.census.rows, np.arange(len(encoding.items))
         bits = 1 << np.where(rank < _OWN_BITS, rank, _OWN_BITS + rank % (64 - _OWN_BITS))
         first, free = encoding.share_starts()
-        listed = np.empty((2, first[-1] + _BLOCK), np.int64)
-        census.control.each(
-            lambda share: _list_rows(ranked, *census.shares[share], bits, free[share], listed),
-            range(len(census.shares)),
+        signatures, sample = np.empty(first[-1] + _BLOCK, np.int64), _longest_rows(encoding)
+
+        def sign(share: int, start: int, end: int) -> None:
+            _sign_rows(rows, start, end, encoding.ranks, bits, free[share], signatures, encoding.spare_row())
+
+        encoding.census.sweep(sign, stage)
+        self._arrays = (
+            encoding.ranks,
+            bits,
+            first,
+            lists.cells,
+            lists.occurrences,
+            signatures,
+            sample.bit_columns(),
         )
-        self._arrays = [encoding.ranks, bits, first, ranked.items, *listed]
-        for field, array in enumerate(self._arrays):
-            self.index[field] = array.ctypes.data
+        for field, value in enumerate(
+            [*(array.ctypes.data for array in self._arrays), lists.width, sample.span]
+        ):
+            self.index[field] = value
 
 
 @inline
-def _is_witness(index: Record, occurrence: int, itemset: Pointer, length: int, absent: int) -> bool:
-    start, size = extent_of(occurrence)
-    cells, ranks = pointer(int32s_at(index.cells), start), int32s_at(index.ranks)
-    if count_equal(cells, size, ranks[itemset[absent]]):
-        return False
+def _is_in_sample(index: Record, itemset: Pointer, length: int, absent: int) -> bool:
+    ranks, rows = int32s_at(index.ranks), _local_strip()
+    for word in range(0, index.span, _STRIP):
+        columns = pointer(int64s_at(index.sample), word)
+        last = pointer(columns, ranks[itemset[length - 1]] * index.span)
+        subtract(rows, last, pointer(columns, ranks[itemset[absent]] * index.span), _STRIP)
+        for position in range(length - 1):
+            other = length - 1 if position == absent else position
+            intersect(rows, rows, pointer(columns, ranks[itemset[other]] * index.span), _STRIP)
+        if meets(rows, rows, _STRIP):
+            return True
+    return False
+
+
+@inline
+def _holds(index: Record, row: int, item: int) -> bool:
+    rank, cells = int32s_at(index.ranks)[item], _local_cells()
+    address, below = index.cells + row * index.width, CELLS
+    while below == CELLS:
+        below = copy_below(cells, address, index.width, rank)
+        address += CELLS * index.width
+    return bool(cells[below] == rank)
+
+
+@inline
+def _is_witness(index: Record, row: int, itemset: Pointer, length: int, absent: int) -> bool:
     position = length - 1
-    while position >= 0 and (position == absent or count_equal(cells, size, ranks[itemset[position]])):
+    while position >= 0 and _holds(index, row, itemset[position]) != (position == absent):
         position -= 1
     return position < 0
 
@@ -72,13 +133,15 @@ def _is_witness(index: Record, occurrence: int, itemset: Pointer, length: int, a
 @inline
 def _matching(signatures: Pointer, size: int, mask: int, pattern: int) -> int:
     lanes = 0
-    for lane in range(0, _BLOCK, WORDS):
+    for lane in range(0, _BLOCK, LINE):
         lanes |= matching_lanes(pointer(signatures, lane), mask, pattern) << lane
     return lanes & (1 << min(size, _BLOCK)) - 1
 
 
 @inline
 def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, count: int) -> bool:
+    if length > 2 and _is_in_sample(index, itemset, length, absent):
+        return True
     bits, ranks, rest, rarest = int64s_at(index.bits), int32s_at(index.ranks), 0, 0
     for position in range(length):
         if position != absent:
@@ -87,7 +150,7 @@ def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, coun
     start, end = int64s_at(index.first)[rarest], int64s_at(index.first)[rarest + 1]
     if length == 2:
         return bool(end - start > count)
-    signatures, occurrences = int64s_at(index.signatures), int64s_at(index.occurrences)
+    signatures, occurrences = int64s_at(index.signatures), uint32s_at(index.occurrences)
     whole = rest | bits[ranks[itemset[absent]]]
 
     # First the rows that surely lack the item. The others are worth a look only if not all can hold X.
@@ -99,7 +162,9 @@ def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, coun
                 seeming += popcount(lanes)
                 lanes &= _matching(pointer(signatures, block), end - block, whole, pattern)
             while lanes:
-                if _is_witness(index, occurrences[block + trailing_zeros(lanes)], itemset, length, absent):
+                if _is_witness(
+                    index, wide(occurrences[block + trailing_zeros(lanes)]), itemset, length, absent
+                ):
                     return True
                 lanes &= lanes - 1
                 seeming -= 1
@@ -110,7 +175,7 @@ def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, coun
 
 @routine
 def has_witnesses(index: Record, itemset: Pointer, length: int, projected: int, count: int) -> bool:
-    """Whether each of the first `projected` items has a witness. The itemset has at least two items."""
+    """Whether each of the first `projected` items has a witness. They are not all of the items."""
     absent = projected - 1
     while absent >= 0 and _has_witness(index, itemset, length, absent, count):
         absent -= 1

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.generated import baskets, dense_rows, records
 from mining import MiningError, Transactions, expand, mine
 from mining.core.errors import ResultLimitError
 from tests import naive
@@ -38,6 +39,15 @@ def test_worked_examples(kind):
 def fingerprint(patterns):
     """Equal for results with the same rows in any order."""
     return len(patterns), patterns.frame.select(pl.struct("items", "count").hash().sum()).item()
+
+
+@pytest.mark.parametrize("kind", ["closed", "non_derivable"])
+def test_larger_results_expand_to_what_a_search_finds(kind):
+    for data, min_count in (baskets(8000, 3000, 6, 100), 3), (dense_rows(40, 24), 3), (records(300, 16), 15):
+        source = mine(data, kind, min_count=min_count)
+        alone, together = (expand(source, threads=threads) for threads in (1, 3))
+        assert fingerprint(alone) == fingerprint(mine(data, min_count=min_count))
+        assert alone.frame.equals(together.frame)
 
 
 @pytest.mark.parametrize(("kind", "size"), [("non_derivable", 7171), ("closed", 1_361_157)])

@@ -26,7 +26,7 @@ from mining.kernels.machine import (
     stopped,
     trailing_zeros,
 )
-from mining.kernels.vectors import WORDS, aligned_words, matching_lanes
+from mining.kernels.vectors import LINE, aligned_words, matching_lanes
 
 _SETS_A_TASK = 1 << 14
 _AHEAD = 16  # fingerprints that are on their way from memory while one is stored
@@ -45,7 +45,7 @@ class _Closed(NamedTuple):
 @borrowing
 @inline
 def _bucket(table: Int64s, low: int) -> Pointer:
-    return pointer(table, shift_right(shift_right(low, 32) * (len(table) // WORDS - _SPARE), 32) * WORDS)
+    return pointer(table, shift_right(shift_right(low, 32) * (len(table) // LINE - _SPARE), 32) * LINE)
 
 
 @borrowing
@@ -54,9 +54,9 @@ def _is_closed(table: Int64s, low: int, high: int) -> int:
     bucket = _bucket(table, low)
     while True:
         found = matching_lanes(bucket, -1, low) << 1 & matching_lanes(bucket, -1, high)
-        if (bucket[WORDS - 1] == 0) | (found != 0):
+        if (bucket[LINE - 1] == 0) | (found != 0):
             return int(found != 0)
-        bucket = pointer(bucket, WORDS)
+        bucket = pointer(bucket, LINE)
 
 
 @kernel
@@ -73,8 +73,8 @@ def _add(closed: _Closed, start: int, end: int) -> None:
         if row - _AHEAD >= start:
             own = pointer(of_sets, 2 * (row - _AHEAD))
             bucket = _bucket(table, own[0])
-            while bucket[WORDS - 1]:
-                bucket = pointer(bucket, WORDS)
+            while bucket[LINE - 1]:
+                bucket = pointer(bucket, LINE)
             free = trailing_zeros(matching_lanes(bucket, -1, 0))
             bucket[free], bucket[free + 1] = own[0], own[1]
 
@@ -197,7 +197,7 @@ def _place_rows(task: _Task, sets: Sets, free_cells: Int64s, out: NDArray[Any]) 
 def _fingerprinted(sets: Sets, item_count: int, control: Control) -> _Closed:
     size = len(sets.offsets) - 1
     of_items = np.frombuffer(bytearray(np.random.default_rng().bytes(16 * item_count)), np.int64)
-    table = aligned_words(WORDS * (size // 2 + _SPARE))
+    table = aligned_words(LINE * (size // 2 + _SPARE))
     table[:] = 0
     closed = _Closed(sets, of_items, np.empty(2 * size, np.int64), table)
     for batch in control.batches(size, _SETS_A_TASK):

@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.generated import few_rows
+from benchmarks.generated import baskets, few_rows, quest, records
 from mining import Control, Transactions, count, mine
+from mining.core.errors import CancelledError, MemoryLimitError
 from mining.core.query import Kind, Query
 from mining.itemsets.search import stream
+from mining.kernels import encoding, lists
 from tests import naive
 from tests.data import counts_by_itemset, small_rows, spelled
 
@@ -112,6 +115,77 @@ def test_every_representation_agrees_with_the_definition(shape, kind):
     assert all(row["items"] == sorted(row["items"]) for row in alone)
     chosen = mine(data, kind, min_count=min_count, include_items=["1"], max_length=4)
     assert counts_by_itemset(chosen) == {s: n for s, n in expected.items() if "1" in s and len(s) <= 4}
+
+
+def kinds_among(frequent, transaction_count):
+    """Closed, maximal and generator itemsets, from the counts of all frequent ones."""
+    closed, maximal, generators = dict(frequent), dict(frequent), dict(frequent)
+    for itemset, n in frequent.items():
+        for subset in (itemset - {item} for item in itemset):
+            maximal.pop(subset, None)
+            if frequent.get(subset, transaction_count) == n:
+                closed.pop(subset, None)
+                generators.pop(itemset, None)
+    return {"frequent": frequent, "closed": closed, "maximal": maximal, "generators": generators}
+
+
+def common_items_with_rare_companions():
+    """Among common items, some pairs always come with a rare item, and a long set nearly always does."""
+    rng = random.Random(6)
+    rows = [set(row) for row in shaped_rows(5, 20_000, 400, 8, 0)]
+    for row in rows:
+        row.update(f"with {a}" for a, b in ("16", "27", "35") if {a, b} <= row)
+    for row in rng.sample(rows, 70):
+        row.update(item for item in [*"012345678", *"abc"] if rng.random() < 0.97)
+    return Transactions.from_rows(rows)
+
+
+LARGER = {
+    "outsiders": (common_items_with_rare_companions, 32),
+    "matrices by rows": (lambda: quest(6000, 10, 4), 6),
+    "heavy tail": (lambda: baskets(8000, 3000, 6, 100), 6),
+    "long columns": (lambda: records(20_000, 16), 1500),
+}
+
+
+@pytest.mark.parametrize("shape", LARGER)
+def test_larger_data_agree_with_a_classic_algorithm(shape):
+    make, min_count = LARGER[shape]
+    data = make()
+    frequent = counts_by_itemset(mine(data, min_count=min_count, algorithm="fpgrowth"))
+    for kind, expected in kinds_among(frequent, len(data)).items():
+        alone, together = (mine(data, kind, min_count=min_count, threads=threads) for threads in (1, 3))
+        assert counts_by_itemset(alone) == expected
+        assert alone.frame.equals(together.frame)
+
+
+def test_more_frequent_items_than_fit_in_two_bytes():
+    pairs = np.arange(70_000).reshape(-1, 2).tolist()
+    data = Transactions.from_rows([*pairs, *([*pair, "x"] for pair in pairs), ["x"]])
+    found = {kind: count(data, kind, min_count=1) for kind in ("frequent", "closed", "maximal", "generators")}
+    assert found == {"frequent": 210_001, "closed": 70_001, "maximal": 35_000, "generators": 140_001}
+
+
+def test_more_cells_than_the_lists_can_number_are_refused(monkeypatch):
+    monkeypatch.setattr(lists, "_MOST_CELLS", 1000)
+    with pytest.raises(MemoryLimitError, match="at most 1,000"):
+        count(baskets(2000, 3000, 6, 100), min_count=2)
+
+
+def test_building_lists_reports_progress_and_stops_on_a_cancel(monkeypatch):
+    monkeypatch.setattr(encoding, "_CELLS_A_STEP", 1)
+    control, add_rows, progress = Control(threads=1), lists._add_rows, []
+
+    def cancel_in_the_third_step(*arguments):
+        progress.append(control.progress)
+        if len(progress) == 3:
+            control.cancel()
+        return add_rows(*arguments)
+
+    monkeypatch.setattr(lists, "_add_rows", cancel_in_the_third_step)
+    with pytest.raises(CancelledError):
+        count(baskets(8000, 3000, 6, 100), min_count=2, control=control)
+    assert len(set(progress)) == len(progress) == 3
 
 
 def test_streaming_gives_each_row_once_in_bounded_batches():

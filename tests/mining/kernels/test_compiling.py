@@ -4,52 +4,55 @@ import os
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from mining import Transactions, count
+from benchmarks.generated import baskets, dense_rows, quest
+from mining import mine
 from mining.core.arrays import item_hashes
 from mining.kernels import cache
 from mining.kernels.jit import kernel
 
-ROWS = [np.flatnonzero(row).tolist() for row in np.random.default_rng(5).random((3000, 18)) < 0.7]
-KINDS = ("frequent", "closed", "maximal", "generators")
-PROGRAM = f"""
-import json, sys
-from mining import Transactions, count
+PROGRAM = """
 from mining.itemsets.depth_first import _search
-data = Transactions.from_rows(json.load(sys.stdin))
-print(*(count(data, kind, min_count=150) for kind in {KINDS}), len(_search.stats.cache_misses))
+from tests.mining.kernels.test_compiling import digests
+print(*digests(), len(_search.stats.cache_misses))
 """
+
+
+def digests():
+    """Of the rows in their order, which workers with different processors must agree on."""
+    cases = (dense_rows(3000, 24), 100), (quest(6000, 10, 4), 6), (baskets(20_000, 400, 6, 30), 32)
+    return [
+        zlib.crc32(mine(data, kind, min_count=min_count).frame.hash_rows().to_numpy().tobytes())
+        for data, min_count in cases
+        for kind in ("frequent", "closed", "maximal", "generators")
+    ]
 
 
 def in_a_new_process(**environment):
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM],
-        input=str(ROWS),
         env=os.environ | environment,
         cwd=Path(__file__).parents[3],
         capture_output=True,
         text=True,
         check=True,
     )
-    *counts, compiled = map(int, done.stdout.split())
-    return counts, compiled
-
-
-def counts_here():
-    return [count(Transactions.from_rows(ROWS), kind, min_count=150) for kind in KINDS]
+    *found, compiled = map(int, done.stdout.split())
+    return found, compiled
 
 
 def test_a_new_process_runs_the_cached_kernels_without_compiling():
-    expected = counts_here()
+    expected = digests()
     assert in_a_new_process() == (expected, 0)
 
 
-def test_a_processor_without_wide_vectors_gives_the_same_counts():
-    assert in_a_new_process(NUMBA_CPU_NAME="generic")[0] == counts_here()
+def test_a_processor_without_wide_vectors_gives_the_same_rows_in_the_same_order():
+    assert in_a_new_process(NUMBA_CPU_NAME="generic")[0] == digests()
 
 
 IMPORTS = {
