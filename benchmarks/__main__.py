@@ -10,6 +10,8 @@ from benchmarks.harness import hardware
 
 TOPICS = (
     "kernels",
+    "wide",
+    "detours",
     "service",
     "paging",
     "ingest",

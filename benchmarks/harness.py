@@ -6,7 +6,6 @@ import platform
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import psutil
@@ -26,14 +25,19 @@ class Capped(NamedTuple):
     failure: str | None
 
 
-def best_of(work: Callable[[], Any], runs: int = 5, enough_seconds: float = 1.5) -> Timing:
+def best_of(
+    work: Callable[[], Any],
+    runs: int = 5,
+    enough_seconds: float = 1.5,
+    clock: Callable[[], float] = time.perf_counter,
+) -> Timing:
     """The quickest of several runs; of fewer, once they have taken `enough_seconds`."""
     times: list[float] = []
     while len(times) < runs and sum(times) < enough_seconds:
         answer = None  # the last answer is freed outside the timed part
-        start = time.perf_counter()
+        start = clock()
         answer = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return Timing(min(times), answer)
 
 
@@ -41,9 +45,11 @@ def _answer(pipe: Any, work: Callable[..., Any], arguments: tuple[Any, ...]) -> 
     pipe.send(work(*arguments))
 
 
-def capped(work: Callable[..., Any], *arguments: Any, seconds: float = 60, gigabytes: float = 8) -> Capped:
+def capped(
+    work: Callable[..., Any], *arguments: Any, seconds: float = 60, gigabytes: float = 8, start: str = "spawn"
+) -> Capped:
     """Call a module-level function in a new process, which is killed past either cap."""
-    context = multiprocessing.get_context("spawn")
+    context: Any = multiprocessing.get_context(start)
     ours, theirs = context.Pipe(duplex=False)
     child = context.Process(target=_answer, args=(theirs, work, arguments))
     child.start()
@@ -79,10 +85,6 @@ def ratio(value: float, target: float | None = None, *, at_most: bool = False) -
     """A ratio, marked if it misses its target."""
     missed = target is not None and (value > target if at_most else value < target)
     return f"{value:.{1 if value >= 3 else 2}f}x" + (" (miss)" if missed else "")
-
-
-def mean_ratio(values: Iterable[float], target: float) -> str:
-    return ratio(geometric_mean(values), target)
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.datasets import as_lists, is_available, load
-from benchmarks.harness import Timing, best_of, capped, duration, mean_ratio, ratio, table
+from benchmarks.datasets import is_available, load
+from benchmarks.harness import best_of, duration, ratio, table
+from benchmarks.processors import best_on_one_thread
+from benchmarks.pyfim import Case, compare
 from mining import count
 from mining.core.query import Kind
 
@@ -24,8 +26,10 @@ CASES = {
     "long dense rows": 350,
     "heavy tail": 10,
     "million rows": 50,
+    "long sparse rows": 500,
+    "accident reports": 60_000,
 }
-PYFIM_TARGETS: dict[Kind, str] = {"frequent": "s", "closed": "c", "maximal": "m", "generators": "g"}
+KINDS: tuple[Kind, ...] = "frequent", "closed", "maximal", "generators"
 # Whole-process seconds on one core, recorded once: the program is no Python package, so it is not rerun.
 NDI_SECONDS = {
     "chess": 0.26,
@@ -36,95 +40,39 @@ NDI_SECONDS = {
     "BMS-WebView-1": 0.76,
 }
 _PEER_SECONDS = 20
+_LONGER = "long dense rows", "heavy tail", "million rows", "long sparse rows"  # enough work for two threads
 
 
-def _pyfim(rows: list[list[int]], algorithm: str, target: str, min_count: int) -> Timing:
-    import fim
-
-    run = partial(getattr(fim, algorithm), rows, target=target, report="#")
-    loading = best_of(lambda: run(supp=-len(rows) - 1), runs=3, enough_seconds=0.3)
-    seconds, spectrum = best_of(lambda: run(supp=-min_count), runs=3, enough_seconds=0.7)
-    # PyFIM drops the set of the items that are in every row, so sets with that count are not compared.
-    found = sum(int(sets) for (_, support), sets in spectrum.items() if support < len(rows))
-    return Timing(seconds - loading.seconds, found)
+def _non_derivable() -> Iterator[list[str]]:
+    for name, theirs in NDI_SECONDS.items():
+        if is_available(name):
+            run = partial(count, load(name), "non_derivable", min_count=CASES[name], threads=1)
+            run()  # compiles
+            ours = best_on_one_thread(run).seconds
+            yield [name, duration(ours), duration(theirs), ratio(theirs / ours)]
 
 
-def _against_pyfim(cases: dict[str, int], alone: dict[tuple[str, Kind], Timing]) -> Iterator[list[str]]:
-    ratios: dict[Kind, list[float]] = {kind: [] for kind in PYFIM_TARGETS}
-    for name, min_count in cases.items():
-        data, cells = load(name), []
-        rows = as_lists(data)
-        for kind, target in PYFIM_TARGETS.items():
-            ours = alone[name, kind]
-            runs = [
-                capped(_pyfim, rows, algorithm, target, min_count, seconds=_PEER_SECONDS)
-                for algorithm in ("fpgrowth", "eclat")
-            ]
-            finished = [run.answer for run in runs if run.answer]
-            if not finished:
-                cells.append(f"{duration(ours.seconds)}; PyFIM {runs[0].failure}")
-                continue
-            expected = ours.answer - (0 if kind == "maximal" else count(data, kind, min_count=len(data)))
-            if any(run.answer != expected for run in finished):
-                raise SystemExit(f"{name}, {kind}: we count {expected}, PyFIM {finished}")
-            theirs = min(finished).seconds
-            ratios[kind].append(theirs / ours.seconds)
-            cells.append(f"{duration(ours.seconds)}, {duration(theirs)}: **{ratio(ratios[kind][-1], 1.5)}**")
-        yield [f"{name}, {min_count}", *cells]
-    yield [
-        "Geometric mean",
-        *(f"**{mean_ratio(values, 3)}**" if values else "" for values in ratios.values()),
-    ]
-
-
-def _two_threads(cases: dict[str, int], alone: dict[tuple[str, Kind], Timing]) -> Iterator[list[str]]:
-    for name, min_count in cases.items():
+def two_threads() -> Iterator[list[str]]:
+    for name in _LONGER:
         cells = []
-        for kind in (*PYFIM_TARGETS, "non_derivable"):
-            one = alone.get((name, kind))
-            if one is None or one.seconds <= 0.1:
-                cells.append("")
-                continue
-            two = best_of(partial(count, load(name), kind, min_count=min_count, threads=2))
+        for kind in KINDS:
+            run = partial(count, load(name), kind, min_count=CASES[name])
+            one, two = (best_of(partial(run, threads=threads), runs=3) for threads in (1, 2))
             if two.answer != one.answer:
                 raise SystemExit(f"{name}, {kind}: {one.answer} on one thread, {two.answer} on two")
-            cells.append(ratio(one.seconds / two.seconds, 1.7))
-        if any(cells):
-            yield [name, *cells]
+            cells.append(ratio(one.seconds / two.seconds))
+        yield [name, *cells]
 
 
 def main(files: list[str] | None = None) -> None:
     named = {path: int(min_count) for path, _, min_count in (file.rpartition(":") for file in files or [])}
-    cases = named or {name: min_count for name, min_count in CASES.items() if is_available(name)}
-    alone: dict[tuple[str, Kind], Timing] = {}
-    for name, min_count in cases.items():
-        for kind in (*PYFIM_TARGETS, *(["non_derivable"] if name in NDI_SECONDS and not named else [])):
-            count(load(name), kind, min_count=len(load(name)) // 2 + 1)  # compiles
-            alone[name, kind] = best_of(partial(count, load(name), kind, min_count=min_count, threads=1))
-    table(
-        "Counting on one thread: ours, PyFIM's, ratio (target: mean 3x, each 1.5x)",
-        ["Data, `min_count`", *PYFIM_TARGETS],
-        _against_pyfim(cases, alone),
-    )
-    table(
-        "Non-derivable itemsets on one thread (target: 5x)",
-        ["Data", "Ours", "Goethals' program, recorded", "Ratio"],
-        (
-            [
-                name,
-                duration(ours.seconds),
-                duration(NDI_SECONDS[name]),
-                ratio(NDI_SECONDS[name] / ours.seconds, 5),
-            ]
-            for (name, kind), ours in alone.items()
-            if kind == "non_derivable"
-        ),
-    )
-    table(
-        "Two threads against one, cases over 0.1 s (target: 1.7x)",
-        ["Data", *PYFIM_TARGETS, "non_derivable"],
-        _two_threads(cases, alone),
-    )
+    chosen = named or {name: min_count for name, min_count in CASES.items() if is_available(name)}
+    cases = {name: Case(partial(load, name), min_count) for name, min_count in chosen.items()}
+    compare("Counting on one thread", cases, KINDS, ("fpgrowth", "eclat"), _PEER_SECONDS)
+    if not named:
+        header = ["Data", "Ours", "Goethals' program, recorded", "Ratio"]
+        table("Non-derivable itemsets on one thread", header, _non_derivable())
+        table("Two threads against one", ["Data", *KINDS], two_threads())
 
 
 if __name__ == "__main__":

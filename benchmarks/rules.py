@@ -1,4 +1,4 @@
-"""Association rules against PyFIM's `arules` and rusket, and the time that `expand` takes.
+"""Association rules against PyFIM's `arules` and rusket.
 
 Every side starts from transactions in its own form and ends with the rules and their counts in memory. PyFIM
 lists only rules with one item in the consequent, and rusket only all rules, so each case has the one peer
@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.datasets import as_lists, is_available, load
 from benchmarks.harness import Timing, best_of, capped, duration, ratio, table
-from mining import expand, mine, mine_rules
+from mining import mine_rules
 
 _PEER_SECONDS = 40
 _TARGET = 3
@@ -98,20 +98,10 @@ def against_peers() -> Iterator[list[str]]:
             yield [*row, duration(theirs.seconds), *speedups]
 
 
-def expansions() -> Iterator[list[str]]:
-    for kind in "closed", "non_derivable", "maximal":
-        expand(mine(load("chess"), kind, min_support=0.9))  # compiles
-        source = mine(load("chess"), kind, min_support=0.4)
-        seconds, expanded = best_of(partial(expand, source), runs=1)
-        yield [kind, f"{len(source):,}", f"{len(expanded):,}", duration(seconds)]
-
-
 def main() -> None:
     header = ["Data, min_count", "Confidence", "Rules", "One thread", "All threads", "Peer", "Its time"]
     header += ["Faster, one thread", "Faster, all threads"]
     table(f"Rules (target: {_TARGET}x the peer)", header, against_peers())
-    if is_available("chess"):
-        table("Expanding chess at 0.4", ["From", "Itemsets", "Expanded", "Time"], expansions())
 
 
 if __name__ == "__main__":
