@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from benchmarks import crowd
+from benchmarks import readers
 from benchmarks.datasets import load
 from benchmarks.harness import best_of, duration, ratio, table
 from benchmarks.serving import Connection, as_file, upload
@@ -108,7 +108,7 @@ def _questions(connection: Connection, large: str, rules: str, patterns: Pattern
 
 
 def main() -> None:
-    name, low, high = crowd.large_case()
+    name, low, high = readers.large_case()
     patterns = mine(load(name), "frequent", min_count=low)
     size = len(patterns)
     with Deployment("sqlite") as service:
@@ -137,7 +137,7 @@ def main() -> None:
             ["Format", "Over HTTP", "Polars", "Ratio"],
             _exports(connection, large, patterns),
         )
-    crowd.main()
+    readers.main()
 
 
 if __name__ == "__main__":
