@@ -8,7 +8,7 @@ import polars as pl
 
 from mining.core.arrays import Int32s
 
-PRODUCTS, LINES_AN_ORDER = 20_000, 10
+_PRODUCTS, LINES_AN_ORDER = 20_000, 10
 CONTEXT = {
     "customer_column": "customer",
     "date_column": "date",
@@ -24,8 +24,8 @@ _FIRST_ORDER = 10_000_000
 @cache
 def _lots() -> Int32s:
     """Each product as often as it is popular, by Zipf's law."""
-    popularity = 1 / (np.arange(PRODUCTS) + 10)
-    return np.repeat(np.arange(PRODUCTS, dtype=np.int32), (popularity / popularity[-1]).astype(int))
+    popularity = 1 / (np.arange(_PRODUCTS) + 10)
+    return np.repeat(np.arange(_PRODUCTS, dtype=np.int32), (popularity / popularity[-1]).astype(int))
 
 
 def _lines(start: int, count: int, lines_a_day: int, with_context: bool, random_ids: bool) -> pl.DataFrame:

@@ -18,7 +18,7 @@ import polars as pl
 import psutil
 
 from benchmarks.harness import Timing, capped, duration, peak_megabytes, ratio, table
-from benchmarks.orders import CONTEXT, PRODUCTS, write_orders
+from benchmarks.orders import CONTEXT, LINES_AN_ORDER, write_orders
 from benchmarks.serving import Connection
 from tests.service.harness import Deployment
 from tests.service.harness.deployment import family
@@ -28,7 +28,7 @@ _PIECES = 30
 _SUPPORT = 0.0005
 _BUDGET_BYTES = 8 * 10**9
 _GLANCE_SECONDS = 0.05
-_PEER_SECONDS, _PEER_GIGABYTES = 600, 12
+_PEER_SECONDS, _PEER_GIGABYTES = 600, 16
 _COLUMNS = {"layout": "long", "transaction_column": "order_id", "item_column": "product_id"}
 _JOBS: dict[str, tuple[str, dict[str, Any]]] = {
     "`frequent`, which builds the local copy": ("frequent", {}),
@@ -90,21 +90,18 @@ def _growing(lines: int) -> Iterator[list[str]]:
         yield ["The local copy", f"{copies / 1e9:.1f} GB on disk", "", "", ""]
 
 
-def _rusket(file: Path, way: str, orders: int, min_count: int) -> tuple[Timing, float]:
-    """With `fpgrowth`, since `eclat` takes over twenty times as long on such data."""
+def _rusket(file: Path, orders: int, min_count: int) -> tuple[Timing, float]:
+    """Its quickest way here: `FPMiner` takes a quarter longer, and `eclat` over twenty times as long."""
     import pandas  # noqa: F401 - it would be imported while the clock runs
     import rusket
 
     start, support = time.perf_counter(), (min_count - 0.5) / orders  # clear of rounding
     lines = pl.read_csv(file, schema={"order_id": pl.Int64, "product_id": pl.Int32})
-    if way == "FPMiner":
-        miner = rusket.FPMiner(PRODUCTS)
-        for chunk in lines.iter_slices(10_000_000):
-            miner.add_chunk(*(column.to_numpy() for column in chunk))
-        found = miner.mine(support, method="fpgrowth")
-    else:  # in chunks, it would cut orders in two
-        matrix, names = rusket.from_transactions_csr(lines, chunk_size=len(lines))
-        found = rusket.fpgrowth(matrix, support, column_names=names)
+    matrix, names = rusket.from_transactions_csr(
+        lines, chunk_size=len(lines)
+    )  # chunks would cut orders in two
+    del lines
+    found = rusket.fpgrowth(matrix, support, column_names=names)
     seconds = time.perf_counter() - start
     return Timing(seconds, (len(found), int(np.rint(found["support"] * orders).sum()))), peak_megabytes()
 
@@ -112,7 +109,7 @@ def _rusket(file: Path, way: str, orders: int, min_count: int) -> tuple[Timing, 
 def _against_rusket(lines: int) -> Iterator[list[str]]:
     with Deployment("sqlite") as service:
         file, client = write_orders(service.folder / "orders.csv", range(lines)), service.start().admin
-        connection, min_count = Connection(client), round(lines / 10 * _SUPPORT)
+        connection, min_count = Connection(client), round(lines / LINES_AN_ORDER * _SUPPORT)
         connection.first_page(client.upload([["tea", "jam"], ["tea"]]), "frequent", min_count=1)
         os.sync()
         dataset, reading = _watched(service, partial(connection.upload, file, **_COLUMNS))
@@ -125,16 +122,14 @@ def _against_rusket(lines: int) -> Iterator[list[str]]:
         yield ["Itemsmith: upload", *_shown(reading)[:2], ""]
         yield [f"Itemsmith: job, of {len(counts):,} rows", *_shown(mining)[:2], ""]
         yield ["Itemsmith: both", *_shown(reading, mining)[:2], ""]
-        for way in "from_transactions_csr", "FPMiner":
-            arguments = file, way, dataset["transaction_count"], min_count
-            answer, failure = capped(_rusket, *arguments, seconds=_PEER_SECONDS, gigabytes=_PEER_GIGABYTES)
-            if answer is None:
-                yield [f"rusket: `{way}`", str(failure), "", ""]
-                continue
-            (seconds, found), megabytes = answer
-            assert found == (len(counts), counts.cast(int).sum()), f"rusket has {found}"
-            slower = ratio(seconds / (reading.seconds + mining.seconds))
-            yield [f"rusket: `{way}`", duration(seconds), f"{megabytes / 1e3:.2f} GB", f"**{slower}**"]
+        arguments = file, dataset["transaction_count"], min_count
+        answer, failure = capped(_rusket, *arguments, seconds=_PEER_SECONDS, gigabytes=_PEER_GIGABYTES)
+        if answer is None:
+            raise SystemExit(f"rusket: {failure}")
+        (seconds, found), megabytes = answer
+        assert found == (len(counts), counts.cast(int).sum()), f"rusket has {found}"
+        slower = ratio(seconds / (reading.seconds + mining.seconds))
+        yield ["rusket", duration(seconds), f"{megabytes / 1e3:.2f} GB", f"**{slower}**"]
 
 
 def main(arguments: list[str]) -> None:
