@@ -17,6 +17,8 @@ TOPICS = (
     "ingest",
     "appending",
     "scale",
+    "spreading",
+    "fleet",
     "rules",
     "recommend",
     "frames",

@@ -32,13 +32,12 @@ from worker.heartbeat import Heartbeat
 from worker.memory import ADVICE, is_bloated
 from worker.runners import runner_for
 from worker.runners.assignment import Assignment, Ending
-from worker.runners.pacing import LONGEST_SECONDS
+from worker.runners.pacing import LONGEST_SECONDS, STANDBY_SECONDS
 
 logger = logging.getLogger(__name__)
 
 _MINING_SHARE = 0.9  # of a job's progress; storing the result is the rest
 _RETRY_SECONDS = 1
-_STANDBY_SECONDS = 0.025  # between looks for more parts of the same job
 # Past the time limit: kernels stop at once, and code that cannot is ended with its process.
 _GRACE_SECONDS = 1.2
 _WRAP_UP_SECONDS = 1.8  # the same for a kind that stops by itself, and then gathers its rows
@@ -101,7 +100,7 @@ class Slot:
                     return claim
                 if not is_running or (is_waiting and is_bloated(self._settings)):
                     break
-                time.sleep(_STANDBY_SECONDS)
+                time.sleep(STANDBY_SECONDS)
         self._job_id, self._memo = None, {}
         return None
 

@@ -21,7 +21,7 @@ from worker.runners.listings import Listings, RuleListings
 
 _COPIES = 3  # of a range's rows, while they are merged
 _ROW_BYTES = 40  # beside its items
-_FEWEST_RANGE_ROWS = 250_000  # a smaller range is not worth a worker of its own
+FEWEST_RANGE_ROWS = 250_000  # a smaller range is not worth a worker of its own
 _RANGES_SHARE = 0.99  # of the progress that is left
 
 
@@ -42,7 +42,7 @@ def plan(work: Assignment, listings: Listings) -> Patterns | list[NewPart]:
     layout = Layout(histograms(work.database, runs, control))
     if total > control.max_results and isinstance(listings, RuleListings):
         listings.refuse_rules(layout.count_at(0), layout.count_at(control.max_results), control)
-    fewest = min(pacing.shares_wanted(0, len(work.fleet)), total // _FEWEST_RANGE_ROWS)
+    fewest = pacing.ranges_wanted(total // FEWEST_RANGE_ROWS, len(work.fleet))
     item_bytes = item_dtype(listings.data.item_count).itemsize
     edges = layout.edges(_ROW_BYTES, item_bytes, buffer_bytes(work.settings) // _COPIES, fewest, BLOCK_ROWS)
     if len(edges) <= 2:

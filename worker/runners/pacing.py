@@ -3,6 +3,7 @@
 FIRST_SECONDS = 1.0  # a job that ends sooner never pays for parts and merging
 SHORTEST_SECONDS = 0.25  # ending a part and claiming the next takes some hundredths
 LONGEST_SECONDS = 5.0  # what a crash may lose, and how long a part keeps other jobs waiting
+STANDBY_SECONDS = 0.025  # between looks for another part of the same job
 _PARTS_A_WORKER = 2  # when dividing; so one is ready for each worker that ends its own
 
 
@@ -13,3 +14,8 @@ def is_hungry(open_parts: int, workers: int) -> bool:
 
 def shares_wanted(other_open_parts: int, workers: int) -> int:
     return max(_PARTS_A_WORKER * workers - other_open_parts, 1) if workers > 1 else 1
+
+
+def ranges_wanted(worth_having: int, workers: int) -> int:
+    """To merge the result in. Each reads from every run, so there are no more than workers to take them."""
+    return max(min(worth_having, workers), 1)

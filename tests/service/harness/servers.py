@@ -32,7 +32,7 @@ def missing_servers(*others):
 
 
 class _Server:
-    user, stop_signal = None, signal.SIGINT
+    user, stop_signal, hosts = None, signal.SIGINT, ("127.0.0.1",)
 
     def __init__(self):
         self.port, self.password = free_port(), secrets.token_hex(8)
@@ -87,7 +87,17 @@ class Postgres(_Server):
         )
 
     def command(self):
-        return [find_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return [
+            find_program("postgres"),
+            "-D",
+            "data",
+            "-h",
+            ",".join(self.hosts),
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+        ]
 
     def url(self, database="postgres"):
         return f"postgresql://itemsmith:{self.password}@127.0.0.1:{self.port}/{database}"
@@ -111,7 +121,9 @@ class Postgres(_Server):
 
 class Redis(_Server):
     def command(self):
-        options = f"--bind 127.0.0.1 --port {self.port} --requirepass {self.password} --save".split()
+        options = (
+            f"--bind {' '.join(self.hosts)} --port {self.port} --requirepass {self.password} --save".split()
+        )
         return [find_program("redis-server"), *options, ""]
 
     def url(self):
