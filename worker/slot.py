@@ -63,9 +63,12 @@ class Slot:
         self._memo: dict[str, Any] = {}
 
     def run_parts(self, is_needed: Callable[[], bool] = lambda: True) -> None:
+        has_planned = False
         while is_needed() and (claim := self._claim() or self._stand_by(is_needed)):
             if claim.job_id != self._job_id:
                 self._memo = {}
+            if has_planned:
+                self._call_others()
             self._job_id = None
             self._datasets.release(but=claim.dataset_id)
             size = resident_bytes()
@@ -75,6 +78,7 @@ class Slot:
                 self._entry.posted(claim.job_id, claim.token, size - self._fresh_bytes),
             ):
                 self._run(claim)
+            has_planned = claim.leads and self._job_id is not None
             if self._job_id is None:
                 self._memo = {}
                 if is_bloated(self._settings):
@@ -120,9 +124,7 @@ class Slot:
                 with self._database.write() as session:
                     ending(session)
                     goes_on = claims.is_running(session, claim.job_id)
-            if goes_on:
-                self._job_id = claim.job_id
-                self._call_others(claim)
+            self._job_id = claim.job_id if goes_on else None
             logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
         except LostClaimError:
             logger.info("part dropped: its job has ended or moved to another worker")
@@ -164,12 +166,11 @@ class Slot:
         heartbeat.time(storing, _GRACE_SECONDS)
         return work.publication(outcome.summary, write_result(self._database, claim, outcome, storing))
 
-    def _call_others(self, claim: Claim) -> None:
+    def _call_others(self) -> None:
         """Any idle slot may get a wake-up, also one that cannot take a part, so there is one for each."""
-        if claim.leads:
-            with suppress(*OUTAGES), self._database.read() as session:
-                others = [each for each in workers.live_workers(session) if each.id != self._worker_id]
-                self._broker.wake(sum(each.slots for each in others) + bool(others))
+        with suppress(*OUTAGES), self._database.read() as session:
+            others = [each for each in workers.live_workers(session) if each.id != self._worker_id]
+            self._broker.wake(sum(each.slots for each in others) + bool(others))
 
     def _threads(self) -> int:
         """When the worker may use every core, the system shares them out, and no core idles as parts end."""

@@ -99,6 +99,7 @@ const OF_LIMITS = {
   memory_limit:
     "This needs more memory than the server allows. Raise the threshold, or limit the number of items.",
   overlap_limit: "Skipping near-copies takes too long this far down. Add a filter, or allow near-copies.",
+  result_too_large: "This result has too many rows for that. Run it again with a higher threshold.",
   reader_died: "The server could not finish reading the file. It may be too large.",
   reading_memory: ({ limit }) =>
     `Reading the file takes over ${bytes(limit)} of memory. CSV and Parquet take the least.`,
