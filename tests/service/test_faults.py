@@ -27,6 +27,7 @@ from tests.service.harness.workloads import (
     NOISE,
     QUICK,
     SLOW,
+    UNDIVIDED,
     assert_right,
 )
 
@@ -156,7 +157,7 @@ def test_a_paused_process_that_wakes_after_its_lease_changes_nothing(site, clien
 
 @both
 def test_a_job_that_kills_its_process_every_time_fails_after_three_attempts(site, client, dataset):
-    job_id = client.submit(dataset, **ENDLESS)
+    job_id = client.submit(dataset, **UNDIVIDED)
     for attempt in 1, 2, 3:
         until(lambda: client.job(job_id)["attempts"] == attempt)  # noqa: B023
         process_of(site, job_id).kill()
@@ -222,7 +223,7 @@ def test_an_upload_cut_off_halfway_stores_nothing(site, client):
 
 @both
 def test_sigterm_hands_a_job_back_without_spending_an_attempt(site, client, dataset):
-    job_id = client.submit(dataset, **ENDLESS)
+    job_id = client.submit(dataset, **UNDIVIDED)
     until(lambda: process_of(site, job_id))
     processes = family(site.worker)
     site.worker.send_signal(signal.SIGTERM)
@@ -319,7 +320,7 @@ def test_endless_jobs_in_every_slot_keep_no_workspace_waiting_and_lose_no_work(s
     clients = [site.client() for _ in range(3)]
     datasets = [client.upload(NOISE) for client in clients]
     endless = [
-        client.submit(dataset, **ENDLESS) for client, dataset in zip(clients[:2], datasets, strict=False)
+        client.submit(dataset, **UNDIVIDED) for client, dataset in zip(clients[:2], datasets, strict=False)
     ]
     processes = [until(partial(process_of, site, job_id)) for job_id in endless]
     children = site.worker.children()

@@ -12,7 +12,8 @@ QUICK = {"kind": "closed", "min_count": 520}
 SLOW = {"kind": "frequent", "min_count": 36, "min_length": 7}  # about a second, and few rows
 LARGE = {"kind": "frequent", "min_count": 66}  # millions of rows
 ENDLESS = {"kind": "frequent", "min_count": 5, "min_length": 20}  # finds nothing, for days
-GREEDY = {"kind": "frequent", "min_count": 18, "max_results": 200_000_000}  # gigabytes of rows
+UNDIVIDED = {**ENDLESS, "algorithm": "eclat"}  # in one part
+GREEDY = {"kind": "frequent", "algorithm": "eclat", "min_count": 18, "max_results": 200_000_000}  # gigabytes
 MANY_PARTS = {"kind": "significance", "min_count": 290, "max_length": 3, "samples": 499, "seed": 1}
 
 
