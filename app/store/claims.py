@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session, aliased
 
 from app.core.settings import Settings
@@ -91,6 +91,7 @@ _NEXT_PART = (
     .order_by(Part.number)
     .limit(1)
 )
+_IS_AT_WORK = select(exists().where(Part.job_id == bindparam("job_id"), IS_CLAIMED))
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
 _JOB_STAYS = select(Job.id).filter_by(id=bindparam("job_id")).with_for_update(read=True, key_share=True)
 _PART_STAYS = (
@@ -128,12 +129,14 @@ def claim_part(
         return None
     part, clock = found
     job = session.get_one(Job, job_id)
+    if part.number == 0 or job.deadline is None:
+        job.started_at, job.deadline = now(), clock + job.spec["time_limit"]
+    elif not session.scalar(_IS_AT_WORK, {"job_id": job_id}):  # waiting for a turn does not count
+        job.deadline += clock - job.served_at
     part.token, part.worker_id, part.pid = secrets.token_hex(16), worker_id, os.getpid()
     part.attempts += 1
     part.lease_ends = clock + settings.lease_seconds
     job.status, job.served_at, job.attempts = "running", clock, max(job.attempts, part.attempts)
-    if part.number == 0 or job.deadline is None:
-        job.started_at, job.deadline = now(), clock + job.spec["time_limit"]
     session.connection().execute(_MARK_SERVED, {"served": job.workspace, "clock": clock})
     return Claim(
         job.id,
@@ -205,7 +208,7 @@ def finish(session: Session, claim: Claim, done: float = 1, planned: Sequence[Ne
         for number, (task, share) in enumerate(planned, job.part_count + 1)
     ]
     job.part_count, job.parts_done = job.part_count + len(rows), job.parts_done + 1
-    job.progress_done += done * part.share
+    job.progress_done, job.served_at = job.progress_done + done * part.share, Clock()
     _advance(job, 0)
     if job.parts_done == job.part_count:
         rows = [{"job_id": job.id, "number": job.part_count + 1, "share": 1 - job.progress_done}]
@@ -284,5 +287,7 @@ def release(session: Session, job_id: str, token: str, reason: str | None, code:
     session.execute(delete(ResultBlock).where(ResultBlock.token == token))
     if part.number == 0:
         job.status, job.progress, job.attempts = "queued", 0.0, part.attempts
+    else:
+        job.served_at = Clock()
     if reason is not None:
         counters.add(session, {("retries", code): 1})

@@ -3,14 +3,22 @@
 from collections.abc import Collection
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Text, bindparam, cast, delete, func, select
+from sqlalchemy import ColumnElement, Text, bindparam, cast, delete, exists, func, select
 from sqlalchemy.orm import Session, defer
 
 from app.core.errors import ConflictError, TooManyError
 from app.core.settings import Settings
 from app.store import counters
 from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part, ResultBlock, Run, Status, now
+from app.store.workers import IS_CLAIMED
 from app.store.workspaces import owned, require_room
+
+# A long job waits again between its parts.
+_WAITING = select(func.count()).where(
+    Job.workspace == bindparam("workspace"),
+    Job.status.in_(UNFINISHED),
+    ~exists().where(Part.job_id == Job.id, IS_CLAIMED),
+)
 
 
 def earlier_job(session: Session, workspace: str, idempotency_key: str | None, spec: Document) -> Job | None:
@@ -37,7 +45,7 @@ def add_job(
     owned(session, Dataset, workspace, spec["dataset_id"])
     if source_id := spec.get("source_job_id"):
         owned(session, Job, workspace, source_id)
-    queued = session.execute(select(func.count()).where(Job.workspace == workspace, Job.status == "queued"))
+    queued = session.execute(_WAITING, {"workspace": workspace})
     if queued.scalar_one() >= settings.max_queued_jobs:
         raise TooManyError(
             f"This workspace has {settings.max_queued_jobs:,} jobs queued, the most allowed "

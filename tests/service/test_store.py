@@ -120,6 +120,16 @@ def test_parts_leave_a_slot_free_and_end_once_each(database):
         assert session.get(Job, long).progress_done == pytest.approx(0.8)
 
 
+def test_waiting_between_parts_is_not_taken_from_the_time_limit(database):
+    submit(database, "a")
+    change(database, claims.finish, claim(database), 0, [claims.NewPart({}, 0.5)] * 2)
+    an_hour_on = update(Job).values(served_at=Job.served_at - 3600, deadline=Job.deadline - 3600)
+    change(database, lambda session: session.execute(an_hour_on))
+    assert 30 < claim(database).seconds_left <= 60
+    change(database, lambda session: session.execute(an_hour_on))
+    assert claim(database, "two").seconds_left < 0
+
+
 def test_a_lease_renewed_in_time_is_not_taken_away(database):
     job_id = submit(database, "a")
     held = claim(database)

@@ -1,7 +1,8 @@
 """What a runner is given for one part."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -32,6 +33,7 @@ class Assignment:
     settings: Settings
     datasets: DatasetCopies
     memo: dict[str, Any]  # lasts for as long as this process works on parts of this job
+    started: float = field(default_factory=time.monotonic)
 
     def kept(self, name: str, make: Callable[[], Kept]) -> Kept:
         if name not in self.memo:

@@ -4,6 +4,7 @@ FIRST_SECONDS = 1.0  # a job that ends sooner never pays for parts and merging
 SHORTEST_SECONDS = 0.25  # ending a part and claiming the next takes some hundredths
 LONGEST_SECONDS = 5.0  # what a crash may lose, and how long a part keeps other jobs waiting
 STANDBY_SECONDS = 0.025  # between looks for another part of the same job
+WORK_FOR_PREPARING = 4  # seconds for each one; jobs that take turns prepare their data again every time
 _PARTS_A_WORKER = 2  # when dividing; so one is ready for each worker that ends its own
 
 

@@ -143,7 +143,9 @@ class _Part:
             self._next_glance = time.monotonic() + _GLANCE_SECONDS
             with work.database.read() as session:
                 is_hungry = pacing.is_hungry(claims.open_parts(session, work.claim.job_id), len(work.fleet))
-            self._is_over = is_hungry or seconds >= pacing.LONGEST_SECONDS
+            preparing = time.monotonic() - work.started - seconds
+            longest = max(pacing.LONGEST_SECONDS, pacing.WORK_FOR_PREPARING * preparing)
+            self._is_over = is_hungry or seconds >= longest
             # Nobody knows the size of a branch, so progress also creeps on, more slowly as the job ages.
             age = work.spec.time_limit - work.claim.seconds_left
             work.control.report(seconds / (4 * (age + seconds + pacing.LONGEST_SECONDS)))

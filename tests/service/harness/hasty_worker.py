@@ -9,5 +9,6 @@ from worker.runners import merge, pacing, search
 
 if __name__ == "__main__":
     pacing.FIRST_SECONDS = pacing.SHORTEST_SECONDS = shifts._ROUND_SECONDS = search._GLANCE_SECONDS = 0
+    pacing.WORK_FOR_PREPARING = 0
     pacing.LONGEST_SECONDS, memory._LARGEST_BUFFER_BYTES, merge.FEWEST_RANGE_ROWS = 0.05, 2**21, 20_000
     sys.exit(main(None))
