@@ -6,7 +6,6 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from mining.core.arrays import item_dtype, list_column
@@ -61,18 +60,17 @@ def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
 
 
 def _top(data: Transactions, query: Query, rows: int, control: Control) -> Top:
-    def rows_at(min_count: int, limit: int) -> pl.DataFrame | None:
+    def rows_at(searched: Transactions, min_count: int, limit: int) -> pl.DataFrame | None:
         # How many guesses it takes is not known, so each has a share of the progress that is left.
         stage = control.child(span=(control.progress, (1 + 2 * control.progress) / 3))
         return _rows(
-            data,
+            searched,
             replace(query, top_k=None, min_count=min_count),
             stage,
             min(limit, max(control.max_results, rows)),
         )
 
-    counts = np.delete(data.item_counts, list(query.exclude))
-    return find_top(rows_at, rows, query.min_count, _highest_count(data, query), counts)
+    return find_top(rows_at, data, query, rows, _highest_count(data, query))
 
 
 def find(data: Transactions, query: Query, control: Control) -> Patterns:
