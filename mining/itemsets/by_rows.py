@@ -19,6 +19,7 @@ from mining.core.transactions import Transactions
 from mining.itemsets import depth_first
 from mining.itemsets.output import Output
 from mining.itemsets.start import Start, start_from
+from mining.itemsets.twins import twin_places
 from mining.kernels.jit import kernel
 from mining.kernels.machine import Record, pointer, popcount, trailing_zeros
 from mining.kernels.ordering import arrange
@@ -42,13 +43,6 @@ def is_quicker(start: Start, query: Query) -> bool:
     by_count = enumerate(np.bincount(counts).tolist())
     shared = sum(items * math.comb(count, query.min_count) for count, items in by_count)
     return 2 * shared >= math.comb(n, query.min_count)
-
-
-def _distinct(by_item: Int64s) -> Int64s:
-    """Equal columns once each; past 64 rows, a few may stay twice."""
-    ordered = by_item[np.argsort(by_item[:, 0], kind="stable" if by_item[:, 1].any() else None)]
-    is_new: Mask = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
-    return ordered[is_new]
 
 
 def _unpacked(by_item: Int64s, row_count: int) -> Mask:
@@ -115,7 +109,9 @@ def search(start: Start, output: Output) -> None:
     fewest_items, most_items = (
         length - len(start.required) for length in (query.min_length, query.max_length)
     )
-    columns = by_item if fewest_items > 1 or most_items < width or not width else _distinct(by_item)
+    columns = by_item
+    if fewest_items <= 1 and most_items >= width:
+        columns = np.delete(by_item, twin_places(by_item)[0], axis=0)
     turned = _turned(columns, n)
 
     def stay(supports: Sets, _: Control) -> Mask:

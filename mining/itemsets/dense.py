@@ -13,6 +13,7 @@ from mining.itemsets.kinds import (
     GENERATORS,
     MAXIMAL,
     add_perfect,
+    add_twins,
     is_worth_extending,
     stays_generator,
     watches,
@@ -195,7 +196,8 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     Returns its number of candidates to go on with, or -1 if no later sibling can be maximal either.
     """
     entry, later = stack[parent.entries + parent.next - 1], parent.end - parent.next
-    push(sink, parent.length, stack[parent.items + slot_of(entry)])
+    item = stack[parent.items + slot_of(entry)]
+    push(sink, parent.length, item)
     if not watches(goal) and (later == 0 or parent.length + 1 == sink.max_length):
         if ours:
             emit(sink, parent.length + 1, parent.optional, count_of(entry))
@@ -204,6 +206,7 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     node.shifts, node.columns, node.items = parent.shifts, parent.columns, parent.items
     node.span, node.words, node.by_rows = parent.span, parent.words, 0
     node.length, node.optional, node.count = parent.length + 1, parent.optional, count_of(entry)
+    add_twins(goal, sink, node, item)
     node.rows, node.critical = parent.top, parent.critical + (goal.kind == GENERATORS)
     node.entries = node.rows + (1 + node.critical) * node.span
     column = column_of(matrix_of(stack, node), entry)

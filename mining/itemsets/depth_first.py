@@ -23,6 +23,7 @@ from mining.itemsets.kinds import (
     GOAL,
     MAXIMAL,
     add_perfect,
+    add_twins,
     is_worth_extending,
     stays_generator,
     watches,
@@ -36,6 +37,7 @@ from mining.itemsets.outsiders import (
     share_an_outsider,
 )
 from mining.itemsets.start import Start
+from mining.itemsets.twins import without_twins
 from mining.kernels.branches import SKIP, TAKE, enter
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, kernel, routine
@@ -156,10 +158,12 @@ def _next_branch(
             sink.progress = 1 - lists.first[pivot + 1] / len(lists.occurrences)
         push(sink, parent.length, lists.items[pivot])
         node.count, ours = lists.first[pivot + 1] - lists.first[pivot], verdict == TAKE
-        has_outsiders = goal.kind == CLOSED and depth == 0 and pays_to_leave_out(node.count, goal.min_count)
+        can_leave_out = goal.kind == CLOSED and depth == 0 and not goal.twins
+        has_outsiders = can_leave_out and pays_to_leave_out(node.count, goal.min_count)
         node.spent = goal.outsiders.spent if has_outsiders else -1
         while True:
             node.length, node.optional = parent.length + 1, parent.optional
+            add_twins(goal, sink, node, wide(lists.items[pivot]))
             size = _visit(lists, pivot, work, goal, sink, node, ours)
             if node.spent < 0 or node.next == 0 or not _stays_on_lists(work, goal, node):
                 break
@@ -233,7 +237,12 @@ def prepare(
 ) -> Callable[[Output], None]:
     """What it returns may be run many times, on different spans. Closed sets may be cut at the `deepest`."""
     encoding, control = start.encoding, start.encoding.census.control.child(span=(0, _PREPARING))
-    size, cells, whole = len(encoding.items), int(encoding.counts.sum()), query.kind in ("closed", "maximal")
+    whole, twins = query.kind in ("closed", "maximal"), None
+    if (
+        whole and query.min_length <= len(start.required) + 1
+    ):  # else the search counts on one item a candidate
+        encoding, twins = without_twins(encoding)
+    size, cells = len(encoding.items), int(encoding.counts.sum())
     on_lists, by_columns, _ = _costs(encoding.row_count, size, cells, size, cells, whole)
     on_matrix = size > 0 and _AT_THE_TOP * by_columns <= on_lists
     stage = control.stage(0.5 if query.kind == "generators" else 1)
@@ -249,7 +258,7 @@ def prepare(
         nodes[0]["length"], nodes[0]["optional"] = len(start.required), len(start.optional)
         nodes[0]["count"], nodes[0]["spent"] = encoding.row_count, -1
         outsiders = Outsiders(encoding, top)
-        fields = CODES[query.kind], query.min_count, deepest, 0
+        fields = CODES[query.kind], query.min_count, deepest, 0 if twins is None else twins.ctypes.data, 0
         goal = np.array([(*fields, witnesses.index, outsiders.record)], GOAL)[0]
         _search(top, columns, work, nodes, goal, sink)
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from mining.itemsets.outsiders import OUTSIDERS
 from mining.kernels.jit import inline
-from mining.kernels.machine import Record, int32s_at
+from mining.kernels.machine import Record, int32s_at, wide
 from mining.kernels.sink import push, push_optional
 from mining.kernels.witnesses import WITNESSES, has_witnesses
 
@@ -30,6 +30,7 @@ GOAL = np.dtype(
         ("kind", np.int64),
         ("min_count", np.int64),
         ("deepest", np.int64),  # a set of this length is not extended, except by perfect candidates
+        ("twins", np.int64),  # the address of each item's next twin, or 0
         ("work", np.int64),  # vector operations so far
         ("witnesses", WITNESSES),
         ("outsiders", OUTSIDERS),
@@ -43,6 +44,15 @@ def watches(goal: Record) -> bool:
 
 
 @inline
+def add_twins(goal: Record, sink: Record, node: Record, item: int) -> None:
+    """Follow an item that has joined the set with those that it stands for."""
+    while goal.twins and int32s_at(goal.twins)[item] >= 0:
+        item = wide(int32s_at(goal.twins)[item])
+        push(sink, node.length, item)
+        node.length += 1
+
+
+@inline
 def add_perfect(goal: Record, sink: Record, node: Record, item: int) -> None:
     if goal.kind == FREQUENT:
         push_optional(sink, node.optional, item)
@@ -50,6 +60,7 @@ def add_perfect(goal: Record, sink: Record, node: Record, item: int) -> None:
     elif goal.kind != GENERATORS:
         push(sink, node.length, item)
         node.length += 1
+        add_twins(goal, sink, node, wide(item))
 
 
 @inline

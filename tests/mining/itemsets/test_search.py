@@ -15,6 +15,7 @@ from benchmarks.generated import baskets, few_rows, quest, records
 from mining import Control, Transactions, count, mine
 from mining.core.errors import CancelledError, MemoryLimitError
 from mining.core.query import Kind, Query
+from mining.itemsets import thresholds
 from mining.itemsets.search import stream
 from mining.kernels import encoding, lists
 from tests import naive
@@ -73,6 +74,20 @@ def test_top_k_takes_the_highest_threshold_with_enough_rows(kind, rows, k):
     found = mine(Transactions.from_rows(rows), kind, top_k=k)
     assert found.summary["min_count"] == threshold
     assert counts_by_itemset(found) == {itemset: n for itemset, n in everything.items() if n >= threshold}
+
+
+@pytest.mark.parametrize("k", [1, 40, 3000, 60_000])
+def test_top_k_is_exact_however_a_sample_misleads(k, monkeypatch):
+    monkeypatch.setattr(thresholds, "_SAMPLED_CELLS", 0)
+    fair = [list(row) for row in shaped_rows(7, 4000, 300, 8, 4)]
+    unfair = (
+        [row if n % 8 else [] for n, row in enumerate(fair)],
+        [row if n % 8 else range(14) for n, row in enumerate(fair)],
+    )
+    for data in map(Transactions.from_rows, (fair, *unfair)):
+        counts = mine(data, min_count=1).frame["count"]
+        found = mine(data, top_k=k)
+        assert found.frame["count"].equals(counts.filter(counts >= counts[k - 1]))
 
 
 def shaped_rows(seed, rows, items, length, themes):
@@ -256,6 +271,24 @@ def test_enumerating_rows_gives_the_same_itemsets(kind, rows, min_count, shortes
     with patch("mining.itemsets.by_rows.is_quicker", return_value=True):
         assert counts_by_itemset(mine(Transactions.from_rows(rows), kind, **options)) == expected
         assert count(Transactions.from_rows(rows), kind, **options) == len(expected)
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+@pytest.mark.parametrize("density", [0.02, 0.5])
+def test_items_in_the_same_rows_are_searched_as_one(kind, density):
+    rows = [
+        np.flatnonzero(row).tolist()
+        for row in np.random.default_rng(1).random((200, int(5 / density))) < density
+    ]
+    expected = naive.itemsets([frozenset(map(str, row)) for row in rows], kind, 2)
+    copies = range(40)
+    data = Transactions.from_rows([f"{item} {copy}" for item in row for copy in copies] for row in rows)
+    for longest in 2, 100:
+        assert counts_by_itemset(mine(data, kind, min_count=2, max_length=longest * len(copies))) == {
+            frozenset(f"{item} {copy}" for item in items for copy in copies): n
+            for items, n in expected.items()
+            if len(items) <= longest
+        }
 
 
 @pytest.mark.parametrize("kind", ["closed", "maximal"])
