@@ -67,8 +67,12 @@ class Turn:
         return await self.admission.run(self.ticket, work, uses)
 
 
-async def _turn(request: Request) -> Turn:
+def turn_of(request: Request) -> Turn:
     return Turn(request.app.state.admission, Ticket(request, caller_of(request).workspace))
+
+
+async def _turn(request: Request) -> Turn:
+    return turn_of(request)
 
 
 OwnTurn = Annotated[Turn, Depends(_turn)]

@@ -36,8 +36,9 @@ from app.queue.broker import Broker
 from app.results.cache import ResultCache
 from app.store.database import Database
 
-# Served under /v1, behind a key.
+# Served under /v1, behind a key. They are tried in turn, so the busiest is first.
 ROUTERS = [
+    results.router,
     datasets.router,
     items.router,
     lookup.router,
@@ -45,7 +46,6 @@ ROUTERS = [
     uploads.router,
     jobs.router,
     names.router,
-    results.router,
     bounds.router,
     operations.router,
 ]
@@ -90,6 +90,7 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         title="Itemsmith",
         version=__version__,
         description=_DESCRIPTION,
+        openapi_tags=[{"name": name} for name in ("Datasets", "Jobs", "Results")],
         docs_url=None,  # pages.py serves it, with no outside host
         redoc_url=None,
         lifespan=_run_chores,

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
-from app.api.admission import OwnTurn
+from app.api.admission import OwnTurn, turn_of
 from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
 from app.api.outgoing import WRITERS, Outgoing
 from app.api.read_ahead import Pages, Place, ReadAhead
@@ -53,8 +53,6 @@ _INDEX_BYTES = 40  # to index a rule
 @router.get("/results", response_model=ResultPage, openapi_extra=FILTERS)
 async def list_results(
     job: SucceededJob,
-    cache: Cached,
-    turn: OwnTurn,
     request: Request,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
@@ -62,6 +60,8 @@ async def list_results(
     items: Naming = "label",
 ) -> Response:
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
+    cache: ResultCache = request.app.state.cache
+    turn = turn_of(request)  # as dependencies, these two would add a tenth to a page that is ready
     start, given_seal = (offset, None) if cursor is None else _position(cursor)
     filters = tuple(pair for pair in request.query_params.multi_items() if pair[0] not in _POSITIONING)
     place = Place((job.result_token, filters), start, limit)
