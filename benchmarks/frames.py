@@ -18,7 +18,6 @@ from benchmarks.harness import Timing, best_of, capped, duration, ratio, table
 from mining import mlxtend as layer
 
 _PEER_SECONDS = 20
-_TARGETS = {"mlxtend": 10, "rusket": 2}
 
 
 class Case(NamedTuple):
@@ -106,7 +105,7 @@ def _against_peers() -> Iterator[list[str]]:
             timings = [run.answer for run in runs if run.answer]
             assert all(each.answer == ours.answer for each in timings), f"{case}: {peer} has {timings}"
             seconds = min((each.seconds for each in timings), default=0)
-            speedup = ratio(seconds / ours.seconds, _TARGETS[peer])
+            speedup = ratio(seconds / ours.seconds)
             row.append(f"{duration(seconds)}: {speedup}" if timings else str(runs[0].failure))
         yield row
 
@@ -132,7 +131,7 @@ def _same_calls() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    title = "From pandas to Polars (target: 10x mlxtend, 2x rusket)"
+    title = "From pandas to Polars"
     table(
         title, ["Data, `min_count`", "Frame", "Itemsets", "Itemsmith", "mlxtend", "rusket"], _against_peers()
     )

@@ -16,6 +16,7 @@ from mining.core.errors import UnknownItemError
 
 _SPELLINGS_COMPARED = 20_000  # keeps a "did you mean" under a tenth of a second
 _BYTES_AN_ITEM = 200
+_VIEW = pa.binary(16)
 _PLAIN_MARKS = dict(
     zip("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\uff08\uff09", "''\"\"----()", strict=True)
 )
@@ -109,8 +110,12 @@ class Catalogue:
         """Turn a column of item lists into lists of labels."""
         lists = column.rechunk().to_arrow()
         offsets = lists.offsets.to_numpy()
-        # As views of the labels, which are not copied: three times as fast as picking the texts themselves.
-        words = self.labels.gather(pl.Series(lists.flatten())).to_arrow(compat_level=pl.CompatLevel.newest())
+        # Polars keeps a text as a view of fixed width. Picking views is four times as fast as picking texts.
+        texts = self.labels.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+        validity, views, *characters = texts.buffers()
+        views = pa.Array.from_buffers(_VIEW, len(texts), [validity, views], offset=texts.offset)
+        picked = views.take(lists.flatten())
+        words = pa.Array.from_buffers(texts.type, len(picked), picked.buffers() + characters)
         labelled = pa.LargeListArray.from_arrays(offsets - offsets[0], words, mask=lists.is_null())
         return pl.Series(column.name, labelled)
 

@@ -10,17 +10,14 @@ import numpy as np
 import polars as pl
 
 from mining.core.catalogue import Catalogue
-from mining.core.control import available_cores
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
-from mining.core.pipeline import map_ahead
 from mining.core.transactions import Transactions
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_LABELLED_AT_ONCE = 16_384
-_ROWS_A_THREAD = 2**16
 
 
 class Shape(Enum):
@@ -106,12 +103,7 @@ class Patterns:
         return self if data is None or self.provenance else replace(self, provenance=Provenance(data))
 
     def to_polars(self) -> pl.DataFrame:
-        if len(self) <= _ROWS_A_THREAD:
-            return self.present(self.frame)
-        threads = available_cores()
-        return pl.concat(
-            map_ahead(self.present, self.frame.iter_slices(_ROWS_A_THREAD), threads, 2 * threads)
-        )
+        return self.present(self.frame)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Needs pandas, which Itemsmith does not install. A cell of items is a Python list."""
@@ -128,6 +120,6 @@ class Patterns:
             self.catalogue.labels.gather(column.list.first()).alias(column.name)
             if column.name in self.single_item_columns
             else self.catalogue.label(column)
-            for column in rows.select(self.item_columns)
+            for column in map(rows.get_column, self.item_columns)
         ]
         return rows.with_columns(*labelled, **derived_columns(rows.columns, self.transaction_count))

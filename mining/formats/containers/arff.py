@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import numpy as np
@@ -76,7 +76,9 @@ class Arff(Container):
             (number, row) for number, line in lines if (row := self._row(number, line, defaults)) is not None
         )
         while some := list(islice(records, BATCH_CELLS // (1 if wanted.width else 5) // len(self.names) + 1)):
-            batch = Batch.from_records(some)
+            numbers, rows = [number for number, _ in some], [row for _, row in some]
+            texts = [text for row in rows for text in row.values()]
+            batch = Batch.from_cells(numbers, list(map(len, rows)), list(chain(*rows)), texts)
             self._check_values(batch)
             yield batch
 

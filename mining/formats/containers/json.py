@@ -77,21 +77,25 @@ class Json(Container):
             yield from enumerate(_records_of(first), 1)
 
     def _read(self, records: Iterator[tuple[int, Any]]) -> Iterator[Batch]:
-        rows: list[tuple[int, dict[int, str]]] = []
-        cells, columns = 0, self._columns
+        lines: list[int] = []
+        sizes: list[int] = []
+        columns: list[int] = []
+        texts: list[str] = []
         for line, record in records:
             for row in _rows_of(record if isinstance(record, dict) else {"items": record}, "", line):
-                rows.append((line, {columns.setdefault(name, len(columns)): row[name] for name in row}))
-                cells += len(row)
+                lines.append(line)
+                sizes.append(len(row))
+                columns += [self._columns.setdefault(name, len(self._columns)) for name in row]
+                texts += row.values()
                 if "[]" in row.values():
                     for name in (name for name, text in row.items() if text == "[]"):
                         self._empty_lists.setdefault(name, []).append(line)
-            check_column_count(len(columns), self._limits)
-            if cells > BATCH_CELLS // 4:
-                yield Batch.from_records(rows)
-                rows, cells = [], 0
-        if rows:
-            yield Batch.from_records(rows)
+            check_column_count(len(self._columns), self._limits)
+            if len(texts) > BATCH_CELLS:
+                yield Batch.from_cells(lines, sizes, columns, texts)
+                lines, sizes, columns, texts = [], [], [], []
+        if lines:
+            yield Batch.from_cells(lines, sizes, columns, texts)
 
 
 def _parse(text: str, first_line: int) -> Any:

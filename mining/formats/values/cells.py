@@ -6,7 +6,6 @@ value, and all work on lines is done on integers.
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -196,15 +195,11 @@ class Batch(NamedTuple):
         return cls.from_lists(np.array(lines, np.int32), pa.array(rows, pa.list_(pa.large_string())))
 
     @classmethod
-    def from_records(cls, records: Sequence[tuple[int, Mapping[int, str]]]) -> Self:
-        """Each has its line, and its cells by column."""
-        lines, rows = zip(*records, strict=True)
-        return cls(
-            np.array(lines, np.int32),
-            np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows))),
-            np.fromiter(chain.from_iterable(rows), np.int32),
-            Coded.of(pa.array([text for row in rows for text in row.values()], pa.large_string())),
-        )
+    def from_cells(cls, lines: list[int], sizes: list[int], columns: list[int], texts: list[str]) -> Self:
+        """Each row has its line and its number of cells, and each cell its column and its text."""
+        rows = np.repeat(np.arange(len(lines), dtype=np.int32), sizes)
+        coded = Coded.of(pa.array(texts, pa.large_string()))
+        return cls(np.array(lines, np.int32), rows, np.array(columns, np.int32), coded)
 
     def only(self, cells: Mask) -> "Batch":
         if cells.all():
