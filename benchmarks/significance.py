@@ -23,6 +23,7 @@ import numpy as np
 from benchmarks.datasets import FILES, as_lists, is_available, load
 from benchmarks.findings import JOURNEY
 from benchmarks.harness import best_of, duration, ratio, table
+from benchmarks.processors import AVX2
 from benchmarks.release import has_release, unpack_release
 from mining import Control, Transactions, assess_significance, count
 from mining.formats import read
@@ -47,10 +48,7 @@ _PEER_SAMPLES = 5
 _DEFAULT_SAMPLES = 999
 _TIMED_SAMPLES, _TIMED_SAMPLES_OF_RELEASE = 100, 30  # enough to outweigh the noise of the other phases
 _JOURNEY_COUNTS = (10, 30)
-_PROCESSORS = {
-    "native": {},
-    "avx2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt"},
-}
+_PROCESSORS: dict[str, dict[str, str]] = {"native": {}, "avx2": AVX2}
 # Runs under either release. It prints the CPU seconds of a job with one sample, and of each sample more.
 _TIMED_JOB = """
 import json, sys, time

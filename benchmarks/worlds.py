@@ -40,7 +40,10 @@ def world(
     orders: int = 3000,
     year: int = 2025,
 ) -> Transactions:
-    """One year, with each planted itemset added to so many orders. A seed's years share their customers."""
+    """One year, with each planted itemset added to so many orders. A seed's years share their customers.
+
+    Beside `WORLDS` there is "local offer", a week's offer in one store, which needs more orders to show.
+    """
     lasting, random = np.random.default_rng(seed), np.random.default_rng([seed, year])
     customer_count = {"few customers": 60, "tastes": 400, "reorders": 400, "copies": 400}.get(name)
     customers = random.integers(customer_count, size=orders) if customer_count else np.arange(orders)
@@ -67,6 +70,11 @@ def world(
     if name == "standing orders":
         for customer, rows in enumerate(random.choice(orders, (3, 30), replace=False)):
             cells[rows], customers[rows] = lasting.random(len(ITEMS)) < chances[0], orders + customer
+    elif name == "local offer":
+        offer = np.ix_(
+            (days >= 96) & (days < 103) & (stores == 0), lasting.choice(len(ITEMS), 6, replace=False)
+        )
+        cells[offer] |= random.random(cells[offer].shape) < 0.8
     elif name == "copies":
         cells = (lasting.random((customer_count, len(ITEMS))) < chances[0])[customers]
     elif name == "reorders":

@@ -18,10 +18,10 @@ from mining.core.transactions import Transactions
 from mining.evidence.effective import MODEL_ERROR, holm, is_testable, p_values_above
 from mining.evidence.expected import Expectation, expected_counts, fit
 from mining.evidence.margins import counts_by_stratum
-from mining.evidence.strata import Strata
-from mining.kernels.counting import count_itemsets
+from mining.evidence.strata import LOCAL_DAYS, Strata
 from mining.kernels.holders import Holdings
 from mining.kernels.listings import distinct_sets
+from mining.kernels.stretches import count_in_stretches
 
 _ALL_SPLITS_UP_TO = 6  # items; a longer set is split only by taking one item off
 _UNEVEN_DEVIATIONS = 3
@@ -46,24 +46,39 @@ def splits_of(length: int) -> Iterator[tuple[list[int], list[int]]]:
                 yield list(part), [position for position in range(length) if position not in part]
 
 
+def _clumping(data: Transactions, groups: Int32s, control: Control) -> Floats:
+    """For each item, the pairs of its sales that fall in one group, each over that group's share of all.
+
+    If an item sells evenly, that is about the number of all such pairs (Potthoff and Whittinghill).
+    """
+    items, of_cell, counts = counts_by_stratum(data, groups, control.stage(0.6))
+    control.stage(0.4)
+    shares = np.bincount(groups, data.rows.lengths) / max(len(data.rows.items), 1)
+    return np.bincount(items, counts * (counts - 1.0) / shares[of_cell], data.item_count).astype(float)
+
+
 class _Check:
     """A grouping, such as by day, that is too fine to use for every itemset.
 
-    A real pattern raises its own expected count in small groups, so the check applies only to sets with two
-    or more items that, each on its own, plainly sell more in some groups than in others.
+    A real pattern raises its own expected count in small groups, so the check applies only to sets with at
+    least `fewest` items that, each on its own, plainly sell more in some groups than in others.
     """
 
-    def __init__(self, data: Transactions, groups: Int32s, independent: bool, control: Control) -> None:
-        self._fit = partial(fit, data, groups, independent)
+    def __init__(
+        self,
+        data: Transactions,
+        groups: Int32s,
+        independent: bool,
+        usual: Floats,
+        fewest: int,
+        control: Control,
+    ) -> None:
+        """`usual` is each item's clumping if these groups made no difference to it."""
+        self._fit, self._fewest = partial(fit, data, groups, independent), fewest
         self._model: Expectation | None = None
-        items, of_cell, counts = counts_by_stratum(data, groups, control.stage(0.6))
-        control.stage(0.4)
-        shares = np.bincount(groups, data.rows.lengths) / max(len(data.rows.items), 1)
-        # Potthoff and Whittinghill's test: pairs of an item's sales that fall in one group.
-        together = np.bincount(items, counts * (counts - 1.0) / shares[of_cell], data.item_count)
-        pairs = data.item_counts * (data.item_counts - 1.0)
-        spread = np.sqrt(2 * np.count_nonzero(shares) * pairs)
-        self._is_uneven = together > np.maximum(MODEL_ERROR * pairs, pairs + _UNEVEN_DEVIATIONS * spread)
+        self.clumping = _clumping(data, groups, control)
+        spread = np.sqrt(2 * np.count_nonzero(np.bincount(groups, data.rows.lengths)) * usual)
+        self._is_uneven = self.clumping > np.maximum(MODEL_ERROR * usual, usual + _UNEVEN_DEVIATIONS * spread)
 
     def expected(self, sets: Sets, control: Control) -> Floats:
         if self._model is None:
@@ -71,7 +86,7 @@ class _Check:
         return expected_counts(self._model, sets, control.stage(1))
 
     def applies_to(self, sets: Sets) -> Int64s:
-        return np.flatnonzero(sets.sums(self._is_uneven[sets.items]) > 1)
+        return np.flatnonzero(sets.sums(self._is_uneven[sets.items]) >= self._fewest)
 
 
 class Baseline:
@@ -82,9 +97,16 @@ class Baseline:
         independent = data.catalogue.attributes is not None if independent is None else independent
         share = 1 / (2 + len(strata.checks))
         self._data, self._model = data, fit(data, strata.numbers, independent, control.stage(2 * share))
-        self._checks = [
-            _Check(data, groups, independent, control.stage(share)) for groups in strata.checks.values()
-        ]
+        checks: dict[str, _Check] = {}
+        for name, groups in strata.checks.items():
+            stage, usual = control.stage(share), data.item_counts * (data.item_counts - 1.0)
+            if name == LOCAL_DAYS:  # what the strata and the days of all places show is no news
+                by_strata = _clumping(data, strata.numbers, stage.stage(0.5))
+                usual = np.max([usual, by_strata, checks["day"].clumping], axis=0)
+            checks[name] = _Check(
+                data, groups, independent, usual, 1 if name == LOCAL_DAYS else 2, stage.stage(1)
+            )
+        self._checks = list(checks.values())
 
     def expected(self, sets: Sets, control: Control) -> Floats:
         expected = self._within_strata(sets, control.stage(0.7 if self._checks else 1))
@@ -122,7 +144,7 @@ class Baseline:
         distinct, places = distinct_sets(sets)
         ratios, several = np.ones(len(distinct.offsets) - 1), np.flatnonzero(distinct.lengths > 1)
         expected = self.expected(distinct.select(several), control.stage(0.3))
-        counts = count_itemsets(self._data, distinct, control.stage(0.55))
+        counts = count_in_stretches(self._data, distinct, control.stage(0.55))
         ratios[several] = np.divide(counts[several], expected, out=np.ones(len(several)), where=expected > 0)
         return Counted(counts[places], ratios[places])
 

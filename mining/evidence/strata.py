@@ -20,6 +20,8 @@ _TINY = 5  # only those under this are pooled, as pooling lets a season or a sto
 _LONGEST_POOL = 62  # days from its first month's start to its last's; more would pool a season away
 _FEW = 0.02  # of the transactions
 _POOLED = -2  # in place of a segment's value
+_DAYS_SINCE_MONDAY = 3  # on the day from which dates count
+LOCAL_DAYS = "day in each place"  # the name of a check
 
 
 class Strata(NamedTuple):
@@ -105,9 +107,20 @@ def strata_of(
     if within is None and period:
         numbers = _pool_periods(numbers, places, periods)
     control.stage(0.1)
+    if within is None and dates is not None and places.any():
+        checks[LOCAL_DAYS] = _local_days(numbers, dates)
     names = [*filter(None, [period]), *(segment.name for segment in segments)]
     pooled_count = int(np.sum(_sizes(numbers) > _sizes(exact))) if exact.any() else 0
     return Strata(numbers, places, _combined(periods), names, pooled_count, checks)
+
+
+def _local_days(strata: Int32s, dates: pl.Series) -> Int32s:
+    """Each stratum by day where a day has enough transactions, and elsewhere by week where a week has."""
+    days = dates.dt.epoch("d").fill_null(0).to_numpy()
+    times = np.zeros(len(strata), np.int32)
+    for time in 2 * ((days + _DAYS_SINCE_MONDAY) // 7) + 1, 2 * days:
+        times = np.where(_sizes(_combined(strata, time)) >= _SMALL / 2, time, times)
+    return _combined(strata, times)
 
 
 def _combined(*columns: Int32s) -> Int32s:

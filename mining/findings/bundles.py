@@ -20,7 +20,7 @@ from mining.findings.options import BundleOptions
 from mining.findings.shortlist import as_sets, candidates_in, shortlist
 from mining.findings.similarity import Similarity
 from mining.formats import Data
-from mining.kernels.counting import count_itemsets
+from mining.kernels.stretches import count_in_stretches
 from mining.scope.figures import context_columns, undefined_as_null
 
 MOST_FROM_ONE_CUSTOMER = 0.25  # of a bundle's count
@@ -76,7 +76,10 @@ def find_bundles(data: Data, **keywords: Any) -> Patterns:
     with np.errstate(all="ignore"):
         money = excess * held.amounts / held.counts
     order = np.argsort(-(excess if data.context.amounts is None else money), kind="stable")
-    order = order[(adjusted <= options.alpha)[order]]
+    # All the data may show an uneven item that neither half could.
+    order = order[
+        ((adjusted <= options.alpha) & (held.counts > options.min_ratio * evidence.explained))[order]
+    ]
     left.append(len(order))
     is_widespread = (held.most <= MOST_FROM_ONE_CUSTOMER * held.counts) & (
         held.customers >= limits.min_customers
@@ -158,7 +161,7 @@ def _recent_ratios(whole: Portion, sets: Sets, control: Control) -> Floats:
     recent = whole.part(
         (days >= days.quantile(1 - _RECENT_SHARE)).fill_null(False).to_numpy(), control.stage(0.3)
     )
-    counts = count_itemsets(recent.data, sets, control.stage(0.1))
+    counts = count_in_stretches(recent.data, sets, control.stage(0.1))
     expected = recent.baseline(control.stage(0.5)).expected(sets, control.stage(0.1))
     return np.divide(counts, expected, out=np.zeros(len(counts)), where=expected > 0)
 

@@ -22,9 +22,9 @@ from mining.core.arrays import Floats, Int32s, Int64s, Sets
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.effective import poisson_interval
-from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holdings
 from mining.kernels.jit import kernel
+from mining.kernels.stretches import count_in_stretches
 
 _SETS_A_TASK = 100_000
 
@@ -78,7 +78,7 @@ def _excess_pair_lifts(data: Transactions, sets: Sets, control: Control) -> Floa
     partners = Sets(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32))
     firsts = np.repeat(np.arange(data.item_count, dtype=np.int32), np.diff(partners.offsets))
     listed = Sets(2 * np.arange(len(firsts) + 1), np.column_stack([firsts, partners.items]).ravel())
-    excess = lift_of(data, listed, count_itemsets(data, listed, control.stage(0.5))) - 1
+    excess = lift_of(data, listed, count_in_stretches(data, listed, control.stage(0.5))) - 1
 
     def sums_in(start: int, _: Int64s) -> Floats:
         return _sum_over_pairs(sets.offsets[start : start + _SETS_A_TASK + 1], sets.items, partners, excess)

@@ -8,10 +8,10 @@ from mining.core.arrays import Floats, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.findings.fisher import log_p_values
-from mining.kernels.counting import count_itemsets
 from mining.kernels.holders import Holdings
 from mining.kernels.listings import distinct_sets, rows_of
 from mining.kernels.set_index import build_index
+from mining.kernels.stretches import count_in_stretches
 
 _CELLS_AT_ONCE = 4_000_000
 
@@ -70,7 +70,7 @@ class Comparison:
         if len(others):
             distinct, places = distinct_sets(sets.select(others))
             for line, side in zip(counts, self._sides, strict=True):
-                line[others] = count_itemsets(side.data, distinct, control.stage(0.5))[places]
+                line[others] = count_in_stretches(side.data, distinct, control.stage(0.5))[places]
         return counts
 
     def _generators(self, sets: Sets, counts: Int64s, may_go: Mask, control: Control) -> Sets:

@@ -13,9 +13,9 @@ import numpy as np
 from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
-from mining.kernels.counting import count_itemsets
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.machine import Pointer, fetch_add, pointer, stopped, trailing_zeros
+from mining.kernels.stretches import count_in_stretches
 from mining.kernels.transposition import grouped, rows_at, transpose
 
 _SETS_PER_TASK = 1 << 13
@@ -174,7 +174,7 @@ class Holders:
         """No set may be empty. Their items may be in any order."""
         data, size = self.data, len(sets.offsets) - 1
         if not size or not self.has_context:
-            return Holdings.of_counts(count_itemsets(data, sets, control))
+            return Holdings.of_counts(count_in_stretches(data, sets, control))
         self.prepare(control.stage(_PREPARING_SHARE * (self._purchases is None)))
         purchases, turn = cast(_Purchases, self._purchases), np.zeros(1, np.int64)
         groups, pivots = self._groups(sets)

@@ -10,8 +10,8 @@ from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
-from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import distinct_sets, itemsets_of
+from mining.kernels.stretches import count_in_stretches
 from mining.kernels.transposition import sort_each
 from mining.significance.options import SignificanceOptions
 
@@ -42,7 +42,7 @@ def named_family(
                 value=label,
             )
     control.check_size(max(len(itemsets.offsets) - 1, rules.height))
-    counts = count_itemsets(data, itemsets, control)
+    counts = count_in_stretches(data, itemsets, control)
     return Family(
         pl.DataFrame({"items": itemsets.to_column(data.item_count), "count": counts}), rules, details
     )

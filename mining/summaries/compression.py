@@ -26,6 +26,7 @@ from mining.summaries.summary import Brief, Itemset, Stop, Summary, next_step
 
 _UNIONS = 1000  # ranked at a time, besides those already turned down
 _SPARE = 100  # entries beyond max_patterns: long itemsets are built from short ones, which then go
+_ROWS_A_BATCH = 1 << 17
 _STALE = 0.9  # an estimate is out of date once one of its entries keeps less than this share of its usage
 _ROUNDING = 1e-6  # bits
 _SEARCH_SHARE = 0.6  # of the time limit and the progress; the rest is for putting the table in order
@@ -39,10 +40,10 @@ class _Uses(NamedTuple):
 
 
 @kernel
-def _list_uses(cover: Cover, uses: _Uses, ends: Int64s) -> int:
-    """Fill in the uses. Returns how many pairs of them share a row."""
-    size = pairs = 0
-    for row in range(len(cover.rows.offsets) - 1):
+def _list_uses(cover: Cover, first: int, last: int, uses: _Uses, size: int, ends: Int64s) -> tuple[int, int]:
+    """Add these rows' uses to the `size` before them. Returns the new size, and the pairs within rows."""
+    pairs = 0
+    for row in range(first, last):
         start = size
         for cell in range(cover.rows.offsets[row], cover.rows.offsets[row + 1]):
             entry = cover.owners[cell]
@@ -50,7 +51,7 @@ def _list_uses(cover: Cover, uses: _Uses, ends: Int64s) -> int:
                 uses.entries[size], uses.row_starts[ends[entry]] = entry, start
                 pairs, size = pairs + size - start, size + 1
                 ends[entry] += 1
-    return pairs
+    return size, pairs
 
 
 @kernel
@@ -92,9 +93,12 @@ def _unions(table: CodeTable, brief: Brief, size: int, control: Control) -> tupl
     """The most promising pairs of entries, and the effort of finding them."""
     cover, limits = table.cover, (brief.min_count, brief.max_length)
     uses = _Uses(np.empty(table.total, np.int32), np.empty(table.total, np.int64), offsets_of(cover.usage))
-    pairs = _list_uses(cover, uses, uses.first.copy())
-    best = best_pairs(size, len(cover.owners), partial(_rank_unions, cover, uses, limits), control)
-    return [(pair.first, pair.second) for pair in best], pairs + len(cover.owners)
+    ends, listed, effort = uses.first.copy(), 0, len(cover.owners)
+    for rows in control.stage(0.4).batches(len(cover.rows.offsets) - 1, _ROWS_A_BATCH):
+        listed, pairs = _list_uses(cover, rows.start, rows.stop, uses, listed, ends)
+        effort += pairs
+    best = best_pairs(size, len(cover.owners), partial(_rank_unions, cover, uses, limits), control.stage(0.6))
+    return [(pair.first, pair.second) for pair in best], effort
 
 
 def _prune(table: CodeTable, before: Int64s, control: Control) -> None:

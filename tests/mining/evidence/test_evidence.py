@@ -14,6 +14,7 @@ from mining.core.arrays import Sets
 from mining.evidence.baseline import Baseline
 from mining.evidence.effective import holm, poisson_interval
 from mining.evidence.strata import Strata, strata_of
+from mining.kernels import stretches
 from tests import naive
 from tests.orders import dataset_of, rows_of, small_orders
 
@@ -125,7 +126,7 @@ def test_only_tiny_strata_are_pooled_and_only_with_their_neighbours():
     assert strata.numbers[firsts].tolist() == [0, 1, 2, 2, 3, 4, 5, 5, 6]
     assert strata.details == {
         "within": ["month", "store"],
-        "checked_by": ["day", "weekday"],
+        "checked_by": ["day", "weekday", "day in each place"],
         "stratum_count": 7,
         "pooled_transaction_count": 10,
     }
@@ -139,3 +140,12 @@ def test_only_tiny_strata_are_pooled_and_only_with_their_neighbours():
 def test_bad_strata_are_explained(within, said):
     with pytest.raises(MiningError, match=said):
         mining.find_bundles(shop({("big", 1): 3}), within=within)
+
+
+def test_counts_in_stretches_add_up(monkeypatch):
+    monkeypatch.setattr(stretches, "_FEWEST_CELLS", 1000)
+    data, control = world("plain", 1), Control(1)
+    found = mining.mine(data, min_count=150).frame
+    counts = stretches.count_in_stretches(data, Sets.from_column(found["items"]), control)
+    assert counts.tolist() == found["count"].to_list()
+    assert control.progress > 0.8

@@ -8,11 +8,12 @@ from benchmarks.calibration import (
     STRONG,
     WEAK,
     baskets,
+    bundles,
     discoveries,
     discoveries_without_mining_again,
 )
 from benchmarks.worlds import PAIR, world
-from mining import Transactions, assess_significance
+from mining import Transactions, assess_significance, find_bundles
 from mining.formats import read
 
 SEEDS = range(60)
@@ -72,6 +73,13 @@ def test_customers_who_repeat_are_no_pattern_and_only_because_they_are_weighed()
 def test_seasons_and_stores_are_no_pattern_and_only_because_of_strata():
     assert share_with_a_discovery(["season", "stores"]) <= 0.2
     assert share_with_a_discovery(["season", "stores"], within=[]) == 1
+
+
+def test_a_weeks_offer_in_one_store_is_no_pattern_and_only_because_it_is_checked():
+    for seed in range(2):
+        data = world("local offer", seed, orders=12_000)
+        assert not bundles(data)
+        assert len(find_bundles(data, within=["month", "store"], threads=1))
 
 
 def test_a_promotion_and_the_ranges_of_small_stores_are_no_pattern_either():
