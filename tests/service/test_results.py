@@ -96,7 +96,7 @@ def test_paging_by_an_infinite_or_undefined_measure_loses_no_row(embedded_client
         ("non_derivable", {"min_count": 1}, "upper_bound", None),
         ("significance", {"min_count": 1, "samples": 19, "seed": 1}, "z_score", ("significant", False)),
         ("threshold_scan", {}, "result_count", None),
-        ("recount", {"source_job_id": "maximal"}, "source_lift", ("verdict", "too_few")),
+        ("recount", {"itemsets": [["bread", "jam"], ["tea", "milk"]]}, "lift", ("verdict", "too_few")),
         ("expand", {"source_job_id": "maximal"}, "support", None),
     ],
 )
