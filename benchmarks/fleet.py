@@ -4,7 +4,7 @@ The search runs once, and pauses often to note its position, its processor time 
 PostgreSQL is timed as it hands out parts and takes blocks. Then the parts are played on a clock, with the
 workers' own rules for pausing and dividing. Claims, endings and blocks pass through the database one by one.
 
-Usage: python -m benchmarks.fleet [MIN_COUNT MIN_LENGTH]
+Usage: python -m benchmarks.fleet [dense] [sparse]
 """
 
 import heapq
@@ -13,7 +13,7 @@ import time
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,9 @@ from app.store.models import Dataset
 from app.store.results import write_blocks
 from app.store.runs import RunWriter, histograms, read_run, runs_of
 from app.store.setup import set_up
-from benchmarks.generated import dense_rows
+from benchmarks.generated import dense_rows, quest
 from benchmarks.harness import duration, ratio, table
-from mining import Control
+from mining import Control, Transactions
 from mining.core.query import Query
 from mining.itemsets.search import prepare
 from mining.itemsets.shifts import Shift, work_shift
@@ -40,7 +40,12 @@ from worker.runners import pacing
 from worker.runners.merge import FEWEST_RANGE_ROWS
 
 _WAKING_SECONDS = 0.1  # from a wake-up to a mapped dataset, beside preparing the search
-_SAMPLE_RUNS = 200
+_SAMPLE_RUNS, _SAMPLE_ROWS = 200, 2_000_000
+_SECONDS = 600
+_SEARCHES = {
+    "dense": (lambda: dense_rows(5000, 300), Query("maximal", 95, min_length=19)),
+    "sparse": (lambda: quest(100_000, 40, 10), Query("closed", 4, min_length=22)),
+}
 
 
 class Profile(NamedTuple):
@@ -60,16 +65,12 @@ class Costs(NamedTuple):
     stored_row: float  # in the database
     run_row: float  # on a worker, to compress it
     merged_row: float  # on a worker, to read, merge and compress it
-    planned_run: float  # to read its histogram twice and place its rows
+    planned_run: float  # to read its histogram and place its rows
     opened_run: float  # by each range that reads from it
 
 
-def profile_of(min_count: int, min_length: int) -> Profile:
-    data, query, control = (
-        dense_rows(5000, 300),
-        Query("maximal", min_count, min_length=min_length),
-        Control(1),
-    )
+def profile_of(data: Transactions, query: Query) -> Profile:
+    control = Control(1)
     kept: deque[pl.DataFrame] = deque(maxlen=4000)
     shift = Shift(lambda _: True, 2**30, lambda _, rows: kept.append(rows))
     work_shift(
@@ -84,7 +85,7 @@ def profile_of(min_count: int, min_length: int) -> Profile:
         positions.append(rest[0].start if rest else WHOLE.end)
         seconds.append(seconds[-1] + time.process_time() - started)
         rows.append(rows[-1] + found)
-    return Profile(positions, seconds, rows, preparing, merge(list(kept)))
+    return Profile(positions, seconds, rows, preparing, merge(list(kept))[-_SAMPLE_ROWS:])
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -113,10 +114,10 @@ def costs_on_postgres(sample: pl.DataFrame) -> Costs:
 
         def end(added: int, writer: RunWriter | None = None) -> None:
             with database.write() as session:
+                part = claims.NewPart({"listing": 0, "spans": [[[-100] * 12, [-99]]]}, 0)
+                job = claims.finish(session, held.pop(), 0, lambda _: [part] * added)
                 if writer:
-                    writer.record(session, 2**62)
-                task = {"listing": 0, "spans": [[[-100] * 12, [-99]]]}
-                claims.finish(session, held.pop(), 0, [claims.NewPart(task, 0)] * added)
+                    writer.record(session, job)
 
         claim()
         added_part = _seconds(lambda: end(128)) / 128
@@ -135,11 +136,7 @@ def costs_on_postgres(sample: pl.DataFrame) -> Costs:
             lambda: write_blocks(database, held[-1], held[-1].token, enumerate(blocks), control)
         )
         edges = np.linspace(0, sample.height, 129).astype(int)
-        planning = _seconds(
-            lambda: Layout(histograms(database, runs, control)).cuts(
-                histograms(database, runs, control), edges
-            )
-        )
+        planning = _seconds(lambda: Layout(lambda: histograms(database, runs, control)).cuts(edges))
         opening = _seconds(lambda: [list(read_run(database, run, 0, 1, control)) for run in runs])
         merging = _seconds(
             lambda: merge(
@@ -239,7 +236,7 @@ class _Play:
         return Outcome(self.now, searching, self.parts + ranges + 2, self.database_seconds)
 
 
-def report(profile: Profile, costs: Costs) -> None:
+def report(name: str, profile: Profile, costs: Costs) -> None:
     rates = [
         duration(costs.claim),
         duration(costs.ending),
@@ -257,28 +254,28 @@ def report(profile: Profile, costs: Costs) -> None:
         "Opening a run",
     ]
     table("PostgreSQL, with 128 parts open", steps, [rates])
-    outcomes = {workers: _Play(profile, costs, workers).outcome() for workers in (1, 2, 8, 64, 256)}
+    stretch = _SECONDS / profile.seconds[-1]
+    stretched = profile._replace(seconds=[each * stretch for each in profile.seconds])
+
+    def rows(profile: Profile) -> Iterator[list[object]]:
+        alone = _Play(profile, costs, 1).outcome().seconds
+        for workers in 2, 8, 64, 256:
+            seconds, searching, parts, busy = _Play(profile, costs, workers).outcome()
+            times = map(duration, (searching, seconds - searching, busy))
+            yield [f"{profile.seconds[-1]:.0f} s", workers, parts, *times, f"**{ratio(alone / seconds)}**"]
+
     table(
-        f"A search of {profile.seconds[-1]:.0f} s on one core, with {profile.rows[-1]:,} rows",
-        ["Workers", "Parts", "Searching", "Merging", "The database is busy for", "Speed-up"],
-        (
-            [
-                workers,
-                parts,
-                duration(searching),
-                duration(seconds - searching),
-                duration(busy),
-                f"**{ratio(outcomes[1].seconds / seconds)}**",
-            ]
-            for workers, (seconds, searching, parts, busy) in outcomes.items()
-        ),
+        f"The {name} search, with {profile.rows[-1]:,} rows: as measured, and stretched to ten minutes",
+        ["On one core", "Workers", "Parts", "Searching", "Merging", "The database is busy for", "Speed-up"],
+        chain(rows(profile), rows(stretched)),
     )
 
 
-def main(min_count: str = "120", min_length: str = "18") -> None:
-    if not missing_servers():
-        profile = profile_of(int(min_count), int(min_length))
-        report(profile, costs_on_postgres(profile.sample))
+def main(*names: str) -> None:
+    for name in () if missing_servers() else names or _SEARCHES:
+        make, query = _SEARCHES[name]
+        profile = profile_of(make(), query)
+        report(name, profile, costs_on_postgres(profile.sample))
 
 
 if __name__ == "__main__":

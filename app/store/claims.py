@@ -7,7 +7,7 @@ A claim's token is never reused and every write checks it, so a worker that lost
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ class NewPart(NamedTuple):
     share: float  # of the progress that the part which plans it stands for
 
 
-def _fairest_job() -> Select[str]:
+def _fairest_job() -> Select[Job]:
     """Of jobs with a part waiting: first the workspace with least running, then the one served longest ago.
 
     Within a workspace, the same again by job, so that a short job passes between the parts of a long one.
@@ -61,7 +61,7 @@ def _fairest_job() -> Select[str]:
     of_job = count.where(running.c.job_id == Job.id)
     here = of_job.where(running.c.worker_id == bindparam("worker_id"))
     return (
-        select(Job.id)
+        select(Job)
         .join(Workspace)
         .where(IS_CLAIMABLE)
         .where(here.scalar_subquery() < bindparam("slots_a_job"))
@@ -85,13 +85,14 @@ _GUESTS_JOB = _FAIREST_JOB.where(
     Job.workspace == bindparam("guest"),
     ~select(Part.job_id).join(_ITS_JOB).where(IS_CLAIMED, _ITS_JOB.workspace == bindparam("guest")).exists(),
 )
+_OTHER_PART = aliased(Part)
+_IS_AT_WORK = exists().where(_OTHER_PART.job_id == bindparam("job_id"), _OTHER_PART.worker_id > "")
 _NEXT_PART = (
-    select(Part, Clock())
+    select(Part, Clock(), _IS_AT_WORK)
     .where(Part.job_id == bindparam("job_id"), Part.token.is_(None))
     .order_by(Part.number)
     .limit(1)
 )
-_IS_AT_WORK = select(exists().where(Part.job_id == bindparam("job_id"), IS_CLAIMED))
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
 _JOB_STAYS = select(Job.id).filter_by(id=bindparam("job_id")).with_for_update(read=True, key_share=True)
 _PART_STAYS = (
@@ -119,19 +120,17 @@ def claim_part(
     `only_job`, only if it is that job's turn.
     """
     parameters = {"worker_id": worker_id, "slots_a_job": settings.slots - 1, "guest": guest}
-    job_id = session.scalar(_FAIREST_JOB if guest is None else _GUESTS_JOB, parameters)
-    if job_id is None and guest is None:  # workers that share a job take its lock in turn
-        job_id = session.scalar(_LOCKED_JOB, parameters)
-    if only_job not in (None, job_id):
+    job = session.scalar(_FAIREST_JOB if guest is None else _GUESTS_JOB, parameters)
+    if job is None and guest is None:  # workers that share a job take its lock in turn
+        job = session.scalar(_LOCKED_JOB, parameters)
+    if job is None or only_job not in (None, job.id):
         return None
-    found = None if job_id is None else session.execute(_NEXT_PART, {"job_id": job_id}).first()
-    if found is None:
+    if (found := session.execute(_NEXT_PART, {"job_id": job.id}).first()) is None:
         return None
-    part, clock = found
-    job = session.get_one(Job, job_id)
+    part, clock, is_at_work = found
     if part.number == 0 or job.deadline is None:
         job.started_at, job.deadline = now(), clock + job.spec["time_limit"]
-    elif not session.scalar(_IS_AT_WORK, {"job_id": job_id}):  # waiting for a turn does not count
+    elif not is_at_work:  # waiting for a turn does not count
         job.deadline += clock - job.served_at
     part.token, part.worker_id, part.pid = secrets.token_hex(16), worker_id, os.getpid()
     part.attempts += 1
@@ -197,9 +196,15 @@ def open_parts(session: Session, job_id: str) -> int:
     return session.scalar(select(Job.part_count - Job.parts_done).filter_by(id=job_id)) or 0
 
 
-def finish(session: Session, claim: Claim, done: float = 1, planned: Sequence[NewPart] = ()) -> Job:
-    """End a part that has `done` this fraction of its share. The next leading part gets what is left."""
+def finish(
+    session: Session, claim: Claim, done: float = 1, plan: Callable[[int], Sequence[NewPart]] = lambda _: ()
+) -> Job:
+    """End a part that has `done` this fraction of its share. The next leading part gets what is left.
+
+    `plan` gives the parts to add, when told how many others wait or run.
+    """
     job, part = hold(session, claim.job_id, claim.token)
+    planned = plan(job.part_count - job.parts_done - (not claim.leads))
     session.delete(part)
     session.flush()
     job.part_count += claim.leads

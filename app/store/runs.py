@@ -8,9 +8,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
-from app.store.claims import Claim, hold
+from app.store.claims import Claim
 from app.store.database import Database
-from app.store.models import ResultBlock, Run
+from app.store.models import Job, ResultBlock, Run
 from app.store.results import DROP_BLOCKS, block_range, read_blocks, write_blocks
 from app.store.workspaces import require_room
 from mining.core.control import Control
@@ -39,13 +39,15 @@ class RunWriter:
         self._runs.append(Run(**place, listing=listing, start=start, row_count=rows.height, block_rows=size))
         self._position += 1 + -(-rows.height // size)
 
-    def record(self, session: Session, max_stored: int) -> None:
-        """Call this first in its transaction."""
+    def require_room(self, max_stored: int) -> None:
+        """In a transaction of its own, so that the job's other parts need not wait for it."""
         if self._runs:
-            require_room(session, self._claim.workspace, self._size, max_stored)
-            job, _ = hold(session, self._claim.job_id, self._claim.token)
-            job.size_bytes += self._size
-            session.add_all(self._runs)
+            with self._database.write() as session:
+                require_room(session, self._claim.workspace, self._size, max_stored)
+
+    def record(self, session: Session, job: Job) -> None:
+        job.size_bytes += self._size
+        session.add_all(self._runs)
 
 
 def runs_of(database: Database, job_id: str, listing: int) -> list[Run]:

@@ -42,14 +42,14 @@ def divide(spans: Sequence[Span], most: int) -> list[list[Span]]:
 
 
 def _cut(span: Span, most: int) -> list[Span]:
-    """Between siblings of the start and of the nodes above it, the highest first.
+    """Between siblings, as near the root as there are any: deeper ones are mostly too small to hand over.
 
-    The work may lie at any depth, so no depth gets more than half of the cuts that are left.
+    So are the last siblings, which have few candidates. The pieces therefore grow towards the end.
     """
-    cuts: set[Position] = set()
     for depth, step in enumerate(span.start):
-        parent, room = span.start[:depth], most - 1 - len(cuts)
-        end = span.end[depth] if span.end[:depth] == parent else 0
-        count = min(room if depth == len(span.start) - 1 else -(-room // 2), end - step - 1)
-        cuts.update((*parent, step + (end - step) * n // (count + 1)) for n in range(1, count + 1))
-    return [Span(*bounds) for bounds in pairwise([span.start, *sorted(cuts), span.end])]
+        parent = span.start[:depth]
+        siblings = (span.end[depth] if span.end[:depth] == parent else 0) - step
+        if (count := min(most, siblings)) > 1:
+            cuts = [(*parent, step + max(n, siblings * n**2 // count**2)) for n in range(1, count)]
+            return [Span(*bounds) for bounds in pairwise([span.start, *cuts, span.end])]
+    return [span]

@@ -4,7 +4,7 @@ A row's key is its count and its length, so the runs' histograms say which rows 
 range of the result. Ranges can therefore be merged apart, each in bounded memory.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -38,15 +38,19 @@ def merge(runs: Sequence[pl.DataFrame]) -> pl.DataFrame:
 class Layout:
     """Where the rows of each key lie in the result."""
 
-    def __init__(self, histograms: Iterable[pl.DataFrame]) -> None:
+    def __init__(self, histograms: Callable[[], Iterable[pl.DataFrame]]) -> None:
+        """`histograms` gives each run's in turn. It is called again if they are too large to keep."""
+
         def summed(parts: list[pl.DataFrame]) -> pl.DataFrame:
             return pl.concat(parts).group_by("key").sum()
 
+        size, is_summed = 0, False
         held = [pl.DataFrame(schema={"key": pl.Int64, "rows": pl.Int64})]
-        for histogram in histograms:
+        for histogram in histograms():
             held.append(histogram)
-            if sum(map(len, held[1:])) > max(len(held[0]), _HISTOGRAM_ROWS_AT_ONCE):
-                held = [summed(held)]
+            if (size := size + len(histogram)) > max(len(held[0]), _HISTOGRAM_ROWS_AT_ONCE):
+                held, size, is_summed = [summed(held)], 0, True
+        self._histograms = histograms if is_summed else lambda: held[1:]
         total = summed(held).sort("key")
         self._keys, self._starts = total["key"].to_numpy(), offsets_of(total["rows"].to_numpy())
 
@@ -61,11 +65,11 @@ class Layout:
         places = np.interp(marks, before, self._starts).astype(np.int64)
         return np.unique([*places // step * step, self._starts[-1]])
 
-    def cuts(self, histograms: Iterable[pl.DataFrame], edges: Int64s) -> Int64s:
+    def cuts(self, edges: Int64s) -> Int64s:
         """For each run in turn, how many of its rows lie before each edge."""
         buckets = self._buckets(edges)
         keys, wanted, cuts = self._keys[buckets], edges - self._starts[buckets], []
-        for histogram in histograms:
+        for histogram in self._histograms():
             own, before = histogram["key"].to_numpy(), offsets_of(histogram["rows"].to_numpy())
             low, high = before[own.searchsorted(keys)], before[own.searchsorted(keys, "right")]
             cuts.append(np.minimum(low + wanted, high))

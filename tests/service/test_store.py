@@ -101,7 +101,13 @@ def test_workspaces_take_turns_whatever_their_backlog(database):
 
 def test_parts_leave_a_slot_free_and_end_once_each(database):
     long = submit(database, "a")
-    change(database, claims.finish, claim(database), 0.2, [claims.NewPart({"n": n}, 0.3) for n in (1, 2)])
+    change(
+        database,
+        claims.finish,
+        claim(database),
+        0.2,
+        lambda _: [claims.NewPart({"n": n}, 0.3) for n in (1, 2)],
+    )
     first = claim(database)
     assert claim(database) is None
     second = claim(database, "two")
@@ -111,7 +117,7 @@ def test_parts_leave_a_slot_free_and_end_once_each(database):
     with pytest.raises(claims.LostClaimError):
         change(database, claims.finish, second)
     assert claim(database, "two") is None
-    change(database, claims.finish, first, 0.5, [claims.NewPart({"n": 3}, 0.5)])
+    change(database, claims.finish, first, 0.5, lambda _: [claims.NewPart({"n": 3}, 0.5)])
     third = claim(database)
     assert (third.task, third.leads) == ({"n": 3}, False)
     change(database, claims.finish, third)
@@ -122,7 +128,7 @@ def test_parts_leave_a_slot_free_and_end_once_each(database):
 
 def test_waiting_between_parts_is_not_taken_from_the_time_limit(database):
     submit(database, "a")
-    change(database, claims.finish, claim(database), 0, [claims.NewPart({}, 0.5)] * 2)
+    change(database, claims.finish, claim(database), 0, lambda _: [claims.NewPart({}, 0.5)] * 2)
     an_hour_on = update(Job).values(served_at=Job.served_at - 3600, deadline=Job.deadline - 3600)
     change(database, lambda session: session.execute(an_hour_on))
     assert 30 < claim(database).seconds_left <= 60

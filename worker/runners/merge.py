@@ -39,7 +39,7 @@ def plan(work: Assignment, listings: Listings) -> Patterns | list[NewPart]:
     total = sum(run.row_count for run in runs)
     if total > control.max_results and not isinstance(listings, RuleListings):
         listings.refuse_itemsets(control)
-    layout = Layout(histograms(work.database, runs, control))
+    layout = Layout(lambda: histograms(work.database, runs, control))
     if total > control.max_results and isinstance(listings, RuleListings):
         listings.refuse_rules(layout.count_at(0), layout.count_at(control.max_results), control)
     fewest = pacing.ranges_wanted(total // FEWEST_RANGE_ROWS, len(work.fleet))
@@ -47,7 +47,7 @@ def plan(work: Assignment, listings: Listings) -> Patterns | list[NewPart]:
     edges = layout.edges(_ROW_BYTES, item_bytes, buffer_bytes(work.settings) // _COPIES, fewest, BLOCK_ROWS)
     if len(edges) <= 2:
         return listings.patterns(whole(work, listings, listings.last), control)
-    cuts = layout.cuts(histograms(work.database, runs, control), edges).T.tolist()
+    cuts = layout.cuts(edges).T.tolist()
     shares = _RANGES_SHARE * (edges[1:] - edges[:-1]) / total
     return [
         NewPart({"starts": cuts[number], "stops": cuts[number + 1]}, share)

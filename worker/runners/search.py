@@ -109,7 +109,7 @@ class _Part:
             return outcome
 
         def ending(session: Session) -> None:
-            claims.finish(session, self._work.claim, 0, outcome)
+            claims.finish(session, self._work.claim, 0, lambda _: outcome)
             self._save_plan(session, "merge")
 
         return ending
@@ -171,10 +171,9 @@ class _Part:
         """`share` is for all the parts that take over the `rest`."""
         claim, workers, width = self._work.claim, len(self._work.fleet), self._listings.width
 
-        def ending(session: Session) -> None:
-            self._runs.record(session, self._work.settings.max_stored_bytes)
-            claims.hold(session, claim.job_id, claim.token)
-            other_parts = claims.open_parts(session, claim.job_id) - (not claim.leads)
+        self._runs.require_room(self._work.settings.max_stored_bytes)
+
+        def plan(other_parts: int) -> list[NewPart]:
             shares = divide(rest, pacing.shares_wanted(other_parts, workers)) if rest else []
             sizes = [sum(extent(span, width) for span in spans) for spans in shares]
             parts = [
@@ -184,9 +183,9 @@ class _Part:
                 )
                 for spans, size in zip(shares, sizes, strict=True)
             ]
-            claims.finish(session, claim, done, [*parts, *others])
+            return [*parts, *others]
 
-        return ending
+        return lambda session: self._runs.record(session, claims.finish(session, claim, done, plan))
 
     def _save_plan(self, session: Session, stage: str) -> None:
         plan = {"version": ORDER_VERSION, "min_count": self._listings.min_count, "stage": stage}

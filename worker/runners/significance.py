@@ -74,7 +74,7 @@ def _plan(work: Assignment, spec: SignificanceSpec) -> Patterns | Ending:
     parts = [NewPart({"samples": samples}, share) for samples in pairwise(starts)]
 
     def ending(session: Session) -> None:
-        claims.finish(session, work.claim, _PLANNING_SHARE, parts)
+        claims.finish(session, work.claim, _PLANNING_SHARE, lambda _: parts)
         claims.save_state(session, work.claim.job_id, "plan", plan)
 
     return ending

@@ -88,14 +88,14 @@ def test_a_shift_that_does_it_all_hands_over_the_result():
     assert handover.whole.equals(find(data, query, Control(1)).frame)
 
 
-def test_division_covers_a_span_and_reaches_every_depth():
-    span = Span((-9, -6, -4), (-2, -1))
+def test_division_covers_a_span():
+    span = Span((-9, -7, -4), (-9, -2, -1))
     pieces = [piece for share in divide([span], 8) for piece in share]
     assert [pieces[0].start, *(piece.end for piece in pieces)] == [
         *(piece.start for piece in pieces),
         span.end,
     ]
     assert all(start < end for start, end in pieces)
-    assert {len(piece.start) for piece in pieces[1:]} == {1, 2, 3}
+    assert [piece.start for piece in pieces[1:]] == [(-9, -6), (-9, -5), (-9, -4), (-9, -3)]
     assert sum(extent(piece, 10) for piece in pieces) == pytest.approx(extent(span, 10))
     assert extent(WHOLE, 10) == 1
