@@ -167,6 +167,7 @@ class _Play:
 
     def __init__(self, profile: Profile, costs: Costs, workers: int) -> None:
         self.profile, self.costs, self.workers = profile, costs, workers
+        self.rng = np.random.default_rng(0)
         self.now = self.database_free = self.database_seconds = 0.0
         self.waiting, self.open, self.parts, self.runs = deque([[WHOLE]]), 1, 0, 0
 
@@ -189,22 +190,23 @@ class _Play:
             rest, rows = yield from self.shift(spans, shortest)
             yield rows * costs.run_row
             yield self.in_database(rows * costs.stored_row)
+            yield self.in_database(costs.ending)
             shares = divide(rest, pacing.shares_wanted(self.open - 1, self.workers)) if rest else []
-            self.open, self.runs = self.open + len(shares), self.runs + (rows > 0)
-            yield self.in_database(costs.ending + len(shares) * costs.added_part)
-            self.open -= 1
+            self.open, self.runs = self.open + len(shares) - 1, self.runs + (rows > 0)
             self.waiting += shares
+            self.in_database(len(shares) * costs.added_part)
 
     def shift(self, spans: list[Span], shortest: float) -> Generator[float, None, tuple[list[Span], int]]:
         positions, seconds, found = self.profile[:3]
-        started, rows = self.now, 0
+        started, glance, rows = self.now, shortest, 0
         for number, span in enumerate(spans):
             first, end = (bisect_left(positions, bound) for bound in span)
             for step in range(first, end):
-                worked = self.now - started
-                is_hungry = worked >= shortest and pacing.is_hungry(self.open, self.workers)
-                if is_hungry or worked >= pacing.LONGEST_SECONDS:
-                    return [Span(positions[step], span.end), *spans[number + 1 :]], rows
+                if (worked := self.now - started) >= glance:
+                    glance = worked + pacing.GLANCE_SECONDS
+                    is_hungry = pacing.should_divide(self.open, self.workers, self.rng.random())
+                    if is_hungry or worked >= pacing.LONGEST_SECONDS:
+                        return [Span(positions[step], span.end), *spans[number + 1 :]], rows
                 rows += found[step + 1] - found[step]
                 yield seconds[step + 1] - seconds[step]
         return [], rows

@@ -17,17 +17,18 @@ from mining.core.control import Control
 from mining.core.query import UNLIMITED_LENGTH, Query
 from mining.core.transactions import Transactions
 from mining.itemsets import depth_first
-from mining.itemsets.output import Output
+from mining.itemsets.output import Output, Task
 from mining.itemsets.start import Start, start_from
 from mining.itemsets.twins import twin_places
 from mining.kernels.jit import kernel
-from mining.kernels.machine import Record, pointer, popcount, trailing_zeros
-from mining.kernels.ordering import arrange
-from mining.kernels.sink import claim, emit, push, should_stop
+from mining.kernels.machine import pointer, popcount, trailing_zeros
+from mining.kernels.ordering import Journal
+from mining.kernels.sifting import listed_in
+from mining.kernels.sink import ENTRY
 
 _MOST_ROWS = 128
 _FEWEST_ITEMS = 200  # with fewer, the ordinary search is quick anyway
-_SETS_A_TASK = 1 << 10
+_GROWTH = 8  # an itemset has about this part of the items, at most, and takes an entry for each
 
 
 def is_quicker(start: Start, query: Query) -> bool:
@@ -80,26 +81,64 @@ def _judge(by_item: Int64s, supports: Sets, most_items: int, least_count: int, s
 
 
 @kernel
-def _list_itemsets(by_row: Int64s, items: Int32s, supports: Sets, common: Int64s, sink: Record) -> None:
-    words, total = pointer(common, 0), len(supports.offsets) - 1
-    for first in range(0, total, _SETS_A_TASK):
-        if should_stop(sink) or not claim(sink):
-            continue
-        sink.progress = first / total
-        for number in range(first, min(first + _SETS_A_TASK, total)):
+def _list_itemsets(
+    by_row: Int64s, items: Int32s, required: Int32s, supports: Sets, starts: Int64s, entries: Int32s
+) -> None:
+    """Write each support's itemset to a journal, and where it starts. With no `entries`, only the latter."""
+    common = np.empty_like(by_row[0])
+    words = pointer(common, 0)
+    for number in range(len(starts) - 1):
+        for word in range(len(common)):
+            words[word] = -1
+        for cell in range(supports.offsets[number], supports.offsets[number + 1]):
+            row = pointer(by_row, supports.items[cell] * len(common))
             for word in range(len(common)):
-                words[word] = -1
-            for cell in range(supports.offsets[number], supports.offsets[number + 1]):
-                row = pointer(by_row, supports.items[cell] * len(common))
-                for word in range(len(common)):
-                    words[word] &= row[word]
-            length = sink.start_length
-            for word in range(len(common)):
-                while words[word]:
-                    push(sink, length, items[64 * word + trailing_zeros(words[word])])
-                    words[word] &= words[word] - 1
-                    length += 1
-            emit(sink, length, 0, supports.offsets[number + 1] - supports.offsets[number])
+                words[word] &= row[word]
+        start, length = starts[number], len(required)
+        for depth in range(length if len(entries) else 0):
+            entries[start + depth, 1] = required[depth]
+        for word in range(len(common)):
+            while words[word] and len(entries):
+                entries[start + length, 1] = items[64 * word + trailing_zeros(words[word])]
+                words[word] &= words[word] - 1
+                length += 1
+            length += popcount(words[word])
+        starts[number + 1] = start + length
+        for depth in range(length if len(entries) else 0):
+            entries[start + depth, 0] = depth
+            entries[start + depth, 2] = (supports.offsets[number + 1] - supports.offsets[number]) * (
+                depth + 1 == length
+            )
+
+
+class _Supports(Output):
+    """Stands in for an output, and passes on the itemset of each support that is found."""
+
+    def __init__(
+        self, turned: Transactions, wanted: Query, output: Output, start: Start, by_row: Int64s
+    ) -> None:
+        limit = None if output.limit is None else output.limit - output.rows
+        super().__init__(
+            turned, wanted, output.control, limit=limit, keep=bool(output.keep or output.consume)
+        )
+        self.span, self.pause, self._output = output.span, output.pause, output
+        self._listing = by_row, start.encoding.items, np.array(start.required, np.int32)
+        if self.keep:
+            self.largest_journal = _GROWTH * output.largest_journal // len(start.encoding.items)
+
+    def watch(self, has_idle_thread: bool) -> None:
+        self._output.watch(has_idle_thread)
+
+    def take(self, journal: Journal, unfinished: Task | None) -> None:
+        if self.keep:
+            rows, supports = listed_in(journal.entries)
+            starts = np.zeros(len(rows) + 1, np.int64)
+            _list_itemsets(*self._listing, supports, starts, np.empty((0, ENTRY), np.int32))
+            entries = np.empty((starts[-1], ENTRY), np.int32)
+            _list_itemsets(*self._listing, supports, starts, entries)
+            self._output.take(
+                Journal(entries, journal.tasks, starts[rows.searchsorted(journal.starts)]), unfinished
+            )
 
 
 def search(start: Start, output: Output) -> None:
@@ -119,20 +158,12 @@ def search(start: Start, output: Output) -> None:
         _judge(columns, supports, most_items, query.min_count if is_maximal else n, stays)
         return stays
 
-    is_listing = output.keep or output.consume is not None
+    start.run(output, lambda _: None)
     wanted = Query("closed", max(fewest_items, 1), min_length=query.min_count)
-    inner = Output(
-        turned, wanted, control.child(span=(0, 0.5 if is_listing else 1)), limit=output.limit, keep=is_listing
-    )
-    inner.sieve = stay if is_maximal or most_items < width else None
-    if root := start_from(turned, wanted, control):
+    if not output.is_past_limit and (root := start_from(turned, wanted, control)):
+        by_row = _by_row(by_item, n) if output.keep or output.consume else by_item
+        inner = _Supports(turned, wanted, output, start, by_row)
+        inner.sieve = stay if is_maximal or most_items < width else None
         depth_first.prepare(root, turned, wanted, query.min_count if is_maximal else UNLIMITED_LENGTH)(inner)
-    if inner.is_past_limit or not is_listing:
         output.add(inner.rows)
-        start.run(output, lambda _: None)
-        return
-    found = arrange(inner.journals, width, np.dtype(np.int32), control)
-    supports, by_row = Sets(found.offsets, found.items), _by_row(by_item, n)
-    start.run(
-        output, lambda sink: _list_itemsets(by_row, encoding.items, supports, np.empty_like(by_row[0]), sink)
-    )
+        output.stops = inner.stops

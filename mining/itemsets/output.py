@@ -89,8 +89,12 @@ class Output:
         """Called many times a second while the threads run."""
 
     def take(self, journal: Journal, unfinished: Task | None) -> None:
-        """Keep a thread's journal. It goes on with the `unfinished` task."""
-        self.journals.append(journal)
+        """A thread hands over its journal, and goes on with the `unfinished` task."""
+        if self.consume:
+            rows = arrange([journal], len(self.data), np.dtype(np.int32), self.control.child(threads=1))
+            self.consume(Sets(rows.offsets, rows.items), rows.counts)
+        elif self.keep:
+            self.journals.append(journal)
 
     def add(self, rows: int) -> int:
         """Count these rows, and say how many more one thread may find before it reports again."""
@@ -175,20 +179,9 @@ class _Lane:
         if sink["used"] and not discard:
             segments = self.segments[: sink["segment_count"]].copy()
             journal = Journal(self.entries[: sink["used"]], segments[:, 0], segments[:, 1])
-            if output.consume:
-                rows = arrange(
-                    [journal], len(output.data), np.dtype(np.int32), output.control.child(threads=1)
-                )
-                output.consume(Sets(rows.offsets, rows.items), rows.counts)
-            elif output.keep:
-                output.take(journal, None if last else self.task)
+            output.take(journal, None if last else self.task)
             if not last:
-                self._open_journal(
-                    min(
-                        4 * len(self.entries),
-                        _BATCH_JOURNAL if output.consume or output.sieve else output.largest_journal,
-                    )
-                )
+                self._open_journal(4 * len(self.entries))
         self._rewind()
 
     def _huge_family_size(self) -> int:
@@ -204,7 +197,9 @@ class _Lane:
         return size
 
     def _open_journal(self, capacity: int) -> None:
-        capacity = max(capacity, 2 * self.output.data.item_count)  # the longest row always fits
+        output = self.output
+        largest = min(output.largest_journal, _BATCH_JOURNAL if output.consume or output.sieve else capacity)
+        capacity = max(min(capacity, largest), 2 * output.data.item_count)  # the longest row always fits
         self.entries: Int32s = np.empty((capacity, ENTRY), np.int32)
         self.segments: Int64s = np.empty((capacity, 2), np.int64)
         self.sink["journal"], self.sink["segments"] = self.entries.ctypes.data, self.segments.ctypes.data

@@ -24,7 +24,8 @@ from mining.kernels.ordering import Journal
 
 # To go on after a pause, each thread walks down to where it was. A round lasts several times as long as that.
 _ROUND_SECONDS, _ROUND_SECONDS_A_LINE = 0.05, 1e-8
-_ROW_BYTES = 28  # its journal entry, offset and count
+_ROW_BYTES = 16  # its offset and count
+_SAMPLE_STEP = 61
 _JOURNAL_BYTES_AN_ENTRY = 128  # of the buffer, for a thread's open journal and the rows that it will make
 _BEFORE_ANY_CHILD = -(2**31)
 _NO_TASK = 2**32  # more than a round can have
@@ -173,6 +174,8 @@ class _Rounds(Output):
             self._shift.spill(start, rows)
 
     def _size(self, journal: Journal) -> float:
-        depths = journal.entries[::64, 0]
-        length = (depths.sum() + len(depths)) / max(len(depths), 1)
-        return float(len(journal.entries) * (_ROW_BYTES + length * item_dtype(self.data.item_count).itemsize))
+        """The bytes of its entries, and of the rows that they will make."""
+        sample = journal.entries[::_SAMPLE_STEP]
+        lengths = sample[sample[:, 2] != 0, 0] + 1
+        made = len(lengths) * _ROW_BYTES + lengths.sum() * item_dtype(self.data.item_count).itemsize
+        return float(journal.entries.nbytes + made * _SAMPLE_STEP)

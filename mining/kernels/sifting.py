@@ -9,12 +9,18 @@ from mining.kernels.jit import kernel
 from mining.kernels.sink import NOTE
 
 
-def sift(entries: Int32s, passes: Callable[[Sets], Mask]) -> int:
-    """Returns how many rows remain. The test gets their items in no order."""
+def listed_in(entries: Int32s) -> tuple[Int64s, Sets]:
+    """The entry at which each row ends, and its items in no order."""
     rows = np.flatnonzero((entries[:, 0] != NOTE) & (entries[:, 2] != 0))
     offsets = offsets_of(entries[rows, 0] + 1)
     sets = Sets(offsets, np.empty(offsets[-1], np.int32))
     _replay(entries, rows, np.empty(entries[:, 0].max() + 1, np.int32), sets)
+    return rows, sets
+
+
+def sift(entries: Int32s, passes: Callable[[Sets], Mask]) -> int:
+    """Returns how many rows remain. The test gets their items in no order."""
+    rows, sets = listed_in(entries)
     stays = passes(sets)
     entries[rows[~stays], 2] = 0
     return int(stays.sum())

@@ -3,15 +3,17 @@
 FIRST_SECONDS = 1.0  # a job that ends sooner never pays for parts and merging
 SHORTEST_SECONDS = 0.5  # parts end and are claimed one at a time, so many workers must not do it too often
 LONGEST_SECONDS = 5.0  # what a crash may lose, and how long a part keeps other jobs waiting
+GLANCE_SECONDS = 0.1  # between looks at the queue
 STANDBY_SECONDS = 0.025  # between looks for another part of the same job
 WORK_FOR_PREPARING = 4  # seconds for each one; jobs that take turns prepare their data again every time
 _PARTS_A_WORKER = 2  # when dividing; so one is ready for each worker that ends its own
-_FEWEST_SHARES = 3  # of which some will turn out to be small
+_PAUSES_A_LACKING_PART = 4  # at each glance, among all workers
+_FEWEST_SHARES = 4  # of which some will turn out to be small
 
 
-def is_hungry(open_parts: int, workers: int) -> bool:
-    """Whether the next worker to end its part would find none waiting."""
-    return workers > 1 and open_parts <= workers
+def should_divide(open_parts: int, workers: int, draw: float) -> bool:
+    """Once no part waits for the next free worker. A random `draw` keeps all from pausing at once."""
+    return workers > 1 and draw * workers < _PAUSES_A_LACKING_PART * (workers + 1 - open_parts)
 
 
 def shares_wanted(other_open_parts: int, workers: int) -> int:

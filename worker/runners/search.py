@@ -6,6 +6,7 @@ a leading part between them: the searches, then any rules, then `merge`.
 """
 
 import json
+import random
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -29,7 +30,6 @@ from worker.runners import merge, pacing
 from worker.runners.assignment import Assignment, Ending
 from worker.runners.listings import ItemsetListings, Listings, RuleListings
 
-_GLANCE_SECONDS = 0.1  # between looks at the queue
 _MOST_TOP_ROWS = 1_000_000  # up to here, finding the threshold of a `top_k` also gives the rows
 # Of the progress that is left, for the searches before rules, and for the last listing.
 _SEARCHES_SHARE, _LAST_SHARE = 0.3, 0.85
@@ -140,9 +140,10 @@ class _Part:
         work = self._work
         shortest = pacing.SHORTEST_SECONDS if work.claim.number else pacing.FIRST_SECONDS
         if not self._is_over and seconds >= shortest and time.monotonic() >= self._next_glance:
-            self._next_glance = time.monotonic() + _GLANCE_SECONDS
+            self._next_glance = time.monotonic() + pacing.GLANCE_SECONDS
             with work.database.read() as session:
-                is_hungry = pacing.is_hungry(claims.open_parts(session, work.claim.job_id), len(work.fleet))
+                open_parts = claims.open_parts(session, work.claim.job_id)
+            is_hungry = pacing.should_divide(open_parts, len(work.fleet), random.random())
             preparing = time.monotonic() - work.started - seconds
             longest = max(pacing.LONGEST_SECONDS, pacing.WORK_FOR_PREPARING * preparing)
             self._is_over = is_hungry or seconds >= longest

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.generated import baskets
+from benchmarks.generated import baskets, few_rows
 from mining import Control, Transactions
 from mining.core.query import Query
 from mining.formats import ReadOptions, read
@@ -69,6 +69,14 @@ def test_constrained_searches_pause_too(kind):
     ).transactions
     query = Query(kind, 3, min_customers=4)
     rows, shifts, _ = in_shifts(data, query, seed=0, buffer_bytes=20_000)
+    assert rows.equals(find(data, query, Control(1)).frame)
+    assert shifts > 1
+
+
+@pytest.mark.parametrize(("kind", "min_count"), [("closed", 1), ("closed", 4), ("maximal", 5)])
+def test_so_does_the_search_by_rows(kind, min_count):
+    data, query = few_rows(14, 600, 0.6), Query(kind, min_count)
+    rows, shifts, _ = in_shifts(data, query, seed=min_count, buffer_bytes=200_000)
     assert rows.equals(find(data, query, Control(1)).frame)
     assert shifts > 1
 

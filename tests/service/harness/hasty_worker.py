@@ -5,10 +5,10 @@ import sys
 from mining.itemsets import shifts
 from worker import memory
 from worker.__main__ import main
-from worker.runners import merge, pacing, search
+from worker.runners import merge, pacing
 
 if __name__ == "__main__":
-    pacing.FIRST_SECONDS = pacing.SHORTEST_SECONDS = shifts._ROUND_SECONDS = search._GLANCE_SECONDS = 0
+    pacing.FIRST_SECONDS = pacing.SHORTEST_SECONDS = shifts._ROUND_SECONDS = pacing.GLANCE_SECONDS = 0
     pacing.WORK_FOR_PREPARING = 0
     pacing.LONGEST_SECONDS, memory._LARGEST_BUFFER_BYTES, merge.FEWEST_RANGE_ROWS = 0.05, 2**21, 20_000
     sys.exit(main(None))
