@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import platform
+import signal
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ import psutil
 
 from mining.core.control import available_cores
 
+OUT_OF_TIME = "out of time"  # by a timer that the child has set itself
 _WATCH_SECONDS = 0.05
 
 
@@ -63,7 +65,8 @@ def capped(
                 return Capped(None, f"over {gigabytes:g} GB")
         return Capped(ours.recv(), None)
     except EOFError:
-        return Capped(None, "crashed")
+        child.join()
+        return Capped(None, OUT_OF_TIME if child.exitcode == -signal.SIGPROF else "crashed")
     finally:
         child.kill()
         child.join()

@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks.datasets import as_lists
-from benchmarks.harness import Timing, capped, duration, ratio, table
+from benchmarks.harness import OUT_OF_TIME, Timing, capped, duration, ratio, table
 from benchmarks.processors import best_on_one_thread, on_each_processor
 from mining import Transactions, count
 from mining.core.query import Kind
@@ -54,14 +54,19 @@ def _run(rows: list[list[int]], algorithm: str, kind: Kind, min_count: int, most
 
 def _theirs(
     rows: list[list[int]], algorithms: Sequence[str], kind: Kind, min_count: int, most_seconds: float
-) -> Timing | None:
-    timings = []
+) -> Timing | str:
+    """The best time, or why there is none."""
+    timings, why = [], "crashes"
     for algorithm in algorithms:
-        timing, _ = capped(_run, rows, algorithm, kind, min_count, most_seconds, seconds=600, start="fork")
+        timing, failure = capped(
+            _run, rows, algorithm, kind, min_count, most_seconds, seconds=600, start="fork"
+        )
         if timing is not None:
             timings.append(timing)
             most_seconds = min(most_seconds, 1.2 * timing.seconds + 0.1)
-    return min(timings, default=None)
+        elif failure == OUT_OF_TIME:
+            why = f"over {most_seconds:g} s"
+    return min(timings) if timings else why
 
 
 def compare(
@@ -75,12 +80,12 @@ def compare(
     ours = on_each_processor(_ours, cases, kinds)
     ratios: dict[tuple[str, Kind], list[float]] = {(each, kind): [] for each in ours for kind in kinds}
 
-    def cell(name: str, kind: Kind, theirs: Timing | None) -> str:
-        parts = [f"over {most_seconds:g} s" if theirs is None else duration(theirs.seconds)]
+    def cell(name: str, kind: Kind, theirs: Timing | str) -> str:
+        parts = [theirs if isinstance(theirs, str) else duration(theirs.seconds)]
         for processor, timings in ours.items():
             seconds, found = timings[name, kind]
             parts.append(duration(seconds))
-            if theirs is None:
+            if isinstance(theirs, str):
                 continue
             if found != theirs.answer:
                 raise SystemExit(f"{name}, {kind}, {processor}: we count {found}, PyFIM {theirs.answer}")

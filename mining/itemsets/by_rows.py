@@ -150,7 +150,7 @@ def search(start: Start, output: Output) -> None:
     )
     columns = by_item
     if fewest_items <= 1 and most_items >= width:
-        columns = np.delete(by_item, twin_places(by_item)[0], axis=0)
+        columns = np.delete(by_item, twin_places(by_item[:, : -(-n // 64)])[0], axis=0)
     turned = _turned(columns, n)
 
     def stay(supports: Sets, _: Control) -> Mask:
