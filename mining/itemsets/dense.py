@@ -22,7 +22,7 @@ from mining.itemsets.outsiders import has_outsider, needs_columns
 from mining.kernels.bit_rows import frequent_slots, saving_by_rows
 from mining.kernels.branches import SKIP, TAKE, enter, is_shared
 from mining.kernels.jit import inline, routine
-from mining.kernels.machine import Pointer, Record, pointer, popcount
+from mining.kernels.machine import Pointer, Record, pointer
 from mining.kernels.matrix import (
     column_of,
     count_in,
@@ -39,7 +39,7 @@ from mining.kernels.matrix import (
 )
 from mining.kernels.sink import emit, push, push_optional, should_stop
 from mining.kernels.stacks import Records, with_aligned_room
-from mining.kernels.vectors import WORDS, intersect, is_subset, meets, subtract
+from mining.kernels.vectors import WORDS, intersect, is_subset, meets, nonzero_lanes, subtract
 
 # What repacking costs, in vector operations.
 _COST_PER_BLOCK = 1600 // WORDS  # to transpose 64 rows of 64 columns
@@ -72,16 +72,18 @@ def _keep_frequent(stack: Pointer, goal: Record, node: Record, source: Pointer, 
 
 @inline
 def _is_covered(stack: Pointer, node: Record, watched: Pointer, size: int) -> bool:
-    """Whether a watched item is in all of the node's rows. One word of them rules out nearly all."""
-    matrix, rows, word = matrix_of(stack, node), pointer(stack, node.rows), 0
-    for other in range(1, min(node.words, WORDS)):
-        word = other if popcount(rows[other]) > popcount(rows[word]) else word
-    while rows[word] == 0:
-        word += 1
-    sample = rows[word]
-    for position in range(size):
+    """Whether a watched item is in all of the node's rows. Two vectors of them rule out nearly all."""
+    matrix, rows, first, last = matrix_of(stack, node), pointer(stack, node.rows), 0, node.span - WORDS
+    while not meets(pointer(rows, first), pointer(rows, first), WORDS):
+        first += WORDS
+    while not meets(pointer(rows, last), pointer(rows, last), WORDS):
+        last -= WORDS
+    for position in range(size - 1, -1, -1):
         column = column_of(matrix, watched[position])
-        if sample & ~column[word] == 0 and is_subset(rows, column, matrix.span):
+        lacking = nonzero_lanes(pointer(rows, first), pointer(column, first), -1)
+        if last > first:
+            lacking |= nonzero_lanes(pointer(rows, last), pointer(column, last), -1)
+        if lacking == 0 and is_subset(rows, column, matrix.span):
             return True
     return False
 
@@ -91,8 +93,12 @@ def _any_is_frequent(stack: Pointer, goal: Record, node: Record, watched: Pointe
     matrix, rows, position = matrix_of(stack, node), pointer(stack, node.rows), size - 1
     slack = node.count - goal.min_count
     stretch = stretch_for(matrix, node.count, slack)
-    while position >= 0 and not lacks_at_most(matrix, rows, watched[position], slack, stretch):
-        position -= 1
+    if stretch >= matrix.span:
+        while position >= 0 and count_in(matrix, rows, watched[position]) < goal.min_count:
+            position -= 1
+    else:
+        while position >= 0 and not lacks_at_most(matrix, rows, watched[position], slack, stretch):
+            position -= 1
     return position >= 0
 
 

@@ -65,7 +65,7 @@ from mining.kernels.witnesses import Witnesses
 # candidates differently, so these must be the same on every processor.
 _PER_PAIR, _PER_BLOCK, _BLOCK_ROWS = 1.5, 0.45, 512  # on a matrix
 _PER_WORD, _PER_ROW, _ROW_SLOTS = 1.0, 0.6, 256  # on a matrix that has its rows too
-_DEEP, _PER_DEEP_WORD = 4, 25.0  # there, a child of this many times the threshold goes on with long columns
+_DEEP, _PER_DEEP_WORD = 4, 10.0  # there, a child of this many times the threshold goes on with long columns
 _PER_BRANCH, _PER_OCCURRENCE, _PER_CELL = 100.0, 6.0, 1.5  # on lists
 _WATCHING = 1.7  # watched items cost a matrix more again on the levels below
 _AT_THE_TOP = 5.0  # so does width: unless the data are really dense, every branch would have to repack

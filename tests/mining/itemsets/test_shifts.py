@@ -60,6 +60,13 @@ def test_shifts_give_the_same_rows_in_the_same_order(kind, shape, limits):
     assert shifts > 1
 
 
+def test_a_closed_search_pauses_while_it_leaves_rare_items_out():
+    data, query = baskets(20_000, 400, 8, 10), Query("closed", 32)
+    rows, shifts, _ = in_shifts(data, query, seed=0, buffer_bytes=100_000)
+    assert rows.equals(find(data, query, Control(1)).frame)
+    assert shifts > 1
+
+
 @pytest.mark.parametrize("kind", ["frequent", "closed"])
 def test_constrained_searches_pause_too(kind):
     plain = baskets(3000, 300, 6, 100)
