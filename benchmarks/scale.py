@@ -3,7 +3,6 @@
 Usage: python -m benchmarks.scale [memory [MILLIONS]] [speed [MILLIONS]]
 """
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -111,7 +110,6 @@ def _against_rusket(lines: int) -> Iterator[list[str]]:
         file, client = write_orders(service.folder / "orders.csv", range(lines)), service.start().admin
         connection, min_count = Connection(client), round(lines / LINES_AN_ORDER * _SUPPORT)
         connection.first_page(client.upload([["tea", "jam"], ["tea"]]), "frequent", min_count=1)
-        os.sync()
         dataset, reading = _watched(service, partial(connection.upload, file, **_COLUMNS))
         mine = partial(connection.first_page, dataset["id"], "frequent", min_count=min_count)
         (path, _), mining = _watched(service, mine)
