@@ -21,13 +21,13 @@ def log_p_values(
     )
     size, everyone = np.rint(size), np.rint(size) + np.rint(other_size)
     total = np.minimum(np.rint((hits + other_hits) / inflation), everyone)
-    own = np.maximum(np.floor(own), total * size // np.maximum(everyone, 1))
+    own = np.floor(own)
     tables = np.column_stack(
         [own.clip(total + size - everyone, np.minimum(total, size)), size, total, everyone]
     )
     out = np.empty(len(tables))
     _test(tables.astype(np.int64), out)
-    return out
+    return np.where(own * everyone > total * size, out, 0)  # rounding may have taken it past no difference
 
 
 @inline

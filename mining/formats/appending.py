@@ -10,7 +10,6 @@ import polars as pl
 
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.context import Context
-from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
 from mining.formats.build.figures import VALUES_LISTED, context_facts, lengths_of, top_items
 from mining.formats.build.keys import NAMELESS
@@ -18,6 +17,7 @@ from mining.formats.build.labels import ask_about_case, check_item_count, only_i
 from mining.formats.choices import label_of
 from mining.formats.containers import Source, open_container
 from mining.formats.doubts import Doubts, listed, quoted
+from mining.formats.errors import bad_option
 from mining.formats.options import Limits, ReadOptions
 from mining.formats.pieces import Addition, commonest_items, digests_of
 from mining.formats.reader import Reader, ambiguous
@@ -60,9 +60,8 @@ def read_addition(
 ) -> Addition:
     data, layout, report = _read(source, options_to_append(options, old), limits, old, item_table)
     if layout != old.options.layout:
-        raise InvalidParameterError(
-            f"append_to: that dataset's layout is {old.options.layout}, not {layout}."
-        )
+        cause = f"That dataset's layout is {old.options.layout}, not {layout}."
+        raise bad_option("append_to", "other_layout", cause)
     history, read = load_history(), len(data)
     outline, before = history.outline, history.summary
     count = int(_tallied(before.tally, LENGTH)["count"].sum())
@@ -147,10 +146,8 @@ def _in_the_terms_of(
     ]
     lacking += [each.name for each in facts.segments] * (len(facts.segments) != len(context.segments))
     if lacking:
-        raise InvalidParameterError(
-            f"append_to: that dataset keeps {listed(lacking)}, which this file does not give. "
-            + " ".join(report.notes)
-        )
+        cause = f"That dataset keeps {listed(lacking)}, which this file does not give."
+        raise bad_option("append_to", "lacking_context", cause, " ".join(report.notes))
     ids, customers, dates, amounts = (
         None if old is None or new is None else new.alias(old.name)
         for old, new in zip(ours, theirs, strict=True)
@@ -215,9 +212,11 @@ def _refuse_restarted_ids(overlap: Overlap, data: Transactions, count: int, repo
         if options.layout != "long" or options.item_separator:  # a line is a whole transaction
             clashes |= ~overlap.is_repeat[rows]
     if clashes.sum() > max(1, _MOST_CLASHES * min(count, len(data))):
-        raise InvalidParameterError(
-            f"append_to: {clashes.sum():,} ids, such as {quoted(data.ids[int(rows[clashes][0])])}, name "
-            "other transactions in that dataset, so they seem to start again in each file. Read the first "
-            "file anew, with the date or store as a further transaction_column, or with an empty one if a "
-            "line is a transaction."
+        raise bad_option(
+            "append_to",
+            "restarted_ids",
+            f"{clashes.sum():,} ids, such as {quoted(data.ids[int(rows[clashes][0])])}, name other "
+            "transactions in that dataset, so they seem to start again in each file.",
+            "Read the first file anew, with the date or store as a further `transaction_column`, or with an "
+            "empty one if a line is a transaction.",
         )

@@ -20,8 +20,6 @@ import { card, fold, heading } from "../widgets/layout.js";
 import { action, empty, form, notice, region } from "../widgets/states.js";
 
 const NAME_LENGTH = 200;
-const UNFIT_TO_APPEND =
-  "This file does not fit that dataset. It needs the same layout and columns, and transaction ids that do not start again.";
 const EITHER = { price_column: "amount_column", amount_column: "price_column" };
 
 const isTypedIn = (element) =>
@@ -129,7 +127,7 @@ export async function importPage(options) {
     const discard = () => remove(`uploads/${options.upload_id}`).then(() => go("import", again));
     return notice(
       "bad",
-      options.append_to && error.reason === "invalid_parameter" ? h("p", UNFIT_TO_APPEND) : explained(error),
+      explained(error),
       h(
         ".row",
         mendsFor(error, set),

@@ -152,3 +152,10 @@ def test_public_tables_lead_with_what_is_known_of_them(name, options, target, le
 def test_bad_groups_are_explained(options, said):
     with pytest.raises(MiningError, match=said):
         contrast(spelled("ab a ac"), **options)
+
+
+def test_a_rare_itemset_that_a_small_group_lacks_is_no_evidence_however_the_counts_are_shrunk():
+    inflation = np.linspace(1, 5, 200)
+    none, few, rare, many = (np.full(len(inflation), number) for number in (0, 86, 38, 155_432))
+    assert log_p_values(none, few, rare, many, inflation) == pytest.approx(0, abs=1e-6)
+    assert log_p_values(rare, many, none, few, inflation) == pytest.approx(0, abs=1e-6)
