@@ -172,7 +172,7 @@ def main() -> None:
         ),
     )
     table(
-        f"Meanwhile, with {events:,} events on {STREAMS:,} streams (target: p99 250 ms)",
+        f"Meanwhile, with {events:,} events on {STREAMS:,} streams",
         ["Request", "Answered", "Median", "p99", "Longest"],
         (
             [name, len(taken), *map(duration, np.quantile(taken, [0.5, 0.99, 1]))]

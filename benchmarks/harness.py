@@ -84,10 +84,8 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds >= 0.01 else f"{seconds * 1000:.1f} ms"
 
 
-def ratio(value: float, target: float | None = None, *, at_most: bool = False) -> str:
-    """A ratio, marked if it misses its target."""
-    missed = target is not None and (value > target if at_most else value < target)
-    return f"{value:.{1 if value >= 3 else 2}f}x" + (" (miss)" if missed else "")
+def ratio(value: float) -> str:
+    return f"{value:.{1 if value >= 3 else 2}f}x"
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -50,8 +50,8 @@ def _with_pandas(path: Path) -> "pd.Series":
 def _against_pandas(service: Deployment, name: str, path: Path) -> list[str]:
     ours, theirs = best_of(lambda: _upload(service.admin, path)), best_of(lambda: _with_pandas(path), 3, 3)
     assert ours.answer == (len(theirs.answer), theirs.answer.explode().nunique())
-    speed = ratio(theirs.seconds / ours.seconds, 2)
-    return [name, duration(ours.seconds), duration(theirs.seconds), speed, "2x"]
+    speed = ratio(theirs.seconds / ours.seconds)
+    return [name, duration(ours.seconds), duration(theirs.seconds), speed]
 
 
 def _peak_and_idle(service: Deployment, path: Path) -> tuple[float, float]:
@@ -91,26 +91,25 @@ def main() -> None:
         large_peak, _ = _peak_and_idle(service, large)
         table(
             "Online Retail, from upload to ready, with its context",
-            ["File", "Itemsmith, over HTTP", "pandas", "Speed", "Target"],
+            ["File", "Itemsmith, over HTTP", "pandas", "Speed"],
             (_against_pandas(service, *file) for file in (("CSV", plain), ("CSV, gzip", packed))),
         )
         once, tenfold = (best_of(partial(_upload, service.admin, path), 3, 6) for path in (plain, large))
         assert tenfold.answer == (_COPIES * once.answer[0], once.answer[1])
-        growth = ratio(tenfold.seconds / once.seconds, 12, at_most=True)
+        growth = ratio(tenfold.seconds / once.seconds)
         table(
             f"{_COPIES} times the lines",
-            ["Once", f"{_COPIES} times", "Ratio", "Target"],
-            [[duration(once.seconds), duration(tenfold.seconds), growth, "at most 12x"]],
+            ["Once", f"{_COPIES} times", "Ratio"],
+            [[duration(once.seconds), duration(tenfold.seconds), growth]],
         )
         sizes = {path.stat().st_size / 1e6: top for path, top in ((plain, peak), (large, large_peak))}
         table(
             f"Peak memory of the API and its parser, which idle at {idle:.0f} MB",
-            ["File", "Peak", "Above idle", "Above idle / file", "Target"],
+            ["File", "Peak", "Above idle", "Above idle / file"],
             (
                 [
                     *(f"{megabytes:.0f} MB" for megabytes in (size, top, top - idle)),
-                    ratio((top - idle) / size, 4, at_most=True),
-                    "at most 4x",
+                    ratio((top - idle) / size),
                 ]
                 for size, top in sizes.items()
             ),

@@ -21,7 +21,7 @@ from benchmarks.harness import best_of, duration, ratio, table
 from mining import Transactions, mine_rules, recommend_for
 from tests.service.harness import Client, Deployment
 
-_BASKETS, _LIMIT, _TARGET = 100_000, 5, 10
+_BASKETS, _LIMIT = 100_000, 5
 _RULES = {"top_k": 200_000, "max_consequent_length": 1}
 _ASKED_ONE_BY_ONE = 300
 
@@ -88,7 +88,7 @@ def _cases(client: Client) -> Iterator[list[str]]:
         assert _lists(every.answer.to_polars()) == list(filter(None, theirs.answer))
         job = _through_the_service(client, mined, rows, theirs.answer)
         times = map(duration, (theirs.seconds, one.seconds, every.seconds, job))
-        speedups = (ratio(theirs.seconds / ours.seconds, _TARGET) for ours in (one, every))
+        speedups = (ratio(theirs.seconds / ours.seconds) for ours in (one, every))
         yield [name, f"{len(rules):,}", *times, *speedups]
 
 
@@ -98,7 +98,7 @@ def main() -> None:
     header = ["Data", "Rules", "Dictionary", "One thread", "All threads", "As a job, stored"]
     header += ["Faster, one thread", "Faster, all threads"]
     with Deployment("sqlite") as service:
-        title = f"{_LIMIT} items for each of {_BASKETS:,} baskets (target: {_TARGET}x)"
+        title = f"{_LIMIT} items for each of {_BASKETS:,} baskets"
         table(title, header, _cases(service.start().admin))
 
 

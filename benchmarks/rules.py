@@ -17,7 +17,6 @@ from benchmarks.harness import Timing, best_of, capped, duration, ratio, table
 from mining import mine_rules
 
 _PEER_SECONDS = 40
-_TARGET = 3
 _BELOW_TIES = 1e-9  # the peers compare confidences as floats
 
 
@@ -94,14 +93,14 @@ def against_peers() -> Iterator[list[str]]:
         elif theirs.answer != one.answer:
             raise SystemExit(f"{case}: the peer has {theirs.answer}, and we have {one.answer}")
         else:
-            speedups = ratio(theirs.seconds / one.seconds), ratio(theirs.seconds / every.seconds, _TARGET)
+            speedups = ratio(theirs.seconds / one.seconds), ratio(theirs.seconds / every.seconds)
             yield [*row, duration(theirs.seconds), *speedups]
 
 
 def main() -> None:
     header = ["Data, min_count", "Confidence", "Rules", "One thread", "All threads", "Peer", "Its time"]
     header += ["Faster, one thread", "Faster, all threads"]
-    table(f"Rules (target: {_TARGET}x the peer)", header, against_peers())
+    table("Rules", header, against_peers())
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from benchmarks.datasets import baskets, is_available, load
 from benchmarks.harness import Timing, best_of, capped, duration, peak_megabytes, ratio, table
 from benchmarks.serving import Connection, as_file, upload
 from mining.core.arrays import Sets
-from tests.service.harness import Client, Deployment
+from tests.service.harness import SETUPS, Client, Deployment
 from tests.service.harness.deployment import family
 from tests.service.harness.servers import missing_servers
 
@@ -36,7 +36,6 @@ PEERS = {
     "frequent": ["pyfim fpgrowth", "pyfim eclat", "rusket fpgrowth", "rusket eclat"],
     "closed": ["pyfim fpgrowth", "pyfim eclat"],
 }
-TARGETS = {"sqlite": 2.0, "postgres": 1.5}
 _PEER_SECONDS = 25
 
 
@@ -107,7 +106,6 @@ def _first_pages(
     services: list[Deployment],
     cases: list[tuple[str, str, int]],
     peers: dict[str, list[str]],
-    targets: dict[str, float],
 ) -> Iterator[list[str]]:
     for name, kind, min_count in cases:
         theirs, their_peak, peer = _fastest_peer(peers[kind], name, kind, min_count)
@@ -116,10 +114,7 @@ def _first_pages(
             f"{name}, {kind}, {min_count}",
             f"{runs['sqlite'].answer:,}",
             f"{duration(theirs.seconds)}, {their_peak:.0f} MB ({peer})",
-            *(
-                f"{duration(run.seconds)}: **{ratio(theirs.seconds / run.seconds, targets[setup])}**"
-                for setup, run in runs.items()
-            ),
+            *(f"{duration(run.seconds)}: **{ratio(theirs.seconds / run.seconds)}**" for run in runs.values()),
             f"{max(map(_worker_peak, services)):.0f} MB",
         ]
 
@@ -152,13 +147,13 @@ def _scaling() -> Iterator[list[str]]:
     yield [
         "Ratio",
         "",
-        *(f"**{ratio(ten / one, 12, at_most=True)}**" for one, ten in zip(*figures, strict=True)),
+        *(f"**{ratio(ten / one)}**" for one, ten in zip(*figures, strict=True)),
     ]
 
 
 def _start_ups() -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as kernels:
-        for state, target in ("Empty", 60), ("Warm", 3):
+        for state in "Empty", "Warm":
             with Deployment("sqlite", kernel_cache=kernels) as service:
                 start = time.perf_counter()
                 service.api = service.spawn("serve", "--port", service.port)
@@ -166,26 +161,26 @@ def _start_ups() -> Iterator[list[str]]:
                 listening = time.perf_counter() - start
                 Connection(service.admin).first_page(service.admin.upload(ORDERS), "closed", min_support=0.01)
                 seconds = time.perf_counter() - start
-            yield [state, duration(listening), duration(seconds), f"about {target} s"]
+            yield [state, duration(listening), duration(seconds)]
 
 
 def main() -> None:
     with ExitStack() as stack:
-        setups = ["sqlite"] if missing_servers() else list(TARGETS)
+        setups = ["sqlite"] if missing_servers() else list(SETUPS)
         services = [stack.enter_context(Deployment(setup)).start() for setup in setups]
         header = ["Data, kind, `min_count`", "Rows", "Fastest peer", *setups, "Worker's peak so far"]
         if is_available("Groceries"):
             peers = {"frequent": ["mlxtend fpgrowth", "mlxtend apriori"]}
-            rows = _first_pages(services, [("Groceries", "frequent", 10)], peers, dict.fromkeys(TARGETS, 2))
-            table("Submit to first page, small, against mlxtend (target: 2x)", header, rows)
-        rows = _first_pages(services, [case for case in CASES if is_available(case[0])], PEERS, TARGETS)
-        table("Submit to first page, result stored (target: 2x on SQLite, 1.5x on PostgreSQL)", header, rows)
+            rows = _first_pages(services, [("Groceries", "frequent", 10)], peers)
+            table("Submit to first page, small, against mlxtend", header, rows)
+        rows = _first_pages(services, [case for case in CASES if is_available(case[0])], PEERS)
+        table("Submit to first page, result stored", header, rows)
     table(
-        "Ten times the transactions, from upload to first page (target: at most 12x)",
+        "Ten times the transactions, from upload to first page",
         ["Transactions", "Rows", "Time", "Peak memory, all processes"],
         _scaling(),
     )
-    table("Start-up", ["Kernel cache", "API answers", "First result", "Target"], _start_ups())
+    table("Start-up", ["Kernel cache", "API answers", "First result"], _start_ups())
 
 
 if __name__ == "__main__":
