@@ -25,6 +25,7 @@ from benchmarks.serving import Connection, as_file, upload
 from mining import Control, count, mine
 from mining.core.arrays import Sets
 from mining.kernels.counting import count_itemsets
+from mining.warm import warm_main_search
 from tests.service.harness import Deployment
 from tests.service.harness.client import until
 from tests.service.harness.deployment import COMMAND, family, kill
@@ -34,7 +35,7 @@ _BUDGET = 10**9
 _CONNECT = {"min_count": 30_000, "max_results": 200_000_000}
 _RARE_ITEM_PLACE = 33  # by falling count; the filter keeps the rows that hold it
 SEARCHES = {
-    "dense": (lambda: dense_rows(5000, 300), {"kind": "maximal", "min_count": 150, "min_length": 16}),
+    "dense": (lambda: dense_rows(5000, 300), {"kind": "maximal", "min_count": 155, "min_length": 16}),
     "sparse": (lambda: quest(200_000, 40, 10), {"kind": "closed", "min_count": 30, "min_length": 17}),
 }
 _NAMESPACE, _NEAR, _FAR = "itemsmith-bench", "198.18.0.1", "198.18.0.2"  # a range set aside for benchmarks
@@ -194,6 +195,7 @@ def _two_workers() -> Iterator[list[object]]:
 
 
 def main(*topics: str) -> None:
+    warm_main_search()  # a worker that compiles it goes on to compile the rest, beside its jobs
     if "result" in (topics or ["result"]) and is_available("connect"):
         table(
             f"connect at min_count {_CONNECT['min_count']:,}, with a worker budget of {_BUDGET / 1e9:g} GB",
