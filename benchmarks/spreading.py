@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
@@ -157,9 +158,12 @@ def _two_workers() -> Iterator[list[object]]:
             with service.database.read() as session:
                 return session.execute(query).all()
 
-        def outcome(job_id: str, started: float) -> tuple[float, bytes, dict[str, Any]]:
-            job = client.finished(job_id)
-            seconds = time.perf_counter() - started
+        def outcome(job_id: str) -> tuple[float, bytes, dict[str, Any]]:
+            """From submit to success, by the server's clock. A long poll would use the workers' cores."""
+            while not (job := client.job(job_id))["finished_at"]:
+                time.sleep(2)
+            began, ended = (datetime.fromisoformat(job[name]) for name in ("created_at", "finished_at"))
+            seconds = (ended - began).total_seconds()
             assert job["status"] == "succeeded", job
             return seconds, sha256(Connection(client).read(f"/v1/jobs/{job_id}/export")).digest(), job
 
@@ -167,20 +171,18 @@ def _two_workers() -> Iterator[list[object]]:
             dataset_id, spec = upload(client, as_file(make())), {**spec, "max_results": 200_000_000}
             warm_up = {**spec, "min_count": 5000}
             client.run(dataset_id, **warm_up)
-            started = time.perf_counter()
-            one, rows, job = outcome(client.submit(dataset_id, **spec), started)
+            one, rows, job = outcome(client.submit(dataset_id, **spec))
 
             second = service.start_worker(**far)
-            started = time.perf_counter()
-            two, same_rows, job = outcome(client.submit(dataset_id, **spec), started)
+            two, same_rows, job = outcome(client.submit(dataset_id, **spec))
             ((parts,),) = stored(select(Job.part_count).filter_by(id=job["id"]))
 
-            started, job_id = time.perf_counter(), client.submit(dataset_id, **spec)
+            job_id = client.submit(dataset_id, **spec)
             time.sleep(two / 2)
             pids = [process.pid for process in family(second)]
             until(lambda pids=pids: stored(select(Part.number).where(Part.pid.in_(pids))))
             kill(*family(second))
-            killed, rows_after_kill, job = outcome(job_id, started)
+            killed, rows_after_kill, job = outcome(job_id)
             assert rows == same_rows == rows_after_kill
             found = f"{job['summary']['result_count']:,}"
             yield [

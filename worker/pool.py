@@ -8,6 +8,7 @@ import sys
 import threading
 from ctypes import c_bool
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from billiard.process import current_process
@@ -38,6 +39,7 @@ def run_pool(settings: Settings, worker_id: str, ready: c_bool, board: Board, li
 
     # Done here once, so that each pool process starts, or is replaced, in a moment.
     load_compiler()
+    import_module("worker.runners.search")
     configure_mappers()
     gc.freeze()
 

@@ -28,6 +28,8 @@ from worker.warden import Killing, Warden, is_awake
 
 logger = logging.getLogger(__name__)
 
+_BUSY_WAKE_SECONDS = 1  # how late a busy worker makes up for a lost message; looking takes from its job
+
 
 class Supervisor:
     def __init__(
@@ -55,7 +57,8 @@ class Supervisor:
             started_at=now(),
         )
         self.warden = Warden(settings, board)
-        self._announce_at = self._turned_over_at = 0.0
+        self._announce_at = self._turned_over_at = self._wake_at = 0.0
+        self._held_tokens: set[str] = set()
         self._pool_tokens: list[bytes] = []
         self._renewals: dict[bytes, tuple[float, float]] = {}  # by token: when next due, and the progress
         self._guests: dict[int, tuple[str, subprocess.Popen[bytes]]] = {}  # by index on the board
@@ -93,7 +96,10 @@ class Supervisor:
                 self._bury(part)
         self.warden.forget_all_but(tokens)
         idle = self._settings.slots - len(held) + sum(index >= self._settings.slots for index in busy)
-        if idle > 0 and self._ready.value:
+        is_due = not tokens or tokens != self._held_tokens or time.monotonic() > self._wake_at
+        self._held_tokens = tokens
+        if idle > 0 and self._ready.value and is_due:
+            self._wake_at = time.monotonic() + _BUSY_WAKE_SECONDS
             with self._database.read() as session:
                 waiting = workers.waiting_jobs(session, self._worker.id, limit=self._settings.slots)
             parts = Counter(part.job_id for part in held)

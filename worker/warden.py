@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import psutil
 
-from app.core.memory import resident_bytes
+from app.core.memory import private_bytes
 from app.core.settings import Settings
 from worker.board import Board, Entry
 from worker.memory import budget_bytes
@@ -63,7 +63,7 @@ class Warden:
 
     def _keep_to_budget(self, busy: list[Entry]) -> None:
         """Of jobs that do not fit together, the newest makes room. So the oldest always gets to end."""
-        sizes = [(size, entry) for entry in busy if (size := resident_bytes(entry.pid))]
+        sizes = [(size, entry) for entry in busy if (size := private_bytes(entry.pid))]
         if sum(size for size, _ in sizes) <= self._budget:
             return
         sizes.sort(key=lambda pair: pair[0])

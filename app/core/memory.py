@@ -34,9 +34,12 @@ def resident_bytes(pid: int | None = None) -> int:
         return 0
 
 
-def private_bytes() -> int:
-    """What this process holds, less mapped files, which the system takes back when it needs to."""
-    usage = psutil.Process().memory_info()
+def private_bytes(pid: int | None = None) -> int:
+    """The same, less mapped files, which the system takes back when it needs to."""
+    try:
+        usage = psutil.Process(pid).memory_info()
+    except psutil.NoSuchProcess:
+        return 0
     return int(usage.rss - getattr(usage, "shared", 0))
 
 

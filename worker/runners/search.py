@@ -147,9 +147,9 @@ class _Part:
             preparing = time.monotonic() - work.started - seconds
             longest = max(pacing.LONGEST_SECONDS, pacing.WORK_FOR_PREPARING * preparing)
             self._is_over = is_hungry or seconds >= longest
-            # Nobody knows the size of a branch, so progress also creeps on, more slowly as the job ages.
+            # Nobody knows the size of a branch, so progress also creeps on each second, less as the job ages.
             age = work.spec.time_limit - work.claim.seconds_left
-            work.control.report(seconds / (4 * (age + seconds + pacing.LONGEST_SECONDS)))
+            work.control.report(int(seconds) / (4 * (age + int(seconds) + pacing.LONGEST_SECONDS)))
         return self._is_over
 
     def _plan(self, listing: int, rest: list[Span], not_begun: Sequence[int]) -> Ending:
