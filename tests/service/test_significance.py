@@ -54,7 +54,8 @@ def test_a_short_job_passes_a_long_one_which_shows_progress_and_can_be_cancelled
         dataset, "significance", min_count=20, samples=min(50_000 * available_cores(), 10**6)
     )
     until(lambda: stored(service, select(Job.parts_done).filter_by(id=long)))
-    assert until(lambda: client.job(long)["estimated_seconds_left"]) > 10
+    # While the job plans its parts, it cannot know how much lies ahead.
+    assert until(lambda: (client.job(long)["estimated_seconds_left"] or 0) > 10)
     assert client.run(dataset, "closed", min_count=100)["summary"]["result_count"] > 0
     job = client.job(long)
     assert job["status"] == "running"
