@@ -24,6 +24,7 @@ from app.store.database import OUTAGES, Database
 from app.store.erasure import erase_deleted
 from app.store.models import new_id
 from app.store.retention import delete_expired
+from app.store.runs import delete_abandoned
 from worker.board import Board
 from worker.supervisor import Supervisor
 from worker.sweeper import repeat, requeue_expired
@@ -82,6 +83,7 @@ def main(launcher_pid: int | None) -> int:
     repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop)
     repeat(DatasetCopies(settings, database).sweep, _SWEEP_SECONDS, stop)
     repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop)
+    repeat(partial(delete_abandoned, database), _RETENTION_SECONDS, stop)
     repeat(partial(erase_deleted, database), _RETENTION_SECONDS, stop)
     logger.info("worker started", extra={"worker_id": worker_id})
     while not is_stopping() and pool.is_alive():

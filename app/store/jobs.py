@@ -13,6 +13,8 @@ from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part,
 from app.store.workers import IS_CLAIMED
 from app.store.workspaces import owned, require_room
 
+# As a job is stopped. Workers would wait to hear of it, so larger runs are left to `delete_abandoned`.
+MOST_BYTES_DELETED = 64 * 2**20
 # A long job waits again between its parts.
 _WAITING = select(func.count()).where(
     Job.workspace == bindparam("workspace"),
@@ -99,9 +101,10 @@ def end_job(session: Session, job: Job, status: Status, error: Document | None =
     if job.part_count:
         session.execute(delete(JobState).where(JobState.job_id == job.id))
         session.execute(delete(Run).where(Run.job_id == job.id))
-    if status != "succeeded":
+    is_abandoned = status != "succeeded" and job.size_bytes > MOST_BYTES_DELETED
+    if status != "succeeded" and not is_abandoned:
         job.size_bytes = 0
-    if status != "succeeded" or job.part_count:
+    if (status != "succeeded" or job.part_count) and not is_abandoned:
         unpublished = ResultBlock.token.is_distinct_from(job.result_token)
         session.connection().execute(delete(ResultBlock).where(ResultBlock.job_id == job.id, unpublished))
     amounts: dict[tuple[str, str], float] = {("jobs_finished", status): 1.0}

@@ -1,10 +1,12 @@
 """The sorted runs that the parts of a search leave, and the result that is merged from them."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+import numpy as np
 import polars as pl
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
@@ -18,6 +20,7 @@ from mining.results.merging import histogram_of
 
 # Each merged range reads a little of every run, in whole blocks. So a short run has small ones.
 _BLOCKS_A_RUN, _FEWEST_BLOCK_ROWS = 64, 1024
+_BLOCKS_DELETED_AT_ONCE, _PAUSE_SECONDS = 256, 0.005  # SQLite's other writers get their turns
 
 
 class RunWriter:
@@ -78,7 +81,9 @@ def read_run(database: Database, run: Run, start: int, stop: int, control: Contr
         )
         for offset, block in zip(range(first * run.block_rows, stop, run.block_rows), blocks, strict=True):
             control.check()
-            yield decode(block)[max(start - offset, 0) : stop - offset]
+            rows, wanted = decode(block), range(max(start - offset, 0), min(stop - offset, run.block_rows))
+            # A slice would keep the whole block in memory, and a range may read from every run.
+            yield rows if len(wanted) >= rows.height else rows[np.arange(wanted.start, wanted.stop)]
 
 
 def drop_merged(session: Session, runs: Sequence[Run], starts: Sequence[int], stops: Sequence[int]) -> None:
@@ -97,3 +102,20 @@ def stored_size(database: Database, token: str) -> int:
         return int(
             session.scalar(select(func.sum(func.length(ResultBlock.data))).filter_by(token=token)) or 0
         )
+
+
+def delete_abandoned(database: Database) -> None:
+    """The blocks that a job still had when it failed or was cancelled, a few at a time."""
+    with database.read() as session:
+        job_ids = session.scalars(
+            select(Job.id).where(Job.status.in_(("failed", "cancelled")), Job.size_bytes > 0)
+        ).all()
+    for job_id in job_ids:
+        key = ResultBlock.token, ResultBlock.position
+        some = tuple_(*key).in_(select(*key).filter_by(job_id=job_id).limit(_BLOCKS_DELETED_AT_ONCE))
+        while True:
+            with database.write() as session:
+                if not session.connection().execute(delete(ResultBlock).where(some)).rowcount:
+                    session.execute(update(Job).filter_by(id=job_id).values(size_bytes=0))
+                    break
+            time.sleep(_PAUSE_SECONDS)

@@ -15,9 +15,13 @@ from app.store.models import UNFINISHED, Job, Part, Status, Worker, Workspace
 IS_CLAIMED = Part.worker_id > ""
 _HAS_WAITING_PART = Job.status.in_(UNFINISHED) & exists().where(Part.job_id == Job.id, Part.token.is_(None))
 _NEIGHBOUR, _ITS_PART = aliased(Job), aliased(Part)
-_IS_CROWDED_OUT = (Job.crowded_on == bindparam("worker_id")) & (
-    exists().where(_NEIGHBOUR.id == Job.crowded_by, _NEIGHBOUR.id != Job.id, _NEIGHBOUR.status == "running")
-    | exists().where(_ITS_PART.job_id == Job.crowded_by, _ITS_PART.worker_id == Job.crowded_on)
+_IS_CROWDED_HERE = Job.crowded_on == bindparam("worker_id")
+_IS_CROWDED_OUT = (
+    _IS_CROWDED_HERE
+    & exists().where(_NEIGHBOUR.id == Job.crowded_by, _NEIGHBOUR.id != Job.id, _NEIGHBOUR.status == "running")
+) | (
+    (_IS_CROWDED_HERE | (Job.crowded_by == Job.id))  # two of its own parts will fit on no worker
+    & exists().where(_ITS_PART.job_id == Job.crowded_by, _ITS_PART.worker_id == bindparam("worker_id"))
 )
 # By the worker that the parameter `worker_id` names.
 IS_CLAIMABLE = _HAS_WAITING_PART & (Job.crowded_by.is_(None) | ~_IS_CROWDED_OUT)

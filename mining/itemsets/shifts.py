@@ -124,7 +124,8 @@ class _Rounds(Output):
 
     def watch(self, has_idle_thread: bool) -> None:
         if self._shift is not None and time.monotonic() - self._round_started > self._shortest_round:
-            self.pause[0] |= (has_idle_thread and self._was_idle) or self._shift.is_over(self.seconds)
+            if (has_idle_thread and self._was_idle) or self._shift.is_over(self.seconds):
+                self.pause[0] = 1  # never lowered within a round: a thread that has paused stops by it
             self._was_idle = has_idle_thread
 
     def take(self, journal: Journal, unfinished: Task | None) -> None:

@@ -24,7 +24,7 @@ from mining.results.view import MOST_ROWS_FOUND, Stored, View
 _INDEX_BYTES = 40  # a row, for the largest thing that is built on a copy
 _SEGMENT_BYTES = 32 * 2**20
 _COPIES = 4  # of a segment, while it is worked on
-_BLOCK_ROWS = 16_384  # rows that lie closer than this are read together
+_NEAR_ROWS = 16_384  # rows that lie closer than this are read together
 _FEW_ROWS = 1000
 
 
@@ -72,6 +72,8 @@ class StreamedView(View):
         return self.kept(f"mask {selection!r}", lambda: mask_rows(self._segments(), selection), memory)
 
     def _sorted(self, selection: Selection) -> Positions:
+        if not selection.order:  # for thinning, which looks at one segment and needs to know of more
+            return Bitmap(*self._mask(selection))[: self._segment_rows + 1]
         keys = [(selectable(self.empty)[name], falls) for name, falls in selection.order]
         if any(self.empty.frame.select(key).dtypes == [pl.String] for key, _ in keys):
             raise self._too_large("Sorting by text needs the whole result", "ITEMSMITH_API_MEMORY_BYTES")
@@ -123,7 +125,7 @@ class StreamedView(View):
     def _at(self, positions: Positions) -> pl.DataFrame:
         order = np.argsort(positions, kind="stable")
         rising, found = positions[order].astype(np.int64), [self.empty.frame]
-        for near in filter(len, np.split(rising, np.flatnonzero(np.diff(rising) > _BLOCK_ROWS) + 1)):
+        for near in filter(len, np.split(rising, np.flatnonzero(np.diff(rising) > _NEAR_ROWS) + 1)):
             start = int(near[0])
             for rows in self._stored.read(start, int(near[-1]) + 1):
                 low, high = near.searchsorted([start, start + rows.height])

@@ -7,12 +7,16 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from mining.core.arrays import item_dtype
 from mining.core.control import Control
 from mining.itemsets.shifts import Handover, Shift
 from mining.itemsets.spans import WHOLE, Span
 from mining.rules.splitting import Splitter, too_many_rules
 
+# Counting the subsets that a window asks for cannot pause, and each window counts its own.
+_WINDOWS, _SMALLEST_WINDOW = 16, 250_000
 _RULE_BYTES = 64  # beside its items: its three places, its counts and its offsets
 
 
@@ -23,31 +27,47 @@ def split_shift(
     size, started = len(splitter), time.monotonic()
     item_bytes = item_dtype(splitter.data.item_count).itemsize
     fitting = room = shift.buffer_bytes // (_RULE_BYTES + splitter.longest * item_bytes) + 1
-    rest, found = list(spans), 0
+    rest, found, window = list(spans), 0, max(size // _WINDOWS, _SMALLEST_WINDOW)
+    held: list[pl.DataFrame] = []  # from the very first rule on, while they may yet be the whole result
+    may_hold = rest == [WHOLE]
 
     def is_over() -> bool:
         return shift.is_over(time.monotonic() - started)
 
     while rest and found <= limit:
-        span, most = rest[0], min(room, limit - found)
-        places = range(size + span.start[0] if span.start else 0, size + span.end[0])
-        splits = splitter.first(most, control.child(span=(0, 1), max_results=itemset_limit), places, is_over)
-        if span == WHOLE and len(splits.rules) > limit:
-            counts = splits.count_of_rule(0), splits.count_of_rule(-1)
-            raise too_many_rules(*counts, splitter.query, len(splitter.data), control)
-        if span == WHOLE and splits.end == size:
-            return Handover([], len(splits.rules), splits.to_frame(control))
+        start, end = size + rest[0].start[0] if rest[0].start else 0, size + rest[0].end[0]
+        places = range(start, min(start + window, end))
+        stage = control.child(
+            span=(start / (size or 1), places.stop / (size or 1)), max_results=itemset_limit
+        )
+        splits = splitter.first(min(room, limit - found), stage, places, is_over)
         rules = splits.rules
         if found + len(rules) <= limit:
             rules = rules[: rules[:, 0].searchsorted(splits.end)]
-        for start in range(0, len(rules), fitting):
-            run = replace(splits, rules=rules[start : start + fitting])
-            shift.spill((places.start - size, start), run.to_frame(control))
+        elif may_hold:
+            highest = held[0]["count"][0] if found else splits.count_of_rule(0)
+            raise too_many_rules(
+                highest, splits.count_of_rule(-1), splitter.query, len(splitter.data), control
+            )
         found += len(rules)
-        if splits.end == places.start:  # one itemset has more rules than fit, and they are made together
+        may_hold &= found <= fitting
+        for first in range(0, max(len(rules), not found and splits.end == size), fitting):
+            run = replace(splits, rules=rules[first : first + fitting]).to_frame(control)
+            if may_hold:
+                held.append(run)
+            else:
+                shift.spill((start - size, first), run)
+        if held and not may_hold:
+            shift.spill((), pl.concat(held, rechunk=False))
+            held = []
+        if splits.end == start < end:  # one itemset has more rules than fit, and they are made together
             room *= 4
             continue
-        rest[:1], room = [Span((splits.end - size,), span.end)] * (splits.end < places.stop), fitting
-        if is_over():
+        rest[:1], room = [Span((splits.end - size,), rest[0].end)] * (splits.end < end), fitting
+        if rest and is_over():
             break
+    if may_hold and not rest:
+        return Handover([], found, pl.concat(held, rechunk=False))
+    if held:
+        shift.spill((), pl.concat(held, rechunk=False))
     return Handover(rest if found <= limit else [], found)

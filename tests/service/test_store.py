@@ -1,5 +1,6 @@
 """The schema and the queue, on real databases with no worker."""
 
+import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
@@ -7,10 +8,11 @@ from sqlalchemy import delete, event, select, text, update
 
 from app.core.errors import ConflictError
 from app.core.settings import Settings
-from app.store import claims, jobs, keys, sign_ins, workers
-from app.store.models import Base, Dataset, Job, JobState, Part
+from app.store import claims, jobs, keys, runs, sign_ins, workers
+from app.store.models import Base, Dataset, Job, JobState, Part, ResultBlock
 from app.store.schema import require_current
 from app.store.setup import set_up
+from mining import Control
 from tests.service.conftest import require
 from tests.service.harness import SETUPS, Deployment
 
@@ -134,6 +136,28 @@ def test_waiting_between_parts_is_not_taken_from_the_time_limit(database):
     assert 30 < claim(database).seconds_left <= 60
     change(database, lambda session: session.execute(an_hour_on))
     assert claim(database, "two").seconds_left < 0
+
+
+def test_a_cancelled_job_leaves_large_runs_to_the_sweeper(database, monkeypatch):
+    monkeypatch.setattr(jobs, "MOST_BYTES_DELETED", 100)
+    monkeypatch.setattr(runs, "_BLOCKS_DELETED_AT_ONCE", 2)
+    job_id, held = submit(database, "a"), claim(database)
+    writer = runs.RunWriter(database, held, Control())
+    writer.write(0, (), pl.DataFrame({"items": [[1]] * 5000, "count": 1}))
+    change(database, lambda session: writer.record(session, claims.finish(session, held)))
+
+    def stored():
+        with database.read() as session:
+            return len(session.scalars(select(ResultBlock.position)).all()), session.get(
+                Job, job_id
+            ).size_bytes
+
+    before = stored()
+    runs.delete_abandoned(database)
+    change(database, jobs.cancel_job, "a", job_id)
+    assert stored() == before > (5, 0)
+    runs.delete_abandoned(database)
+    assert stored() == (0, 0)
 
 
 def test_a_lease_renewed_in_time_is_not_taken_away(database):

@@ -26,6 +26,8 @@ from mining.rules.splitting import Splitter, too_many_rules
 from mining.scope.figures import finished
 from worker.runners.assignment import Assignment
 
+_THRESHOLD_SHARE = 0.5  # of the progress, if there is a `top_k`
+
 
 class Listings(ABC):
     data: Transactions
@@ -53,6 +55,11 @@ class Listings(ABC):
             self._prepared = None
         return handover
 
+    def limited_with(self, listing: int) -> range:
+        """The searches whose rows count together against `itemset_limit`."""
+        kind = self.searches[listing].kind
+        return range(len(self.searches)) if kind == "frequent" else range(listing, listing + 1)
+
     def no_rows(self, listing: int, control: Control) -> pl.DataFrame:
         return frame_of([], self.data, self.searches[listing], control)
 
@@ -72,7 +79,9 @@ class ItemsetListings(Listings):
     def __init__(self, work: Assignment, spec: ItemsetSpec, min_count: int | None) -> None:
         self._spec, self.data = spec, spec.narrow(work.data)
         query = spec.query(self.data, spec.kind, spec.algorithm)
-        self.min_count = min_count or with_threshold(self.data, query, work.control.child()).min_count
+        query = replace(query, top_k=query.top_k and min(query.top_k, spec.max_results + 1))
+        stage = work.control.child(span=(0, _THRESHOLD_SHARE))
+        self.min_count = min_count or with_threshold(self.data, query, stage).min_count
         self.searches = [replace(query, min_count=self.min_count, top_k=None)]
         self.itemset_limit, self.last = spec.max_results, 0
 
@@ -87,8 +96,8 @@ class RuleListings(Listings):
     splitter: Splitter | None = None
 
     def __init__(self, work: Assignment, spec: RulesSpec, min_count: int | None) -> None:
-        source = work.source()
-        rules = RuleSearch.of(work.data, spec, source.patterns if source else None, work.control.child())
+        source, stage = work.source(), work.control.child(span=(0, _THRESHOLD_SHARE))
+        rules = RuleSearch.of(work.data, spec, source.patterns if source else None, stage)
         self.min_count = min_count or rules.with_threshold().query.min_count
         self._rules = rules = replace(rules, query=replace(rules.query, min_count=self.min_count, top_k=None))
         self.data, self.itemset_limit = rules.data, rules.itemset_limit
@@ -101,7 +110,9 @@ class RuleListings(Listings):
         if found:
             candidates = from_searches(found, rules.query, rules.rules)
         else:
-            candidates = rules.candidates(rules.query, control.child(max_results=self.itemset_limit))
+            candidates = rules.candidates(
+                rules.query, control.child(span=(0, 1), max_results=self.itemset_limit)
+            )
         self.splitter = Splitter(self.data, candidates, rules.rules)
 
     def split(self, spans: Sequence[Span], shift: Shift, control: Control, earlier: int) -> Handover:

@@ -50,7 +50,8 @@ def run(work: Assignment) -> Patterns | Ending:
         return ItemsetListings(work, spec, plan["min_count"])
 
     listings = work.kept("listings", open_listings)
-    part = _Part(work, listings, search_stage(spec, work.control) if claim.number == 0 else work.control)
+    rest = work.control.child(span=(work.control.progress, 1))
+    part = _Part(work, listings, search_stage(spec, rest) if claim.number == 0 else work.control)
     if claim.number == 0:
         return part.begin()
     if plan["stage"] == "merge":
@@ -72,13 +73,14 @@ class _Part:
         share = 1 if listings.last == 0 else _SEARCHES_SHARE / max(len(listings.searches), 1)
         for listing in range(len(listings.searches)):
             control = self._control.child(span=(listing * share, (listing + 1) * share))
-            handover = listings.search(listing, [WHOLE], self._shift(listing), control, 0)
+            known = sum(len(found[each]) for each in listings.limited_with(listing) if each < listing)
+            handover = listings.search(listing, [WHOLE], self._shift(listing), control, known)
             if handover.whole is None:
                 self._store(found)
                 return self._plan(listing, handover.rest, range(listing + 1, len(listings.searches)))
             found.append(handover.whole)
         if isinstance(listings, RuleListings):
-            listings.take_itemsets(found, self._control.child())
+            listings.take_itemsets(found, self._control.child(span=(0, _SEARCHES_SHARE)))
             return self._first_rules(listings, found)
         return listings.patterns(found[0], self._work.control)
 
@@ -88,7 +90,7 @@ class _Part:
         listing, job_id = work.claim.task["listing"], work.claim.job_id
         spans = [Span(tuple(start), tuple(end)) for start, end in work.claim.task["spans"]]
         if listing < len(listings.searches):
-            known = rows_so_far(work.database, job_id, listing)
+            known = sum(rows_so_far(work.database, job_id, each) for each in listings.limited_with(listing))
             handover = listings.search(listing, spans, self._shift(listing), control, known)
         else:
             runs = runs_of(work.database, job_id, listing)

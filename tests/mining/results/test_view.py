@@ -58,7 +58,7 @@ ROWS = list(RULES)
 
 @pytest.fixture(params=[View, streamed.StreamedView])
 def open_view(request, tmp_path, monkeypatch):
-    for name, value in {"_SEGMENT_BYTES": 9000, "_BLOCK_ROWS": 40, "_FEW_ROWS": 30}.items():
+    for name, value in {"_SEGMENT_BYTES": 9000, "_NEAR_ROWS": 40, "_FEW_ROWS": 30}.items():
         monkeypatch.setattr(streamed, name, value)
     monkeypatch.setattr(external_sort, "_SAMPLE_STEP", 16)
     return lambda patterns: (request.param if len(patterns) else View)(
