@@ -183,7 +183,9 @@ class _Play:
                 yield pacing.STANDBY_SECONDS
                 continue
             spans, self.parts = self.waiting.popleft(), self.parts + 1
-            shortest = pacing.FIRST_SECONDS if spans == [WHOLE] else pacing.SHORTEST_SECONDS
+            shortest = (
+                pacing.first_seconds(profile.preparing) if spans == [WHOLE] else pacing.SHORTEST_SECONDS
+            )
             yield self.in_database(costs.claim)
             yield 0 if is_ready else _WAKING_SECONDS + profile.preparing
             is_ready = True

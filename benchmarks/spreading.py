@@ -145,7 +145,7 @@ def _far_machine(service: Deployment) -> Iterator[dict[str, Any]]:
 
 
 def _two_workers() -> Iterator[list[object]]:
-    with Deployment("postgres", lease_seconds=3) as service, _far_machine(service) as far:
+    with Deployment("postgres", lease_seconds=10) as service, _far_machine(service) as far:
         print(
             f"The second worker has {'its own' if 'program' in far else 'the same'} network.", file=sys.stderr
         )

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
+from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 
 from app.core.errors import ServiceError
@@ -63,12 +64,10 @@ class Slot:
         self._memo: dict[str, Any] = {}
 
     def run_parts(self, is_needed: Callable[[], bool] = lambda: True) -> None:
-        has_planned = False
-        while is_needed() and (claim := self._claim() or self._stand_by(is_needed)):
+        following = None
+        while claim := following or (is_needed() and (self._claim() or self._stand_by(is_needed))):
             if claim.job_id != self._job_id:
                 self._memo = {}
-            if has_planned:
-                self._call_others()
             self._job_id = None
             self._datasets.release(but=claim.dataset_id)
             size = resident_bytes()
@@ -77,8 +76,9 @@ class Slot:
                 bound_contextvars(job_id=claim.job_id, part=claim.number),
                 self._entry.posted(claim.job_id, claim.token, size - self._fresh_bytes),
             ):
-                self._run(claim)
-            has_planned = claim.leads and self._job_id is not None
+                following = self._run(claim)
+            if claim.leads and self._job_id is not None:
+                self._call_others()
             if self._job_id is None:
                 self._memo = {}
                 if is_bloated(self._settings):
@@ -86,11 +86,14 @@ class Slot:
         self._datasets.release()
 
     def _claim(self) -> Claim | None:
-        only_job = self._job_id if self._job_id and is_bloated(self._settings) else None
         # After an outage, the sweeper wakes us again.
         with suppress(*OUTAGES), self._database.write() as session:
-            return claims.claim_part(session, self._worker_id, self._settings, self._guest, only_job)
+            return self._claim_in(session, self._job_id, may_wait=True)
         return None
+
+    def _claim_in(self, session: Session, last_job: str | None, may_wait: bool) -> Claim | None:
+        only_job = last_job if last_job and is_bloated(self._settings) else None
+        return claims.claim_part(session, self._worker_id, self._settings, self._guest, only_job, may_wait)
 
     def _stand_by(self, is_needed: Callable[[], bool]) -> Claim | None:
         """While others work on the same job, more parts will come, and this process is ready for them."""
@@ -112,7 +115,8 @@ class Slot:
     def _broker(self) -> Broker:
         return Broker(self._settings)
 
-    def _run(self, claim: Claim) -> None:
+    def _run(self, claim: Claim) -> Claim | None:
+        """If the job goes on, the next claim is made as this one ends, so no other slot takes it over."""
         started = time.monotonic()
         logger.debug("part started")
         try:
@@ -124,8 +128,14 @@ class Slot:
                 with self._database.write() as session:
                     ending(session)
                     goes_on = claims.is_running(session, claim.job_id)
+                    following = (
+                        self._claim_in(session, claim.job_id, may_wait=False)
+                        if goes_on and not self._guest
+                        else None
+                    )
             self._job_id = claim.job_id if goes_on else None
             logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
+            return following
         except LostClaimError:
             logger.info("part dropped: its job has ended or moved to another worker")
         except OUTAGES as error:
@@ -144,6 +154,7 @@ class Slot:
             logger.exception("part crashed")
             detail = f"The job hit a fault in Itemsmith. The worker's log has it under {claim.job_id}."
             self._fail(claim, ServiceError(detail, code="internal_error"))
+        return None
 
     def _work(self, claim: Claim, control: Control, heartbeat: Heartbeat) -> Ending:
         try:

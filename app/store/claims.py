@@ -113,15 +113,16 @@ def claim_part(
     settings: Settings,
     guest: str | None = None,
     only_job: str | None = None,
+    may_wait: bool = True,
 ) -> Claim | None:
     """No job gets all of a worker's slots, so that a short one need not wait for a part to end.
 
     With `guest`, only a part of that workspace, and only while it has nothing else running. With
-    `only_job`, only if it is that job's turn.
+    `only_job`, only if it is that job's turn. A transaction that holds a job's lock may not wait for another.
     """
     parameters = {"worker_id": worker_id, "slots_a_job": settings.slots - 1, "guest": guest}
     job = session.scalar(_FAIREST_JOB if guest is None else _GUESTS_JOB, parameters)
-    if job is None and guest is None:  # workers that share a job take its lock in turn
+    if job is None and guest is None and may_wait:  # workers that share a job take its lock in turn
         job = session.scalar(_LOCKED_JOB, parameters)
     if job is None or only_job not in (None, job.id):
         return None

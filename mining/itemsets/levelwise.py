@@ -28,6 +28,7 @@ from mining.kernels.stacks import with_room
 _OPERATIONS_PER_PAIR = 3  # of items; a rough count of the bit set operations in all levels
 _RANK, _COUNT, _LINKS = range(3)  # a new node is these, with a link for each of its items
 _FIRST_BUFFER = 1 << 12
+_LISTS_SHARE = 0.2  # of the progress, for listing each item's rows
 _SETUP_SHARE = 0.15  # of the progress
 _LEVEL_SHARE = 0.25  # of the progress that is left, as the number of levels is not known
 
@@ -232,7 +233,9 @@ def search(output: Output) -> None:
         output.run(lambda sink: _list_items(singles, census.counts[singles], len(data), by_bounds, sink))
 
     encoding, size = Encoding(census, extendable), len(extendable)
-    occurrences = occurrences_for(encoding, _OPERATIONS_PER_PAIR * size * size / 2)
+    occurrences = occurrences_for(
+        encoding, _OPERATIONS_PER_PAIR * size * size / 2, control.stage(_LISTS_SHARE)
+    )
     included = np.isin(extendable, query.include).astype(np.int32)
     rank, count, links = np.array([-1], np.int32), np.array([len(data)], np.int32), np.empty(0, np.int32)
     root = SubsetTree(rank, count, np.zeros(1, np.int64), links, np.ones(2, np.int64))

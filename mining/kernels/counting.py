@@ -46,13 +46,13 @@ class Branch(NamedTuple):
     spare: Int64s  # the pivot's rows, a bit set to work in, and the weights of `count_common`
 
 
-def occurrences_for(encoding: Encoding, operations: float) -> Occurrences:
+def occurrences_for(encoding: Encoding, operations: float, stage: Control | None = None) -> Occurrences:
     """The cheaper form for about this many operations on bit sets."""
     cells = float(encoding.counts.sum())
     on_lists = _VECTORS_PER_CELL * cells * (5 + cells / max(encoding.row_count, 1) / 2)
     if (operations + 8 * len(encoding.items)) * encoding.span / WORDS <= on_lists:
-        return Occurrences(no_lists(encoding), encoding.bit_columns(), encoding.span)
-    return Occurrences(lists_of(encoding), np.empty(0, np.int64), 0)
+        return Occurrences(no_lists(encoding), encoding.bit_columns(stage), encoding.span)
+    return Occurrences(lists_of(encoding, stage=stage), np.empty(0, np.int64), 0)
 
 
 @routine

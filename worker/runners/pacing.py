@@ -11,6 +11,11 @@ _PAUSES_A_LACKING_PART = 4  # at each glance, among all workers
 _FEWEST_SHARES = 4  # of which some will turn out to be small
 
 
+def first_seconds(preparing: float) -> float:
+    """How long part 0 searches alone. Others would have to prepare too, so it is at least that long."""
+    return max(FIRST_SECONDS - preparing, preparing)
+
+
 def should_divide(open_parts: int, workers: int, draw: float) -> bool:
     """Once no part waits for the next free worker. A random `draw` keeps all from pausing at once."""
     return workers > 1 and draw * workers < _PAUSES_A_LACKING_PART * (workers + 1 - open_parts)

@@ -140,13 +140,13 @@ class _Part:
 
     def _should_stop(self, seconds: float) -> bool:
         work = self._work
-        shortest = pacing.SHORTEST_SECONDS if work.claim.number else pacing.FIRST_SECONDS
+        preparing = time.monotonic() - work.started - seconds
+        shortest = pacing.SHORTEST_SECONDS if work.claim.number else pacing.first_seconds(preparing)
         if not self._is_over and seconds >= shortest and time.monotonic() >= self._next_glance:
             self._next_glance = time.monotonic() + pacing.GLANCE_SECONDS
             with work.database.read() as session:
                 open_parts = claims.open_parts(session, work.claim.job_id)
             is_hungry = pacing.should_divide(open_parts, len(work.fleet), random.random())
-            preparing = time.monotonic() - work.started - seconds
             longest = max(pacing.LONGEST_SECONDS, pacing.WORK_FOR_PREPARING * preparing)
             self._is_over = is_hungry or seconds >= longest
             # Nobody knows the size of a branch, so progress also creeps on each second, less as the job ages.
