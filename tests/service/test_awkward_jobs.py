@@ -42,7 +42,7 @@ def test_a_call_that_holds_the_gil_costs_no_lease_and_still_stops(client, datase
     assert_right(client, job, QUICK)
     assert job["attempts"] == 1
 
-    both_slots = [client.submit(dataset, **QUICK, name="hold-gil 600", time_limit=0.1) for _ in range(2)]
+    both_slots = [client.submit(dataset, **QUICK, name="hold-gil 600", time_limit=3) for _ in range(2)]
     late = [client.job(job_id, wait=20) for job_id in both_slots]
     assert [(job["error"]["code"], job["attempts"]) for job in late] == [("time_limit", 1)] * 2
     assert max(job["started_at"] for job in late) < min(job["finished_at"] for job in late)

@@ -12,7 +12,8 @@ import pytest
 
 from benchmarks.generated import baskets, dense_rows, quest
 from mining import mine
-from mining.core.arrays import item_hashes
+from mining.core.arrays import Sets, item_hashes
+from mining.itemsets.spans import ORDER_VERSION
 from mining.kernels import cache
 from mining.kernels.jit import kernel
 
@@ -27,7 +28,7 @@ def digests():
     """Of the rows in their order, which workers with different processors must agree on."""
     cases = (dense_rows(3000, 24), 100), (quest(6000, 10, 4), 6), (baskets(20_000, 400, 6, 30), 32)
     return [
-        zlib.crc32(mine(data, kind, min_count=min_count).frame.hash_rows().to_numpy().tobytes())
+        zlib.crc32(Sets.from_column(mine(data, kind, min_count=min_count).frame["items"]).items)
         for data, min_count in cases
         for kind in ("frequent", "closed", "maximal", "generators")
     ]
@@ -53,6 +54,11 @@ def test_a_new_process_runs_the_cached_kernels_without_compiling():
 
 def test_a_processor_without_wide_vectors_gives_the_same_rows_in_the_same_order():
     assert in_a_new_process(NUMBA_CPU_NAME="generic")[0] == digests()
+
+
+def test_the_order_of_rows_changes_only_with_its_version():
+    """If this fails, raise ORDER_VERSION: a job that an earlier release began could not be finished."""
+    assert (ORDER_VERSION, sum(digests())) == (1, 25_019_729_069)
 
 
 IMPORTS = {
@@ -102,4 +108,4 @@ def test_a_damaged_cache_file_is_compiled_again_and_replaced(tmp_path, monkeypat
     assert compilations() == 1
     [file] = tmp_path.glob(f"*/*.{suffix}")
     os.truncate(file, int(file.stat().st_size * share_left))
-    assert (compilations(), compilations()) == (1, 0)
+    assert (compilations(), compilations()) == (1, 25_019_729_069)
