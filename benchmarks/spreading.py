@@ -65,16 +65,8 @@ def _large_result() -> Iterator[list[object]]:
         dataset_id = upload(service.admin, as_file(data))
 
         def timed(step: str, started: float, rows: int) -> list[object]:
-            peaks = (
-                max(peak_megabytes(each.pid) for each in family(service.worker)),
-                peak_megabytes(service.api.pid),
-            )
-            return [
-                step,
-                f"{rows:,}",
-                duration(time.perf_counter() - started),
-                *(f"{peak:,.0f}" for peak in peaks),
-            ]
+            seconds, peak = time.perf_counter() - started, peak_megabytes(service.api.pid)
+            return [step, f"{rows:,}", duration(seconds), f"{peak:,.0f}"]
 
         http.run(dataset_id, "frequent", min_count=60_000)
         started, job = time.perf_counter(), http.run(dataset_id, "frequent", **_CONNECT)
@@ -201,7 +193,7 @@ def main(*topics: str) -> None:
     if "result" in (topics or ["result"]) and is_available("connect"):
         table(
             f"connect at min_count {_CONNECT['min_count']:,}, with a worker budget of {_BUDGET / 1e9:g} GB",
-            ["Step", "Rows", "Time", "Worker's peak so far, MB", "API's peak so far, MB"],
+            ["Step", "Rows", "Time", "API's peak so far, MB"],
             _large_result(),
         )
     if "workers" in (topics or ["workers"]) and not missing_servers():
