@@ -108,4 +108,4 @@ def test_a_damaged_cache_file_is_compiled_again_and_replaced(tmp_path, monkeypat
     assert compilations() == 1
     [file] = tmp_path.glob(f"*/*.{suffix}")
     os.truncate(file, int(file.stat().st_size * share_left))
-    assert (compilations(), compilations()) == (1, 25_019_729_069)
+    assert (compilations(), compilations()) == (1, 0)
