@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 _VERSION = 3  # raise this when what any entry holds changes
 _MAPPED_FILES = 256
+
+Entry = TypeVar("Entry")
 
 
 class DiskCache(FileCache):
@@ -36,12 +38,8 @@ class DiskCache(FileCache):
         With no room for the entry, here or on the disk, the caller still gets its frame.
         """
         path = self._path(group, key).with_suffix(".arrow")
-        with suppress(*UNUSABLE):
-            return self._use(path)
-        self._before_build(memory, path)
-        with self.locked(path):
-            with suppress(*UNUSABLE):
-                return self._use(path)
+
+        def add() -> pl.DataFrame:
             frame = build().rechunk()
             try:
                 with self.adding(path, int(frame.estimated_size())) as file:
@@ -53,6 +51,8 @@ class DiskCache(FileCache):
                 log.warning("Could not add to the result cache: %s", error)
             return frame
 
+        return self._read_or_add(path, self._use, add, memory)
+
     def get_bytes(
         self, group: str, key: str, write: Callable[[BinaryIO, BinaryIO], None], size: int, memory: int
     ) -> mmap.mmap:
@@ -61,15 +61,24 @@ class DiskCache(FileCache):
         `write` gets its file, for about `size` bytes and at least one, and a temporary file beside it.
         """
         path = self._path(group, key)
-        with suppress(*UNUSABLE):
-            return self.map(path)
-        self._before_build(memory, path)
-        with self.locked(path):
-            with suppress(*UNUSABLE):
-                return self.map(path)
+
+        def add() -> mmap.mmap:
             with self.adding(path, size) as file, TemporaryFile(dir=path.parent) as scratch:
                 write(file, scratch)
             return self.map(path)
+
+        return self._read_or_add(path, self.map, add, memory)
+
+    def _read_or_add(
+        self, path: Path, read: Callable[[Path], Entry], add: Callable[[], Entry], memory: int
+    ) -> Entry:
+        with suppress(*UNUSABLE):
+            return read(path)
+        self._before_build(memory, path)
+        with self.locked(path):
+            with suppress(*UNUSABLE):
+                return read(path)
+            return add()
 
     def _path(self, group: str, key: str) -> Path:
         return self.path(group, f"{_VERSION} {key}")
