@@ -3,12 +3,26 @@
 import sys
 
 from mining.itemsets import shifts
+from mining.itemsets.spans import WHOLE
 from mining.rules import shifts as rule_shifts
 from worker import memory
 from worker.__main__ import main
 from worker.runners import merge, pacing
 
+
+class HastyRounds(shifts._Rounds):
+    def run(self, *arguments, **keywords):
+        """A search pauses right after its start, so it is divided however fast the machine is."""
+        self.pause[0] = self.span == WHOLE and self._shift is not None
+        return super().run(*arguments, **keywords)
+
+
+def should_divide(open_parts, *others, usual=pacing.should_divide):
+    return open_parts == 0 or usual(open_parts, *others)
+
+
 if __name__ == "__main__":
+    shifts._Rounds, pacing.should_divide = HastyRounds, should_divide
     pacing.SHORTEST_SECONDS = shifts._ROUND_SECONDS = pacing.GLANCE_SECONDS = 0
     pacing.WORK_FOR_PREPARING, pacing.first_seconds = 0, lambda _: 0
     pacing.LONGEST_SECONDS, memory._LARGEST_BUFFER_BYTES, merge.FEWEST_RANGE_ROWS = 0.05, 2**21, 20_000
