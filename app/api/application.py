@@ -14,9 +14,9 @@ from app.api.budget import Budget
 from app.api.dependencies import GATE, Finders, known_parameters_only
 from app.api.incoming import Intake
 from app.api.middleware import BodyLimit, RequestLog
+from app.api.paging import Pager
 from app.api.poller import Poller
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
-from app.api.read_ahead import ReadAhead
 from app.api.routes import (
     bounds,
     datasets,
@@ -33,6 +33,7 @@ from app.api.routes import (
 )
 from app.core.settings import Settings
 from app.queue.broker import Broker
+from app.queue.endings import Endings
 from app.results.cache import ResultCache
 from app.store.database import Database
 
@@ -97,10 +98,11 @@ def create_app(settings: Settings, database: Database, is_stopping: Callable[[],
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings, app.state.database, app.state.broker = settings, database, Broker(settings)
-    app.state.cache, app.state.poller = ResultCache(settings, database), Poller(database, is_stopping)
+    app.state.cache = ResultCache(settings, database)
+    app.state.poller = Poller(database, Endings(settings), is_stopping)
     budget = Budget(settings.api_memory_bytes, settings.max_wait_seconds, app.state.cache.drop_all_but)
     app.state.admission, app.state.intake = Admission(budget), Intake()
-    app.state.finders, app.state.read_ahead = Finders(database), ReadAhead()
+    app.state.finders, app.state.pager = Finders(database), Pager(app.state.cache)
     render_errors(app)
     app.add_middleware(BodyLimit, limit=settings.max_request_bytes, budget=budget)
     app.add_middleware(RequestLog)

@@ -1,28 +1,26 @@
-"""One query for all the requests that ask for a row at about the same time."""
+"""One turn on a thread for all the requests that ask for the same sort of thing at about the same time.
+
+Waking a thread and sharing the GIL with it cost more than a small query or a page does.
+"""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Generic, TypeVar
 
-from sqlalchemy.orm import Session
-
-from app.store.database import Database
-
-Row = TypeVar("Row")
+Name = TypeVar("Name", bound=Hashable)
+Answer = TypeVar("Answer")
 
 
-class Batched(Generic[Row]):
-    """Nothing is kept. A query starts only after all whom it answers have asked, so no answer is stale."""
+class Batched(Generic[Name, Answer]):
+    """Nothing is kept. A load starts only after all whom it answers have asked, so no answer is stale."""
 
-    def __init__(
-        self, database: Database, load: Callable[[Session, Collection[str]], Mapping[str, Row]]
-    ) -> None:
-        self._database, self._load = database, load
-        self._waiting: list[tuple[str, asyncio.Future[Row | None]]] = []
+    def __init__(self, load: Callable[[Collection[Name]], Mapping[Name, Answer]]) -> None:
+        self._load = load
+        self._waiting: list[tuple[Name, asyncio.Future[Answer | None]]] = []
         self._serving: asyncio.Task[None] | None = None
 
-    async def find(self, name: str) -> Row | None:
-        answer: asyncio.Future[Row | None] = asyncio.Future()
+    async def find(self, name: Name) -> Answer | None:
+        answer: asyncio.Future[Answer | None] = asyncio.Future()
         self._waiting.append((name, answer))
         if self._serving is None or self._serving.done():
             self._serving = asyncio.create_task(self._serve())
@@ -32,7 +30,7 @@ class Batched(Generic[Row]):
         while self._waiting:
             batch, self._waiting = self._waiting, []
             try:
-                rows = await asyncio.to_thread(self._read, {name for name, _ in batch})
+                found = await asyncio.to_thread(self._load, dict.fromkeys(name for name, _ in batch))
             except Exception as error:
                 # Those who came meanwhile need not sit through the same outage again.
                 batch, self._waiting = batch + self._waiting, []
@@ -42,8 +40,4 @@ class Batched(Generic[Row]):
             else:
                 for name, answer in batch:
                     if not answer.done():
-                        answer.set_result(rows.get(name))
-
-    def _read(self, names: Collection[str]) -> Mapping[str, Row]:
-        with self._database.read() as session:
-            return self._load(session, names)
+                        answer.set_result(found.get(name))

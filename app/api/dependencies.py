@@ -1,6 +1,7 @@
 """What routes ask for: settings, the database, the caller's workspace, a job or dataset, paging."""
 
 from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Annotated, Any, Generic, TypeVar, cast
 
@@ -11,6 +12,7 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
 
 from app.api.batching import Batched
 from app.api.cookie import cookie_token
@@ -101,9 +103,19 @@ class Finders:
     """For the rows that nearly every request needs."""
 
     def __init__(self, database: Database) -> None:
-        self.by_key = Batched(database, keys.callers)
-        self.by_cookie = Batched(database, partial(sign_ins.callers, purpose="cookie"))
-        self.jobs = Batched(database, jobs.without_specs)
+        self.by_key = _batched(database, keys.callers)
+        self.by_cookie = _batched(database, partial(sign_ins.callers, purpose="cookie"))
+        self.jobs = _batched(database, jobs.without_specs)
+
+
+def _batched(
+    database: Database, query: Callable[[Session, Collection[str]], Mapping[str, Row]]
+) -> Batched[str, Row]:
+    def load(names: Collection[str]) -> Mapping[str, Row]:
+        with database.read() as session:
+            return query(session, names)
+
+    return Batched(load)
 
 
 def _finders(request: Request) -> Finders:

@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import logging
+import random
 import re
-import secrets
 import time
 from contextlib import ExitStack
 
@@ -46,7 +46,7 @@ class RequestLog:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         given = Headers(scope=scope).get("x-request-id", "")
-        request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        request_id = given if _REQUEST_ID.fullmatch(given) else random.randbytes(8).hex()
         started, status = time.perf_counter(), 0
 
         async def send_with_id(message: Message) -> None:

@@ -3,14 +3,16 @@
 import asyncio
 import logging
 import math
+import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from app.core.errors import BusyError, NotFoundError, ServiceError, UnauthorizedError
+from app.queue.endings import Endings
 from app.store import jobs, sign_ins
 from app.store.database import OUTAGES, Database
 from app.store.models import UNFINISHED, Job
@@ -20,10 +22,11 @@ logger = logging.getLogger(__name__)
 
 MOST_WATCHERS = 10_000
 MOST_WATCHERS_A_WORKSPACE = 2_000
-# A long poll is looked at again after a share of its time so far: promptly at first, and cheaply later.
+# Until a worker is heard to announce an ending, a long poll is looked at after a share of its time so far.
 _PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 / 20, 0.004, 0.25
 _PROGRESS_EVENTS_A_SECOND = 400  # over all streams; a change of status is never held back
 _WOKEN_AT_ONCE = 25  # then other requests get a turn
+_ENDINGS_KEPT = 100  # a job may end after it was read, and before it is watched
 
 State = dict[str, Any]
 
@@ -45,13 +48,15 @@ class _Watcher:
 
 
 class Poller:
-    def __init__(self, database: Database, is_stopping: Callable[[], bool]) -> None:
-        self._database = database
+    def __init__(self, database: Database, endings: Endings, is_stopping: Callable[[], bool]) -> None:
+        self._database, self._endings = database, endings
         self._is_stopping = is_stopping
         self._watchers: set[_Watcher] = set()
         self._eager: set[_Watcher] = set()  # those looked at between the rounds for all
         self._by_workspace: Counter[str] = Counter()
-        self._has_newcomer = asyncio.Event()
+        self._due: set[str] = set()  # jobs to look at now
+        self._has_due = asyncio.Event()
+        self._announced: deque[str] = deque(maxlen=_ENDINGS_KEPT)
 
     def require_room(self, workspace: str) -> None:
         if len(self._watchers) >= MOST_WATCHERS or self._by_workspace[workspace] >= MOST_WATCHERS_A_WORKSPACE:
@@ -65,9 +70,10 @@ class Poller:
         watcher = _Watcher(job.id, credential, seconds is None, jobs.state_of(job))
         self._watchers.add(watcher)
         self._by_workspace[job.workspace] += 1
-        if seconds is not None:
+        if seconds is not None and not self._announced:
             self._eager.add(watcher)
-            self._has_newcomer.set()
+        if watcher in self._eager or job.id in self._announced:
+            self._look_soon(job.id)
         try:
             while True:
                 with suppress(TimeoutError):
@@ -87,20 +93,43 @@ class Poller:
             self._by_workspace[job.workspace] -= 1
 
     async def run(self) -> None:
+        loop, stopped = asyncio.get_running_loop(), threading.Event()
+
+        def hear(job_id: str) -> None:
+            loop.call_soon_threadsafe(self._hear, job_id)
+
+        threading.Thread(target=self._endings.listen, args=[hear, stopped], daemon=True).start()
+        try:
+            await self._watch()
+        finally:
+            stopped.set()
+
+    def _hear(self, job_id: str) -> None:
+        self._announced.append(job_id)
+        self._look_soon(job_id)
+
+    def _look_soon(self, job_id: str) -> None:
+        self._due.add(job_id)
+        self._has_due.set()
+
+    async def _watch(self) -> None:
         next_round = 0.0
         while True:
             now = time.monotonic()
             self._eager = {each for each in self._eager if each.pause(now) < _LONGEST_PAUSE}
             pause = min([next_round - now, *(each.pause(now) for each in self._eager)])
-            self._has_newcomer.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
-                    await self._has_newcomer.wait()
-                await asyncio.sleep(_SHORTEST_PAUSE)
+                    await self._has_due.wait()
+            self._has_due.clear()
+            due, self._due = self._due, set()
             if is_round := time.monotonic() >= next_round:
                 next_round = time.monotonic() + _LONGEST_PAUSE
             try:
-                await self._look(list(self._watchers if is_round else self._eager))
+                await self._look(
+                    [each for each in self._watchers if is_round or each.job_id in due or each in self._eager]
+                )
+                await asyncio.sleep(_SHORTEST_PAUSE if due else 0)  # so that a crowd shares its looks
             except OUTAGES:
                 pass  # the last known state stands
             except Exception:

@@ -24,7 +24,7 @@ from mining.core.patterns import Patterns
 _CATALOGUE_POSITION = -1
 _TRANSACTION_BYTES = 4 * 2**20  # holds SQLite's one write lock for some milliseconds
 _BLOCKS_A_QUERY, _BYTES_A_QUERY = 16, 2**20  # no connection is held while a slow client reads
-_PAGED_BYTES = 64 * 2**20
+_PAGED_BYTES = 32 * 2**20  # of blocks as they are stored, and as much again of decoded ones
 
 _IN_RANGE = (
     ResultBlock.token == bindparam("of_token"),
@@ -147,7 +147,13 @@ class StoredResult:
 @cached_within(_PAGED_BYTES, pl.DataFrame.estimated_size)
 def _paged_block(database: Database, token: str, position: int) -> pl.DataFrame:
     """A block serves 160 pages in a row, so it stays decoded."""
-    return decode(next(read_blocks(database, token, position, position + 1)))
+    return decode(_stored_block(database, token, position))
+
+
+@cached_within(_PAGED_BYTES, len)
+def _stored_block(database: Database, token: str, position: int) -> bytes:
+    """Millions of rows fit here, for pages that are read at random. Fetching takes longer than decoding."""
+    return next(read_blocks(database, token, position, position + 1))
 
 
 class _Outline(NamedTuple):
@@ -162,7 +168,7 @@ def _outline(database: Database, token: str, count: int) -> _Outline:
     own = _query(database, token, _CATALOGUE_POSITION, 0)
     sizes = []
     for position in {0, max(count - 1, 0) // BLOCK_ROWS}:
-        rows = decode(next(read_blocks(database, token, position, position + 1)))
+        rows = _paged_block(database, token, position)
         sizes.append([column.estimated_size() / max(rows.height, 1) for column in rows])
     catalogue = None
     for names in map(decode, own):

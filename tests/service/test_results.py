@@ -1,6 +1,7 @@
 """Pages, exports, look-ups and recommendations over HTTP."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import pytest
@@ -243,7 +244,7 @@ def test_items_are_shown_by_their_codes_on_request(embedded_client):
 
 
 @pytest.mark.parametrize("query", [{}, {"sort": "-length"}, {"min_length": 2}, {"max_overlap": 1}])
-def test_pages_that_were_read_ahead_are_those_that_would_be_made(embedded, query):
+def test_pages_that_are_made_together_are_those_that_would_be_made_alone(embedded, query):
     client = embedded.client()
     job = client.run(client.upload(["abcdefg", "abcdef", "abcd", "fgh"]), "frequent", min_count=1)
     whole = client.rows(job, **query)
@@ -260,7 +261,24 @@ def test_pages_that_were_read_ahead_are_those_that_would_be_made(embedded, query
     problem(revoked.get(path, params=third), 401)
     assert client.get(path, params=third).json()["data"] == whole[2:3]
     problem(client.get(path, params={**query, "cursor": "3-00000000"}), 422, "invalid_cursor")
-    for at in range(2):
-        client.get(path, params={"offset": at, **query})
     client.delete(f"/v1/jobs/{job['id']}")
     problem(client.get(path, params=third), 404)
+
+
+def test_a_crowd_gets_its_own_pages_from_blocks_and_then_from_the_local_copy(embedded):
+    client = embedded.client()
+    job = client.run(client.upload(["abcdefghijklmno", "abcdefg", "abz"]), "frequent", min_count=1)
+    path, total = f"/v1/jobs/{job['id']}/results", job["summary"]["result_count"]
+    starts = 0, 0, 7, BLOCK_ROWS - 2, 2 * BLOCK_ROWS - 1, total - 3, total, total + 5
+    places = [(start, limit) for start in starts for limit in (5, 900)]
+    for query in {}, {"sort": "length"}, {}:
+        whole = client.rows(job, **query)
+
+        def page(start, limit, query=query):
+            return client.get(path, params={"offset": start, "limit": limit, **query}).json()
+
+        with ThreadPoolExecutor(len(places)) as crowd:
+            pages = list(crowd.map(page, *zip(*places, strict=True)))
+        for (start, limit), found in zip(places, pages, strict=True):
+            assert (found["data"], found["total"]) == (whole[start : start + limit], total)
+            assert (found["next_cursor"] is None) == (start + limit >= total)

@@ -1,13 +1,9 @@
 """A succeeded job's result: pages, exports, look-up and recommendations."""
 
-import re
-import zlib
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
-import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
@@ -15,7 +11,7 @@ from pydantic_core import to_json
 from app.api.admission import OwnTurn, turn_of
 from app.api.dependencies import DEFAULT_LIMIT, Cursor, Limit, SucceededJob
 from app.api.outgoing import WRITERS, Outgoing
-from app.api.read_ahead import Pages, Place, ReadAhead
+from app.api.paging import SMALL_PAGE_BYTES, Listing, Pager, long_page, small_page
 from app.api.result_shapes import FILTERS, Basket, Itemset, Presence, Recommendations, ResultPage
 from app.core.errors import InvalidRequestError
 from app.core.memory import require_memory
@@ -27,7 +23,7 @@ from mining.core.patterns import Patterns
 from mining.formats.writers import Format, export
 from mining.results.names import find_items, index_names
 from mining.results.parameters import selection_from
-from mining.results.rows import PART_BYTES, Rows, writing_threads
+from mining.results.rows import PART_BYTES, writing_threads
 from mining.results.selection import Selection
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Results"])
@@ -45,7 +41,6 @@ _MEDIA_TYPES: dict[Format, str] = {
 _FILE = {"description": "The rows as a file.", "content": {media: {} for media in _MEDIA_TYPES.values()}}
 _ITEM_FILTERS = {"contains", "antecedent_contains", "consequent_contains", "item_contains", "excludes"}
 _POSITIONING = ("limit", "cursor", "offset")
-_SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
 _OPEN_EXPORT_BYTES = writing_threads() * PART_BYTES  # parts are mostly smaller, and one more is being sent
 _INDEX_BYTES = 40  # to index a rule
 
@@ -60,58 +55,40 @@ async def list_results(
     items: Naming = "label",
 ) -> Response:
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
-    cache: ResultCache = request.app.state.cache
-    turn = turn_of(request)  # as dependencies, these two would add a tenth to a page that is ready
-    start, given_seal = (offset, None) if cursor is None else _position(cursor)
-    filters = tuple(pair for pair in request.query_params.multi_items() if pair[0] not in _POSITIONING)
-    place = Place((job.result_token, filters), start, limit)
+    cache: ResultCache = request.app.state.cache  # as dependencies, these would add a tenth to a page
+    pager: Pager = request.app.state.pager
+    asked = (
+        job.result_token,
+        *(each for each in request.query_params.multi_items() if each[0] not in _POSITIONING),
+    )
 
-    def make(count: int) -> Pages | Response:
+    def start_in(listing: Listing) -> int:
+        return offset if cursor is None else listing.position_of(cursor)
+
+    if (known := pager.quick.get(asked)) and (body := await pager.page(known, start_in(known), limit)):
+        return _json(body)
+
+    def make() -> tuple[Response, Listing | None]:
         view = cache.view(job, by_key=items == "key")
-        selection = _selection(job, cache, view.empty, request, *_POSITIONING, "items")
-        seal = f"{zlib.crc32(f'{job.id} {selection!r}'.encode()):08x}"
-        if given_seal not in (None, seal):
-            raise _invalid_cursor()
-        if selection.max_overlap is not None:  # further rows may take much longer, or be refused
-            count = 1
-        rows, total = view.rows(selection, start, start + count * limit)
-        if count > 1 and rows.reading_bytes:  # each row may be in a block of its own
-            return make(1)
+        listing = Listing(
+            job, items == "key", _selection(job, cache, view.empty, request, *_POSITIONING, "items")
+        )
+        start = start_in(listing)
+        rows, total = view.rows(listing.selection, start, start + limit)
         require_memory(rows.reading_bytes)
+        ending = listing.ending(start + limit, total)
+        if (frame := rows.if_small(SMALL_PAGE_BYTES)) is None:
+            size = PART_BYTES + view.block_bytes + rows.reading_bytes
+            return Outgoing(turn, long_page(rows, ending), size, "application/json"), None
+        return _json(small_page(view.empty.present(frame), ending)), listing if listing.is_quick(
+            view
+        ) else None
 
-        def ending(number: int) -> bytes:
-            stop = start + number * limit
-            next_cursor = f"{stop}-{seal}" if total is None or stop < total else None
-            return b',"total":%s,"next_cursor":%s}' % (to_json(total), to_json(next_cursor))
-
-        if (frame := rows.if_small(_SMALL_PAGE_BYTES)) is not None:
-            lists = enumerate(_as_json(view.empty, frame, limit), 1)
-            return Pages([b'{"data":%s%s' % (data, ending(number)) for number, data in lists], seal)
-        if count > 1:
-            return make(count // 4 or 1)
-        size = PART_BYTES + view.block_bytes + rows.reading_bytes
-        return Outgoing(turn, _long_page(rows, ending(1)), size, "application/json")
-
-    read_ahead: ReadAhead = request.app.state.read_ahead
-    ready = read_ahead.take(place)
-    if ready and ready.bodies and given_seal in (None, ready.seal):
-        return _json(read_ahead.serve(place, ready))
-    made = await turn.run(partial(make, place.pages_ahead if ready else 1))
-    return _json(read_ahead.serve(place, made)) if isinstance(made, Pages) else made
-
-
-def _as_json(empty: Patterns, frame: pl.DataFrame, limit: int) -> list[bytes]:
-    """A list for each `limit` rows. Polars writes them, with infinite measures as null."""
-    rows = empty.present(frame)
-    return [rows.slice(start, limit).write_json().encode() for start in range(0, rows.height or 1, limit)]
-
-
-def _long_page(rows: Rows, end: bytes) -> Iterator[bytes]:
-    for number, part in enumerate(rows.parts()):
-        yield (b"," if number else b'{"data":[') + memoryview(_as_json(rows.empty, part, part.height)[0])[
-            1:-1
-        ]
-    yield b"]" + end
+    turn = turn_of(request)
+    response, listing = await turn.run(make)
+    if listing:
+        pager.quick[asked] = listing
+    return response
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: _FILE}, openapi_extra=FILTERS)
@@ -131,8 +108,8 @@ async def export_results(
         view = cache.view(job, by_key=items == "key")
         selection = _selection(job, cache, view.empty, request, "format", "limit", "offset", "items")
         rows, _ = view.rows(selection, offset, None if limit is None else offset + limit)
-        is_small = rows.if_small(_SMALL_PAGE_BYTES) is not None
-        size = _SMALL_PAGE_BYTES if is_small else _OPEN_EXPORT_BYTES + view.block_bytes + rows.reading_bytes
+        is_small = rows.if_small(SMALL_PAGE_BYTES) is not None
+        size = SMALL_PAGE_BYTES if is_small else _OPEN_EXPORT_BYTES + view.block_bytes + rows.reading_bytes
         if format == "xlsx":  # which measures all its cells first
             require_memory(size)
         headers = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.{format}"'}
@@ -227,18 +204,6 @@ def _selection(job: Job, cache: ResultCache, empty: Patterns, request: Request, 
     for name in parameters.keys() & _ITEM_FILTERS:
         parameters[name] = _as_in_result(job, cache, parameters[name])
     return selection_from(empty, parameters)
-
-
-def _position(cursor: str) -> tuple[int, str]:
-    """A cursor is a position, sealed with its job and filters: under others it would skip or repeat rows."""
-    if not (parts := re.fullmatch("([0-9]{1,16})-([0-9a-f]{8})", cursor)):
-        raise _invalid_cursor()
-    return int(parts[1]), parts[2]
-
-
-def _invalid_cursor() -> InvalidRequestError:
-    detail = "cursor: give the next_cursor of the page before, with the same filters and sort."
-    return InvalidRequestError(detail, code="invalid_cursor", parameters=["cursor"])
 
 
 def _json(body: bytes) -> Response:

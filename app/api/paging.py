@@ -1,0 +1,141 @@
+"""Pages of results, as JSON.
+
+A page of 100 rows takes far less work than the calls around it. So one thread makes the small pages of all
+clients, and labels and measures those of one listing together.
+"""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+from typing import NamedTuple
+
+import polars as pl
+from cachetools import LRUCache
+from pydantic_core import to_json
+
+from app.api.batching import Batched
+from app.api.budget import LIGHT_BYTES
+from app.core.errors import InvalidRequestError
+from app.core.memory import NeedsMemoryError, with_grant
+from app.results.cache import ResultCache
+from app.store.blocks import BLOCK_ROWS
+from app.store.models import Job
+from mining.core.errors import ActionableError
+from mining.results.rows import Rows
+from mining.results.selection import Selection
+from mining.results.streamed import ResultTooLargeError, StreamedView
+from mining.results.view import View
+
+SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
+
+_LISTINGS = 256
+_ROWS_A_PAGE, _ROWS_AT_ONCE = 1_000, 5_000  # of pages that are made together
+_BYTES_AT_ONCE = 4 * SMALL_PAGE_BYTES
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A result under some filters and an order."""
+
+    job: Job
+    by_key: bool
+    selection: Selection
+
+    @cached_property
+    def _seal(self) -> str:
+        return f"{zlib.crc32(f'{self.job.id} {self.selection!r}'.encode()):08x}"
+
+    def position_of(self, cursor: str) -> int:
+        """A cursor is a position, sealed with its listing: in another it would skip or repeat rows."""
+        if not (parts := re.fullmatch("([0-9]{1,16})-([0-9a-f]{8})", cursor)) or parts[2] != self._seal:
+            detail = "cursor: give the next_cursor of the page before, with the same filters and sort."
+            raise InvalidRequestError(detail, code="invalid_cursor", parameters=["cursor"])
+        return int(parts[1])
+
+    def ending(self, stop: int, total: int | None) -> bytes:
+        """What follows the rows of a page that stops here."""
+        next_cursor = f"{stop}-{self._seal}" if total is None or stop < total else None
+        return b',"total":%s,"next_cursor":%s}' % (to_json(total), to_json(next_cursor))
+
+    def is_quick(self, view: View) -> bool:
+        """Whether all its pages are, once one has been read."""
+        if isinstance(view, StreamedView):  # each selected row may be in a block of its own
+            return self.selection == Selection()
+        return self.selection.max_overlap is None
+
+
+class _Place(NamedTuple):
+    listing: Listing
+    start: int
+    stop: int
+
+
+class Pager:
+    """For the event loop only. It knows nothing of keys or deletions: check those first."""
+
+    def __init__(self, cache: ResultCache) -> None:
+        self._cache = cache
+        self._batched = Batched(self._make)
+        self.quick: LRUCache[Hashable, Listing] = LRUCache(_LISTINGS)  # by how they were asked for
+
+    async def page(self, listing: Listing, start: int, limit: int) -> bytes | None:
+        """Of a quick listing. None if the page needs a turn of its own after all."""
+        if limit > _ROWS_A_PAGE:
+            return None
+        return await self._batched.find(_Place(listing, start, start + limit))
+
+    def _make(self, places: Collection[_Place]) -> dict[_Place, bytes]:
+        by_listing = defaultdict(list)
+        for place in places:
+            by_listing[place.listing].append(place)
+        pages: dict[_Place, bytes] = {}
+        for listing, together in by_listing.items():
+            with suppress(NeedsMemoryError, ActionableError):  # each request then meets it by itself
+                with_grant(LIGHT_BYTES, partial(pages.update, self._pages(listing, together)))
+        return pages
+
+    def _pages(self, listing: Listing, places: list[_Place]) -> Iterator[tuple[_Place, bytes]]:
+        view = self._cache.view(listing.job, by_key=listing.by_key)
+        rows_of = _reader(view, listing.selection)
+        step = _ROWS_AT_ONCE // max(place.stop - place.start for place in places)
+        for some in (places[first : first + step] for first in range(0, len(places), step)):
+            stretches, totals = zip(*(rows_of(place.start, place.stop) for place in some), strict=True)
+            parts = partial(chain.from_iterable, [rows.stored() for rows in stretches])
+            frame = Rows(view.empty, sum(rows.count for rows in stretches), parts).if_small(_BYTES_AT_ONCE)
+            if frame is None:
+                return
+            shown, first = view.empty.present(frame), 0
+            for place, rows, total in zip(some, stretches, totals, strict=True):
+                yield place, small_page(shown.slice(first, rows.count), listing.ending(place.stop, total))
+                first += rows.count
+
+
+def _reader(view: View, selection: Selection) -> Callable[[int, int], tuple[Rows, int | None]]:
+    """Rows in the default order need no local copy, but if there is one it spares decoding their blocks."""
+    if selection == Selection() and view.count > BLOCK_ROWS:
+        with suppress(NeedsMemoryError, ResultTooLargeError):
+            copy = with_grant(0, lambda: view.patterns.frame)
+
+            def sliced(start: int, stop: int) -> tuple[Rows, int]:
+                part = copy.slice(start, stop - start)
+                return Rows(view.empty, part.height, lambda: [part]), view.count
+
+            return sliced
+    return partial(view.rows, selection)
+
+
+def small_page(shown: pl.DataFrame, ending: bytes) -> bytes:
+    """Polars writes an infinite measure as null."""
+    return b'{"data":%s%s' % (shown.write_json().encode(), ending)
+
+
+def long_page(rows: Rows, ending: bytes) -> Iterator[bytes]:
+    for number, part in enumerate(rows.parts()):
+        listed = rows.empty.present(part).write_json().encode()
+        yield (b"," if number else b'{"data":[') + memoryview(listed)[1:-1]
+    yield b"]" + ending
