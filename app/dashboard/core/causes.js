@@ -1,12 +1,11 @@
 // Why the server refused, in the screen's words. Each is by an error's `reason`, or else its `code`, and is a
 // sentence, or makes one from the error's fields.
 
-import { bytes, duration, exactPercent, listed, plural, whole } from "./format.js";
+import { bytes, duration, exactPercent, listed, plural, quoted, whole } from "./format.js";
 import { labelOf, SHARES } from "./labels.js";
 
 const MOST_CHOICES = 8;
 
-const quoted = (text) => `“${text}”`;
 const either = (texts) => new Intl.ListFormat("en-GB", { type: "disjunction" }).format(texts);
 const labels = (parameters) => parameters.map((name) => quoted(labelOf(name)));
 const first = ({ parameters }) => labels(parameters)[0];
@@ -37,6 +36,7 @@ function invalidValue(error) {
 const OF_SETTINGS = {
   ambiguous_condition: ({ value }) =>
     `${quoted(value)} can be read in two ways. Write a date as 2025-01-31, and a number as 1234.5.`,
+  ambiguous_input: "The file can be read in more than one way. Answer the open questions first.",
   conflicting_options: ({ parameters }) => `${listed(labels(parameters))} cannot be used together.`,
   empty_group: ({ parameters }) =>
     parameters.includes("target")
@@ -142,8 +142,4 @@ const OF_STATE = {
   worker_lost: "The process that ran this job died each time that it tried. It may have run out of memory.",
 };
 
-const OF_FILES = {
-  ambiguous_input: "The file can be read in more than one way. Answer the open questions first.",
-};
-
-export const CAUSES = { ...OF_SETTINGS, ...OF_LIMITS, ...OF_STATE, ...OF_FILES };
+export const CAUSES = { ...OF_SETTINGS, ...OF_LIMITS, ...OF_STATE };

@@ -62,6 +62,8 @@ export function calendar(date) {
   });
 }
 
+export const quoted = (text) => `“${text}”`;
+
 export const listed = (texts) => new Intl.ListFormat("en-GB").format(texts);
 
 /** `zhangs_metric` gives "Zhangs metric". */

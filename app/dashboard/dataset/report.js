@@ -39,9 +39,6 @@ const pairs = (entries) =>
     "dl.facts",
   );
 
-// Release 0.1.0 stored notes with sentences for users of the API.
-const ABOUT_OPTIONS = /^\w+ has no effect on .*| To use a column anyway, .*/;
-
 export function reportOf(report) {
   const { lines, reasons, notes, merged_labels, merged_label_count, bin_edges, options } = report;
   const sentences = [
@@ -51,7 +48,7 @@ export function reportOf(report) {
     report.missing_values && `${plural(report.missing_values, "cell")} held a value that means no item.`,
     report.appended &&
       `The last file added ${plural(report.appended.added, "transaction")}. Already there: ${whole(report.appended.repeated)} whole, and ${whole(report.appended.continued)} in part.`,
-    ...notes.map((note) => note.replace(ABOUT_OPTIONS, "")),
+    ...notes,
   ];
   const edges = Object.entries(bin_edges).filter(isSet);
   return card(

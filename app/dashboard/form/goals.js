@@ -1,6 +1,7 @@
 // What a job can be for, and which fields of a spec each goal takes.
 
-import { PATTERN_KINDS, SCOPE, SEARCH_LIMITS } from "../core/jobs.js";
+import { PATTERN_KINDS } from "../core/job-names.js";
+import { SCOPE, SEARCH_LIMITS } from "../core/jobs.js";
 import { SIDES } from "./comparison.js";
 import { algorithmsFor } from "./options.js";
 import { THRESHOLDS } from "./threshold.js";

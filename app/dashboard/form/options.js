@@ -2,7 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { listed, moment, words } from "../core/format.js";
-import { describe, hasFigures, nameOf, PATTERN_KINDS, RANKINGS } from "../core/jobs.js";
+import { describe, nameOf, PATTERN_KINDS } from "../core/job-names.js";
+import { hasFigures, RANKINGS } from "../core/jobs.js";
 import { checkbox, items, number, percentage, select, several, text } from "../widgets/fields.js";
 
 const ALGORITHMS = {

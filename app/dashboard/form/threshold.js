@@ -3,7 +3,8 @@
 import { follow, listOf, post, Problem, refusal } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plural, roundPercent, whole } from "../core/format.js";
-import { pick, SCOPE, SEARCH_LIMITS, titleOf } from "../core/jobs.js";
+import { titleOf } from "../core/job-names.js";
+import { pick, SCOPE, SEARCH_LIMITS } from "../core/jobs.js";
 import { scanCurve } from "../plots/scan.js";
 import { field, number, percentage, select } from "../widgets/fields.js";
 import { region } from "../widgets/states.js";

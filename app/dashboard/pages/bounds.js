@@ -3,7 +3,7 @@
 import { remember } from "../core/address.js";
 import { post, refusal } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { listed, measure, roundPercent } from "../core/format.js";
+import { listed, measure, quoted, roundPercent } from "../core/format.js";
 import { showCurl } from "../widgets/curl.js";
 import { field, percentage, several } from "../widgets/fields.js";
 import { itemPicker } from "../widgets/item-picker.js";
@@ -67,7 +67,7 @@ export function boundsPage(query) {
       strangers.length > 0 &&
         notice(
           "warn",
-          `No known support has ${listed(strangers.map((item) => `“${item}”`))}, so little can be deduced. Check the spelling.`,
+          `No known support has ${listed(strangers.map(quoted))}, so little can be deduced. Check the spelling.`,
         ),
       figures([
         ...range,

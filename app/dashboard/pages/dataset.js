@@ -1,7 +1,7 @@
 // One dataset: what it holds, how it was read, and its jobs.
 
-import { link, reload } from "../core/address.js";
-import { get, request } from "../core/api.js";
+import { link } from "../core/address.js";
+import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, moment } from "../core/format.js";
 import { formLink, start } from "../core/jobs.js";
@@ -21,8 +21,7 @@ const FIRST_JOBS = 4;
 
 function actionsOn(dataset) {
   const { id, name } = dataset;
-  const rename = () =>
-    askForName(name, (name) => request("PATCH", `datasets/${id}`, { body: { name } }).then(reload));
+  const rename = () => askForName(name, `datasets/${id}`);
   const more = async () => [
     h(
       "a",

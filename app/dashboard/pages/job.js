@@ -3,7 +3,8 @@
 import { link } from "../core/address.js";
 import { get, isFinished, unlessGone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { describe, jobLink, nameOf, startNext, titleOf } from "../core/jobs.js";
+import { describe, nameOf, titleOf } from "../core/job-names.js";
+import { jobLink, startNext } from "../core/jobs.js";
 import { mayWrite } from "../core/session.js";
 import { bundlesOf } from "../result/bundles.js";
 import { explorer } from "../result/explorer.js";

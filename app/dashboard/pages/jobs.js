@@ -4,7 +4,7 @@ import { link, remember } from "../core/address.js";
 import { listOf } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { words } from "../core/format.js";
-import { KINDS, titleOf } from "../core/jobs.js";
+import { KINDS, titleOf } from "../core/job-names.js";
 import { select } from "../widgets/fields.js";
 import { card, heading } from "../widgets/layout.js";
 import { jobList } from "../widgets/lists.js";

@@ -4,17 +4,8 @@ import { link, remember } from "../core/address.js";
 import { get, listOf, refusal, unlessGone } from "../core/api.js";
 import { fill, h, refill } from "../core/dom.js";
 import { plural, whole } from "../core/format.js";
-import {
-  FIRST_CONFIDENCE,
-  hasFigures,
-  PATTERN_KINDS,
-  pick,
-  SCOPE,
-  SEARCH_LIMITS,
-  start,
-  titleOf,
-  UNCHOSEN,
-} from "../core/jobs.js";
+import { PATTERN_KINDS, titleOf } from "../core/job-names.js";
+import { FIRST_CONFIDENCE, hasFigures, pick, SCOPE, SEARCH_LIMITS, start, UNCHOSEN } from "../core/jobs.js";
 import { labelOf } from "../core/labels.js";
 import { mayWrite } from "../core/session.js";
 import { faultOf } from "../form/checks.js";

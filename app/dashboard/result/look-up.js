@@ -2,7 +2,7 @@
 
 import { post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { exactPercent, listed, measure, plural, whole } from "../core/format.js";
+import { exactPercent, listed, measure, plural, quoted, whole } from "../core/format.js";
 import { scopeOf } from "../core/jobs.js";
 import { lookUp } from "../dataset/facts.js";
 import { askAbout } from "../widgets/ask.js";
@@ -15,7 +15,7 @@ import { factsFor, measures, namesOf } from "./row.js";
 const MOST_RULES = 20;
 const MOST_SPLIT = 6; // items; each split takes two look-ups
 
-const quoted = (items) => listed(items.map((item) => `“${item}”`));
+const named = (items) => listed(items.map(quoted));
 
 // For the reasons whose sentence from the server names a parameter. Each takes the answer and the job's summary.
 const REASONS = {
@@ -27,13 +27,13 @@ const REASONS = {
   excluded({ items }, { exclude_items = [], include_items }) {
     const removed = items.filter((item) => exclude_items.includes(item));
     return removed.length
-      ? `The job leaves out ${quoted(removed)}.`
-      : `Every row must hold ${quoted(include_items)}.`;
+      ? `The job leaves out ${named(removed)}.`
+      : `Every row must hold ${named(include_items)}.`;
   },
   few_customers: ({ expected_count }, { min_customers }) =>
     expected_count == null && `Fewer than ${whole(min_customers)} customers hold it.`,
   explained: ({ count, least_ratio, parts }, { min_ratio }) =>
-    `It is in ${plural(count, "transaction")}. ${parts.length ? `${quoted(parts[1])} meeting ${quoted(parts[0])} by chance` : "Chance"} would give about ${measure(count / least_ratio)}, and it is not clearly ${min_ratio} times that.`,
+    `It is in ${plural(count, "transaction")}. ${parts.length ? `${named(parts[1])} meeting ${named(parts[0])} by chance` : "Chance"} would give about ${measure(count / least_ratio)}, and it is not clearly ${min_ratio} times that.`,
   outranked: () =>
     "It is more than chance, but other sets ranked higher. Ask for more bundles in the settings.",
 };

@@ -1,17 +1,15 @@
 // What can be done with a finished job, each a click away.
 
-import { reload } from "../core/address.js";
-import { listOf, request } from "../core/api.js";
+import { listOf } from "../core/api.js";
 import { splitCondition } from "../core/conditions.js";
 import { h } from "../core/dom.js";
 import { calendar, plural } from "../core/format.js";
+import { nameOf, PATTERN_KINDS } from "../core/job-names.js";
 import {
   chosenSpec,
   FIRST_CONFIDENCE,
   formLink,
   hasFigures,
-  nameOf,
-  PATTERN_KINDS,
   pick,
   repeatableSpec,
   SCOPE,
@@ -130,8 +128,7 @@ function forRules(job) {
 export function nextSteps(job) {
   const { kind, spec, summary, dataset_id, dataset } = job;
   const href = formLink(repeatableSpec(job, job.source));
-  const rename = () =>
-    askForName(nameOf(job), (name) => request("PATCH", `jobs/${job.id}`, { body: { name } }).then(reload));
+  const rename = () => askForName(nameOf(job), `jobs/${job.id}`);
   const upkeep = () => [
     h("button.closes", { onclick: rename }, entry("Rename")),
     action("button.closes", entry("Delete"), () => deleteJob(job)),

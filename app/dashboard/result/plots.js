@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { plural, whole } from "../core/format.js";
-import { sidesOf } from "../core/jobs.js";
+import { sidesOf } from "../core/job-names.js";
 import { differences } from "../plots/differences.js";
 import { nullHistogram } from "../plots/histograms.js";
 import { itemGraph } from "../plots/item-graph.js";

@@ -3,7 +3,8 @@
 import { listOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { percent, whole } from "../core/format.js";
-import { chosenSpec, formLink, scopeOf, sidesOf } from "../core/jobs.js";
+import { sidesOf } from "../core/job-names.js";
+import { chosenSpec, formLink, scopeOf } from "../core/jobs.js";
 import { mayWrite } from "../core/session.js";
 import { factsAbout } from "../dataset/facts.js";
 import { figures, fold, pattern } from "../widgets/layout.js";

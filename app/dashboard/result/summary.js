@@ -12,7 +12,7 @@ import {
   roundPercent,
   whole,
 } from "../core/format.js";
-import { sidesOf } from "../core/jobs.js";
+import { sidesOf } from "../core/job-names.js";
 import { chips, figures } from "../widgets/layout.js";
 import { notice } from "../widgets/states.js";
 import { RECOUNT_VERDICTS } from "./verdicts.js";

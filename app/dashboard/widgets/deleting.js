@@ -4,7 +4,7 @@ import { go } from "../core/address.js";
 import { firstOf, isFinished, remove } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { plural, whole } from "../core/format.js";
-import { nameOf } from "../core/jobs.js";
+import { nameOf } from "../core/job-names.js";
 import { isListed, jobEntry } from "./lists.js";
 import { confirmDelete } from "./overlays.js";
 

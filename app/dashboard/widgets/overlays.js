@@ -1,6 +1,7 @@
 // Dialogs and menus, on the browser's own elements, which bring focus handling and Escape.
 
-import { leaving } from "../core/api.js";
+import { reload } from "../core/address.js";
+import { leaving, request } from "../core/api.js";
 import { fill, h, newId } from "../core/dom.js";
 import { action, form, region } from "./states.js";
 
@@ -43,14 +44,15 @@ export function confirmDelete(what, consequence, work) {
   );
 }
 
-export function askForName(name, save) {
+/** `path` is that of a job or a dataset. */
+export function askForName(name, path) {
   const input = h("input", { value: name, maxlength: 200, required: true, "aria-label": "Name" });
   dialog(
     "dialog",
     "Rename",
     form(
       "Save",
-      () => save(input.value.trim()),
+      () => request("PATCH", path, { body: { name: input.value.trim() } }).then(reload),
       (button, error) => [input, error, h(".row", button)],
     ),
   );
