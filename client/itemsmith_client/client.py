@@ -154,7 +154,8 @@ class Client:
                 yield options | {"upload_id": data}, None
             else:
                 body = stack.enter_context(body_of(data, self._connection.bars))
-                yield {"name": _name_of(body), **options}, body
+                name = None if options.get("append_to") else _name_of(body)  # a history keeps its own
+                yield {"name": name, **options}, body
 
     @staticmethod
     def _discard(upload: Upload) -> None:

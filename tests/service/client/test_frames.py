@@ -77,6 +77,14 @@ def test_a_product_list_may_be_a_frame_and_leaves_no_upload_behind(smith):
     assert list(smith.uploads()) == []
 
 
+def test_a_history_keeps_its_name_when_a_file_is_appended(smith, tmp_path):
+    """Or `latest_dataset` would give yesterday's, and the next append would lose a day."""
+    history = smith.upload(b"order_id,item\n1,tea\n1,jam\n2,tea\n2,bun\n", layout="long", name="history")
+    (day := tmp_path / "tuesday.csv").write_text("order_id,item\n3,tea\n3,jam\n")
+    smith.upload(day, append_to=history)
+    assert smith.latest_dataset("history").transaction_count == 3
+
+
 def test_an_ambiguous_file_raises_its_questions(smith):
     lines = pd.DataFrame({"order_id": [1, 1, 2], "product": list("aba"), "quantity": [1, -1, 2]})
     with pytest.raises(ItemsmithError) as raised:
