@@ -10,13 +10,15 @@ from fastapi.middleware.cors import CORSMiddleware
 
 from app import __version__
 from app.api.admission import Admission
+from app.api.body_limit import BodyLimit
 from app.api.budget import Budget
-from app.api.dependencies import GATE, Finders, known_parameters_only
+from app.api.dependencies import GATE, Finders
 from app.api.incoming import Intake
-from app.api.middleware import BodyLimit, RequestLog
 from app.api.paging import Pager
+from app.api.parameters import known_parameters_only
 from app.api.poller import Poller
 from app.api.problems import MEDIA_TYPE, Problem, render_errors
+from app.api.request_log import RequestLog
 from app.api.routes import (
     bounds,
     datasets,
@@ -27,6 +29,7 @@ from app.api.routes import (
     operations,
     overview,
     pages,
+    recommend,
     results,
     sessions,
     uploads,
@@ -40,6 +43,7 @@ from app.store.database import Database
 # Served under /v1, behind a key. They are tried in turn, so the busiest is first.
 ROUTERS = [
     results.router,
+    recommend.router,
     datasets.router,
     items.router,
     lookup.router,

@@ -1,22 +1,17 @@
-"""What routes ask for: settings, the database, the caller's workspace, a job or dataset, paging."""
+"""What routes ask for: settings, the database, the caller's workspace, a job or a dataset."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from typing import Annotated, Any, Generic, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
-from cachetools import cached
-from fastapi import Depends, Query, Request, params
-from fastapi._compat import field_annotation_is_sequence
-from fastapi.dependencies.utils import get_flat_params
-from fastapi.routing import APIRoute
+from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from app.api.batching import Batched
 from app.api.cookie import cookie_token
-from app.core.errors import ForbiddenError, InvalidRequestError, UnauthorizedError
+from app.api.parameters import known_parameters_only
+from app.core.errors import ForbiddenError, UnauthorizedError
 from app.core.settings import Settings
 from app.queue.broker import Broker
 from app.store import jobs, keys, sign_ins
@@ -28,20 +23,6 @@ from app.store.workspaces import is_id, owned, require_own
 
 Row = TypeVar("Row")
 
-
-class Page(BaseModel, Generic[Row]):
-    data: list[Row]
-    total: int = Field(description="How many rows match, over all pages.")
-    next_cursor: str | None = Field(description="The `cursor` of the next page; null on the last.")
-
-
-Limit = Annotated[int, Query(ge=1, le=10_000, description="The most rows in a page.")]
-Cursor = Annotated[str | None, Query(max_length=200, description="The `next_cursor` of the page before.")]
-Cascade = Annotated[bool, Query(description="Also stop and delete the jobs that use it.")]
-NameFilter = Annotated[
-    str | None, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="Only those with this name.")
-]
-DEFAULT_LIMIT = 100
 
 _BEARER: dict[str, Any] = {"auto_error": False, "scheme_name": "key", "description": "An API key."}
 
@@ -61,39 +42,6 @@ async def _broker(request: Request) -> Broker:
 Config = Annotated[Settings, Depends(_settings)]
 Db = Annotated[Database, Depends(_database)]
 Queue = Annotated[Broker, Depends(_broker)]
-
-
-async def known_parameters_only(request: Request) -> None:
-    """A misspelt filter must not be ignored, nor one of two values. `x-open-parameters` checks its own."""
-    route, query = request.scope["route"], request.query_params
-    if not query:
-        return
-    takes_several = _query_parameters(route)
-    for name, count in Counter(name for name, _ in query.multi_items()).items():
-        if name in takes_several:
-            if count > 1 and not takes_several[name]:
-                raise InvalidRequestError(
-                    f"{name} is given {count} times, and takes one value.",
-                    reason="repeated_parameter",
-                    parameters=[name],
-                )
-        elif not (route.openapi_extra or {}).get("x-open-parameters"):
-            choices = f"It takes {', '.join(takes_several)}." if takes_several else "It takes none."
-            raise InvalidRequestError(
-                f"This route has no parameter {name[:100]!r}. {choices}",
-                reason="unknown_parameter",
-                parameters=[name[:100]],
-            )
-
-
-@cached({}, key=id)
-def _query_parameters(route: APIRoute) -> dict[str, bool]:
-    """By name, whether each may be repeated."""
-    return {
-        field.alias: field_annotation_is_sequence(field.field_info.annotation)
-        for field in get_flat_params(route.dependant)
-        if not isinstance(field.field_info, params.Path | params.Header | params.Cookie)
-    }
 
 
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(**_BEARER))]

@@ -18,10 +18,10 @@ from starlette.concurrency import run_in_threadpool
 from app.api.dependencies import Config, Db, Writer
 from app.core.errors import BusyError, InvalidRequestError, TooLargeError
 from app.core.settings import Settings
+from app.specs.base import NAME_LENGTH
 from app.store.uploads import staged_bytes
 from app.store.workspaces import stored_bytes
 
-NAME_LENGTH = 200
 MOST_FILES = 64  # of one workspace at once
 FILE_BODY: dict[str, Any] = {
     "requestBody": {

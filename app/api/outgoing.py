@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 
 import anyio
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from app.api.admission import Turn
@@ -73,3 +73,7 @@ class Outgoing(StreamingResponse):
         self._pieces = iter(())
         self._grant.cut_off = lambda: None
         asyncio.get_running_loop().run_in_executor(None, return_freed_memory)
+
+
+def json_response(body: bytes) -> Response:
+    return Response(body, media_type="application/json")

@@ -20,7 +20,7 @@ from pydantic_core import to_json
 
 from app.api.batching import Batched
 from app.api.budget import LIGHT_BYTES
-from app.core.errors import InvalidRequestError
+from app.core.errors import InvalidCursorError
 from app.core.memory import NeedsMemoryError, with_grant
 from app.results.cache import ResultCache
 from app.store.blocks import BLOCK_ROWS
@@ -53,8 +53,7 @@ class Listing:
     def position_of(self, cursor: str) -> int:
         """A cursor is a position, sealed with its listing: in another it would skip or repeat rows."""
         if not (parts := re.fullmatch("([0-9]{1,16})-([0-9a-f]{8})", cursor)) or parts[2] != self._seal:
-            detail = "cursor: give the next_cursor of the page before, with the same filters and sort."
-            raise InvalidRequestError(detail, code="invalid_cursor", parameters=["cursor"])
+            raise InvalidCursorError
         return int(parts[1])
 
     def ending(self, stop: int, total: int | None) -> bytes:

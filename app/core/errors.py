@@ -38,6 +38,14 @@ class InvalidRequestError(ServiceError):
     status, code = 422, "invalid_parameter"
 
 
+class InvalidCursorError(InvalidRequestError):
+    code = "invalid_cursor"
+
+    def __init__(self) -> None:
+        detail = "cursor: give the next_cursor of the page before, with the same filters and sort."
+        super().__init__(detail, parameters=["cursor"])
+
+
 class TooManyError(ServiceError):
     status, code = 429, "too_many_jobs"
 

@@ -10,13 +10,13 @@ from app.specs.kinds import (
     ContrastSpec,
     ExpandSpec,
     ItemsetSpec,
+    RecommendSpec,
     RecountSpec,
     RulesSpec,
     SignificanceSpec,
     SummarizeSpec,
     ThresholdScanSpec,
 )
-from app.specs.recommend import RecommendSpec
 
 AnySpec = (
     ItemsetSpec

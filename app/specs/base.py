@@ -17,8 +17,10 @@ from mining.core.transactions import Transactions
 from mining.scope.options import Scope
 
 DEFAULT_SECONDS = 86_400
+NAME_LENGTH = 200
 
 Id = Annotated[str, Field(max_length=100)]
+Name = Annotated[str, Field(max_length=NAME_LENGTH, pattern=r"^[^\x00-\x1f]+$")]
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,7 @@ class Spec(Scope):
 
     dataset_id: Id
     kind: str
-    name: str | None = Field(
-        None, max_length=200, pattern=r"^[^\x00-\x1f]+$", description="Free text, to find the job by."
-    )
+    name: Name | None = Field(None, description="Free text, to find the job by.")
     time_limit: float = Field(DEFAULT_SECONDS, gt=0, description="Seconds after which the job fails.")
     max_results: Count = Field(DEFAULT_MAX_RESULTS, description="With more rows than this, the job fails.")
 

@@ -13,6 +13,7 @@ from mining.core.patterns import Patterns
 from mining.core.query import Kind
 from mining.core.transactions import Transactions
 from mining.findings.options import BundleOptions, ContrastOptions, RecountOptions
+from mining.findings.recommendations.options import RecommendOptions
 from mining.itemsets.expansion.sources import check_expandable
 from mining.itemsets.options import SCAN_SECONDS, ExpandOptions, ItemsetOptions, ScanOptions
 from mining.rules.options import RuleOptions
@@ -178,3 +179,16 @@ class SummarizeSpec(Spec, SummaryOptions):
 
     def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
         return mining.summarize(data, control=control, **self.keywords)
+
+
+class RecommendSpec(Spec, RecommendOptions):
+    """List the best items to add to each transaction of this dataset, by the rules of another job."""
+
+    keeps_source_labels = True
+
+    kind: Literal["recommend"]
+    source_job_id: Id = Field(description="A job that lists rules, on any dataset.")
+
+    def run(self, data: Transactions, control: Control, source: SourceJob | None) -> Patterns:
+        assert source is not None
+        return mining.recommend_for(data, source.patterns, control=control, **self.keywords)

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.interfaces import ORMOption
 
-from app.core.errors import InvalidRequestError, NotFoundError, TooLargeError
+from app.core.errors import InvalidCursorError, NotFoundError, TooLargeError
 from app.store.models import Dataset, Job, Owned, Upload, Workspace
 
 Row = TypeVar("Row", bound=Owned)
@@ -58,7 +58,7 @@ def newest_first(
 ) -> dict[str, Any]:
     """One page of the workspace's rows, in the envelope of every list."""
     if cursor is not None and not is_id(cursor):
-        raise InvalidRequestError("cursor: give the next_cursor of the page before.", code="invalid_cursor")
+        raise InvalidCursorError
     matching = (model.workspace == workspace, *conditions)
     query = select(model).where(*matching).order_by(model.id.desc()).limit(limit + 1)
     rows = session.scalars(query if cursor is None else query.where(model.id < cursor)).all()

@@ -12,23 +12,11 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.dependencies import (
-    DEFAULT_LIMIT,
-    Cascade,
-    Config,
-    Cursor,
-    Db,
-    Limit,
-    NameFilter,
-    OwnDataset,
-    Page,
-    Reader,
-    Writer,
-)
+from app.api.dependencies import Config, Db, OwnDataset, Reader, Writer
 from app.api.incoming import FILE_BODY, Folder, clear_abandoned, receive_file, sha256_of
+from app.api.parameters import DEFAULT_LIMIT, Cascade, Cursor, FileName, Limit, NameFilter, Page
 from app.api.refused_uploads import DROP_REFUSED_UPLOAD
 from app.api.repeats import Repeatable
-from app.api.routes.uploads import Name
 from app.core.errors import InvalidRequestError
 from app.ingest.parser import Assignment, Parsed
 from app.ingest.parser_pool import ParserPool
@@ -56,7 +44,7 @@ router = APIRouter(prefix="/datasets", tags=["Datasets"], lifespan=_keep_parsers
 
 
 class DatasetQuery(ReadOptions):
-    name: Name = None
+    name: FileName = None
     upload_id: str | None = Field(None, description="In place of a body: a file sent to `/v1/uploads`.")
     item_table: str | None = Field(
         None, description="An upload's id: a product list, which gives labels and categories by code."

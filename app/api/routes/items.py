@@ -7,10 +7,12 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.admission import OwnTurn
-from app.api.dependencies import DEFAULT_LIMIT, Cursor, Db, Limit, OwnDataset, Page
-from app.core.errors import InvalidRequestError
+from app.api.dependencies import Db, OwnDataset
+from app.api.parameters import DEFAULT_LIMIT, Cursor, Limit, Page
+from app.core.errors import InvalidCursorError
 from app.core.memory import require_memory
 from app.store import datasets
+from mining.core.measures import derived_columns
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
@@ -38,7 +40,7 @@ async def list_items(
 ) -> Any:
     """A dataset's items, by default the commonest first."""
     if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-        raise InvalidRequestError("cursor: give the next_cursor of the page before.", code="invalid_cursor")
+        raise InvalidCursorError
     start = int(cursor or 0)
 
     def page() -> dict[str, Any]:
@@ -52,7 +54,7 @@ async def list_items(
         )
         return {
             "data": datasets.item_rows(
-                rows.with_columns(support=pl.col("count") / dataset.transaction_count)
+                rows.with_columns(**derived_columns(["count"], dataset.transaction_count))
             ),
             "total": len(items),
             "next_cursor": str(start + limit) if start + limit < len(items) else None,

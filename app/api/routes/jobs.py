@@ -11,23 +11,10 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from app.api.admission import OwnTurn
-from app.api.dependencies import (
-    DEFAULT_LIMIT,
-    Cascade,
-    Config,
-    Cursor,
-    Db,
-    Limit,
-    NameFilter,
-    OwnCredential,
-    OwnJob,
-    Page,
-    Queue,
-    Reader,
-    Writer,
-)
+from app.api.dependencies import Config, Db, OwnCredential, OwnJob, Queue, Reader, Writer
 from app.api.examples import JOB_REQUESTS
 from app.api.large_json import LargeJsonRoute
+from app.api.parameters import DEFAULT_LIMIT, Cascade, Cursor, Limit, NameFilter, Page
 from app.api.poller import State
 from app.api.problems import Failure
 from app.core.errors import NotFoundError, UnauthorizedError

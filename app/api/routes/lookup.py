@@ -1,19 +1,26 @@
-"""Questions about one itemset in a dataset."""
+"""Questions about one itemset in a dataset or a result."""
 
+from functools import partial
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 import mining
 from app.api.admission import OwnTurn
-from app.api.dependencies import OwnDataset
-from app.api.result_shapes import Itemset
+from app.api.dependencies import OwnDataset, SucceededJob
+from app.api.outgoing import json_response
+from app.api.result_shapes import Itemset, Presence
+from app.core.errors import InvalidRequestError
 from app.core.memory import require_memory
-from app.results.cache import Cached
+from app.results.cache import Cached, ResultCache
+from app.results.names import as_in_result
+from app.specs import SPECS
+from app.store.models import Job
 from mining.lookup.options import LookupOptions
 
-router = APIRouter(prefix="/datasets", tags=["Datasets"])
+router = APIRouter()
 
 
 class ItemsetQuestion(Itemset, LookupOptions):
@@ -71,7 +78,7 @@ class ItemsetFacts(BaseModel):
     )
 
 
-@router.post("/{dataset_id}/lookup", response_model=ItemsetFacts)
+@router.post("/datasets/{dataset_id}/lookup", tags=["Datasets"], response_model=ItemsetFacts)
 async def look_up_in_dataset(
     dataset: OwnDataset, cache: Cached, turn: OwnTurn, question: ItemsetQuestion
 ) -> dict[str, Any]:
@@ -82,3 +89,35 @@ async def look_up_in_dataset(
         return mining.look_up(cache.transactions(dataset.id), **question.model_dump())
 
     return await turn.run(look_up, uses=dataset.id)
+
+
+@router.post("/jobs/{job_id}/lookup", tags=["Results"], response_model=Presence)
+async def look_up_in_result(job: SucceededJob, cache: Cached, turn: OwnTurn, itemset: Itemset) -> Response:
+    """An itemset's row, or why it is not in this result."""
+    return await turn.run(partial(_look_up, job, cache, itemset), uses=job.dataset_id)
+
+
+def _look_up(job: Job, cache: ResultCache, itemset: Itemset) -> Response:
+    view = cache.view(job)
+    sides, catalogue = view.empty.item_columns, view.empty.catalogue
+    if not sides:
+        raise InvalidRequestError(
+            f"A {job.kind} result holds no itemsets. Look them up in the dataset.", reason="unfit_source"
+        )
+    names = as_in_result(job, cache, itemset.items)
+    items: tuple[int, ...] = ()
+    rows = []
+    # An item that a recount's source never had is in no row, though the dataset may have it.
+    if not SPECS[job.kind].keeps_source_labels or None not in map(catalogue.find, names):
+        items = catalogue.resolve(names)
+        rows = view.empty.present(view.find(items)).to_dicts()
+    answer: dict[str, Any] = {"items": [catalogue.labels[item] for item in items], "found": bool(rows)}
+    answer |= {"row": rows[0] if rows else None, "reason": None, "detail": None}
+    if len(sides) > 1:
+        answer["rules"] = rows
+    if not rows:
+        data = cache.dataset_to_search(job)
+        from mining.lookup.absence import why_absent  # loads SciPy, which few requests need
+
+        answer |= why_absent(data, view.sample, itemset.items)
+    return json_response(to_json(answer, inf_nan_mode="null"))

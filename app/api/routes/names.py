@@ -3,29 +3,26 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from app.api.dependencies import Db, Writer
-from app.api.incoming import NAME_LENGTH
 from app.api.routes.datasets import DatasetView
 from app.api.routes.jobs import JobView
+from app.specs.base import Name
 from app.store.models import Dataset, Job
 from app.store.workspaces import owned
+from mining.core.options import Strict
 
 router = APIRouter()
 
-NewName = Annotated[str, Field(max_length=NAME_LENGTH, pattern=r"^[^\x00-\x1f]+$", examples=["nightly"])]
+NewName = Annotated[Name, Field(examples=["nightly"])]
 
 
-class DatasetName(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class DatasetName(Strict):
     name: NewName
 
 
-class JobName(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class JobName(Strict):
     name: NewName | None = Field(description="Null takes the name away.")
 
 

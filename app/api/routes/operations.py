@@ -13,7 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 from starlette.responses import PlainTextResponse
 
-from app.api.dependencies import DEFAULT_LIMIT, Config, CurrentKey, Cursor, Db, Limit, Page, Queue
+from app.api.dependencies import Config, CurrentKey, Db, Queue
+from app.api.parameters import DEFAULT_LIMIT, Cursor, Limit, Page
 from app.core.errors import UnavailableError
 from app.queue.broker import Broker
 from app.store import counters, workers

@@ -1,14 +1,15 @@
 """Files sent once, to be previewed and read as often as needed."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.dependencies import DEFAULT_LIMIT, Config, Cursor, Db, Limit, Page, Reader, Writer
-from app.api.incoming import FILE_BODY, NAME_LENGTH, Folder, receive_file, sha256_of
+from app.api.dependencies import Config, Db, Reader, Writer
+from app.api.incoming import FILE_BODY, Folder, receive_file, sha256_of
+from app.api.parameters import DEFAULT_LIMIT, Cursor, FileName, Limit, Page
 from app.api.repeats import Repeatable
 from app.core.errors import InvalidRequestError
 from app.store import uploads
@@ -18,15 +19,6 @@ from app.store.retention import REFUSED_UPLOAD_LIFE, UPLOAD_LIFE
 from app.store.workspaces import newest_first, owned
 
 router = APIRouter(prefix="/uploads", tags=["Datasets"])
-
-Name = Annotated[
-    str | None,
-    Query(
-        max_length=NAME_LENGTH,
-        pattern=r"^[^\x00-\x1f]*$",
-        description="What to call it; by default the file's name.",
-    ),
-]
 
 
 class UploadView(BaseModel):
@@ -54,7 +46,7 @@ async def create_upload(
     settings: Config,
     folder: Folder,
     attempt: Repeatable,
-    name: Name = None,
+    name: FileName = None,
 ) -> UploadView:
     """Keep a file for a day. Give its `id` as `upload_id` to preview it or to make datasets from it."""
     path = folder / "file"
