@@ -1,20 +1,19 @@
 """What a release stored opens in today's dashboard."""
 
-import lzma
-
 import pytest
 from playwright.sync_api import expect
 
+from app import __version__
 from tests.service.dashboard.steps import assert_plain
 from tests.service.harness import Client, Deployment
-from tests.service.released import KEY, files_of
-from tests.service.test_released import RELEASES, restore
+from tests.service.released import KEY, RELEASES, restore
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", ["0.1.0", *(each for each in RELEASES[1:] if each != __version__)])
 def test_a_dataset_and_the_kinds_of_job_that_have_changed_open(open_page, release):
+    """Other tests open what the current version stores."""
     with Deployment("sqlite", api_key=None) as service, Client(service.url, KEY) as client:
-        restore(service, lzma.decompress(files_of(release, "sqlite")[0].read_bytes()))
+        restore(service, release)
         service.command("migrate")
         service.start_api()
         page = open_page(service.url, KEY)

@@ -1,4 +1,4 @@
-"""Stores a dataset of each layout and a job of each kind with this version, and keeps each database."""
+"""Fills a database with this version, and keeps it with its answers. Arguments name the set-ups."""
 
 import json
 import lzma
@@ -8,33 +8,26 @@ import sys
 from contextlib import closing
 
 from app import __version__
-from app.sample import ORDERS
-from app.specs import SPECS
+from app.store.models import Job
 from tests.service.harness import SETUPS, Deployment
 from tests.service.harness.servers import find_program
 from tests.service.released import KEY, answers, files_of
-
-ORDER_LINES = b"".join(ORDERS.read_bytes().splitlines(keepends=True)[:800])
-CODES = "order_id,sku,name\n" + "".join(f"o{n // 3},00{n % 7},Crème {n % 7} 茶\n" for n in range(60))
-TABLE = "age,colour\n" + "".join(f"{20 + n}.5,{'red' if n < 20 else 'blue'}\n" for n in range(40))
+from tests.service.released.contents import fill, fill_in_parts, leave_queued
+from tests.service.test_spreading import HASTY
 
 
-def fill(client):
-    orders = client.upload(ORDER_LINES, name="orders")
-    later = client.upload(ORDER_LINES, like=orders, where="date>=2025-01-15")
-    client.run(client.upload(CODES, item_column="sku", label_column="name"), "closed", min_count=2)
-    client.run(client.upload(TABLE, layout="table"), "significance", min_count=5, samples=19, seed=1)
-    client.run(client.upload("a,b\n1,0\n0,0\n1,1\n", layout="one_hot"), "frequent", min_count=3)
-    client.run(client.upload([range(400), range(300, 600)]), "closed", min_count=1)  # wider item numbers
-    client.run(client.upload([range(15), range(2)]), "frequent", min_count=1, min_length=7)  # several blocks
-    jobs = {
-        kind: client.run(orders, kind, min_count=5)["id"]
-        for kind in SPECS
-        if kind not in ("expand", "recount")
-    }
-    client.run(orders, "expand", source_job_id=jobs["maximal"])
-    client.run(later, "recount", source_job_id=jobs["rules"])
-    client.finished(client.submit(orders, "frequent", min_count=2, max_results=10))
+def store(service):
+    """Returns the answers."""
+    client = service.start(separately=True).admin
+    appends = fill(client)
+    service.stop(service.worker)
+    workers = [service.start_worker(program=HASTY) for _ in range(2)]
+    for job_id in fill_in_parts(client):
+        with service.database.read() as session:
+            assert session.get(Job, job_id).part_count > 1
+    service.stop(*workers)
+    leave_queued(client)
+    return answers(client) | {"appends": appends}
 
 
 def dump(service):
@@ -56,7 +49,6 @@ for setup in sys.argv[1:] or SETUPS:
         raise SystemExit(f"{database_file.name} exists, and a released database never changes.")
     with Deployment(setup) as service:
         service.key = service.settings["api_key"] = KEY
-        fill(service.start().admin)
-        answers_file.write_bytes(lzma.compress(json.dumps(answers(service.admin)).encode()))
+        answers_file.write_bytes(lzma.compress(json.dumps(store(service)).encode()))
         service.stop(*service.processes)
         database_file.write_bytes(lzma.compress(dump(service)))
