@@ -40,13 +40,25 @@ def test_blocks_hold_a_fixed_number_of_rows_in_order():
     assert_frame_equal(decode_blocks(blocks), frame)
 
 
+@pytest.mark.parametrize("rows", [1, 7, 100, 5000])
+def test_repeats_and_lists_are_cut_at_any_row(rows):
+    rng = np.random.default_rng(rows)
+    frame = MIXED[np.sort(rng.integers(0, 4, 1000))].with_columns(
+        sorted=np.sort(rng.integers(-5, 5, 1000)),
+        whole=list_column(offsets_of(np.repeat([2, 0, 300, 1], 250)), np.arange(75_750, dtype=np.uint32)),
+        unsigned=pl.lit(2**64 - 1, pl.UInt64),
+    )[3:]
+    for block, expected in zip(encode_blocks(frame, 2, rows), frame.iter_slices(rows), strict=True):
+        assert_frame_equal(decode(block), expected)
+
+
 def test_one_column_can_be_read_alone():
     assert_frame_equal(decode(encode(MIXED), column=2), MIXED.select("lift"))
 
 
 def test_a_block_of_another_version_is_refused():
     with pytest.raises(ValueError, match="later release"):
-        decode(b"ISB\x02" + encode(MIXED)[4:])
+        decode(b"ISB\x03" + encode(MIXED)[4:])
 
 
 def test_a_block_of_the_first_version_still_opens():
