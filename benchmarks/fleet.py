@@ -33,7 +33,9 @@ from mining.core.query import Query
 from mining.itemsets.search import prepare
 from mining.itemsets.shifts import Shift, work_shift
 from mining.itemsets.spans import WHOLE, Position, Span, divide
-from mining.results.merging import Layout, merge
+from mining.kernels.arranged import as_frame
+from mining.kernels.listings import in_default_order
+from mining.results.merging import Layout
 from tests.service.harness import Deployment
 from tests.service.harness.servers import missing_servers
 from worker.runners import pacing
@@ -72,7 +74,7 @@ class Costs(NamedTuple):
 def profile_of(data: Transactions, query: Query) -> Profile:
     control = Control(1)
     kept: deque[pl.DataFrame] = deque(maxlen=4000)
-    shift = Shift(lambda _: True, 2**30, lambda _, rows: kept.append(rows))
+    shift = Shift(lambda _: True, 2**30, lambda _, rows: kept.append(as_frame(rows, control)))
     work_shift(
         prepare(data, query, control), data, query, [WHOLE], shift, control, 2**62
     )  # loads the kernels
@@ -85,7 +87,7 @@ def profile_of(data: Transactions, query: Query) -> Profile:
         positions.append(rest[0].start if rest else WHOLE.end)
         seconds.append(seconds[-1] + time.process_time() - started)
         rows.append(rows[-1] + found)
-    return Profile(positions, seconds, rows, preparing, merge(list(kept))[-_SAMPLE_ROWS:])
+    return Profile(positions, seconds, rows, preparing, in_default_order(pl.concat(kept))[-_SAMPLE_ROWS:])
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -139,8 +141,8 @@ def costs_on_postgres(sample: pl.DataFrame) -> Costs:
         planning = _seconds(lambda: Layout(lambda: histograms(database, runs, control)).cuts(edges))
         opening = _seconds(lambda: [list(read_run(database, run, 0, 1, control)) for run in runs])
         merging = _seconds(
-            lambda: merge(
-                [rows for run in runs for rows in read_run(database, run, 0, run.row_count, control)]
+            lambda: in_default_order(
+                pl.concat(rows for run in runs for rows in read_run(database, run, 0, run.row_count, control))
             )
         )
         database.close()

@@ -13,6 +13,7 @@ import mining
 from mining.core.context import Context
 from mining.core.query import Algorithm, Kind
 from mining.core.transactions import Transactions
+from mining.kernels.folding import Folded
 from mining.summaries.options import Method
 
 
@@ -41,6 +42,8 @@ def load_compiler() -> None:
 def warm_main_search() -> None:
     """Get ready for the commonest jobs."""
     mining.mine(_sample(), kind="frequent", min_count=2)
+    fold = Folded(np.arange(2, dtype=np.uint8), np.zeros(1, np.int64), np.array([[0, 1, 2]], np.int32))
+    fold.unfold(np.empty(2, np.uint8))
 
 
 def warm_from_cache() -> bool:

@@ -32,7 +32,7 @@ from worker.board import Entry
 from worker.heartbeat import Heartbeat
 from worker.memory import ADVICE, is_bloated
 from worker.runners import runner_for
-from worker.runners.assignment import Assignment, Ending
+from worker.runners.assignment import Assignment, Ending, Result
 from worker.runners.pacing import LONGEST_SECONDS, STANDBY_SECONDS
 
 logger = logging.getLogger(__name__)
@@ -168,14 +168,15 @@ class Slot:
             claim, spec, data, timed, self._database, self._settings, self._datasets, self._memo
         )
         outcome = runner_for(spec)(work)
-        if not isinstance(outcome, Patterns):
+        if callable(outcome):
             return outcome
+        rows, catalogue, summary = Result.of(outcome) if isinstance(outcome, Patterns) else outcome
         self._memo.clear()
         storing = control.child(span=(_MINING_SHARE, 1))
         if not spec.stops_by_itself:
             storing = _timed(control, (_MINING_SHARE, 1), timed.seconds_left, spec)
         heartbeat.time(storing, _GRACE_SECONDS)
-        return work.publication(outcome.summary, write_result(self._database, claim, outcome, storing))
+        return work.publication(summary, write_result(self._database, claim, rows, catalogue, storing))
 
     def _call_others(self) -> None:
         """Any idle slot may get a wake-up, also one that cannot take a part, so there is one for each."""

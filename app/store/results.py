@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,9 @@ from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.patterns import Patterns
 
+if TYPE_CHECKING:
+    from mining.kernels.arranged import Rows
+
 # A result has labels of its own here unless they are its dataset's. Those of 0.1.0 always have.
 _CATALOGUE_POSITION = -1
 _TRANSACTION_BYTES = 4 * 2**20  # holds SQLite's one write lock for some milliseconds
@@ -35,13 +38,15 @@ _BLOCKS = select(ResultBlock.data).where(*_IN_RANGE).order_by(ResultBlock.positi
 DROP_BLOCKS = delete(ResultBlock).where(*_IN_RANGE)
 
 
-def write_result(database: Database, claim: Claim, patterns: Patterns, control: Control) -> int:
+def write_result(
+    database: Database, claim: Claim, rows: "Rows", catalogue: Catalogue, control: Control
+) -> int:
     """Store the blocks under this claim, unseen until it is published. Returns their size in bytes."""
 
     def blocks() -> Iterator[tuple[int, bytes]]:
-        yield from catalogue_blocks(database, claim, patterns.catalogue)
-        for position, block in enumerate(encode_blocks(patterns.frame, control.threads)):
-            control.report(position * BLOCK_ROWS / max(len(patterns), 1))
+        yield from catalogue_blocks(database, claim, catalogue)
+        for position, block in enumerate(encode_blocks(rows, control.threads)):
+            control.report(position * BLOCK_ROWS / max(rows.height, 1))
             yield position, block
 
     return write_blocks(database, claim, claim.token, blocks(), control)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,9 @@ from app.store.workspaces import require_room
 from mining.core.control import Control
 from mining.results.merging import histogram_of
 
+if TYPE_CHECKING:
+    from mining.kernels.arranged import Rows
+
 # Each merged range reads a little of every run, in whole blocks. So a short run has small ones.
 _BLOCKS_A_RUN, _FEWEST_BLOCK_ROWS = 64, 1024
 _BLOCKS_DELETED_AT_ONCE, _PAUSE_SECONDS = 256, 0.005  # SQLite's other writers get their turns
@@ -31,8 +35,8 @@ class RunWriter:
         self._runs: list[Run] = []
         self._position = self._size = 0
 
-    def write(self, listing: int, start: Sequence[int], rows: pl.DataFrame) -> None:
-        if rows.is_empty():
+    def write(self, listing: int, start: Sequence[int], rows: "Rows") -> None:
+        if not rows.height:
             return
         claim, size = self._claim, min(max(rows.height // _BLOCKS_A_RUN, _FEWEST_BLOCK_ROWS), BLOCK_ROWS)
         blocks = chain([encode(histogram_of(rows))], encode_blocks(rows, self._control.threads, size))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -27,6 +28,11 @@ def item_dtype(item_count: int) -> np.dtype[Any]:
     return np.min_scalar_type(max(item_count - 1, 0))
 
 
+def narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """In the smallest type that holds them. None may be negative."""
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
 def item_hashes(items: Any) -> Any:
     """The mixing steps of SplitMix64, on an array or, compiled, on one item."""
     bits = (np.uint64(items) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -44,6 +50,11 @@ def numbers_of(column: pl.Series) -> Int32s:
 def list_column(offsets: Int64s, values: NDArray[Any], name: str = "items") -> pl.Series:
     """Wrap flat arrays as a list column, without copying."""
     return pl.Series(name, pa.LargeListArray.from_arrays(offsets, values))
+
+
+def lengths_of(rows: pl.DataFrame) -> NDArray[Any]:
+    """How many items each row has, in all of its lists."""
+    return rows.select(pl.sum_horizontal(cs.list().list.len())).to_series().to_numpy()
 
 
 def spelled(column: pl.Series, spellings: pa.Array) -> pa.Array:

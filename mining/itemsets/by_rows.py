@@ -17,7 +17,7 @@ from mining.core.control import Control
 from mining.core.query import UNLIMITED_LENGTH, Query
 from mining.core.transactions import Transactions
 from mining.itemsets import depth_first
-from mining.itemsets.output import Output, Task
+from mining.itemsets.output import Output
 from mining.itemsets.start import Start, start_from
 from mining.itemsets.twins import twin_places
 from mining.kernels.jit import kernel
@@ -129,16 +129,14 @@ class _Supports(Output):
     def watch(self, has_idle_thread: bool) -> None:
         self._output.watch(has_idle_thread)
 
-    def take(self, journal: Journal, unfinished: Task | None) -> None:
+    def take(self, journal: Journal) -> None:
         if self.keep:
             rows, supports = listed_in(journal.entries)
             starts = np.zeros(len(rows) + 1, np.int64)
             _list_itemsets(*self._listing, supports, starts, np.empty((0, ENTRY), np.int32))
             entries = np.empty((starts[-1], ENTRY), np.int32)
             _list_itemsets(*self._listing, supports, starts, entries)
-            self._output.take(
-                Journal(entries, journal.tasks, starts[rows.searchsorted(journal.starts)]), unfinished
-            )
+            self._output.take(Journal(entries, journal.tasks, starts[rows.searchsorted(journal.starts)]))
 
 
 def search(start: Start, output: Output) -> None:

@@ -56,6 +56,7 @@ class Output:
         self.data, self.query, self.control = data, query, control
         self.limit, self.keep, self.consume = limit, keep, consume
         self.sieve: Sieve | None = None
+        self.may_fold = False  # the journals that it keeps
         self.rows = 0
         self.journals: list[Journal] = []
         self.span = WHOLE  # the classic and level-wise searches ignore this and `pause`
@@ -88,11 +89,11 @@ class Output:
     def watch(self, has_idle_thread: bool) -> None:
         """Called many times a second while the threads run."""
 
-    def take(self, journal: Journal, unfinished: Task | None) -> None:
-        """A thread hands over its journal, and goes on with the `unfinished` task."""
+    def take(self, journal: Journal) -> None:
+        """A thread hands over its journal."""
         if self.consume:
-            rows = arrange([journal], len(self.data), np.dtype(np.int32), self.control.child(threads=1))
-            self.consume(Sets(rows.offsets, rows.items), rows.counts)
+            control = self.control.child(threads=1)
+            self.consume(*arrange([journal], len(self.data), np.dtype(np.int32), control).columns(control))
         elif self.keep:
             self.journals.append(journal)
 
@@ -125,18 +126,15 @@ class _Lane:
         sink["start_length"], sink["start_optional"] = len(required), len(optional)
         sink["min_length"], sink["max_length"] = output.query.min_length, output.query.max_length
         sink["next_task"], sink["seen"], sink["task"] = next_task.ctypes.data, next_task[0], -1
-        sink["rows_allowed"] = output.add(0)
+        sink["rows_allowed"], sink["folds"] = output.add(0), output.may_fold and not output.sieve
         if output.keep or output.consume or output.sieve:
             self._open_journal(_FIRST_JOURNAL)
 
     @property
-    def task(self) -> Task:
-        return Task(int(self.sink["task"]), self._path(self.sink["task_depth"]))
-
-    @property
     def stop(self) -> Stop | None:
         depth = self.sink["paused_depth"]
-        return Stop(self.task, self._path(depth)) if depth else None
+        task = Task(int(self.sink["task"]), self._path(self.sink["task_depth"]))
+        return Stop(task, self._path(depth)) if depth else None
 
     def _path(self, depth: int) -> Position:
         return tuple(self.stacks[3, :depth].tolist())
@@ -179,7 +177,7 @@ class _Lane:
         if sink["used"] and not discard:
             segments = self.segments[: sink["segment_count"]].copy()
             journal = Journal(self.entries[: sink["used"]], segments[:, 0], segments[:, 1])
-            output.take(journal, None if last else self.task)
+            output.take(journal)
             if not last:
                 self._open_journal(4 * len(self.entries))
         self._rewind()
@@ -199,7 +197,7 @@ class _Lane:
     def _open_journal(self, capacity: int) -> None:
         output = self.output
         largest = min(output.largest_journal, _BATCH_JOURNAL if output.consume or output.sieve else capacity)
-        capacity = max(min(capacity, largest), 2 * output.data.item_count)  # the longest row always fits
+        capacity = max(min(capacity, largest), 3 * output.data.item_count)  # the longest family's folds fit
         self.entries: Int32s = np.empty((capacity, ENTRY), np.int32)
         self.segments: Int64s = np.empty((capacity, 2), np.int64)
         self.sink["journal"], self.sink["segments"] = self.entries.ctypes.data, self.segments.ctypes.data

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from mining.core.arrays import item_dtype, list_column
+from mining.core.arrays import item_dtype
 from mining.core.control import Control
 from mining.core.errors import ResultLimitError
 from mining.core.patterns import Patterns, Provenance
@@ -116,10 +116,8 @@ def _rows(data: Transactions, query: Query, control: Control, limit: int) -> pl.
 def frame_of(journals: list[Journal], data: Transactions, query: Query, control: Control) -> pl.DataFrame:
     has_bounds = query.kind == "non_derivable"
     rows = arrange(journals, len(data), item_dtype(data.item_count), control, has_bounds)
-    columns: dict[str, Any] = {"items": list_column(rows.offsets, rows.items), "count": rows.counts}
-    if has_bounds:
-        columns["lower_bound"], columns["upper_bound"] = rows.notes
-    return pl.DataFrame(columns)
+    frame = rows.to_frame(control)
+    return frame.with_columns(lower_bound=rows.notes[0], upper_bound=rows.notes[1]) if has_bounds else frame
 
 
 def patterns_of(data: Transactions, query: Query, frame: pl.DataFrame) -> Patterns:

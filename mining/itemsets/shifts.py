@@ -8,26 +8,23 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
-
-import polars as pl
 
 from mining.core.arrays import item_dtype
 from mining.core.control import Control
 from mining.core.query import Query
 from mining.core.transactions import Transactions
-from mining.itemsets.output import Output, Task
+from mining.itemsets.output import Output
 from mining.itemsets.search import Search, frame_of
 from mining.itemsets.spans import WHOLE, Position, Span, after
-from mining.kernels.ordering import Journal
+from mining.kernels.arranged import Rows
+from mining.kernels.ordering import Journal, arrange
 
 # To go on after a pause, each thread walks down to where it was. A round lasts several times as long as that.
 _ROUND_SECONDS, _ROUND_SECONDS_A_LINE = 0.05, 1e-8
 _ROW_BYTES = 16  # its offset and count
 _SAMPLE_STEP = 61
 _JOURNAL_BYTES_AN_ENTRY = 128  # of the buffer, for a thread's open journal and the rows that it will make
-_BEFORE_ANY_CHILD = -(2**31)
 _NO_TASK = 2**32  # more than a round can have
 
 
@@ -35,13 +32,13 @@ _NO_TASK = 2**32  # more than a round can have
 class Shift:
     is_over: Callable[[float], bool]  # asked now and then, with the seconds worked so far
     buffer_bytes: int  # for rows, before they are spilled
-    spill: Callable[[Position, pl.DataFrame], None]  # takes a run and its start, from one thread at a time
+    spill: Callable[[Position, Rows], None]  # takes a run and its start
 
 
 class Handover(NamedTuple):
     rest: list[Span]  # left to do
     rows: int  # found. If that is past the limit, nothing else here holds
-    whole: pl.DataFrame | None = None  # the result, if the shift did it all and spilled nothing
+    whole: Rows | None = None  # the result, if the shift did it all and spilled nothing
 
 
 class _Stretch(NamedTuple):
@@ -71,7 +68,7 @@ def work_shift(
             output.spill_all()
     held = output.joined()
     if len(held) == 1 and held[0].span == WHOLE:
-        return Handover([], output.rows, frame_of(held[0].journals, data, query, control))
+        return Handover([], output.rows, output.arranged(held[0].journals))
     del held
     output.spill_all()
     return Handover(rest, output.rows)
@@ -90,8 +87,7 @@ class _Rounds(Output):
         self._was_idle = False
         self._bytes = 0.0
         self._stretches: list[_Stretch] = []
-        self._breaks: dict[int, tuple[Position, Position]] = {}  # by the task that follows: the gap's bounds
-        self._spills = count(_BEFORE_ANY_CHILD)
+        self.may_fold = True  # else one node's perfect extensions could give more rows than the buffer holds
         self._taking = threading.Lock()
         if shift is not None:
             fitting = shift.buffer_bytes // (_JOURNAL_BYTES_AN_ENTRY * control.threads)
@@ -107,7 +103,7 @@ class _Rounds(Output):
 
     def round(self, search: Search, span: Span) -> list[Span]:
         """Returns what is left of the span."""
-        self.span, self.pause[0], self.stops, self._breaks = span, 0, [], {}
+        self.span, self.pause[0], self.stops = span, 0, []
         self._round_started, self._was_idle = time.monotonic(), False
         search.run(self)
         rest = [Span(position, after(task.branch)) for task, position in self.stops]
@@ -115,7 +111,7 @@ class _Rounds(Output):
             rest[-1] = Span(rest[-1].start, span.end)
         gaps = [(stop.task.number + 1, tuple(gap)) for stop, gap in zip(self.stops, rest, strict=True)]
         first, start = -1, span.start
-        for task, (end, resumed) in sorted([*self._breaks.items(), *gaps, (_NO_TASK, (span.end, span.end))]):
+        for task, (end, resumed) in [*gaps, (_NO_TASK, (span.end, span.end))]:
             journals = [journal.of_tasks(first, task) for journal in self.journals]
             self._stretches.append(_Stretch(Span(start, end), journals))
             first, start = task, resumed
@@ -128,29 +124,12 @@ class _Rounds(Output):
                 self.pause[0] = 1  # never lowered within a round: a thread that has paused stops by it
             self._was_idle = has_idle_thread
 
-    def take(self, journal: Journal, unfinished: Task | None) -> None:
+    def take(self, journal: Journal) -> None:
         with self._taking:
             self.journals.append(journal)
             self._bytes += self._size(journal)
             if self.is_full:
-                if self.pause[0] and unfinished is not None:
-                    self._spill_task(unfinished)
                 self.pause[0] = 1
-
-    def _spill_task(self, task: Task) -> None:
-        """One node's perfect extensions can give more rows than fit, with no place to pause among them."""
-        assert self._shift is not None
-        own = [journal.of_tasks(task.number, task.number + 1) for journal in self.journals]
-        size = sum(map(self._size, own))
-        if 4 * self.control.threads * size > self._shift.buffer_bytes:
-            self.journals = [
-                earlier
-                for journal, part in zip(self.journals, own, strict=True)
-                if len((earlier := journal.of_tasks(-1, task.number) if len(part.tasks) else journal).tasks)
-            ]
-            self._bytes -= size
-            self._spill((*task.branch, next(self._spills)), own)
-            self._breaks[task.number] = task.branch, (*task.branch, next(self._spills))
 
     def joined(self) -> list[_Stretch]:
         """The stretches that are held, with neighbours made one."""
@@ -164,15 +143,16 @@ class _Rounds(Output):
         return joined
 
     def spill_all(self) -> None:
+        assert self._shift is not None
         for span, journals in self.joined():
-            self._spill(span.start, journals)
+            if (rows := self.arranged(journals)).height:
+                self._shift.spill(span.start, rows)
         self._stretches, self._bytes = [], 0
 
-    def _spill(self, start: Position, journals: list[Journal]) -> None:
-        assert self._shift is not None
-        rows = frame_of(journals, self.data, self.query, self.control)
-        if rows.height:
-            self._shift.spill(start, rows)
+    def arranged(self, journals: list[Journal]) -> Rows:
+        if self.query.kind == "non_derivable":  # its rows have further columns
+            return frame_of(journals, self.data, self.query, self.control)
+        return arrange(journals, len(self.data), item_dtype(self.data.item_count), self.control)
 
     def _size(self, journal: Journal) -> float:
         """The bytes of its entries, and of the rows that they will make."""

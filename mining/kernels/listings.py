@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Int64s, Sets, numbers_of
+from mining.core.arrays import Int32s, Int64s, Sets, lengths_of, narrowed, numbers_of
 from mining.core.patterns import Patterns
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer
@@ -58,17 +58,10 @@ def distinct_sets(sets: Sets) -> tuple[Sets, Int32s]:
     return sets.select(firsts), places
 
 
-def _narrow(values: NDArray[Any]) -> NDArray[Any]:
-    """NumPy sorts keys of up to 16 bits in linear time."""
-    return values.astype(np.min_scalar_type(values.max(initial=0)))
-
-
 def default_order(counts: NDArray[Any], lengths: NDArray[Any]) -> Int64s:
-    """Count falling, then length rising, then as given."""
-    return np.lexsort((_narrow(lengths), _narrow(counts.max(initial=0) - counts)))
+    """Count falling, then length rising, then as given. NumPy sorts keys of up to 16 bits in linear time."""
+    return np.lexsort((narrowed(lengths), narrowed(counts.max(initial=0) - counts)))
 
 
-def in_default_order(itemsets: pl.DataFrame) -> pl.DataFrame:
-    return itemsets.rechunk()[
-        default_order(itemsets["count"].to_numpy(), itemsets["items"].list.len().to_numpy())
-    ]
+def in_default_order(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.rechunk()[default_order(rows["count"].to_numpy(), lengths_of(rows))]

@@ -1,22 +1,21 @@
-"""Replays journals into columns, in the default order: count falling, then length rising, then as found.
+"""Replays journals in the default order: count falling, then length rising, then as found.
 
-It is a counting sort with one bucket for each count and length. Every row of a bucket has the same size, so
-a row's items go straight to their final place, and the other columns are filled a bucket at a time.
+It is a counting sort with one bucket for each count and length, so a row's items go straight to their final
+place.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s, Int64s, offsets_of
 from mining.core.control import Control
-from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, int32s_at, pointer, uint8s_at, uint16s_at
+from mining.kernels.arranged import Arranged
+from mining.kernels.folding import Folded, rows_in_fold
+from mining.kernels.item_stack import put, space_for, stack_in, store_sorted, store_unsorted
+from mining.kernels.jit import kernel
+from mining.kernels.machine import int32s_at, pointer
 from mining.kernels.sink import ENTRY, NOTE
-from mining.kernels.vectors import CELLS, count_less, insert_cell, store_narrow
-
-_PREFIX_CELLS = (CELLS + 1) * CELLS
 
 
 class Journal(NamedTuple):
@@ -30,23 +29,13 @@ class Journal(NamedTuple):
         return Journal(self.entries[start:stop], self.tasks[low:high], self.starts[low:high] - start)
 
 
-class Arranged(NamedTuple):
-    offsets: Int64s
-    items: NDArray[Any]
-    counts: Int64s
-    notes: Int64s  # two columns, if asked for
-
-
 class _Buckets(NamedTuple):
-    """Where one thread's share of each bucket goes."""
+    """For one thread's share of each bucket: at first how much it holds, and later where the next goes."""
 
-    first: Int64s  # by count: the bucket of length 1
-    counts: Int64s
-    lengths: Int64s
-    sizes: Int64s
     rows: Int64s
-    cells: Int64s
-    ends: Int64s  # of the cells
+    items: Int64s
+    folds: Int64s
+    saved: Int64s  # items, by folding
 
 
 @kernel
@@ -61,68 +50,64 @@ def _find_longest(segments: Int64s, longest: Int32s) -> None:
 
 
 @kernel
-def _count_rows(segments: Int64s, first_buckets: Int64s, bucket_sizes: Int64s) -> None:
-    first, sizes = pointer(first_buckets, 0), pointer(bucket_sizes, 0)
+def _count_rows(segments: Int64s, first_buckets: Int64s, buckets: _Buckets) -> None:
+    first, rows = pointer(first_buckets, 0), pointer(buckets.rows, 0)
     for segment in range(len(segments)):
         entries = int32s_at(segments[segment, 0])
         for at in range(0, ENTRY * segments[segment, 1], ENTRY):
             depth, count = entries[at], entries[at + 2]
-            if depth != NOTE and count:
-                sizes[first[count] + depth] += 1
-
-
-@inline
-def _store_sorted(address: int, width: int, stack: Pointer, length: int) -> None:
-    for depth in range(length):
-        item = stack[depth]
-        place = count_less(stack, length, item)
-        if width == 1:
-            uint8s_at(address)[place] = item
-        elif width == 2:
-            uint16s_at(address)[place] = item
-        else:
-            int32s_at(address)[place] = item
+            if depth < NOTE:
+                taken, optional, length = NOTE - depth, entries[at + 1], entries[at + ENTRY] + 1
+                bucket, more = first[entries[at + ENTRY + 2]] + length - 1, rows_in_fold(taken, optional) - 1
+                rows[bucket] += more
+                buckets.folds[bucket] += 1
+                buckets.saved[bucket] += more * length + taken - optional
+            elif depth != NOTE and count:
+                rows[first[count] + depth] += 1
 
 
 @kernel
 def _place_rows(
-    segments: Int64s, buckets: _Buckets, items: int, width: int, space: Int32s, notes: Int64s
+    segments: Int64s,
+    first_buckets: Int64s,
+    buckets: _Buckets,
+    bucket_ends: Int64s,
+    items: int,
+    width: int,
+    space: Int32s,
+    folds: tuple[Int64s, Int32s, Int64s],
+    notes: Int64s,
 ) -> None:
-    """Beside the stack, each short prefix of it is kept sorted in one vector, so most rows take one store."""
-    first, rows, cells = pointer(buckets.first, 0), pointer(buckets.rows, 0), pointer(buckets.cells, 0)
-    ends, prefixes, stack = pointer(buckets.ends, 0), pointer(space, 0), pointer(space, _PREFIX_CELLS)
+    first, places, ends = pointer(first_buckets, 0), pointer(buckets.items, 0), pointer(bucket_ends, 0)
+    stack, (starts, shapes, fold_cells) = stack_in(space, width), folds
     for segment in range(len(segments)):
         entries = int32s_at(segments[segment, 0])
-        noted = 0
+        noted = taken = 0
         for at in range(0, ENTRY * segments[segment, 1], ENTRY):
             depth, item, count = entries[at], entries[at + 1], entries[at + 2]
-            if depth == NOTE:
-                noted = at
+            if depth < 0:
+                noted, taken = at, NOTE - depth
                 continue
-            stack[depth] = item
-            if depth < CELLS:
-                insert_cell(pointer(prefixes, (depth + 1) * CELLS), pointer(prefixes, depth * CELLS), item)
+            put(stack, depth, item)
             if count == 0:
                 continue
-            bucket = first[count] + depth
-            start = cells[bucket]
-            cells[bucket] = start + depth + 1
-            if depth < CELLS and start + CELLS <= ends[bucket]:  # the next rows overwrite the excess
-                store_narrow(items + width * start, width, pointer(prefixes, (depth + 1) * CELLS))
-            else:
-                _store_sorted(items + width * start, width, stack, depth + 1)
+            bucket, length = first[count] + depth, depth + 1
+            start = places[bucket]
+            if taken:
+                fold, required, optional = buckets.folds[bucket], length - taken, entries[noted + 1]
+                starts[fold], fold_cells[fold] = start, start + buckets.saved[bucket]
+                shapes[fold, 0], shapes[fold, 1], shapes[fold, 2] = required, taken, optional
+                store_unsorted(stack, required + optional, items + width * start, ends[bucket] - start)
+                buckets.folds[bucket] += 1
+                buckets.saved[bucket] += rows_in_fold(taken, optional) * length - required - optional
+                places[bucket], taken = start + required + optional, 0
+                continue
+            places[bucket] = start + length
+            store_sorted(stack, length, items + width * start, ends[bucket] - start)
             if notes.size:
-                notes[0, rows[bucket]], notes[1, rows[bucket]] = entries[noted + 1], entries[noted + 2]
-                rows[bucket] += 1
-
-
-@kernel
-def _fill_columns(buckets: _Buckets, offsets: Int64s, counts: Int64s) -> None:
-    for bucket in range(len(buckets.sizes)):
-        start, length, count = buckets.cells[bucket], buckets.lengths[bucket], buckets.counts[bucket]
-        ends, same = pointer(offsets, buckets.rows[bucket] + 1), pointer(counts, buckets.rows[bucket])
-        for row in range(buckets.sizes[bucket]):
-            ends[row], same[row] = start + (row + 1) * length, count
+                row = buckets.rows[bucket]
+                notes[0, row], notes[1, row] = entries[noted + 1], entries[noted + 2]
+                buckets.rows[bucket] += 1
 
 
 def _segments_in_order(journals: list[Journal]) -> Int64s:
@@ -158,26 +143,28 @@ def arrange(
     lengths = np.arange(starts[-1]) - first[counts] + 1
 
     # Within a bucket, the threads' shares lie in turn.
-    sizes = np.zeros((len(shares), len(counts)), np.int64)
-    control.each(lambda thread: _count_rows(shares[thread], first, sizes[thread]), threads)
-    row_starts, cell_starts = offsets_of(sizes.T.ravel()), offsets_of((sizes * lengths).T.ravel())
-    total = row_starts[-1]
-    rows = Arranged(
-        np.empty(total + 1, np.int64),
-        np.empty(cell_starts[-1], dtype),
-        np.empty(total, np.int64),
-        np.empty((2, total if noted else 0), np.int64),
+    held = _Buckets(*np.zeros((len(_Buckets._fields), len(shares), len(counts)), np.int64))
+    control.each(
+        lambda thread: _count_rows(shares[thread], first, _Buckets(*(each[thread] for each in held))), threads
     )
-    rows.offsets[0] = 0
+    held.items[:] = held.rows * lengths - held.saved
+    before = _Buckets(*(offsets_of(each.T.ravel()) for each in held))
+    items, fold_count = np.empty(before.items[-1], dtype), before.folds[-1]
+    folds = (
+        np.empty(fold_count, np.int64),
+        np.empty((fold_count, 3), np.int32),
+        np.empty(fold_count, np.int64),
+    )
+    notes = np.empty((2, before.rows[-1] if noted else 0), np.int64)
 
-    def fill(thread: int) -> None:
-        ours = slice(thread, -1, len(shares))
-        cells = cell_starts[ours].copy()
-        ends = cells + sizes[thread] * lengths
-        buckets = _Buckets(first, counts, lengths, sizes[thread], row_starts[ours].copy(), cells, ends)
-        _fill_columns(buckets, rows.offsets, rows.counts)
-        space = np.full(_PREFIX_CELLS + by_count.max() + CELLS, np.iinfo(np.int32).max, np.int32)
-        _place_rows(shares[thread], buckets, rows.items.ctypes.data, dtype.itemsize, space, rows.notes)
+    def place(thread: int) -> None:
+        buckets = _Buckets(*(each[thread : -1 : len(shares)].copy() for each in before))
+        ends, space = buckets.items + held.items[thread], space_for(by_count.max())
+        _place_rows(
+            shares[thread], first, buckets, ends, items.ctypes.data, dtype.itemsize, space, folds, notes
+        )
 
-    control.each(fill, threads)
-    return rows
+    control.each(place, threads)
+    sizes = held.rows.sum(axis=0)
+    used = np.flatnonzero(sizes)
+    return Arranged(counts[used], lengths[used], sizes[used], Folded(items, *folds[:2]), folds[2], notes)

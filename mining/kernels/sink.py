@@ -4,6 +4,7 @@ A search keeps the current itemset on the sink's two stacks: required items, and
 extensions), of which every subset has the same count. `emit` reports that family. A counting sink only adds
 up its size. A keeping sink writes a journal of (depth, item, count) entries: "put this item at this depth;
 if the count is not 0, the stack up to here is a row". Rows share their prefixes, so most take one entry.
+A sink that `folds` writes a large family as one fold for each length (see `mining.kernels.folding`).
 
 All threads walk the same sequence of tasks and `claim` each one; exactly one gets it. The journal is cut into
 segments by task, so putting the segments in task order gives the same rows for any number of threads.
@@ -16,6 +17,8 @@ from mining.kernels.machine import Record, call_back, fetch_add, int32s_at, int6
 
 ENTRY = 3  # cells in a journal entry
 NOTE = -1  # the depth of an entry that holds two more numbers for the next row
+# A depth of NOTE - n makes the next row a fold: it takes n of the optional items, whose number is the item.
+_FEWEST_FOLDED = 3  # optional items; fewer give no more rows than they would folds
 _MOST_OPTIONAL = 56  # up to here a family's size, and each step towards it, fits in 63 bits
 
 SINK = np.dtype(
@@ -33,6 +36,7 @@ SINK = np.dtype(
             "written",  # how much of the required stack the journal already has
             "used",  # journal entries
             "capacity",  # journal entries; 0 for a counting sink
+            "folds",
             "is_full",
             "segment_count",
             "segment_task",  # the task of the open segment
@@ -142,6 +146,22 @@ def _write_family(sink: Record, length: int, optional: int, count: int) -> None:
 
 
 @routine
+def _write_folds(sink: Record, length: int, optional: int, count: int) -> None:
+    """Put all the optional items on the stack, and then report it once for each allowed length."""
+    _make_room(sink, length + 3 * optional)
+    stack, extras = int32s_at(sink.required), int32s_at(sink.optional)
+    for choice in range(optional):
+        push(sink, length + choice, extras[choice])
+    for depth in range(sink.written, length + optional):
+        _append(sink, depth, stack[depth], 0)
+    sink.written = length + optional
+    for taken in range(max(sink.min_length - length, 0), min(sink.max_length - length, optional) + 1):
+        if 0 < taken < optional:
+            _append(sink, NOTE - taken, optional, 0)
+        _append(sink, length + taken - 1, stack[length + taken - 1], count)
+
+
+@routine
 def _count_trimmed_family(sink: Record, length: int, optional: int) -> int:
     """Count a family that the length limits cut, or that is huge. Returns 0 if it has no rows."""
     fewest, most = max(sink.min_length - length, 0), min(sink.max_length - length, optional)
@@ -168,7 +188,9 @@ def emit(sink: Record, length: int, optional: int, count: int) -> None:
         return
     if sink.rows > sink.rows_allowed:
         call_back(sink.drain)
-    if sink.capacity and optional:
+    if sink.folds and optional >= _FEWEST_FOLDED:
+        _write_folds(sink, length, optional, count)
+    elif sink.capacity and optional:
         _write_family(sink, length, optional, count)
     elif sink.capacity:
         _write_row(sink, length, count)

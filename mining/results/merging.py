@@ -1,38 +1,36 @@
-"""Merging runs, each in the default order, into one result. Among equal rows, the earlier run's come first.
+"""Where the rows of sorted runs lie in the merged result. Among equal rows, the earlier run's come first.
 
 A row's key is its count and its length, so the runs' histograms say which rows of each run make up any
 range of the result. Ranges can therefore be merged apart, each in bounded memory.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
-from mining.core.arrays import Int64s, offsets_of
+from mining.core.arrays import Int64s, lengths_of, offsets_of
+
+if TYPE_CHECKING:
+    from mining.kernels.arranged import Rows
 
 _LENGTH_BITS = 32
 _HISTOGRAM_ROWS_AT_ONCE = 1 << 20
 
 
-def _keys(rows: pl.DataFrame) -> Int64s:
+def _keys(counts: Int64s, lengths: Int64s) -> Int64s:
     """They rise in the default order."""
-    length = pl.sum_horizontal(cs.list().list.len()).cast(pl.Int64)
-    return rows.select(length - pl.col("count").cast(pl.Int64) * (1 << _LENGTH_BITS)).to_series().to_numpy()
+    return lengths - (counts << _LENGTH_BITS)
 
 
-def histogram_of(run: pl.DataFrame) -> pl.DataFrame:
+def histogram_of(run: "Rows") -> pl.DataFrame:
     """How many `rows` have each `key`."""
-    keys = _keys(run)
+    if not isinstance(run, pl.DataFrame):
+        return pl.DataFrame({"key": _keys(run.counts, run.lengths), "rows": run.sizes})
+    keys = _keys(run["count"].to_numpy(), lengths_of(run))
     firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
     return pl.DataFrame({"key": keys[firsts], "rows": np.diff(firsts, append=len(keys))})
-
-
-def merge(runs: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    rows = pl.concat(runs, rechunk=True)
-    keys = _keys(rows)
-    return rows if (keys[1:] >= keys[:-1]).all() else rows[np.argsort(keys, kind="stable")]
 
 
 class Layout:

@@ -4,10 +4,17 @@ import zlib
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from app.store.blocks import BLOCK_ROWS, decode, decode_blocks, encode, encode_blocks
+from mining import Control, Transactions
 from mining.core.arrays import list_column, offsets_of
+from mining.core.query import Query
+from mining.itemsets.search import find, prepare
+from mining.itemsets.shifts import Shift, work_shift
+from mining.itemsets.spans import WHOLE
 
 MIXED = pl.DataFrame(
     {
@@ -50,6 +57,40 @@ def test_repeats_and_lists_are_cut_at_any_row(rows):
     )[3:]
     for block, expected in zip(encode_blocks(frame, 2, rows), frame.iter_slices(rows), strict=True):
         assert_frame_equal(decode(block), expected)
+
+
+def assert_folded_blocks_hold_the_rows(rows, query, block_rows):
+    data, control = Transactions.from_rows(rows), Control(2)
+    shift, expected = Shift(lambda _: False, 2**30, None), find(data, query, control).frame
+    folded = work_shift(prepare(data, query, control), data, query, [WHOLE], shift, control, 10**9).whole
+    assert_frame_equal(folded.to_frame(control), expected)
+    if folded.height:
+        assert_frame_equal(folded.head(), expected.head(1))
+        blocks = list(encode_blocks(folded, 2, block_rows))
+        assert [decode(block).height for block in blocks[:-1]] == [block_rows] * (len(blocks) - 1)
+        assert_frame_equal(decode_blocks(blocks), expected)
+        assert_frame_equal(decode(blocks[0], column=1), expected.select("count").head(block_rows))
+    return folded
+
+
+@given(
+    st.lists(st.sets(st.integers(0, 8), min_size=1), min_size=1, max_size=6),
+    st.tuples(st.integers(1, 9), st.integers(1, 9)).map(sorted),
+    st.sampled_from([5, 23, 1000]),
+)
+def test_folded_rows_are_cut_into_blocks_at_any_row(rows, lengths, block_rows):
+    query = Query("frequent", 1, min_length=lengths[0], max_length=lengths[1])
+    assert_folded_blocks_hold_the_rows(rows, query, block_rows)
+
+
+@pytest.mark.parametrize(
+    ("together", "rare", "limits"),
+    [(19, 0, {}), (700, 0, {"max_length": 2}), (70, 0, {"min_length": 68}), (12, 70_000, {})],
+)
+def test_folds_of_any_size_and_item_type(together, rare, limits):
+    rows = [range(rare, rare + together)] * 2 + [[item] for item in range(rare)]
+    folded = assert_folded_blocks_hold_the_rows(rows, Query("frequent", 2, **limits), 3000)
+    assert len(folded.folded.items) <= folded.cell_starts[-1] / 20
 
 
 def test_one_column_can_be_read_alone():

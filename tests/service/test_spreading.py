@@ -78,6 +78,19 @@ def test_parts_give_the_rows_of_one_search(site, data, number):
     assert_as_in_library(site, data, site.admin.run(dataset_id=site.dataset, **spec), spec)
 
 
+def test_a_small_search_with_too_many_rows_to_hold_gets_their_figures_in_ranges(site):
+    orders = "order,item,customer\n" + "".join(
+        f"{order},i{item},c{order % 3}\n" for order in range(9) for item in range(order, 17)
+    )
+    spec, dataset_id = (
+        {"kind": "frequent", "min_count": 1, "with_context": True},
+        site.admin.upload(orders.encode()),
+    )
+    assert_as_in_library(
+        site, read(orders.encode()).transactions, site.admin.run(dataset_id=dataset_id, **spec), spec
+    )
+
+
 @pytest.mark.parametrize("spec", [{"kind": "frequent", "min_count": 60}, {"kind": "rules", "min_count": 120}])
 def test_too_many_rows_fail_with_advice_that_fits(site, spec):
     spec = {**spec, "dataset_id": site.dataset, "max_results": 100_000}

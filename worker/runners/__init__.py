@@ -6,10 +6,10 @@ from typing import cast
 
 from app.specs.base import Spec
 from mining.core.patterns import Patterns
-from worker.runners.assignment import Assignment, Ending
+from worker.runners.assignment import Assignment, Ending, Result
 
 # It gives the job's result, or the transaction that ends this part. Any part may run again after a crash.
-Runner = Callable[[Assignment], Patterns | Ending]
+Runner = Callable[[Assignment], Patterns | Result | Ending]
 
 
 def runner_for(spec: Spec) -> Runner:

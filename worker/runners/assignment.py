@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from sqlalchemy.orm import Session
 
@@ -16,11 +16,26 @@ from app.store.copies import DatasetCopies
 from app.store.database import Database
 from app.store.models import Document, Worker
 from app.store.sources import ancestry, load_source
+from mining.core.catalogue import Catalogue
 from mining.core.control import Control
+from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
+from mining.kernels.arranged import Rows
 
 Ending = Callable[[Session], object]  # the transaction that ends a claim
 Kept = TypeVar("Kept")
+
+
+class Result(NamedTuple):
+    """A job's whole result, still to be stored."""
+
+    rows: Rows
+    catalogue: Catalogue
+    summary: Document
+
+    @classmethod
+    def of(cls, patterns: Patterns) -> Self:
+        return cls(patterns.frame, patterns.catalogue, patterns.summary)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn
 
+import numpy as np
 import polars as pl
 
 from app.specs.kinds import ItemsetSpec, RulesSpec
@@ -19,10 +20,12 @@ from mining.core.transactions import Transactions
 from mining.itemsets.search import Search, frame_of, patterns_of, prepare, too_many_itemsets, with_threshold
 from mining.itemsets.shifts import Handover, Shift, work_shift
 from mining.itemsets.spans import Span
-from mining.rules.candidates import Candidates, from_searches, searches_for
+from mining.kernels.arranged import Rows, as_frame
+from mining.results.merging import Layout
+from mining.rules.candidates import from_searches, searches_for
 from mining.rules.search import RuleSearch
 from mining.rules.shifts import split_shift
-from mining.rules.splitting import Splitter, too_many_rules
+from mining.rules.splitting import Splits, Splitter, too_many_rules
 from mining.scope.figures import finished
 from worker.runners.assignment import Assignment
 
@@ -71,6 +74,10 @@ class Listings(ABC):
     def refuse_itemsets(self, control: Control) -> NoReturn: ...
 
     @abstractmethod
+    def refuse_result(self, layout: Layout, control: Control) -> NoReturn:
+        """Since the last listing has more than `max_results` rows."""
+
+    @abstractmethod
     def patterns(self, rows: pl.DataFrame, control: Control) -> Patterns:
         """Any range of the last listing's rows, as a result."""
 
@@ -88,6 +95,9 @@ class ItemsetListings(Listings):
     def refuse_itemsets(self, control: Control) -> NoReturn:
         raise too_many_itemsets(self.data, self.searches[0], control)
 
+    def refuse_result(self, layout: Layout, control: Control) -> NoReturn:
+        self.refuse_itemsets(control)
+
     def patterns(self, rows: pl.DataFrame, control: Control) -> Patterns:
         return finished(patterns_of(self.data, self.searches[0], rows), self._spec, control)
 
@@ -104,11 +114,11 @@ class RuleListings(Listings):
         self.searches = [] if source else searches_for(self.data, rules.query, rules.rules)
         self.last = len(self.searches)
 
-    def take_itemsets(self, found: list[pl.DataFrame], control: Control) -> None:
+    def take_itemsets(self, found: Sequence[Rows], control: Control) -> None:
         """The whole of each search."""
         self._prepared, rules = None, replace(self._rules, control=control)
         if found:
-            candidates = from_searches(found, rules.query, rules.rules)
+            candidates = from_searches([as_frame(rows, control) for rows in found], rules.query, rules.rules)
         else:
             candidates = rules.candidates(
                 rules.query, control.child(span=(0, 1), max_results=self.itemset_limit)
@@ -125,11 +135,7 @@ class RuleListings(Listings):
         if listing < self.last:
             return super().no_rows(listing, control)
         itemsets = frame_of([], self.data, self._rules.query, control)
-        return (
-            Splitter(self.data, Candidates(itemsets, itemsets), self._rules.rules)
-            .first(0, control)
-            .to_frame(control)
-        )
+        return Splits(np.empty(0, np.int64), itemsets, np.empty((0, 3), np.int32), 0).to_frame(control)
 
     def free(self) -> None:
         self._prepared = self.splitter = None
@@ -140,8 +146,9 @@ class RuleListings(Listings):
         rules.check_size(rules.first_by_steps(control.max_results))
         raise too_many_itemsets(self.data, self.searches[0], control.child(max_results=self.itemset_limit))
 
-    def refuse_rules(self, highest: int, count: int, control: Control) -> NoReturn:
-        raise too_many_rules(highest, count, self._rules.rules, len(self.data), control)
+    def refuse_result(self, layout: Layout, control: Control) -> NoReturn:
+        counts = layout.count_at(0), layout.count_at(control.max_results)
+        raise too_many_rules(*counts, self._rules.rules, len(self.data), control)
 
     def patterns(self, rows: pl.DataFrame, control: Control) -> Patterns:
         return self._rules.patterns(rows, control)

@@ -13,11 +13,12 @@ from app.store.results import catalogue_blocks, read_blocks, write_blocks
 from app.store.runs import drop_merged, histograms, read_run, rows_so_far, runs_of, stored_size
 from mining.core.arrays import item_dtype
 from mining.core.patterns import Patterns
-from mining.results.merging import Layout, merge
+from mining.kernels.listings import in_default_order
+from mining.results.merging import Layout
 from worker.memory import buffer_bytes
 from worker.runners import pacing
 from worker.runners.assignment import Assignment, Ending
-from worker.runners.listings import Listings, RuleListings
+from worker.runners.listings import Listings
 
 _COPIES = 3  # of a range's rows, while they are merged
 _ROW_BYTES = 40  # beside its items
@@ -30,18 +31,16 @@ def whole(work: Assignment, listings: Listings, listing: int) -> pl.DataFrame:
     if listing < len(listings.searches) and sum(run.row_count for run in runs) > listings.itemset_limit:
         listings.refuse_itemsets(work.control)
     frames = [rows for run in runs for rows in read_run(work.database, run, 0, run.row_count, work.control)]
-    return merge(frames) if frames else listings.no_rows(listing, work.control)
+    return in_default_order(pl.concat(frames)) if frames else listings.no_rows(listing, work.control)
 
 
 def plan(work: Assignment, listings: Listings) -> Patterns | list[NewPart]:
     """The result itself, if it is small."""
     control, runs = work.control, runs_of(work.database, work.claim.job_id, listings.last)
     total = sum(run.row_count for run in runs)
-    if total > control.max_results and not isinstance(listings, RuleListings):
-        listings.refuse_itemsets(control)
     layout = Layout(lambda: histograms(work.database, runs, control))
-    if total > control.max_results and isinstance(listings, RuleListings):
-        listings.refuse_rules(layout.count_at(0), layout.count_at(control.max_results), control)
+    if total > control.max_results:
+        listings.refuse_result(layout, control)
     fewest = pacing.ranges_wanted(total // FEWEST_RANGE_ROWS, len(work.fleet))
     item_bytes = item_dtype(listings.data.item_count).itemsize
     edges = layout.edges(_ROW_BYTES, item_bytes, buffer_bytes(work.settings) // _COPIES, fewest, BLOCK_ROWS)
@@ -62,7 +61,9 @@ def merge_range(work: Assignment, listings: Listings) -> Ending:
     runs = work.kept("runs", lambda: runs_of(database, claim.job_id, listings.last))
     listings.free()
     bounds = zip(runs, starts, stops, strict=True)
-    merged = merge([rows for bound in bounds for rows in read_run(database, *bound, control)])
+    merged = in_default_order(
+        pl.concat(rows for bound in bounds for rows in read_run(database, *bound, control))
+    )
     rows = listings.patterns(merged, control.child(span=(0, 0.5))).frame
     blocks = enumerate(encode_blocks(rows, control.threads), sum(starts) // BLOCK_ROWS)
     write_blocks(database, claim, claim.job_id, blocks, control)

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
-import polars as pl
 from sqlalchemy.orm import Session
 
 from app.specs.kinds import ItemsetSpec, RulesSpec
@@ -24,10 +23,11 @@ from mining.core.errors import OtherReleaseError
 from mining.core.patterns import Patterns
 from mining.itemsets.shifts import Shift
 from mining.itemsets.spans import ORDER_VERSION, WHOLE, Span, divide, extent
+from mining.kernels.arranged import Arranged, Rows, as_frame
 from mining.scope.figures import search_stage
 from worker.memory import buffer_bytes
 from worker.runners import merge, pacing
-from worker.runners.assignment import Assignment, Ending
+from worker.runners.assignment import Assignment, Ending, Result
 from worker.runners.listings import ItemsetListings, Listings, RuleListings
 
 _MOST_TOP_ROWS = 1_000_000  # up to here, finding the threshold of a `top_k` also gives the rows
@@ -36,7 +36,7 @@ _SEARCHES_SHARE, _LAST_SHARE = 0.3, 0.85
 _MOST_DONE = 0.9  # of its share, by a part that leaves work
 
 
-def run(work: Assignment) -> Patterns | Ending:
+def run(work: Assignment) -> Patterns | Result | Ending:
     spec, claim = cast(ItemsetSpec | RulesSpec, work.spec), work.claim
     if claim.number == 0 and isinstance(spec, ItemsetSpec) and 0 < (spec.top_k or 0) <= _MOST_TOP_ROWS:
         return spec.run(work.data, work.control, None)
@@ -67,13 +67,13 @@ class _Part:
         self._runs = RunWriter(work.database, work.claim, work.control)
         self._next_glance, self._is_over = 0.0, False
 
-    def begin(self) -> Patterns | Ending:
+    def begin(self) -> Patterns | Result | Ending:
         listings = self._listings
-        found: list[pl.DataFrame] = []
+        found: list[Rows] = []
         share = 1 if listings.last == 0 else _SEARCHES_SHARE / max(len(listings.searches), 1)
         for listing in range(len(listings.searches)):
             control = self._control.child(span=(listing * share, (listing + 1) * share))
-            known = sum(len(found[each]) for each in listings.limited_with(listing) if each < listing)
+            known = sum(found[each].height for each in listings.limited_with(listing) if each < listing)
             handover = listings.search(listing, [WHOLE], self._shift(listing), control, known)
             if handover.whole is None:
                 self._store(found)
@@ -82,7 +82,17 @@ class _Part:
         if isinstance(listings, RuleListings):
             listings.take_itemsets(found, self._control.child(span=(0, _SEARCHES_SHARE)))
             return self._first_rules(listings, found)
-        return listings.patterns(found[0], self._work.control)
+        return self._result(found[0])
+
+    def _result(self, rows: Rows) -> Patterns | Result | Ending:
+        work = self._work
+        if isinstance(rows, Arranged) and rows.height and not cast(ItemsetSpec, work.spec).with_context:
+            first = self._listings.patterns(rows.head(), work.control)
+            return Result(rows, first.catalogue, first.summary | {"result_count": rows.height})
+        if isinstance(rows, Arranged) and rows.frame_bytes > buffer_bytes(work.settings):
+            self._store([rows])  # to get its figures a range at a time
+            return self._plan(0, [], ())
+        return self._listings.patterns(as_frame(rows, work.control), work.control)
 
     def go_on(self) -> Ending:
         work, listings, control = self._work, self._listings, self._control.child()
@@ -123,15 +133,15 @@ class _Part:
             listings.take_itemsets(found, self._control.child())
         return listings
 
-    def _first_rules(self, listings: RuleListings, unstored: list[pl.DataFrame]) -> Patterns | Ending:
+    def _first_rules(self, listings: RuleListings, unstored: list[Rows]) -> Patterns | Ending:
         control = self._control.child(span=(self._control.progress, _LAST_SHARE))
         handover = listings.split([WHOLE], self._shift(listings.last), control, 0)
         if handover.whole is not None:
-            return listings.patterns(handover.whole, self._work.control)
+            return listings.patterns(as_frame(handover.whole, control), self._work.control)
         self._store(unstored if handover.rest else [])
         return self._plan(listings.last, handover.rest, ())
 
-    def _store(self, whole_searches: list[pl.DataFrame]) -> None:
+    def _store(self, whole_searches: list[Rows]) -> None:
         for listing, rows in enumerate(whole_searches):
             self._runs.write(listing, (), rows)
 

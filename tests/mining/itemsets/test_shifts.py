@@ -13,6 +13,7 @@ from mining.formats import ReadOptions, read
 from mining.itemsets.search import find, prepare
 from mining.itemsets.shifts import Shift, work_shift
 from mining.itemsets.spans import WHOLE, Span, divide, extent
+from mining.kernels.arranged import as_frame
 from mining.kernels.listings import in_default_order
 
 
@@ -42,8 +43,8 @@ def in_shifts(data, query, seed, buffer_bytes):
         waiting += divide(handover.rest, rng.randint(1, 5)) if handover.rest else []
         shifts += 1
     assert len({start for start, _ in runs}) == len(runs)
-    frames = [rows for _, rows in sorted(runs, key=lambda run: run[0])]
-    return in_default_order(pl.concat(frames)), shifts, max(map(len, frames))
+    frames = [as_frame(rows, Control(2)) for _, rows in sorted(runs, key=lambda run: run[0])]
+    return in_default_order(pl.concat(frames)), shifts, [rows for _, rows in runs]
 
 
 @pytest.mark.parametrize("kind", ["frequent", "closed", "maximal", "generators"])
@@ -89,18 +90,18 @@ def test_so_does_the_search_by_rows(kind, min_count):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_subsets_of_items_that_always_come_together_are_spilled_as_they_come(seed):
+def test_the_subsets_of_items_that_always_come_together_stay_folded(seed):
     data, query = dense_rows(seed, rows=8, items=3, always=17), Query("frequent", 1)
-    rows, _, longest_run = in_shifts(data, query, seed, buffer_bytes=200_000)
+    rows, _, runs = in_shifts(data, query, seed, buffer_bytes=200_000)
     assert rows.equals(find(data, query, Control(1)).frame)
-    assert longest_run < 2**17 / 2
+    assert sum(len(run.folded.items) for run in runs) < 3000
 
 
 def test_a_shift_that_does_it_all_hands_over_the_result():
     data, query = dense_rows(2), Query("closed", 30)
     shift = Shift(lambda _: False, 2**30, lambda *_: pytest.fail("spilled"))
     handover = work_shift(prepare(data, query, Control()), data, query, [WHOLE], shift, Control(3), 10**9)
-    assert handover.whole.equals(find(data, query, Control(1)).frame)
+    assert handover.whole.to_frame(Control()).equals(find(data, query, Control(1)).frame)
 
 
 def test_division_covers_a_span():
