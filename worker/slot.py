@@ -16,6 +16,7 @@ from app.core.errors import ServiceError
 from app.core.memory import resident_bytes
 from app.core.settings import Settings
 from app.queue.broker import Broker
+from app.queue.endings import Endings
 from app.specs import parse_spec
 from app.specs.base import Spec
 from app.specs.validation import invalid_request
@@ -59,6 +60,7 @@ class Slot:
         self._settings = settings
         self._worker_id = worker_id
         self._database = Database(settings, durable=False)
+        self._endings = Endings(settings)
         self._datasets = DatasetCopies(settings, self._database)
         self._job_id: str | None = None  # of the last part, unless that ended the job
         self._memo: dict[str, Any] = {}
@@ -77,6 +79,8 @@ class Slot:
                 self._entry.posted(claim.job_id, claim.token, size - self._fresh_bytes),
             ):
                 following = self._run(claim)
+            if self._job_id is None:
+                self._endings.announce(claim.job_id)
             if claim.leads and self._job_id is not None:
                 self._call_others()
             if self._job_id is None:

@@ -11,7 +11,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from mining.formats import Limits
 
-_SERVER_SCHEMES = {"database_url": ("postgresql", "postgres"), "broker_url": ("redis", "rediss")}
+_URL_FORMS = {
+    "database_url": (r"postgres(ql)?(\+\w+)?://|sqlite:///[^:]", "postgresql:// or sqlite:///"),
+    "broker_url": (r"rediss?(\+\w+)?://", "redis:// or rediss://"),
+}
 
 
 class Settings(BaseSettings):
@@ -21,7 +24,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = platformdirs.user_data_path("itemsmith")
     database_url: str | None = Field(default=None, repr=False)  # default: SQLite in the data folder
-    broker_url: str | None = Field(default=None, repr=False)  # default: SQLite in the data folder
+    broker_url: str | None = Field(default=None, repr=False)  # default: a named pipe in the data folder
     api_key: SecretStr | None = None  # the first key; default: a new one, kept in the data folder
     cors_origins: Annotated[list[str], NoDecode] = []
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -60,9 +63,9 @@ class Settings(BaseSettings):
     @field_validator("database_url", "broker_url")
     @classmethod
     def _is_supported(cls, url: str | None, info: ValidationInfo) -> str | None:
-        servers = _SERVER_SCHEMES[str(info.field_name)]
-        if url is not None and not re.match(rf"({'|'.join(servers)})(\+\w+)?://|sqlite:///[^:]", url):
-            raise ValueError(f"give a URL that starts with {servers[0]}:// or sqlite:///")
+        pattern, starts = _URL_FORMS[str(info.field_name)]
+        if url is not None and not re.match(pattern, url):
+            raise ValueError(f"give a URL that starts with {starts}")
         return url
 
     @field_validator("api_key")

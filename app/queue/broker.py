@@ -7,7 +7,6 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
-from sqlalchemy.exc import DBAPIError
 
 from app.core.settings import Settings
 
@@ -18,7 +17,7 @@ QUEUE = "itemsmith"
 _SOCKET_SECONDS = (
     2  # how long a hung Redis may hold up a request; above the 1 s for which a worker blocks on it
 )
-_OUTAGES = (OperationalError, DBAPIError, OSError)
+_OUTAGES = (OperationalError, OSError)
 
 
 def _verified(url: str) -> str:
@@ -35,19 +34,18 @@ def make_celery(settings: Settings) -> Celery:
     # They are another project's, and Celery would put them before our settings.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         os.environ.pop(name, None)
-    url = settings.broker_url or f"sqlite:///{settings.file('broker.db')}"
     transport: dict[str, Any]
-    if url.startswith("sqlite:"):
-        # A late acknowledgement is the only way here to take no more messages than there are slots.
-        transport = {"broker_transport": "app.queue.embedded_broker:Transport", "task_acks_late": True}
-        options = {}
-    else:
-        # On Redis it would deliver a long task again when its visibility timeout passed.
-        transport, url = {"worker_disable_prefetch": True}, _verified(url)
+    options: dict[str, Any]
+    if settings.broker_url:
+        # With late acknowledgements, a long task would come again after the visibility timeout.
+        transport = {"broker_url": _verified(settings.broker_url), "worker_disable_prefetch": True}
         options = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
+    else:
+        # Here it is the only way to take no more messages than there are slots.
+        transport = {"broker_transport": "app.queue.embedded_broker:Transport", "task_acks_late": True}
+        options = {"path": settings.file("broker.pipe")}
     celery = Celery("itemsmith", set_as_current=False)
     celery.conf.update(
-        broker_url=url,
         broker_transport_options={**options, "max_retries": 0},
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,  # as when a failover makes our server a replica

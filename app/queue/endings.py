@@ -27,7 +27,7 @@ class Endings:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._has_redis = (settings.broker_url or "").startswith("redis")
+        self._has_redis = bool(settings.broker_url)
 
     def announce(self, job_id: str) -> None:
         """Never raises."""
