@@ -102,7 +102,7 @@ def _sample(data: Transactions) -> tuple[float, Transactions]:
         control
     )
     seconds, rows = best_of(lambda: [sampler.draw(number, control) for number in range(_PEER_SAMPLES)][-1])
-    sample = Transactions(rows, data.catalogue)
+    sample = sampler.as_transactions(rows, control)
     assert np.array_equal(sample.item_counts, data.item_counts)
     assert np.array_equal(rows.offsets, data.rows.offsets)
     return seconds / _PEER_SAMPLES, sample

@@ -73,6 +73,8 @@ def warm_the_rest() -> None:
     mining.assess_significance(data, min_count=2, samples=19)
     mining.assess_significance(data, min_count=2, samples=19, null_model="columns")
     mining.assess_significance(data, min_count=2, samples=19, known_itemsets=[["0", "1"]])
+    sparse = Transactions.from_rows([row % 500, 500 + row % 499] for row in range(2000))
+    mining.assess_significance(sparse, min_count=2, samples=19)
     for method in get_args(Method):
         mining.summarize(data, method)
     for algorithm in get_args(Algorithm):

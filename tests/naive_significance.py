@@ -14,7 +14,8 @@ def samples_of(study, count):
     sampler, labels = study.sampler(Control(1)), study.design.data.catalogue.labels.to_list()
     matrices = []
     for number in range(count):
-        offsets, items = (array.tolist() for array in sampler.draw(number, Control(1)))
+        sample = sampler.as_transactions(sampler.draw(number, Control(1)), Control(1))
+        offsets, items = (array.tolist() for array in sample.rows)
         rows = [items[start:end] for start, end in pairwise(offsets)]
         assert all(row == sorted(set(row)) for row in rows)
         matrices.append(tuple(frozenset(labels[item] for item in row) for row in rows))

@@ -13,14 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from mining.core.arrays import Floats, Int32s, Int64s, Sets, numbers_of, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.evidence.lanes import LANES, VECTOR, added_up, load, repeated
 from mining.evidence.margins import counts_by_stratum
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, stopped
+from mining.kernels.machine import I64, Pointer, operation, pointer, stopped
 from mining.kernels.transposition import grouped
 
 _MOST_ROUNDS = 200
@@ -28,6 +32,8 @@ _TOLERANCE = 1e-5  # of each fitted total, relative to its target
 _TINY = 1e-12
 _SETS_A_TASK = 1 << 11
 _STRATA_A_TASK = 64
+_Doubles, _Places = types.CPointer(types.float64), types.CPointer(types.int64)
+_LANE_NUMBERS = ir.VectorType(I64, LANES)(list(range(LANES)))
 
 
 class _Margins(NamedTuple):
@@ -39,6 +45,8 @@ class _Margins(NamedTuple):
 
 
 class Expectation(NamedTuple):
+    """Each array of floats, in `classes` too, ends with `LANES` spare ones for vectors to read."""
+
     classes: _Margins
     crowding: Floats  # by class: 1 / V
     chances: Floats  # lines, each with a chance for every class of its stratum
@@ -56,8 +64,8 @@ def _margins(strata: Int32s, totals: NDArray[Any], count: int) -> tuple[_Margins
     starts = np.searchsorted(distinct[order] >> 32, np.arange(count + 1))
     sizes = np.bincount(numbers, minlength=len(order))
     places = np.argsort(order) - starts[distinct >> 32]
-    margins = _Margins(starts, (distinct[order] & 0xFFFFFFFF).astype(float), sizes[order].astype(float))
-    return margins, places[numbers]
+    padded = (np.append(each[order], np.zeros(LANES)) for each in (distinct & 0xFFFFFFFF, sizes))
+    return _Margins(starts, *padded), places[numbers]
 
 
 def fit(data: Transactions, strata: Int32s, independent: bool, control: Control) -> Expectation:
@@ -77,7 +85,7 @@ def fit(data: Transactions, strata: Int32s, independent: bool, control: Control)
     tables = offsets_of(widths * np.diff(items.starts))
     lines = tables[of_cell] + places * widths[of_cell]
     occurs = Sets(starts, of_cell)
-    model = Expectation(classes, np.zeros(len(classes.totals)), np.empty(tables[-1]), occurs, lines)
+    model = Expectation(classes, np.zeros(len(classes.totals)), np.zeros(tables[-1] + LANES), occurs, lines)
     if independent:
         model.chances[lines] = counts / np.bincount(strata)[of_cell]
     else:
@@ -132,12 +140,38 @@ def _fit(model: Expectation, items: _Margins, tables: Int64s, first: int, end: i
             model.crowding[row + place] = 1 / variance
 
 
+@operation(types.float64, _Doubles, _Doubles, _Doubles, types.int64, _Doubles, _Places, types.int64)
+def _expect_in_stratum(
+    builder: Any, sizes: Any, lengths: Any, crowding: Any, width: Any, chances: Any, lines: Any, count: Any
+) -> Any:
+    """The formula above, for `count` items with these lines, summed over `width` classes."""
+    zero, one = VECTOR(0.0), VECTOR(1.0)
+    total, chance, placed = (cgutils.alloca_once_value(builder, zero) for _ in range(3))
+    fewest = repeated(builder, builder.sitofp(count, VECTOR.element))
+    with cgutils.for_range_slice(builder, I64(0), width, I64(LANES)) as (start, _):
+        builder.store(load(builder, sizes, start), chance)
+        builder.store(zero, placed)
+        with cgutils.for_range(builder, count) as loop:
+            present = load(
+                builder, chances, builder.add(builder.load(builder.gep(lines, [loop.index])), start)
+            )
+            absent = builder.fsub(one, present)
+            taken = builder.fmul(builder.fmul(absent, builder.load(placed)), load(builder, crowding, start))
+            room = builder.select(builder.fcmp_ordered("<", taken, one), builder.fsub(one, taken), zero)
+            builder.store(builder.fmul(builder.load(chance), builder.fmul(present, room)), chance)
+            builder.store(builder.fadd(builder.load(placed), absent), placed)
+        is_class = builder.icmp_signed("<", _LANE_NUMBERS, repeated(builder, builder.sub(width, start)))
+        counts = builder.and_(is_class, builder.fcmp_ordered(">=", load(builder, lengths, start), fewest))
+        builder.store(
+            builder.fadd(builder.load(total), builder.select(counts, builder.load(chance), zero)), total
+        )
+    return added_up(builder, builder.load(total))
+
+
 @kernel
-def _expect(
-    model: Expectation, sets: Sets, first: int, end: int, room: Floats, flag: Int64s, out: Floats
-) -> None:
+def _expect(model: Expectation, sets: Sets, first: int, end: int, flag: Int64s, out: Floats) -> None:
     starts, strata = pointer(model.strata.offsets, 0), pointer(model.strata.items, 0)
-    chance, placed = pointer(room, 0), pointer(room, len(room) // 2)
+    class_starts, chances = pointer(model.classes.starts, 0), pointer(model.chances, 0)
     cursors = np.empty(0, np.int64)
     for number in range(first, end):
         if stopped(flag):
@@ -146,9 +180,9 @@ def _expect(
             pointer(sets.items, sets.offsets[number]),
             sets.offsets[number + 1] - sets.offsets[number],
         )
-        if len(cursors) < length:
+        if len(cursors) < 2 * length:
             cursors = np.empty(2 * length, np.int64)
-        at, rarest = pointer(cursors, 0), items[0]
+        at, lines, rarest = pointer(cursors, 0), pointer(cursors, length), items[0]
         for position in range(length):
             item = items[position]
             at[position] = starts[item]
@@ -165,32 +199,22 @@ def _expect(
                 if strata[cursor] != stratum:
                     has_all = False
                     break
-            if not has_all:
-                continue
-            row = pointer(model.classes.starts, 0)[stratum]
-            width = pointer(model.classes.starts, 0)[stratum + 1] - row
-            sizes, lengths = pointer(model.classes.sizes, row), pointer(model.classes.totals, row)
-            crowding = pointer(model.crowding, row)
-            for place in range(width):
-                chance[place], placed[place] = sizes[place] * (lengths[place] >= length), 0.0
-            for position in range(length):
-                line = pointer(model.chances, pointer(model.lines, 0)[at[position]])
-                for place in range(width):
-                    absent = 1 - line[place]
-                    chance[place] *= line[place] * max(0.0, 1 - absent * placed[place] * crowding[place])
-                    placed[place] += absent
-            for place in range(width):
-                total += chance[place]
+                lines[position] = pointer(model.lines, 0)[cursor]
+            if has_all:
+                row, width = class_starts[stratum], class_starts[stratum + 1] - class_starts[stratum]
+                sizes, lengths = pointer(model.classes.sizes, row), pointer(model.classes.totals, row)
+                total += _expect_in_stratum(
+                    sizes, lengths, pointer(model.crowding, row), width, chances, lines, length
+                )
         out[number] = total
 
 
 def expected_counts(model: Expectation, sets: Sets, control: Control) -> Floats:
     """No set may be empty."""
     out = np.empty(len(sets.offsets) - 1)
-    width = int(np.diff(model.classes.starts).max(initial=0))
 
     def work(first: int, flag: Int64s) -> None:
-        _expect(model, sets, first, min(first + _SETS_A_TASK, len(out)), np.empty(2 * width), flag, out)
+        _expect(model, sets, first, min(first + _SETS_A_TASK, len(out)), flag, out)
 
     control.spread(work, range(0, len(out), _SETS_A_TASK))
     return out

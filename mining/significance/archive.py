@@ -9,7 +9,7 @@ import numpy as np
 from mining.core.errors import OtherReleaseError
 
 # Raise it whenever a seed would give other samples or scores, so that two releases never share one job.
-_VERSION = 3
+_VERSION = 4
 
 
 def write_arrays(arrays: Mapping[str, Any]) -> bytes:

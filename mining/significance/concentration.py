@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from mining.core.arrays import Int32s, Int64s, Mask
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.evidence.lanes import LANES
 from mining.evidence.margins import counts_by_stratum
 from mining.evidence.strata import Strata
-from mining.significance.model import LANES, Model, padded
+from mining.significance.model import Model, padded
 
 _WIDEST = 256  # every itemset of every sample costs a pass over this many numbers an item
 _MOST_CELLS = 4_000_000  # of a table: 16 MB

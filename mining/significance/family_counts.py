@@ -9,82 +9,106 @@ holds cost nothing.
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Mask, Sets
 from mining.core.control import Control
 from mining.core.transactions import Transactions
-from mining.kernels.counting import Occurrences, count_with, occurrences_for, open_branch
+from mining.kernels.counting import Branch, Occurrences, count_with, occurrences_for, open_branch
 from mining.kernels.encoding import Census, Encoding
-from mining.kernels.jit import inline, kernel
+from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.lists import Projection, projection_for
 from mining.kernels.machine import Pointer, pointer, stopped, wide
+from mining.kernels.stacks import with_aligned_room
 from mining.kernels.transposition import as_strings, sort_each
 from mining.kernels.vectors import aligned_words, intersect, meets
 
 _OPERATIONS_A_COLUMN = 32  # each sample would write its bit sets to fresh memory, a word at a time
+_BRIEF = 1 << 26  # operations times rows; over before a thread to watch for a stop has started
 
 
-class _Walk(NamedTuple):
+class Walk(NamedTuple):
     paths: Sets  # falling ranks
     known: Int32s  # for each path, how many of its first steps the path before has worked out
+    onward: Int64s  # for each path, the next one of which fewer steps are known
     origins: Int64s  # for each path, the place of its itemset in the family
-    starts: Int64s  # where each pivot's paths start
-    wanted: Sets  # for each pivot, the other ranks on its paths
+    starts: Int64s  # by rank: where its paths as the pivot start
+    wanted: Sets  # by rank: the other ranks on those paths
     longest: int
 
 
 class Recounter:
-    def __init__(self, data: Transactions, family: Sets, counts: Int64s) -> None:
+    def __init__(self, data: Transactions, family: Sets, counts: Int64s, ranked: Mask) -> None:
+        """The `ranked` items include all those of the family."""
         self._singles = np.flatnonzero(family.lengths == 1)  # their counts never change
         self._single_counts, self._item_count = counts[self._singles], data.item_count
-        used = np.flatnonzero(np.bincount(family.items))
-        self._items = used[np.argsort(-data.item_counts[used], kind="stable")].astype(np.int32)
+        items = np.flatnonzero(ranked)
+        self.items = items[np.argsort(-data.item_counts[items], kind="stable")].astype(np.int32)
         ranks = np.zeros(data.item_count, np.int32)
-        ranks[self._items] = np.arange(len(used))
-        self._walk = _walk_for(Sets(family.offsets, ranks[family.items]), len(used))
-        steps = len(self._walk.paths.items) - int(self._walk.known.sum())
-        self._operations = steps + _OPERATIONS_A_COLUMN * len(used)
+        ranks[self.items] = np.arange(len(items))
+        self.walk = _walk_for(Sets(family.offsets, ranks[family.items]), len(items))
+        steps = len(self.walk.paths.items) - int(self.walk.known.sum())
+        self._operations = steps + _OPERATIONS_A_COLUMN * len(items)
+        self._is_brief = self._operations * len(data) < _BRIEF
 
     def count(self, rows: Sets, counts: Int64s, control: Control) -> None:
-        """Write the counts in these rows over zeros."""
+        """Write the counts in these rows over zeros. The items of a row may be in any order."""
         counts[self._singles] = self._single_counts
-        if self._walk.longest:
-            encoding = Encoding(Census.take(rows, self._item_count, control.stage(0.3)), self._items)
-            occurrences, done = occurrences_for(encoding, self._operations), np.zeros(1, np.int64)
-            work = projection_for(occurrences.lists)
-            control.stage(1).map(
-                lambda walk, flag: _count_paths(occurrences, work, walk, flag, done, counts),
-                [self._walk],
-                lambda: done[0] / len(self._walk.starts),
-            )
+        encoding = Encoding(Census.take(rows, self._item_count, control.stage(0.3)), self.items)
+        occurrences = occurrences_for(encoding, self._operations)
+        work, done = projection_for(occurrences.lists), np.zeros(1, np.int64)
+
+        def run(walk: Walk, flag: Int64s) -> None:
+            _count_family(occurrences, work, walk, flag, done, counts)
+
+        if self._is_brief:
+            run(self.walk, np.zeros(1, np.int64))
+        else:
+            control.stage(1).map(run, [self.walk], lambda: done[0] / len(self.walk.starts))
 
 
-def _walk_for(ranked: Sets, rank_count: int) -> _Walk:
-    lengths = np.diff(ranked.offsets)
+def _walk_for(ranked: Sets, rank_count: int) -> Walk:
+    lengths = ranked.lengths
     reflected = sort_each(Sets(ranked.offsets, rank_count - 1 - ranked.items), np.ones(rank_count, np.bool_))
     falling = Sets(ranked.offsets, rank_count - 1 - reflected.items)
     order = as_strings(falling).arg_sort().to_numpy()
     origins = order[lengths[order] > 1].astype(np.int64)
     paths = falling.select(origins)
-    known = np.zeros(len(origins), np.int32)
-    _common_starts(paths, known)
-    starts = np.append(np.flatnonzero(known == 0), len(known))
-    groups = pl.DataFrame({"pivot": Sets(paths.offsets[starts], paths.items).owners(), "rank": paths.items})
-    others = pl.col("rank").unique(maintain_order=True).slice(1)
-    wanted = Sets.from_column(groups.group_by("pivot", maintain_order=True).agg(others)["rank"])
-    return _Walk(paths, known, origins, starts, wanted, int(np.diff(paths.offsets).max(initial=0)))
+    starts = np.searchsorted(paths.items[paths.offsets[:-1]], np.arange(rank_count + 1))
+    known, onward = _common_starts(paths)
+    wanted = _other_ranks(paths, starts)
+    return Walk(paths, known, onward, origins, starts, wanted, int(lengths.max(initial=0)))
 
 
 @kernel
-def _common_starts(paths: Sets, known: Int32s) -> None:
+def _common_starts(paths: Sets) -> tuple[Int32s, Int64s]:
     """The last step of a path is only counted, so its rows are not kept for the next."""
-    for path in range(1, len(known)):
+    count = len(paths.offsets) - 1
+    known, onward = np.zeros(count, np.int32), np.empty(count, np.int64)
+    for path in range(1, count):
         before, own, end = paths.offsets[path - 1], paths.offsets[path], paths.offsets[path + 1]
         steps, most = 0, min(own - before, end - own) - 1
         while steps < most and paths.items[before + steps] == paths.items[own + steps]:
             steps += 1
         known[path] = steps
+    for path in range(count - 1, -1, -1):
+        later = path + 1
+        while later < count and known[later] >= known[path]:
+            later = onward[later]
+        onward[path] = later
+    return known, onward
+
+
+@kernel
+def _other_ranks(paths: Sets, starts: Int64s) -> Sets:
+    offsets, ranks = np.zeros(len(starts), np.int64), np.empty(len(paths.items), np.int32)
+    seen_with, used = np.arange(len(starts) - 1), 0
+    for pivot in range(len(starts) - 1):
+        for rank in paths.items[paths.offsets[starts[pivot]] : paths.offsets[starts[pivot + 1]]]:
+            if seen_with[rank] != pivot:
+                seen_with[rank], ranks[used] = pivot, rank
+                used += 1
+        offsets[pivot + 1] = used
+    return Sets(offsets, ranks[:used].copy())
 
 
 @inline
@@ -92,37 +116,49 @@ def _rows_after(steps: int, levels: Pointer, pivot_rows: Pointer, span: int) -> 
     return pivot_rows if steps == 1 else pointer(levels, (steps - 2) * span)
 
 
-@kernel
-def _count_paths(
-    occurrences: Occurrences, work: Projection, walk: _Walk, flag: Int64s, done: Int64s, counts: Int64s
+@borrowing
+@routine
+def count_paths(
+    walk: Walk, pivot: int, branch: Branch, places: Int64s, levels: Int64s, flag: Int64s, counts: Int64s
 ) -> None:
-    offsets, places = pointer(walk.paths.offsets, 0), np.empty(len(work.ranks), np.int64)
-    for group in range(len(walk.starts) - 1):
-        first, last = walk.wanted.offsets[group], walk.wanted.offsets[group + 1]
-        for slot in range(last - first):
-            work.ranks[slot] = walk.wanted.items[first + slot]
-        pivot = wide(walk.paths.items[offsets[walk.starts[group]]])
-        branch = open_branch(occurrences, pivot, work, last - first, places)
-        levels = aligned_words(walk.longest * branch.span)
-        pivot_rows, span = pointer(branch.spare, 0), branch.span
-        dead_end = walk.longest  # the step after which the path before had no rows left
-        for path in range(walk.starts[group], walk.starts[group + 1]):
-            if walk.known[path] > dead_end:
-                continue
-            if stopped(flag):
-                return
-            ranks, length = pointer(walk.paths.items, offsets[path]), offsets[path + 1] - offsets[path]
-            dead_end = walk.longest
-            for step in range(max(walk.known[path], 1), length - 1):
-                column = pointer(branch.columns, places[ranks[step]])
-                rows = _rows_after(step, pointer(levels, 0), pivot_rows, span)
-                if not meets(rows, column, span):
-                    dead_end = step
-                    break
-                intersect(pointer(levels, (step - 1) * span), rows, column, span)
-            if dead_end == walk.longest:
-                rows = _rows_after(length - 1, pointer(levels, 0), pivot_rows, span)
-                count = count_with(branch, places, rows, ranks[length - 1])
-                if count:
-                    counts[walk.origins[path]] = count
-        done[0] = group + 1
+    """Those of one pivot. `levels` has room for a bit set for each step of the longest."""
+    offsets, known = pointer(walk.paths.offsets, 0), pointer(walk.known, 0)
+    pivot_rows, span = pointer(branch.spare, 0), branch.span
+    path, end = walk.starts[pivot], walk.starts[pivot + 1]
+    while path < end and not stopped(flag):
+        ranks, last = pointer(walk.paths.items, offsets[path]), offsets[path + 1] - offsets[path] - 1
+        step = max(wide(known[path]), 1)
+        while step < last:
+            column = pointer(branch.columns, places[ranks[step]])
+            rows = _rows_after(step, pointer(levels, 0), pivot_rows, span)
+            if not meets(rows, column, span):
+                break
+            intersect(pointer(levels, (step - 1) * span), rows, column, span)
+            step += 1
+        if step == last:
+            rows = _rows_after(last, pointer(levels, 0), pivot_rows, span)
+            count = count_with(branch, places, rows, ranks[last])
+            if count:
+                counts[walk.origins[path]] = count
+        path += 1
+        while step < last and path < end and known[path] > step:  # they share the step that left no rows
+            path = walk.onward[path]
+
+
+@kernel
+def _count_family(
+    occurrences: Occurrences, work: Projection, walk: Walk, flag: Int64s, done: Int64s, counts: Int64s
+) -> None:
+    places, levels = np.empty(len(work.ranks), np.int64), aligned_words(wide(0))
+    for pivot in range(len(walk.starts) - 1):
+        first, wanted = (
+            walk.wanted.offsets[pivot],
+            walk.wanted.offsets[pivot + 1] - walk.wanted.offsets[pivot],
+        )
+        if wanted and not stopped(flag):
+            for slot in range(wanted):
+                work.ranks[slot] = walk.wanted.items[first + slot]
+            branch = open_branch(occurrences, pivot, work, wanted, places)
+            levels = with_aligned_room(levels, walk.longest * branch.span, wide(0))
+            count_paths(walk, pivot, branch, places, levels, flag, counts)
+        done[0] = pivot + 1

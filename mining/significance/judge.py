@@ -6,11 +6,11 @@ import numpy as np
 
 from mining.core.arrays import Int64s, Sets
 from mining.core.control import Control
-from mining.core.transactions import Transactions
+from mining.itemsets.output import Consumer
 from mining.itemsets.search import stream
 from mining.kernels.jit import kernel
 from mining.significance.samplers.models import Sampler
-from mining.significance.scores import score_sets, tally_scores
+from mining.significance.scores import score_sets
 from mining.significance.study import Study
 from mining.significance.sums import Sums, stack_by_length
 
@@ -20,7 +20,7 @@ DRAWING_SHARE = 0.4  # of a sample's progress
 def run_samples(study: Study, sampler: Sampler, numbers: range, control: Control) -> Sums:
     """Draw and judge these samples, a whole one to each thread at a time."""
     waiting, lock = iter(numbers), threading.Lock()
-    judges = [Judge(study) for _ in range(min(control.threads, len(numbers)))]
+    judges = [Judge(study, sampler) for _ in range(min(control.threads, len(numbers)))]
 
     def take() -> int | None:
         with lock:
@@ -39,9 +39,9 @@ def run_samples(study: Study, sampler: Sampler, numbers: range, control: Control
 class Judge:
     """One thread's running sums. Its memory follows the family, not what the samples hold."""
 
-    def __init__(self, study: Study) -> None:
-        self._study, self._levels = study, study.levels
-        self._recounter, self._observed = study.recounter, study.counts
+    def __init__(self, study: Study, sampler: Sampler) -> None:
+        self._study, self._sampler, self._levels = study, sampler, study.levels
+        (self._recounter, self._joint_search), self._observed = study.counters, study.counts
         self._counts = np.zeros(len(self._observed), np.int64)  # in the sample at hand
         self._totals = np.zeros((len(self._observed), 3), np.int64)
         self._reached = np.zeros(len(self._levels) + 1, np.int64)
@@ -50,24 +50,33 @@ class Judge:
         self._pattern_counts: list[Int64s] = []
 
     def add(self, number: int, rows: Sets, control: Control) -> None:
-        study, query = self._study, self._study.design.sample_query
-        sample = Transactions(rows, study.design.data.catalogue)
-        best, by_length = [0.0], np.zeros(sample.item_count + 1, np.int64)
+        best, by_length = [0.0], np.zeros(self._study.design.data.item_count + 1, np.int64)
 
         def consume(itemsets: Sets, counts: Int64s) -> None:
-            scores = score_sets(study.model, itemsets, counts)
-            tally_scores(itemsets, scores, self._levels, self._reached, by_length)
+            scores = np.sort(score_sets(self._study.model, itemsets, counts))  # to read the levels in order
+            np.add.at(self._reached, np.searchsorted(self._levels, scores, "right"), 1)
+            np.add.at(by_length, itemsets.lengths, 1)
             best[0] = scores.max(initial=best[0])
 
-        self._recounter.count(rows, self._counts, control.stage(0.4))
-        if query is None:
-            consume(study.itemsets, self._counts)
-        else:
-            stream(sample, query, control.stage(1), consume)
+        self._count_and_mine(rows, consume, control)
         _move_counts(self._counts, self._observed, self._totals)
         self._numbers.append(number)
         self._best_scores.append(best[0])
         self._pattern_counts.append(by_length[None, : np.flatnonzero(by_length).max(initial=0) + 1].copy())
+
+    def _count_and_mine(self, rows: Sets, consume: Consumer, control: Control) -> None:
+        """Count the family in a sample, and hand the sample's own itemsets to `consume`."""
+        if self._joint_search:
+            if found := self._joint_search.run(rows, self._counts, control.stage(0.8)):
+                consume(*found)
+                return
+            self._joint_search = None  # samples are much alike
+        self._recounter.count(rows, self._counts, control.stage(0.4, of_rest=True))
+        if (query := self._study.design.sample_query) is None:
+            consume(self._study.itemsets, self._counts)
+        else:
+            sample = self._sampler.as_transactions(rows, control.stage(0.1, of_rest=True))
+            stream(sample, query, control.stage(1), consume)
 
     def sums(self) -> Sums:
         (total, squares, as_frequent), observed, samples = self._totals.T, self._observed, len(self._numbers)

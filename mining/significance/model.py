@@ -20,10 +20,10 @@ from mining.core.arrays import Floats, Int64s, Mask
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
+from mining.evidence.lanes import LANES
 from mining.significance.samplers.knowledge import Knowledge
 from mining.summaries.max_entropy import overlapping_groups, superset_sums
 
-LANES = 8  # the scorer takes this many classes of rows at once
 MAX_GROUP_ITEMS = 12  # a group of k items is summed over its 2^k states
 _MOST_CELLS = 20_000_000  # of the table: 160 MB
 _MOST_ROUNDS = 300

@@ -14,7 +14,6 @@ from mining.core.arrays import Sets
 from mining.core.control import Control
 from mining.core.errors import TimeLimitError
 from mining.core.query import Query
-from mining.core.transactions import Transactions
 from mining.itemsets.search import tally
 from mining.significance.judge import DRAWING_SHARE, Judge
 from mining.significance.options import fewest_samples
@@ -61,7 +60,7 @@ def time_sample(study: Study, sampler: Sampler, threads: int, control: Control) 
 
 def _seconds_within(budget: float, study: Study, sampler: Sampler, control: Control) -> float | None:
     """What is done only once does not count: ordering the family, and compiling or loading kernels."""
-    _ = study.recounter, study.levels
+    _ = study.counters, study.levels
     for _attempt in range(_MOST_ATTEMPTS):
         with install_recorder("numba:compiler_lock") as compiling:
             seconds = _try_sample(budget, study, sampler, control)
@@ -75,9 +74,9 @@ def _try_sample(budget: float, study: Study, sampler: Sampler, control: Control)
         start = time.monotonic()
         rows = sampler.draw(0, control.child(span=(0, DRAWING_SHARE), threads=1, time_limit=budget))
         drawing = time.monotonic() - start
-        if _has_too_many_itemsets(budget, study, rows, control.child(span=(DRAWING_SHARE, 0.6))):
+        if _has_too_many_itemsets(budget, study, sampler, rows, control.child(span=(DRAWING_SHARE, 0.6))):
             return math.inf
-        judge, start = Judge(study), time.monotonic()
+        judge, start = Judge(study, sampler), time.monotonic()
         judge.add(0, rows, control.child(span=(0.6, 1), threads=1, time_limit=max(budget - drawing, _TICK)))
     except TimeLimitError:
         control.check()
@@ -85,15 +84,14 @@ def _try_sample(budget: float, study: Study, sampler: Sampler, control: Control)
     return drawing + time.monotonic() - start
 
 
-def _has_too_many_itemsets(budget: float, study: Study, rows: Sets, control: Control) -> bool:
+def _has_too_many_itemsets(
+    budget: float, study: Study, sampler: Sampler, rows: Sets, control: Control
+) -> bool:
     """Frequent itemsets are counted far faster than they are listed, so a hopeless case shows early."""
     query = study.design.sample_query
     if query is None or query.kind != "frequent" or budget < _BRIEF_SECONDS:
         return False
-    sample, limit = (
-        Transactions(rows, study.design.data.catalogue),
-        int(min(budget * _SCORED_A_SECOND, 2**62)),
-    )
+    sample, limit = sampler.as_transactions(rows, control.child()), int(min(budget * _SCORED_A_SECOND, 2**62))
     return tally(sample, query, control.child(span=(0, 1), time_limit=budget), limit) > limit
 
 

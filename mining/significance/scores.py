@@ -14,11 +14,12 @@ from numba.core import cgutils
 
 from mining.core.arrays import Floats, Int64s, Sets
 from mining.core.control import Control
+from mining.evidence.lanes import LANES, VECTOR, added_up, load
 from mining.kernels.deviance import deviance
 from mining.kernels.holders import Holdings
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import I32, I64, Pointer, operation, pointer, prefetch, wide
-from mining.significance.model import LANES, Model
+from mining.kernels.machine import I64, Pointer, operation, pointer, prefetch, wide
+from mining.significance.model import Model
 
 # Scores keep 33 bits, so that equal ones tie whatever the order of their items or the machine's logarithm.
 _ROUNDER = 2.0**20 + 1
@@ -28,7 +29,6 @@ _FEWEST_CUSTOMERS = 10
 _SETS_A_BATCH = 1 << 17
 _AHEAD = 2  # how many sets early their lines are asked into the cache
 _A_CACHE_LINE = 16  # narrow numbers
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 def score_sets(
@@ -67,21 +67,16 @@ def _products_over(element: Any, stored: Any) -> Any:
     @operation(types.float64, types.CPointer(element), types.int64, types.CPointer(types.int64), types.int64)
     def sum_of_products(builder: Any, table: Any, width: Any, lines: Any, count: Any) -> Any:
         """Multiply lines of the table and add up the result, in lanes but in one order on any machine."""
-        total = cgutils.alloca_once_value(builder, _VECTOR(0.0))
-        product = cgutils.alloca_once(builder, _VECTOR)
+        total = cgutils.alloca_once_value(builder, VECTOR(0.0))
+        product = cgutils.alloca_once(builder, VECTOR)
         with cgutils.for_range_slice(builder, I64(0), width, I64(LANES)) as (start, _):
-            builder.store(_VECTOR(1.0), product)
+            builder.store(VECTOR(1.0), product)
             with cgutils.for_range(builder, count) as loop:
                 line = builder.load(builder.gep(lines, [loop.index]))
-                address = builder.gep(table, [builder.add(builder.mul(line, width), start)])
-                vector = builder.bitcast(address, ir.VectorType(stored, LANES).as_pointer())
-                factors = builder.fpext(builder.load(vector, align=4), _VECTOR)
+                factors = load(builder, table, builder.add(builder.mul(line, width), start), stored)
                 builder.store(builder.fmul(builder.load(product), factors), product)
             builder.store(builder.fadd(builder.load(total), builder.load(product)), total)
-        sums = [builder.extract_element(builder.load(total), I32(lane)) for lane in range(LANES)]
-        while len(sums) > 1:
-            sums = list(map(builder.fadd, sums[: len(sums) // 2], sums[len(sums) // 2 :]))
-        return sums[0]
+        return added_up(builder, builder.load(total))
 
     @inline
     def unrolled(table: Pointer, width: int, lines: Pointer, count: int) -> float:
@@ -116,6 +111,9 @@ def _score_sets(
     line_of, bit_of = pointer(model.lines, 0), pointer(model.bits, 0)
     lines, firsts = pointer(room, 0), pointer(room, len(room) // 2)
     lines[0] = 0
+    by_place, by_period = pointer(model.by_place, 0), pointer(model.by_period, 0)
+    places, periods = model.by_place.shape[1], model.by_period.shape[1]
+    stratum_lines = pointer(model.stratum_lines, 0)
     offsets, items = pointer(sets.offsets, 0), pointer(sets.items, 0)
     for number in range(len(counts)):
         scores[number] = 0
@@ -133,38 +131,20 @@ def _score_sets(
                 lines[place] += bit_of[item]
             used += place == used
         length = offsets[number + 1] - offsets[number]
-        if len(model.stratum_lines) and number + _AHEAD < len(counts):
+        if places and number + _AHEAD < len(counts):
             for cell in range(offsets[number + _AHEAD], offsets[number + _AHEAD + 1]):
-                start = pointer(model.stratum_lines, 0)[items[cell]] * model.by_place.shape[1]
-                for column in range(0, model.by_place.shape[1], _A_CACHE_LINE):
-                    prefetch(pointer(model.by_place, start + column))
+                for column in range(0, places, _A_CACHE_LINE):
+                    prefetch(pointer(by_place, stratum_lines[items[cell]] * places + column))
         expected = _sum_of_products(table, width, lines, used)
-        if len(model.stratum_lines):
+        if places:
             for position in range(length):
-                lines[position + 1] = pointer(model.stratum_lines, 0)[items[offsets[number] + position]]
-            for strata in model.by_place, model.by_period:
-                if strata.shape[1]:
-                    expected *= _sum_of_narrow_products(
-                        pointer(strata, 0), strata.shape[1], lines, length + 1
-                    )
+                lines[position + 1] = stratum_lines[items[offsets[number] + position]]
+            expected *= _sum_of_narrow_products(by_place, places, lines, length + 1)
+            if periods:
+                expected *= _sum_of_narrow_products(by_period, periods, lines, length + 1)
         expected = max(expected * (factors[number] if len(factors) else 1.0), _SMALLEST)
         # No share is left if all the items but one are in every row: such a count cannot vary.
         share = 1 - single / (1 - product)
         if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):
             score = deviance(counts[number], expected, model.row_count) / share
             scores[number] = score * _ROUNDER - (score * _ROUNDER - score)
-
-
-@kernel
-def tally_scores(sets: Sets, scores: Floats, levels: Floats, reached: Int64s, by_length: Int64s) -> None:
-    """Count each itemset under its length, and under the number of `levels` that its score reaches."""
-    level = pointer(levels, 0)
-    for number, score in enumerate(scores):
-        # A bisection with no branch on the comparison, so that the next itemsets' searches overlap it.
-        low, span = 0, len(levels) + 1
-        while span > 1:
-            half = span >> 1
-            low += half * (level[low + half - 1] <= score)
-            span -= half
-        reached[low] += 1
-        by_length[sets.offsets[number + 1] - sets.offsets[number]] += 1

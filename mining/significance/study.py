@@ -27,6 +27,7 @@ from mining.significance.concentration import with_concentration
 from mining.significance.design import Design
 from mining.significance.family_counts import Recounter
 from mining.significance.holdout import held_out
+from mining.significance.joint_search import JointSearch, joint_items
 from mining.significance.model import Model, independence_model, margin_model
 from mining.significance.named import Family, named_family
 from mining.significance.observed import observe
@@ -123,8 +124,14 @@ class Study:
         return np.unique(self.family["score"].to_numpy())
 
     @cached_property
-    def recounter(self) -> Recounter:
-        return Recounter(self.design.data, self.itemsets, self.counts)
+    def counters(self) -> tuple[Recounter, JointSearch | None]:
+        """What counts the family in a sample; and, where it suits, what also mines the sample on the way."""
+        data, query = self.design.data, self.design.sample_query
+        if query is None or (ranked := joint_items(data, query)) is None:
+            ranked = np.bincount(self.itemsets.items, minlength=data.item_count) > 0
+            return Recounter(data, self.itemsets, self.counts, ranked), None
+        recounter = Recounter(data, self.itemsets, self.counts, ranked)
+        return recounter, JointSearch(data, query, recounter)
 
     def sampler(self, control: Control) -> Sampler:
         """Building one costs about as much as a sample."""

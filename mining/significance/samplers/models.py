@@ -5,7 +5,7 @@ Sample `number` depends on nothing but the data and the seed.
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,10 @@ _ORDER_STREAM = 2**32  # past the number of any sample
 
 class Sampler(Protocol):
     def draw(self, number: int, control: Control) -> Sets:
-        """The rows of one sample."""
+        """The rows of one sample. Their items may be in any order, and may include some that are not kept."""
+
+    def as_transactions(self, rows: Sets, control: Control) -> Transactions:
+        """What `draw` gave, in rising order and with only the kept items."""
 
 
 def trade_count(data: Transactions) -> int:
@@ -71,7 +74,8 @@ class SwapSampler:
         control: Control,
     ) -> None:
         self._seed, is_free = seed, not len(knowledge.items_of.items)
-        self._finish: Callable[[Any, Control], Sets] = lambda rows, control: sort_each(rows, kept, control)
+        self._catalogue, self._kept = data.catalogue, kept
+        self._unpack: Callable[[Int64s], Sets] | None = None
         self._walk: Callable[[Any, int, Control], Any]
         start: Sets | Int64s = data.rows
         if is_free and data.item_count <= MOST_ITEMS:
@@ -79,7 +83,7 @@ class SwapSampler:
             kept_bits = pack(Sets.from_lists([np.flatnonzero(kept).tolist()]), data.item_count)[0]
             start = pack(data.rows, data.item_count)
             self._walk = lambda bits, state, control: trade_bits(bits, chain, state, control)
-            self._finish = lambda bits, _: unpack(bits, kept_bits, cells)
+            self._unpack = lambda bits: unpack(bits, kept_bits, cells)
         elif is_free and _are_shuffles_quicker(data, plan := plan_for(data, strata, control.stage(0.2))):
             control.stage(0.1)
             start = in_random_order(data.rows, stream_start(seed, _ORDER_STREAM))
@@ -90,15 +94,18 @@ class SwapSampler:
         self._hub = self._walk(start, stream_start(seed, 0), control.stage(1))
 
     def draw(self, number: int, control: Control) -> Sets:
-        matrix = self._walk(self._hub, stream_start(self._seed, number + 1), control.stage(0.85))
-        return self._finish(matrix, control.stage(1))
+        matrix = self._walk(self._hub, stream_start(self._seed, number + 1), control)
+        return self._unpack(matrix) if self._unpack else cast(Sets, matrix)
+
+    def as_transactions(self, rows: Sets, control: Control) -> Transactions:
+        return Transactions(rows if self._unpack else sort_each(rows, self._kept, control), self._catalogue)
 
 
 class ColumnSampler:
     """Permutes each attribute within strata, with missing as a value. Outside tables, each item is one."""
 
     def __init__(self, data: Transactions, strata: Int32s, kept: Mask, seed: int) -> None:
-        self._seed, self._decks = seed, _rows_by_stratum(strata)
+        self._seed, self._catalogue, self._decks = seed, data.catalogue, _rows_by_stratum(strata)
         self._offsets, attributes = offsets_of(data.item_counts * kept), _attribute_numbers(data)
         cells = pl.DataFrame({"item": data.rows.items, "stratum": np.repeat(strata, data.rows.lengths)})
         hands = cells.filter(kept[data.rows.items]).group_by("item", "stratum").len().sort("item", "stratum")
@@ -113,6 +120,9 @@ class ColumnSampler:
         decks = Sets(self._decks.offsets, self._decks.items.copy())
         _deal_rows(self._hands, decks, columns.items, stream_start(self._seed, number + 1))
         return transpose(columns, len(decks.items), control)
+
+    def as_transactions(self, rows: Sets, control: Control) -> Transactions:
+        return Transactions(rows, self._catalogue)
 
 
 def _attribute_numbers(data: Transactions) -> Int64s:

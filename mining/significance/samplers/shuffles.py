@@ -12,13 +12,14 @@ matrix has equally many of those, provided that a chain starts with each row in 
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
 from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.margins import counts_by_stratum
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import Pointer, pointer, prefetch, step
+from mining.kernels.machine import Pointer, local_array, pointer, prefetch
 from mining.kernels.transposition import grouped
 from mining.kernels.vectors import CELLS, copy_cells, fill_cells
 from mining.significance.samplers.rng import below
@@ -28,6 +29,7 @@ _ROWS_A_BLOCK = 64
 _STAYS = 0.1
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 30
 _CELLS_A_BATCH = 1 << 21
+_block_words = local_array(types.int64, _ROWS_A_BLOCK)
 
 
 class Plan(NamedTuple):
@@ -113,9 +115,18 @@ def _shuffle_each(rows: Sets, state: int) -> None:
 
 @inline
 def _collect(
-    offsets: Pointer, items: Pointer, rows: Pointer, count: int, deck: Pointer, slots: Pointer
+    offsets: Pointer,
+    items: Pointer,
+    rows: Pointer,
+    count: int,
+    deck: Pointer,
+    slots: Pointer,
+    shifts: Pointer,
 ) -> int:
-    """Lay the rows' cells end to end, each with its row's place in the block. Returns their number."""
+    """Lay the rows' cells end to end, each with its row's slot in the block. Returns their number.
+
+    `shifts` say how far each row has moved.
+    """
     for slot in range(count):
         prefetch(pointer(items, offsets[rows[slot]]))
     size = 0
@@ -125,6 +136,7 @@ def _collect(
             copy_cells(pointer(deck, size + done), pointer(items, start + done))
             fill_cells(pointer(slots, size + done), np.int32(slot))
             done += CELLS
+        shifts[slot] = start - size
         size += length
     return size
 
@@ -153,17 +165,14 @@ def _shuffle_blocks(
     sets: Sets, plan: Plan, first: int, last: int, holders: Int64s, room: Int32s, state: int
 ) -> int:
     offsets, items, held = pointer(sets.offsets, 0), pointer(sets.items, 0), pointer(holders, 0)
-    deck, slots = pointer(room, 0), pointer(room, room.shape[1])
+    deck, slots, shifts = pointer(room, 0), pointer(room, room.shape[1]), _block_words()
     for block in range(first, last):
         start = plan.starts[block]
         rows, count = pointer(plan.rows, start), plan.stops[block] - start
         state = _draw(rows, count, plan.ends[block] - start, state)
-        state = _shuffle(deck, slots, _collect(offsets, items, rows, count, deck, slots), held, state)
-        dealt = 0
-        for slot in range(count):
-            cell, end = offsets[rows[slot]], offsets[rows[slot] + 1]
-            while cell < end:
-                items[cell] = item = deck[dealt]
-                held[item] = 0
-                cell, dealt = step(cell), dealt + 1
+        size = _collect(offsets, items, rows, count, deck, slots, shifts)
+        state = _shuffle(deck, slots, size, held, state)
+        for cell in range(size):
+            items[cell + shifts[slots[cell]]] = item = deck[cell]
+            held[item] = 0
     return state
