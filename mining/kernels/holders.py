@@ -1,12 +1,14 @@
 """Who holds each itemset, and what they spend on it.
 
-Transactions are put in the order of their customers, so that a customer's are one run. Itemsets are grouped
-by their rarest item, the pivot. A group gets a bit matrix, and a matrix of amounts, of just the pivot's rows
-and the items that it mentions. Each of those is at least as common as the pivot, so neither matrix has more
-cells than the dataset.
+Transactions are taken in the order of their customers, so that a customer's are one run, and a stretch at a
+time, so that the memory in use does not grow with their items. Itemsets are grouped by their rarest item, the
+pivot. In each stretch, a group gets a bit matrix, and a matrix of amounts, of just the pivot's rows and the
+items that it mentions.
 """
 
-from typing import Any, NamedTuple, Self, cast
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,12 +16,15 @@ from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.kernels.jit import borrowing, inline, kernel
-from mining.kernels.machine import Pointer, fetch_add, pointer, stopped, trailing_zeros
+from mining.kernels.machine import Pointer, fetch_add, pointer, prefetch, stopped, trailing_zeros
+from mining.kernels.stacks import with_room
 from mining.kernels.stretches import count_in_stretches
 from mining.kernels.transposition import grouped, rows_at, transpose
 
 _SETS_PER_TASK = 1 << 13
-_PREPARING_SHARE = 0.4  # of the progress of a first question
+_CELLS_A_STRETCH = 1 << 22
+_ROWS_AHEAD = 4  # about one memory latency of filling the matrices
+_ORDERING_SHARE, _LISTING_SHARE = 0.1, 0.2  # of the progress of a first question, and of a stretch
 
 
 class Holdings(NamedTuple):
@@ -50,10 +55,23 @@ class Holdings(NamedTuple):
 class _Purchases(NamedTuple):
     rows: Sets
     amounts: Floats  # as `rows.items`, or empty
-    order: Int64s  # the rows, customer by customer
-    places: Sets  # for each item, the places in `order` of its rows
+    order: Int32s  # the rows, customer by customer
     customers: Int32s  # by row
     visits: Int64s  # by customer
+
+
+class _Stretch(NamedTuple):
+    rows: Int32s  # a part of `order`
+    places: Sets  # for each item, the places in `rows` of those that hold it
+
+
+class _Question(NamedTuple):
+    sets: Sets
+    groups: Sets  # the sets of each task
+    pivots: Int32s  # of each task
+    # For each set, the last customer seen with it and their c so far, as a run may span stretches.
+    last_customers: Int32s
+    runs: Int32s
 
 
 @borrowing
@@ -64,14 +82,15 @@ def _visit(
     length: int,
     size: int,
     matrices: tuple[Pointer, Pointer, Pointer],
+    question: _Question,
     out: Holdings,
     number: int,
 ) -> None:
-    """Go through the `size` rows of the pivot that have all these columns."""
+    """Add those of the pivot's `size` rows that have all these columns."""
     bits, amounts, buyers = matrices
     span, has_amounts = (size + 63) >> 6, len(purchases.amounts) > 0
-    count = customers = most = squares = products = run = 0
-    last, spent = -1, 0.0
+    count = customers = squares = products = 0
+    last, run, most, spent = question.last_customers[number], question.runs[number], out.most[number], 0.0
     for word in range(span):
         common = bits[columns[0] * span + word]
         for position in range(1, length):
@@ -89,24 +108,23 @@ def _visit(
             if has_amounts:
                 for position in range(length):
                     spent += amounts[columns[position] * size + row]
-    out.counts[number], out.customers[number], out.most[number] = count, customers, most
-    out.squares[number], out.products[number], out.amounts[number] = squares, products, spent
+    question.last_customers[number], question.runs[number], out.most[number] = last, run, most
+    out.counts[number] += count
+    out.customers[number] += customers
+    out.squares[number] += squares
+    out.products[number] += products
+    out.amounts[number] += spent
 
 
 @kernel
 def _visit_groups(
-    purchases: _Purchases,
-    sets: Sets,
-    groups: Sets,
-    pivots: Int32s,
-    room: tuple[Int64s, Floats, Int32s],
-    turn: Int64s,
-    flag: Int64s,
-    out: Holdings,
+    purchases: _Purchases, stretch: _Stretch, question: _Question, turn: Int64s, flag: Int64s, out: Holdings
 ) -> None:
-    item_count, has_amounts = len(purchases.places.offsets) - 1, len(purchases.amounts) > 0
+    sets, groups, pivots = question.sets, question.groups, question.pivots
+    item_count, has_amounts = len(stretch.places.offsets) - 1, len(purchases.amounts) > 0
     offsets, items = pointer(purchases.rows.offsets, 0), pointer(purchases.rows.items, 0)
-    bits, amounts, buyers = pointer(room[0], 0), pointer(room[1], 0), pointer(room[2], 0)
+    transactions, spent = pointer(stretch.rows, 0), pointer(purchases.amounts, 0)
+    bit_room, amount_room, buyer_room = np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32)
     # An item's column counts from a base that only grows, so nothing need be cleared between groups.
     marks, columns = np.full(item_count, -1, np.int64), np.empty(item_count, np.int64)
     base = top = 0
@@ -114,86 +132,117 @@ def _visit_groups(
         group = fetch_add(pointer(turn, 0), 1)
         if group >= len(pivots):
             break
+        first = stretch.places.offsets[pivots[group]]
+        size, places = stretch.places.offsets[pivots[group] + 1] - first, pointer(stretch.places.items, first)
+        if size == 0:
+            continue
         members, base = groups.items[groups.offsets[group] : groups.offsets[group + 1]], top
         for number in members:
             for cell in range(sets.offsets[number], sets.offsets[number + 1]):
                 if marks[sets.items[cell]] < base:
                     marks[sets.items[cell]] = top
                     top += 1
-        first = purchases.places.offsets[pivots[group]]
-        size = purchases.places.offsets[pivots[group] + 1] - first
         span, mark = (size + 63) >> 6, pointer(marks, 0)
+        bit_room, buyer_room = with_room(bit_room, (top - base) * span), with_room(buyer_room, size)
+        amount_room = with_room(amount_room, (top - base) * size * has_amounts)
+        bits, amounts, buyers = pointer(bit_room, 0), pointer(amount_room, 0), pointer(buyer_room, 0)
         for word in range((top - base) * span):
             bits[word] = 0
         for row in range(size):
-            transaction = purchases.order[purchases.places.items[first + row]]
+            later = transactions[places[min(row + 2 * _ROWS_AHEAD, size - 1)]]
+            prefetch(pointer(offsets, later))
+            prefetch(pointer(purchases.customers, later))
+            start = offsets[transactions[places[min(row + _ROWS_AHEAD, size - 1)]]]
+            prefetch(pointer(items, start))
+            prefetch(pointer(spent, start * has_amounts))
+            transaction = transactions[places[row]]
             buyers[row] = purchases.customers[transaction]
             for cell in range(offsets[transaction], offsets[transaction + 1]):
                 column = mark[items[cell]] - base
                 if column >= 0:
                     bits[column * span + (row >> 6)] |= 1 << (row & 63)
                     if has_amounts:
-                        amounts[column * size + row] = pointer(purchases.amounts, 0)[cell]
+                        amounts[column * size + row] = spent[cell]
         for number in members:
             if stopped(flag):
                 return
             start, length = sets.offsets[number], sets.offsets[number + 1] - sets.offsets[number]
             for position in range(length):
                 columns[position] = marks[sets.items[start + position]] - base
-            _visit(purchases, pointer(columns, 0), length, size, (bits, amounts, buyers), out, number)
+            _visit(
+                purchases, pointer(columns, 0), length, size, (bits, amounts, buyers), question, out, number
+            )
 
 
 class Holders:
-    """Prepares a dataset once, for any number of questions."""
+    """Answers any number of questions about a dataset.
+
+    One question holds a stretch at a time. After `prepare` or a second question, all stretches are kept,
+    which takes 4 bytes for each item of each transaction.
+    """
 
     def __init__(self, data: Transactions) -> None:
         self.data = data
-        self._purchases: _Purchases | None = None
+        self._stretch_count = len(data.rows.items) // _CELLS_A_STRETCH + 1
+        self._keeps = self._stretch_count == 1
+        self._kept: dict[int, _Stretch] = {}  # by number, as several threads may ask at once
 
     @property
     def has_context(self) -> bool:
         return self.data.context.customers is not None or self.data.context.amounts is not None
 
     def prepare(self, control: Control) -> None:
-        """The first question does this, if nobody has."""
-        if not self.has_context or self._purchases is not None:
-            return
-        control.stage(0.2)
-        data, customers = self.data, self.data.customer_numbers
-        control.stage(0.1)
-        visits = np.bincount(customers)
-        order = grouped(customers, len(visits)).items.astype(np.int64)
-        amounts = (
-            np.empty(0) if data.context.amounts is None else data.context.amounts.to_numpy(writable=True)
-        )
-        rows = rows_at(data.rows, order, control.stage(0.4))
-        places = transpose(rows, data.item_count, control.stage(0.3))
-        self._purchases = _Purchases(data.rows, amounts, order, places, customers, visits)
+        """Do now the work that does not depend on the question."""
+        self._keeps = True
+        if self.has_context:
+            for _ in self._stretches(control):
+                pass
 
     def of(self, sets: Sets, control: Control) -> Holdings:
         """No set may be empty. Their items may be in any order."""
         data, size = self.data, len(sets.offsets) - 1
         if not size or not self.has_context:
             return Holdings.of_counts(count_in_stretches(data, sets, control))
-        self.prepare(control.stage(_PREPARING_SHARE * (self._purchases is None)))
-        purchases, turn = cast(_Purchases, self._purchases), np.zeros(1, np.int64)
-        groups, pivots = self._groups(sets)
-        # A task's cost follows its pivot's rows, and the first have by far the most.
-        done = offsets_of(data.item_counts[pivots] + 1)
+        question = _Question(sets, *self._groups(sets), np.full(size, -1, np.int32), np.zeros(size, np.int32))
         counts, customers, most, squares, products = np.zeros((5, size), np.int64)
         out = Holdings(counts, customers, most, squares, products, np.zeros(size))
-
-        def work(_: int, flag: Int64s) -> None:
-            words = len(data.rows.items) // 64 + data.item_count
-            room = np.empty(words, np.int64), np.empty(len(purchases.amounts)), np.empty(len(data), np.int32)
-            _visit_groups(purchases, sets, groups, pivots, room, turn, flag, out)
-
-        control.stage(1).map(
-            work,
-            range(control.threads),
-            lambda: done[np.clip(turn[0] - control.threads, 0, len(pivots))] / done[-1],
-        )
+        for stretch, stage in self._stretches(control):
+            self._add(stretch, question, out, stage)
+        self._keeps = True
         return out
+
+    def _add(self, stretch: _Stretch, question: _Question, out: Holdings, control: Control) -> None:
+        # A task's cost follows its pivot's rows, and the first have by far the most.
+        done, turn = offsets_of(stretch.places.lengths[question.pivots] + 1), np.zeros(1, np.int64)
+        control.map(
+            lambda _, flag: _visit_groups(self._purchases, stretch, question, turn, flag, out),
+            range(control.threads),
+            lambda: done[np.clip(turn[0] - control.threads, 0, len(question.pivots))] / done[-1],
+        )
+
+    @cached_property
+    def _purchases(self) -> _Purchases:
+        data, customers = self.data, self.data.customer_numbers
+        by_customer = grouped(customers, int(customers.max(initial=-1)) + 1)
+        amounts = np.empty(0) if data.context.amounts is None else data.context.amounts.to_numpy().view()
+        amounts.setflags(write=False)  # as when they are mapped from a file, so that one kernel serves both
+        return _Purchases(data.rows, amounts, by_customer.items, customers, by_customer.lengths)
+
+    def _stretches(self, control: Control) -> Iterator[tuple[_Stretch, Control]]:
+        """Each with a stage for the work on it."""
+        control.stage(_ORDERING_SHARE * (not self._kept))
+        order, control = self._purchases.order, control.stage(1)
+        for number, rows in enumerate(np.array_split(order, self._stretch_count)):
+            stage = control.stage(1 / self._stretch_count)
+            if number in self._kept:
+                yield self._kept[number], stage
+                continue
+            copies = rows_at(self.data.rows, rows.astype(np.int64), stage.stage(_LISTING_SHARE / 2))
+            stretch = _Stretch(rows, transpose(copies, self.data.item_count, stage.stage(_LISTING_SHARE / 2)))
+            del copies
+            if self._keeps:
+                self._kept[number] = stretch
+            yield stretch, stage.stage(1)
 
     def _groups(self, sets: Sets) -> tuple[Sets, Int32s]:
         """The sets of each task, and its pivot. The commonest pivots, which take longest, come first."""

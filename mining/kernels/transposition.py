@@ -35,7 +35,10 @@ def as_strings(sets: Sets) -> pl.Series:
 
 def grouped(numbers: Int32s, width: int) -> Sets:
     """For each number below `width`, the places at which it stands in `numbers`."""
-    return transpose(Sets(np.arange(len(numbers) + 1), numbers), width)
+    offsets, places = np.zeros(width + 2, np.int64), np.empty(len(numbers), np.int32)
+    _add_sizes(Sets(np.array([0, len(numbers)]), numbers), offsets)
+    _fill_places(numbers, offsets, places)
+    return Sets(offsets[:-1], places)
 
 
 def _batches(sets: Sets, control: Control) -> Iterator[slice]:
@@ -55,7 +58,7 @@ def transpose(sets: Sets, width: int, control: Control | None = None) -> Sets:
 
 def rows_at(sets: Sets, numbers: Int64s, control: Control) -> Sets:
     """`Sets.select` for a whole dataset's worth of rows, which takes too long to do in one step."""
-    offsets = offsets_of(sets.lengths[numbers])
+    offsets = offsets_of(sets.offsets[1:][numbers] - sets.offsets[numbers])
     out = Sets(offsets, np.empty(offsets[-1], np.int32))
     for batch in _batches(out, control):
         _copy_rows(sets, numbers, batch.start, batch.stop, out)
@@ -90,6 +93,14 @@ def _fill(sets: Sets, first: int, last: int, offsets: Int64s, holders: Int32s) -
             out[ends[items[cell]]] = number
             ends[items[cell]] += 1
             cell = step(cell)
+
+
+@kernel
+def _fill_places(numbers: Int32s, offsets: Int64s, places: Int32s) -> None:
+    ends = pointer(offsets, 1)
+    for place, number in enumerate(numbers):
+        places[ends[number]] = place
+        ends[number] += 1
 
 
 @kernel

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.arrays import Int32s, Int64s, Sets
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
@@ -21,6 +21,7 @@ from mining.core.patterns import Patterns, Shape
 from mining.core.transactions import Transactions
 from mining.kernels.counting import count_itemsets
 from mining.kernels.listings import default_order, unions
+from mining.kernels.transposition import grouped
 from mining.results.names import index_names
 from mining.results.sorting import stable_order
 from mining.rules.recommend.ranking import best_first
@@ -160,11 +161,6 @@ def _ranked(
     return best_first(counts, rules.transaction_count, by, order, control)
 
 
-def _grouped(owners: Int32s, owner_count: int) -> tuple[Int64s, Int32s]:
-    """Where each owner's entries start, and the entries by owner, in their old order."""
-    return offsets_of(np.bincount(owners, minlength=owner_count)), stable_order(owners)
-
-
 def index_rules(rules: Patterns, by: str = "confidence", control: Control | None = None) -> RuleIndex:
     """Rank by one measure, falling; ties go to confidence, lift, and then the order of the result."""
     _check_ranking(rules, by)
@@ -185,12 +181,12 @@ def index_rules(rules: Patterns, by: str = "confidence", control: Control | None
     del order
 
     control.stage(0.1)
-    first_rule, rule_ranks = _grouped(nodes, len(parents))
+    first_rule, rule_ranks = grouped(nodes, len(parents))
     best_ranks, has_rules = np.full(len(parents), NO_RANK, np.int32), np.diff(first_rule) > 0
     best_ranks[has_rules] = rule_ranks[first_rule[:-1][has_rules]]
     lowest_below(parents, best_ranks)
     children = stable_order(best_ranks[1:]) + 1
-    first_child, places = _grouped(parents[children], len(parents))
+    first_child, places = grouped(parents[children], len(parents))
     children = children[places]
     roots = np.zeros(len(rules.catalogue), np.int32)
     roots[node_items[children[: first_child[1]]]] = children[: first_child[1]]
