@@ -1,5 +1,6 @@
 -- For wrk, with a thread for each client, so that each waits for one page before it asks for the next.
 -- Every second client reads in another order. Each pages "on" from a place of its own, or at "random".
+-- Clients that are "apart" page at random too, but each under a filter of its own, which all rows pass.
 
 local clients = 0
 
@@ -17,8 +18,9 @@ function init(arguments)
 end
 
 function request()
-  offset = (manner == "random" and math.random(rows) or offset + 100) % (rows - 100)
-  return wrk.format("GET", wrk.path .. "?offset=" .. offset .. (client % 2 == 1 and "&sort=-length" or ""))
+  offset = (manner == "on" and offset + 100 or math.random(rows)) % (rows - 100)
+  local listing = manner == "apart" and "&min_count=" .. client or client % 2 == 1 and "&sort=-length" or ""
+  return wrk.format("GET", wrk.path .. "?offset=" .. offset .. listing)
 end
 
 -- The last line of the output: requests a second, the median and p99 in seconds, and failures.

@@ -17,7 +17,8 @@ from tests.service.harness.servers import missing_servers
 CLIENTS = 50
 _LOAD_SECONDS, _ROUNDS = 2, 3
 _SCRIPT = Path(__file__).with_suffix(".lua")
-_CASES = (("on", "idle"), ("random", "idle"), ("on", "on every core"))
+_CASES = (("on", "idle"), ("random", "idle"), ("apart", "idle"), ("on", "on every core"))
+_MANNERS = {"on": "in turn", "random": "at random", "apart": "at random, a filter each"}
 
 
 class Load(NamedTuple):
@@ -40,6 +41,8 @@ class _Server:
         path, page = connection.first_page(self._dataset_id, "frequent", min_count=low)
         self._url, self._rows = f"{service.url}{path}/results", page["total"]
         self.sorted_page = connection.json(f"{path}/results", sort="-length", offset=1000)["data"]
+        for client in range(CLIENTS):
+            connection.read(f"{path}/results", min_count=client)
         self._wrk("on", 1)
 
     def under_load(self, manner: str, worker: str) -> Load:
@@ -72,8 +75,7 @@ def _rows(setup: str) -> Iterator[list[str]]:
             rounds = [[each.under_load(manner, worker) for each in (then, now)] for _ in range(_ROUNDS)]
             theirs, ours = map(max, zip(*rounds, strict=True))
             rates = f"{ours.rate:,.0f}", f"{theirs.rate:,.0f}", f"**{ratio(ours.rate / theirs.rate)}**"
-            pages = "in turn" if manner == "on" else "at random"
-            yield [setup, pages, worker, *rates, duration(ours.median), duration(ours.p99)]
+            yield [setup, _MANNERS[manner], worker, *rates, duration(ours.median), duration(ours.p99)]
 
 
 def main() -> None:
