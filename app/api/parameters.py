@@ -1,4 +1,4 @@
-"""Query parameters that several routes take, the envelope of a list, and refusing unknown parameters."""
+"""Parameters that several routes take, the envelope of a list, and refusing unknown parameters."""
 
 from collections import Counter
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -8,14 +8,21 @@ from fastapi import Query, Request, params
 from fastapi._compat import field_annotation_is_sequence
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.core.errors import InvalidRequestError
 from app.specs.base import NAME_LENGTH
+from mining.core.options import Strict
 
 Row = TypeVar("Row")
 
 _NAME: dict[str, Any] = {"max_length": NAME_LENGTH, "pattern": r"^[^\x00-\x1f]*$"}
+
+
+class RequestBody(Strict):
+    """Built at once. FastAPI's use of a model that is built later puts a warning in the log."""
+
+    model_config = ConfigDict(defer_build=False)
 
 
 class Page(BaseModel, Generic[Row]):

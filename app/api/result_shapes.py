@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.parameters import RequestBody
 from mining.core.options import Items
 
 _ITEMSET: dict[str, Any] = {"items": ["bread", "butter"], "count": 412, "support": 0.0824}
@@ -30,12 +31,8 @@ class ResultPage(BaseModel):
     next_cursor: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
 
-class Itemset(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        coerce_numbers_to_str=True,
-        json_schema_extra={"examples": [{"items": ["bread", "butter"]}]},
-    )
+class Itemset(RequestBody):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"items": ["bread", "butter"]}]})
 
     items: Items = Field(min_length=1)
 

@@ -7,8 +7,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 import mining
+from app.api.parameters import RequestBody
 from app.core.errors import BusyError
-from mining.core.options import ItemName, Strict
+from mining.core.options import ItemName
 
 router = APIRouter(tags=["Bounds"])
 
@@ -20,12 +21,12 @@ _SOLVERS = CapacityLimiter(2)
 Itemset = Annotated[list[ItemName], Field(min_length=1, max_length=100)]
 
 
-class KnownSupport(Strict):
+class KnownSupport(RequestBody):
     items: Itemset
     support: float = Field(ge=0, le=1, description="The fraction of transactions that hold these items.")
 
 
-class BoundsRequest(Strict):
+class BoundsRequest(RequestBody):
     known: list[KnownSupport] = Field(
         max_length=1000,
         examples=[[{"items": ["A", "B"], "support": 0.7}, {"items": ["B", "C"], "support": 0.5}]],

@@ -11,6 +11,7 @@ import mining
 from app.api.admission import OwnTurn
 from app.api.dependencies import OwnDataset, SucceededJob
 from app.api.outgoing import json_response
+from app.api.parameters import RequestBody
 from app.api.result_shapes import Itemset, Presence
 from app.core.errors import InvalidRequestError
 from app.core.memory import require_memory
@@ -24,7 +25,7 @@ router = APIRouter()
 
 
 class ItemsetQuestion(Itemset, LookupOptions):
-    pass
+    model_config = RequestBody.model_config
 
 
 class Share(BaseModel):

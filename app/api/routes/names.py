@@ -6,23 +6,23 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from app.api.dependencies import Db, Writer
+from app.api.parameters import RequestBody
 from app.api.routes.datasets import DatasetView
 from app.api.routes.jobs import JobView
 from app.specs.base import Name
 from app.store.models import Dataset, Job
 from app.store.workspaces import owned
-from mining.core.options import Strict
 
 router = APIRouter()
 
 NewName = Annotated[Name, Field(examples=["nightly"])]
 
 
-class DatasetName(Strict):
+class DatasetName(RequestBody):
     name: NewName
 
 
-class JobName(Strict):
+class JobName(RequestBody):
     name: NewName | None = Field(description="Null takes the name away.")
 
 
