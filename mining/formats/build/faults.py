@@ -18,7 +18,6 @@ from mining.core.transactions import Transactions
 from mining.formats.build.keys import WHERE_THEY_BELONG
 from mining.formats.detect.head import Head, heads_data
 from mining.formats.detect.layouts import (
-    MANY_VALUES,
     SHARED_VALUES,
     WHICH_LAYOUT,
     are_baskets,
@@ -26,7 +25,7 @@ from mining.formats.detect.layouts import (
     item_series,
 )
 from mining.formats.detect.plan import WHICH_ITEMS, WHICH_KEYS, Plan
-from mining.formats.detect.profile import NEARLY_ALL, Profile, is_mark, repeats_within
+from mining.formats.detect.profile import MANY_VALUES, NARROW, NEARLY_ALL, Profile, is_mark, repeats_within
 from mining.formats.detect.roles import context_role
 from mining.formats.doubts import listed, quoted
 from mining.formats.options import Layout
@@ -38,7 +37,7 @@ _FEW_ROWS = 4  # fewer lines, typed by hand, are taken as they stand
 _FEW_ORDERS = 10  # so few may each be of one item
 _ENOUGH_ROWS = 20
 _FEW_VALUES = 5
-_NARROW = 4  # columns
+_LONG_ODDS = 50
 _DEBRIS = r"""^[\[({][^\])}]*$|^[^\[({]*[\])}]$|^[\[({]*u?['"].*['"][\])}]*$"""
 
 
@@ -124,9 +123,15 @@ class Attempt:
             rest = [head.name_of(c) for c in head.columns if c not in (key, item)]
             rest = rest if self.line_count >= max(_FEW_ORDERS, NEARLY_ALL * lines) else []
             yield self._layout(0.5, why, "table") if rest and self.is_guessed else of_keys(0.5, why, rest)
-        are_sets = len(self.data.rows.items) >= max(0.98 * self.line_count, 2 * len(self.data))
-        if not (key.role or key.in_runs or (key.coded and (are_sets or len(head.columns) <= _NARROW))):
-            yield Fault(1)  # nothing speaks for this key
+        entries = len(self.data.rows.items)
+        if not (key.role or [key] == head.order_lines[:1]):
+            are_sets = entries >= max(0.98 * self.line_count, 2 * len(self.data))
+            is_id_like = key.in_runs or (key.coded and (are_sets or len(head.columns) <= NARROW))
+            recur = item.role or self.data.item_count <= max(0.8 * entries, _ENOUGH_ROWS)
+            if not (is_id_like and recur):
+                yield Fault(1)  # nothing speaks for this key, or the items never come again
+        if item.role is None and not plan.separator and entries < 0.75 * self.line_count:
+            yield Fault(1 - entries / self.line_count)  # many lines would only say the same again
         is_dull = len(item.counts) <= _FEW_VALUES and len(head.rows) >= _ENOUGH_ROWS
         are_flags = item.marks or (item.digits and not names_a_code(item.name))
         if are_flags or (item.role is None and is_dull) or context_role(item.name):
@@ -195,18 +200,29 @@ class Attempt:
         is_even = all(map(_is_full, columns))
         homes = Counter(text for column in columns for text in column.counts)
         are_enough = len(rows) >= (2 * _FEW_ROWS if columns[0].grouped else _ENOUGH_ROWS)
-        have_own = any(len(c.counts) > 1 and all(homes[text] == 1 for text in c.counts) for c in columns)
-        differ = len(set(map(_kind, columns))) > 1 or (
-            are_enough and (have_own or repeats_within(rows) > 0.3)
+        have_own = any(_has_own_values(column, homes) for column in columns)
+        # Among baskets, a value that comes again is as likely to stand in any other column.
+        kept_apart = sum(c.counts.total() - len(c.counts) for c in columns if _has_own_values(c, homes))
+        differ = (
+            len(set(map(_kind, columns))) > 1
+            or (are_enough and have_own)
+            or len(columns) ** kept_apart > _LONG_ODDS
+            or repeats_within(rows) > 0.3
         )
         if is_even and differ and len(set(map(len, rows))) <= 2 and not _rise(columns):
             yield self._layout(2, "Each column seems to hold its own kind of value.", "long", "table")
+        elif sum(column.fractions for column in columns) > len(columns) / 2:
+            yield self._layout(2, "Most of the items would be measurements.", "table")
         everywhere = labels.filter(pl.Series(counts == len(self.data))).to_list()
         if self.delimiter != " " and len(rows) >= _ENOUGH_ROWS and len(everywhere) < min(3, len(labels) / 2):
             ends = Counter(cell for row in rows for cell in {*row[columns[0].number :][:1], *row[-1:]})
             for label in (label for label in everywhere if ends[label] == len(rows)):
                 detail = f"{quoted(label)} is on every line. Does it mean no item, or is it one?"
                 yield Fault(0.1, "missing", detail, [label, ""])
+
+
+def _has_own_values(column: Profile, homes: Counter[str]) -> bool:
+    return len(column.counts) > 1 and all(homes[text] == 1 for text in column.counts)
 
 
 def _is_full(column: Profile) -> bool:

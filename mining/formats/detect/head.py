@@ -15,6 +15,7 @@ from mining.formats.containers.base import Container, check_column_count, check_
 from mining.formats.detect.profile import (
     Profile,
     Row,
+    find_order_lines,
     is_mark,
     is_number,
     profiles,
@@ -66,6 +67,10 @@ class Head:
     @cached_property
     def columns(self) -> list[Profile]:
         return profiles(self.names, self.rows)
+
+    @cached_property
+    def order_lines(self) -> list[Profile]:
+        return find_order_lines(self.columns)
 
     @property
     def is_ragged(self) -> bool:
@@ -347,7 +352,7 @@ def _counts_columns(first: Row, body: list[Row]) -> bool:
         return False
     cells = [cell for row in body for cell in row[1:] if cell]
     is_apart = (
-        names[0] == "0" and len(body) >= 8 and len(first) >= max(map(len, body)) and not {*names} & {*cells}
+        names[0] == "0" and len(body) >= 4 and len(first) >= max(map(len, body)) and not {*names} & {*cells}
     )
     return is_apart or sum(map(is_number, cells)) < len(cells) / 2
 
@@ -420,12 +425,14 @@ def _stands_apart(first: Row, body: list[Row]) -> bool:
     """Whether the line is as wide as any, and alone in sharing no value with another."""
     seen = Counter(cell for row in body for cell in set(row))
     loners = sum(all(seen[cell] == 1 for cell in row if cell) for row in body)
+    # Good and Turing's estimate of the chance that a further cell holds a new value.
+    novelty = (sum(count == 1 for count in seen.values()) + 1) / (seen.total() + 1)
     return (
         len(first) == max(map(len, body), default=0) > 1
         and any(len(name) > 1 for name in first)
         and not any(seen[name] for name in first if name)
         and loners <= 0.02 * len(body) + _is_even(first, body)
-        and len(body) >= (3 if _is_even(first, body) else 20)
+        and (len(body) >= (3 if _is_even(first, body) else 20) or novelty ** len(first) < 0.002)
     )
 
 

@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mining.formats.detect.head import Head
-from mining.formats.detect.profile import NEARLY_ALL, Profile, repeats_within, shared_across
+from mining.formats.detect.profile import (
+    MANY_VALUES,
+    NARROW,
+    NEARLY_ALL,
+    Profile,
+    are_sets,
+    repeats_within,
+    shared_across,
+)
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.options import Layout
 from mining.formats.values.names import role_of, stem_of
@@ -13,8 +21,6 @@ SHARED_VALUES = "The same values turn up in several columns."
 WHICH_LAYOUT = "How is the file laid out?"
 
 _ENOUGH_ROWS = 20  # fewer say little about a column
-_FEW_VALUES = 10
-MANY_VALUES = 50  # more than an attribute has
 
 
 def find_layout(head: Head, columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
@@ -106,7 +112,7 @@ def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doub
     if _mostly_marks(rest):
         why = f"Most columns hold yes or no, but not {listed(column.name for column in others or rest[:1])}."
         return ask_layout(doubts, why, "one_hot", "table")
-    return _long_or_table(columns, has_key, doubts)
+    return _long_or_table(head, columns, has_key, doubts)
 
 
 def _mostly_marks(columns: list[Profile]) -> bool:
@@ -133,34 +139,31 @@ def are_baskets(columns: list[Profile]) -> bool:
         shared_across(columns) >= (0.5 if is_ragged else NEARLY_ALL)
         and repeats_within(rows) < (0.02 if are_numbers else 0.2 if is_ragged else 0.1)
         and sum(not any(row[row.index("") :]) for row in short) >= NEARLY_ALL * len(short)
-        and (is_ragged or not are_numbers or len(rows) >= _ENOUGH_ROWS)
+        and (is_ragged or not are_numbers or len(rows) >= _ENOUGH_ROWS or _rows_are_sets(rows))
     )
 
 
-def _long_or_table(columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
+def _rows_are_sets(rows: list[list[str]]) -> bool:
+    return are_sets([n for n, row in enumerate(rows) for _ in row], [cell for row in rows for cell in row])
+
+
+def _long_or_table(head: Head, columns: list[Profile], has_key: bool, doubts: Doubts) -> Layout:
     repeating = [column for column in columns if column.counts and not column.unique and not column.marks]
     named = [column for column in repeating if column.role in ("transaction", "customer", "id")]
     others = [column for column in columns if column.role is None and not column.fractions]
-    if (has_key or named) and len(others) == 1 and len(columns) <= 4:
+    if (has_key or named) and len(others) == 1 and len(columns) <= NARROW:
         return "long"
-    varied = [c for c in repeating if len(c.counts) > MANY_VALUES and not (c.fractions or c.dates)]
     suspects = (
         named
         or [
             c
             for c in repeating
-            if c.grouped and (c.numbered or len(columns) <= 3 or len(c.cells) >= _ENOUGH_ROWS)
+            if c.grouped and (c.numbered or len(columns) < NARROW or len(c.cells) >= _ENOUGH_ROWS)
         ]
-        or [c for c in varied if not c.numbers]
+        or [column for column in head.order_lines if column in columns]
+        or [c for c in repeating if len(c.counts) > MANY_VALUES and not (c.numbers or c.dates)]
+        or [column for column in repeating if column.numbered and len(columns) == 2]
     )
-    if len(columns) == 2 and not suspects:
-        suspects = [column for column in repeating if column.numbered]
-    if (
-        not suspects
-        and len(columns) <= 4
-        and any(len(c.counts) > _FEW_VALUES and not c.numbers for c in repeating)
-    ):
-        suspects = [column for column in columns if column.numbered and len(column.counts) > MANY_VALUES]
     if suspects and any(not column.fractions for column in columns if column is not suspects[0]):
         why = f"The column {quoted(suspects[0].name)} may hold transaction ids or items."
         return ask_layout(doubts, why, "long", "table")

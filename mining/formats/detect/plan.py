@@ -180,7 +180,7 @@ def _beside_baskets(
         stems = [{cell.rstrip("0123456789") for cell in cells} for cells in (others, first.counts)]
         if first.numbered and stems[0].isdisjoint(stems[1]):
             ids = [first]
-        elif first.serial and len(head.rows) >= 10:
+        elif first.serial and len(head.rows) >= (3 if others.isdisjoint(first.counts) else 10):
             doubts.ask(
                 "transaction_column",
                 "The first cell of each line counts upwards. Does it name the transaction, or is it an item?",
@@ -225,7 +225,7 @@ def _plan_long(
         if not named and options.layout == "auto":
             return Plan("baskets", listing, separator=options.item_separator or listing[0].separator)
     keys = keys or _find_keys([c for c in free if c.role != "item"], head, doubts)
-    item, *rivals = [item] if item else _find_items([c for c in free if c not in keys], doubts)
+    item, *rivals = [item] if item else _find_items([c for c in free if c not in keys], head, doubts)
     quantity, label = given.get("quantity_column"), given.get("label_column")
     if options.quantity_column is None:
         quantity = find_quantity([c for c in free if c not in (item, *keys, *rivals)])
@@ -283,6 +283,7 @@ def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profi
         return people
     named = [column for column in full if speaks_of_orders(column.name) and not column.fractions]
     running = [c for c in running if all(2 * len(c.counts) >= len(person.counts) for person in people)]
+    running = [column for column in running if named or column not in head.order_lines[1:]]
     if named or running:
         likely = (named or running)[:1]
     elif roles["transaction"]:
@@ -290,7 +291,7 @@ def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profi
     elif people:  # a visit is a customer's day, but ratings and clicks each have a moment of their own
         likely = people[:1] + [column for column in roles["date"] if not column.times][:1]
     else:
-        likely = sorted(
+        likely = [column for column in head.order_lines[:1] if column in columns] or sorted(
             columns, key=lambda c: (c.times or c.fractions or c.dates, not c.grouped, c.role != "id")
         )[:1]
     doubts.ask(
@@ -301,7 +302,7 @@ def _find_keys(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profi
     return likely
 
 
-def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
+def _find_items(columns: list[Profile], head: Head, doubts: Doubts) -> list[Profile]:
     """The likeliest column first, then the others that its name leaves open."""
     named = [column for column in columns if column.role == "item"]
     named = [column for column in named if any(column.cells)] or named
@@ -317,7 +318,8 @@ def _find_items(columns: list[Profile], doubts: Doubts) -> list[Profile]:
             "No column looks like one of items.",
             "Name it with `item_column`, or choose another `layout`.",
         )
-    plausible.sort(key=lambda c: (c.times or c.unique, c.digits, c.numbers, -len(c.counts)))
+    shown = head.order_lines[1:]
+    plausible.sort(key=lambda c: (c not in shown, c.times or c.unique, c.digits, c.numbers, -len(c.counts)))
     if len(plausible) > 1:
         doubts.ask("item_column", WHICH_ITEMS, [column.name for column in plausible])
     return plausible[:1]

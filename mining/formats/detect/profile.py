@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise, zip_longest
+from math import sqrt
 
 from mining.formats.values.dates import is_date
 from mining.formats.values.lists import is_list
@@ -16,7 +17,13 @@ Row = list[str]  # clean cells, without the empty ones at the end
 
 NEARLY_ALL = 0.9  # leaves room for a few dirty cells, which the full reading then names
 LIST = "list"  # the separator of cells written as ["a", "b"]
+MANY_VALUES = 50  # more than an attribute has
+NARROW = 4  # columns
 
+_FEW_VALUES = 10
+_LINES_AN_ORDER = 15  # on average; few shops have more
+_MOST_TRIED = 8  # columns, as ids and as items
+_BEYOND_CHANCE = 1.5  # three standard deviations, for the square root of a count
 _TIME = re.compile(r"\d\d?:\d\d\b")
 _UNIX_TIME = re.compile(r"(?:[7-9]|1\d)\d{8}(?:\d{3}|\.\d+)?")
 _ZERO = re.compile(r"[0.,]+(?:[eE][-+]?\d+)?")
@@ -134,9 +141,21 @@ class Profile:
         """Counts up by one, as 7, 8, 9 and T7, T8, T9 do."""
         if not (self.unique and self.numbered):
             return False
-        numbers = [int("".join(filter(str.isdecimal, text.removesuffix(".0")))[-18:]) for text in self.counts]
-        steps = [after - before for before, after in pairwise(numbers)]
+        steps = [after - before for before, after in pairwise(self._whole_numbers)]
         return bool(steps) and steps.count(1) >= NEARLY_ALL * len(steps)
+
+    @cached_property
+    def spread_evenly(self) -> bool:
+        """Numbered as by a counter: measurements crowd around their middle, or near zero."""
+        if not self.numbered:
+            return False
+        numbers = sorted(self._whole_numbers)
+        low, span = numbers[0], numbers[-1] - numbers[0]
+        return all(abs(numbers[len(numbers) * n // 5] - low - span * n / 5) < span / 12 for n in range(1, 5))
+
+    @property
+    def _whole_numbers(self) -> list[int]:
+        return [int("".join(filter(str.isdecimal, text.removesuffix(".0")))[-18:]) for text in self.counts]
 
     @cached_property
     def in_runs(self) -> bool:
@@ -198,3 +217,40 @@ def shared_across(columns: Sequence[Profile]) -> float:
     homes = Counter(text for column in columns for text in column.counts)
     shared = sum(n for column in columns for text, n in column.counts.items() if homes[text] > 1)
     return shared / max(sum(column.counts.total() for column in columns), 1)
+
+
+def equal_pairs(values: Iterable[Hashable]) -> int:
+    return sum(count * (count - 1) for count in Counter(values).values()) // 2
+
+
+def are_sets(owners: Sequence[Hashable], values: Sequence[str]) -> bool:
+    """Whether an owner has a value twice less often than chance would have it, as a basket has an item."""
+    expected = equal_pairs(owners) * equal_pairs(values) / max(len(values) * (len(values) - 1) / 2, 1)
+    return sqrt(expected) - sqrt(equal_pairs(zip(owners, values, strict=True))) > _BEYOND_CHANCE
+
+
+def find_order_lines(columns: Sequence[Profile]) -> list[Profile]:
+    """The ids and the items, if the values show them whatever the columns are called and the lines' order."""
+    plain = [c for c in columns if len(c.counts) >= 4 and not (c.fractions or c.dates or c.times or c.serial)]
+    keys = [c for c in plain if c.coded and len(c.counts) >= len(c.cells) / _LINES_AN_ORDER]
+    items = [column for column in plain if not column.unique][:_MOST_TRIED]
+    for key in sorted(keys[:_MOST_TRIED], key=lambda column: max(column.counts.values())):
+        meetings = equal_pairs(key.cells)
+        twice = {c: equal_pairs(zip(key.cells, c.cells, strict=True)) for c in items if c is not key}
+        # The lines of a large file seldom meet in its first rows, which then show only what ids are like.
+        is_thin = len(key.counts) > 2 * MANY_VALUES and key.spread_evenly
+        is_thin &= len(columns) <= NARROW or (meetings > 2 and any(_follows(c, key) for c in columns))
+        for item in sorted(twice, key=lambda column: (twice[column] > meetings / 2, -len(column.counts))):
+            is_grid = len(key.counts) * len(item.counts) <= len(key.cells)
+            is_varied = len(item.counts) > _FEW_VALUES and twice[item] <= meetings / 5
+            if not is_grid and (are_sets(key.cells, item.cells) or (is_thin and is_varied)):
+                return (
+                    [item, key] if item.grouped and item.coded and item.number < key.number else [key, item]
+                )
+    return []
+
+
+def _follows(column: Profile, key: Profile) -> bool:
+    """As the date or the customer of an order is the same on all its lines."""
+    is_varied = column is not key and len(column.counts) > _FEW_VALUES
+    return is_varied and len(set(zip(key.cells, column.cells, strict=True))) == len(set(key.cells))

@@ -114,6 +114,16 @@ LOOKS_WRONG = {
         table("", 60, lambda r, n: f"{n * 7 % 20},{10 + n // 20 * 3 + n % 3}"),
         {"layout": "long"},
     ),
+    "a few lines with values of their own": (
+        table("", 7, lambda r, n: f"{'MW'[n % 2]},{GOODS[n]},{['old', 'young'][n % 3 % 2]}"),
+        {"layout": "table"},
+    ),
+    "measurements": (table("", 30, lambda r, n: f"{r.random():.3f},{r.random():.3f}"), {"layout": "table"}),
+    "a few numbered baskets": ("1,48,85\n2,11\n3,85,11,122\n4,48", {"transaction_column": "column 1"}),
+    "a header over a few baskets": (
+        table("uno,dos,tres", 7, lambda r, n: ",".join(r.sample(GOODS[:4], 1 + n % 3))),
+        {"header": "true"},
+    ),
     "a header like its data": (
         table("id0,sku-77", 30, lambda r, n: f"id{n // 2 + 1},sku-{n % 8}"),
         {"header": "false", "layout": "long"},
@@ -125,6 +135,26 @@ LOOKS_WRONG = {
 def test_a_reading_that_looks_wrong_is_asked_about(name):
     content, firsts = LOOKS_WRONG[name]
     assert {parameter: choices[0] for parameter, choices in questions(content).items()} == firsts
+
+
+@pytest.mark.parametrize(("orders", "products"), [(12, 8), (2500, 400)])
+@pytest.mark.parametrize("columns", [(0, 1, 2), (1, 0, 2, 3, 4)])
+def test_shuffled_order_lines_with_unknown_names_and_numbers_for_items(orders, products, columns):
+    rng = random.Random(0)
+    lines = [
+        (5000 + 3 * order, 100 + item, rng.choice([1, 1, 2]), 70 + order % 41, "NSE"[order % 3])
+        for order in range(orders)
+        for item in rng.sample(range(products), rng.randint(2, 5))
+    ]
+    lines = [("fis", "urun", "adet", "musteri", "sube"), *rng.sample(lines, len(lines))]
+    assert size("\n".join(",".join(str(line[n]) for n in columns) for line in lines)) == (orders, products)
+
+
+def test_a_table_of_whole_numbers_is_not_taken_for_order_lines():
+    content = table(
+        "age,job,score", 300, lambda r, n: f"{r.randint(18, 80)},{r.choice(GOODS)},{r.randint(1, 20)}"
+    )
+    assert read(content).layout == "table"
 
 
 def test_who_names_the_layout_and_columns_is_not_asked():
