@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mining.formats.errors import AmbiguousInputError, InputLimitError, UnreadableInputError
-from mining.formats.options import Layout, Limits, ReadOptions
+from mining.formats.limits import Limits
+from mining.formats.options import Layout, ReadOptions
 from mining.formats.report import Preview, Question, Reading, Report
 
 if TYPE_CHECKING:
@@ -89,11 +90,11 @@ def column_names(path: Data, options: ReadOptions | None = None) -> list[str]:
     """From the top of the file alone."""
     from mining.formats.containers import open_container
     from mining.formats.detect.head import read_head
-    from mining.formats.doubts import Doubts
+    from mining.formats.request import Request
 
-    options = options or ReadOptions()
-    with open_container(_source(path, options.encoding), options, Limits(), Doubts()) as container:
-        return read_head(container, options, Limits(), Doubts()).names
+    request = Request(options or ReadOptions(), Limits())
+    with open_container(_source(path, request.options.encoding), request) as container:
+        return read_head(container, request).names
 
 
 def as_transactions(data: Data) -> "Transactions":
@@ -102,7 +103,7 @@ def as_transactions(data: Data) -> "Transactions":
 
     if isinstance(data, Reading):
         return data.transactions
-    return data if isinstance(data, Transactions) else read(data).transactions
+    return data if isinstance(data, Transactions) else _reader(data, None, None, None, None).assemble().data
 
 
 def _reader(
@@ -116,8 +117,8 @@ def _reader(
 
 
 def _sources(data: Data, table: Data, options: ReadOptions) -> tuple["Source", "Source | None"]:
-    if table is None and options.item_table:
-        table = options.item_table
+    if table is None:
+        table = options.item_table or None
     return _source(data, options.encoding), None if table is None else _source(
         table, options.item_table_encoding
     )

@@ -13,15 +13,16 @@ from mining.core.context import Context
 from mining.core.transactions import Transactions
 from mining.formats.build.figures import VALUES_LISTED, context_facts, lengths_of, top_items
 from mining.formats.build.keys import NAMELESS
-from mining.formats.build.labels import ask_about_case, check_item_count, only_items
-from mining.formats.choices import label_of
+from mining.formats.build.labels import ask_about_case, only_items
 from mining.formats.containers import Source, open_container
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import bad_option
-from mining.formats.options import Limits, ReadOptions
+from mining.formats.limits import Limits
+from mining.formats.options import ReadOptions
 from mining.formats.pieces import Addition, commonest_items, digests_of
 from mining.formats.reader import Reader, ambiguous
 from mining.formats.report import COLUMNS_LISTED, Appended, Reading, Report
+from mining.formats.request import Request
 from mining.formats.values.names import names_a_code, role_of
 from mining.pieces.history import DAY, LENGTH, History, Index, Summary, concatenated, customers_of, totals
 from mining.pieces.overlap import Overlap
@@ -83,7 +84,7 @@ def read_addition(
 
     whole, added = concatenated([before, own.summary]), int((piece.places >= count).sum())
     item_count, catalogue, counts = commonest_items(whole.items, whole.counts)
-    check_item_count(item_count, limits)
+    limits.check("many_items", item_count)
     appended = Appended(added=added, continued=len(piece.data) - added, repeated=read - len(piece.data))
     notes = [f"{appended.repeated:,} of its transactions had been read before, and count once."]
     figures = _figures(totals(whole.tally), data.context, catalogue, old, len(customers)) | {
@@ -125,7 +126,7 @@ def _read(source: Source, options: ReadOptions, limits: Limits, old: Report, tab
     """A few short baskets may show no delimiter, or spaces that are part of a name."""
     usual = old.file.delimiter
     if usual is not None and options.delimiter is None and old.options.layout == "baskets":
-        with open_container(source, options.following(old.options), limits, Doubts()) as container:
+        with open_container(source, Request(options.following(old.options), limits)) as container:
             is_split = any(batch.columns.any() for batch in islice(container.batches(), 1))
         if container.delimiter is not None and not (
             is_split and container.delimiter.strip(" ") and usual.strip(" ")
@@ -185,9 +186,8 @@ def _ask_about_case(old: pl.Series, new: pl.Series, options: ReadOptions) -> Non
     doubts = Doubts()
     near = old.filter(old.str.to_lowercase().is_in(new.str.to_lowercase().implode()))
     ask_about_case(pl.concat([near, new]), names_a_code(options.item_column or ""), doubts)
-    for question in doubts.questions:
-        labels = [label_of(question.parameter, choice) for choice in question.choices]
-        raise ambiguous([question.model_copy(update={"labels": labels, "outcomes": [None] * len(labels)})])
+    if doubts.questions:
+        raise ambiguous(doubts.questions)
 
 
 def _refuse_restarted_ids(overlap: Overlap, data: Transactions, count: int, report: Report) -> None:

@@ -2,7 +2,6 @@
 
 import io
 import os
-from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
@@ -158,16 +157,3 @@ class ReadOptions(BaseModel):
         if given.keys() & {"amount_column", "price_column"}:
             dropped |= {"amount_column": None, "price_column": None}
         return earlier.model_copy(update=dropped | given)
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Set above real use. A file past one of them is refused as soon as that shows."""
-
-    max_unpacked_bytes: int = 8 * 2**30
-    max_document_bytes: int = 2**30  # workbooks, unpacked, and single JSON documents are read whole
-    max_line_bytes: int = 16 * 2**20
-    max_lines: int = 200_000_000
-    max_columns: int = 200_000
-    max_label_length: int = 1000
-    max_items: int = 5_000_000

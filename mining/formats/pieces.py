@@ -14,7 +14,7 @@ from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.transactions import Transactions
 from mining.formats.build.figures import TOP_ITEMS
 from mining.formats.build.keys import NAMELESS
-from mining.formats.build.labels import only_items, told_apart
+from mining.formats.build.labels import only_items, told_apart, usual_places
 from mining.formats.report import Report
 from mining.pieces import history, joining
 from mining.pieces.history import Hashed, Hashes, Index, Summary
@@ -35,26 +35,25 @@ def join_items(items: Catalogue, counts: Int64s) -> tuple[Catalogue, Int64s]:
     some_row = np.zeros(numbers.max() + 1, np.int64)
     some_row[numbers] = np.arange(len(numbers))
 
-    def usual(texts: pl.Series, is_weak: pl.Expr) -> pl.Series:
+    def usual(texts: pl.Series) -> pl.Series:
+        """A blank, or a label that is only the key, gives way to any other."""
         chosen, disputed = texts.gather(some_row), np.zeros(len(some_row), bool)
         disputed[numbers[chosen.gather(numbers).ne_missing(texts).to_numpy()]] = True
-        if not disputed.any():
+        if not len(rows := np.flatnonzero(disputed[numbers])):
             return chosen
-        votes = pl.DataFrame({"item": numbers, "key": items.keys, "text": texts, "count": counts})
-        votes = votes.filter(disputed[numbers]).group_by("item", "key", "text").sum()
-        votes = votes.sort(is_weak, -pl.col("count"), "text").unique("item", keep="first")
-        return chosen.scatter(votes["item"], votes["text"])
+        votes = texts.gather(rows)
+        is_key = as_typed_loosely(pl.lit(votes)) == as_typed_loosely(pl.lit(items.keys.gather(rows)))
+        is_weak = pl.select(is_key).to_series() if texts is items.labels else votes.is_null()
+        places = usual_places(numbers[rows], votes, counts[rows] / np.where(is_weak, 2**40, 1))
+        return chosen.scatter(np.flatnonzero(disputed), votes.gather(places))
 
-    text, keys = pl.col("text"), items.keys.gather(some_row)
-    labels = usual(items.labels, as_typed_loosely(text) == as_typed_loosely(pl.col("key")))
+    keys, labels = items.keys.gather(some_row), usual(items.labels)
     if not labels.equals(keys):
         # Two items may have one name in two pieces, and one of them may bear its key already.
         names = labels.str.strip_suffix(" (" + keys + ")")
         labels = told_apart(keys, names).zip_with(names == labels, labels)
-    attributes = None if items.attributes is None else usual(items.attributes, text.is_null())
-    joined = Catalogue(
-        labels, keys, attributes, tuple(usual(each, text.is_null()) for each in items.categories)
-    )
+    attributes = None if items.attributes is None else usual(items.attributes)
+    joined = Catalogue(labels, keys, attributes, tuple(map(usual, items.categories)))
     order = labels.arg_sort().to_numpy()
     return only_items(joined, order), np.bincount(numbers, counts).astype(np.int64)[order]
 

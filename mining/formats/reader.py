@@ -1,11 +1,12 @@
 """A file or frame becomes transactions and a report, or a list of questions."""
 
 from contextlib import ExitStack
+from dataclasses import replace
+from typing import cast
 
 from mining.core.errors import InvalidParameterError
 from mining.core.transactions import Transactions
-from mining.formats.build.assembly import Assembly, Request, assemble, assemble_marks
-from mining.formats.build.dummies import find_families, with_attributes
+from mining.formats.build.assembly import Assembly, Draft, assemble_marks
 from mining.formats.build.item_table import read_item_table
 from mining.formats.choices import STRUCTURE, Trials
 from mining.formats.containers import Source, open_container
@@ -13,8 +14,10 @@ from mining.formats.containers.frames import Frame
 from mining.formats.detect.head import Head, read_head
 from mining.formats.doubts import Doubts, listed
 from mining.formats.errors import AmbiguousInputError, UnreadableInputError
-from mining.formats.options import Limits, ReadOptions
+from mining.formats.limits import Limits
+from mining.formats.options import Layout, ReadOptions
 from mining.formats.report import COLUMNS_LISTED, Preview, PreviewTransaction, Question, Reading, Report
+from mining.formats.request import Request
 
 _PREVIEW_ROWS = 10
 _PREVIEW_CELLS = 200
@@ -33,27 +36,29 @@ class Reader:
     ) -> None:
         given = frozenset(options.model_dump(exclude_defaults=True))
         options = options.following(like.options) if like else options
-        edges = like.bin_edges if like and options.bins == like.options.bins else {}
-        table = None if item_table is None else read_item_table(item_table, options, limits)
-        self._source, self._request = source, Request(options, given, limits, edges, table)
-        self._like = like
-        self._may_ask = frozenset() if like else _open_to_faults(options)
+        self._source, self._request = source, Request(options, limits, like, given)
+        self._table = (
+            None if item_table is None else read_item_table(item_table, options.item_table_encoding, limits)
+        )
         self._questions: list[Question] = []
         self._head: Head | None = None
 
-    def read(self) -> Reading:
+    def assemble(self) -> Assembly:
         assembly = self._of_marks() or self._likeliest()
         if assembly is None or self._questions:
             raise ambiguous(self._questions)
-        data, plan, report, _ = self._with_dummies(assembly)
-        return Reading(data, plan.layout, report)
+        return assembly
+
+    def read(self) -> Reading:
+        data, describe = self.assemble()
+        report = describe()
+        return Reading(data, cast(Layout, report.options.layout), report)
 
     def preview(self) -> Preview:
-        assembly = self._likeliest()
-        data, plan, report, _ = self._with_dummies(assembly) if assembly else (None, None, None, None)
-        head = self._head
+        data, describe = self._likeliest() or (None, None)
+        head, report = self._head, describe() if describe else None
         return Preview(
-            layout=plan.layout if plan else None,
+            layout=cast(Layout, report.options.layout) if report else None,
             columns=[column.name for column in head.columns[:COLUMNS_LISTED]] if head else [],
             rows=[row[:_PREVIEW_CELLS] for row in head.rows[:_PREVIEW_ROWS]] if head else [],
             transactions=_first_transactions(data) if data else [],
@@ -63,43 +68,27 @@ class Reader:
             report=report,
         )
 
-    def _with_dummies(self, assembly: Assembly) -> Assembly:
-        """A dataset that is `like` another is a table if that one is."""
-        data, report = assembly.data, assembly.report
-        if assembly.plan.layout == "table":
-            return assembly
-        commonest = [each.item for each in report.top_items]
-        if not (families := self._like.dummy_families if self._like else find_families(data, commonest)):
-            return assembly
-        note = f"Taken as a dummy-coded table, in which a line has at most one each of {listed(families)}."
-        report = report.model_copy(update={"dummy_families": families, "notes": [*report.notes, note]})
-        return assembly._replace(data=with_attributes(data, families), report=report)
-
     def _of_marks(self) -> Assembly | None:
-        request = self._request
-        asked_for = request.options.model_dump(exclude_defaults=True, exclude={"case"})
-        if (
-            not isinstance(self._source, Frame)
-            or request.item_table
-            or asked_for not in ({}, {"layout": "one_hot"})
-        ):
+        if not isinstance(self._source, Frame) or self._table:
             return None
-        marks = self._source.marks()
-        doubts = Doubts()
-        assembly = assemble_marks(marks, request, doubts) if marks and len(marks.rows) else None
-        return None if doubts.questions else assembly
+        request = replace(self._request, doubts=Doubts())
+        is_plain = request.options.model_dump(exclude_defaults=True, exclude={"case"}) in (
+            {},
+            {"layout": "one_hot"},
+        )
+        marks = self._source.marks() if is_plain else None
+        assembly = assemble_marks(marks, request) if marks and len(marks.rows) else None
+        return None if request.doubts.questions else assembly
 
     def _likeliest(self) -> Assembly | None:
         """The reading that the first choices give. Each question assumes those before it."""
-        request, trials = self._request, Trials(self._source)
+        request, trials = self._request, Trials(self._source, self._table)
         while True:
-            doubts = Doubts()
-            assembly = self._attempt(request, trials, doubts)
+            assembly, doubts = self._attempt(request, trials), request.doubts
             asked = {question.parameter for question in self._questions}
             fresh = [question for question in doubts.questions if question.parameter not in asked]
-            for question in sorted(
-                fresh, key=lambda each: (*STRUCTURE, each.parameter).index(each.parameter)
-            ):
+            fresh.sort(key=lambda each: (*STRUCTURE, each.parameter).index(each.parameter))
+            for question in fresh:
                 question, further = trials.ranked(question, request)
                 self._questions.append(question)
                 parameter, best = question.parameter, question.choices[0]
@@ -110,22 +99,24 @@ class Reader:
             else:
                 return assembly
 
-    def _attempt(self, request: Request, trials: Trials, doubts: Doubts) -> Assembly | None:
+    def _attempt(self, request: Request, trials: Trials) -> Assembly | None:
         """None if the likeliest answers lead nowhere: the fault may be theirs, so the questions stand."""
-        options, limits, assembly = request.options, request.limits, None
+        doubts, assembly, container = request.doubts, None, None
         with ExitStack() as stack:
-            container = None
             try:
-                container = stack.enter_context(open_container(self._source, options, limits, doubts))
-                self._head = read_head(container, options, limits, doubts)
-                assembly = assemble(container, self._head, request, doubts)
+                container = stack.enter_context(open_container(self._source, request))
+                self._head = read_head(container, request)
+                draft = Draft(container, self._head, request, self._table)
+                assembly = draft.finished()
+                may_ask = (
+                    set() if request.like or container.implied else _open_to_faults(self._request.options)
+                )
+                for fault in draft.attempt.faults() if may_ask else ():
+                    if fault.parameter in may_ask - request.options.model_dump(exclude_defaults=True).keys():
+                        doubts.ask(fault.parameter, fault.detail, fault.choices, fault.taken)
             except (UnreadableInputError, InvalidParameterError):
                 if not (doubts.questions or self._questions):
                     raise
-            is_open = self._may_ask and container and not container.implied
-            for fault in assembly.attempt.faults() if assembly and assembly.attempt and is_open else ():
-                if fault.parameter in self._may_ask - options.model_dump(exclude_defaults=True).keys():
-                    doubts.ask(fault.parameter, fault.detail, fault.choices, fault.taken)
             if container and doubts.questions:
                 trials.keep(container, request)
         return assembly
@@ -142,18 +133,16 @@ def ambiguous(questions: list[Question]) -> AmbiguousInputError:
     )
 
 
-def _open_to_faults(options: ReadOptions) -> frozenset[str]:
+def _open_to_faults(options: ReadOptions) -> set[str]:
     """What a fault may raise a question about. Whoever names the layout and its columns is not asked."""
     if options.column or options.layout in ("baskets", "table"):
-        return frozenset()
+        return set()
     if options.layout == "one_hot":
-        return frozenset({"ignore_column"})
+        return {"ignore_column"}
     about_items = set() if options.item_column else {"item_column", "trim"}
     about_keys = set() if options.transaction_column else {"transaction_column", "fill_down"}
     is_auto = options.layout == "auto" and not options.item_column
-    return frozenset(
-        about_items | about_keys | ({"layout", "header", "ignore_column", "missing"} if is_auto else set())
-    )
+    return about_items | about_keys | ({"layout", "header", "ignore_column", "missing"} if is_auto else set())
 
 
 def _first_transactions(data: Transactions) -> list[PreviewTransaction]:

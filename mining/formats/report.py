@@ -1,9 +1,9 @@
 """What reading a file found, and what it could not decide."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date as date_type
 from itertools import islice
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self, SupportsInt
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, SupportsInt, get_args
 
 from pydantic import BaseModel, Field
 
@@ -50,6 +50,15 @@ class Lines(BaseModel):
     repeats: int = Field(description="Lines that only say again what their transaction already holds.")
     blanks: int
     left_out: int
+
+    @classmethod
+    def of(cls, row_count: int, reasons: Sequence["Reason"]) -> Self:
+        """`row_count` lines gave items, the repeats among them."""
+        counts = {
+            name: sum(each.count for each in reasons if each.outcome == name) for name in get_args(Outcome)
+        }
+        kept = row_count - counts["repeats"]
+        return cls(read=kept + sum(counts.values()), kept=kept, **counts)
 
 
 class Example(BaseModel):

@@ -11,13 +11,13 @@ from mining.core.catalogue import as_typed_loosely
 from mining.core.context import DATE
 from mining.formats.build.entries import Entries
 from mining.formats.build.facts import FEW, Facts, UnfitColumnError, one_each
-from mining.formats.build.labels import commonest
+from mining.formats.build.labels import commonest, usual_places
 from mining.formats.build.mentions import is_missing
 from mining.formats.detect.roles import Candidate
 from mining.formats.doubts import quoted
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, as_text
-from mining.formats.values.codes import EVERY, Rows, counts_of, taken
+from mining.formats.values.codes import EVERY, Rows, counts_of, number_distinct, taken
 from mining.formats.values.dates import parse_dates, seconds_of_day
 from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown
@@ -69,7 +69,7 @@ def _customers(facts: Facts, candidate: Candidate) -> pl.Series | None:
 def find_segments(facts: Facts) -> tuple[pl.Series, ...]:
     def read(candidate: Candidate) -> pl.Series | None:
         values = _per_transaction(
-            facts, candidate, one_spelling(facts.column(candidate.column), facts.options)
+            facts, candidate, one_spelling(facts.column(candidate.column), facts.sheet.options)
         )
         is_varied = values is not None and values.n_unique() > max(_MANY_VALUES, len(values) / 2)
         if is_varied and candidate.warrant == "guessed":
@@ -83,11 +83,10 @@ def one_spelling(column: Coded, options: ReadOptions) -> Coded:
     """With null for blanks, and each value in its commonest spelling. `NA` may well be a region."""
     values = as_text(column.values)
     values = values.set((is_unknown(values) & (values != "NA")) | is_missing(values, options), None)
-    frame = values.to_frame("text").with_columns(group=as_typed_loosely(pl.col("text")))
-    if options.case != "keep" and frame["group"].n_unique() < values.n_unique():
-        frame = frame.with_columns(count=counts_of(column.codes, len(values)))
-        usual = pl.col("text").sort_by("count", "text", descending=[True, False]).first().over("group")
-        values = frame.select(usual).to_series()
+    groups = numbers_of(pl.select(as_typed_loosely(pl.lit(values))).to_series())
+    if options.case != "keep" and groups.max(initial=-1) + 1 < values.drop_nulls().n_unique():
+        groups = number_distinct(groups)[1]
+        values = values.gather(usual_places(groups, values, counts_of(column.codes, len(values)))[groups])
     return Coded(values, column.codes)
 
 
@@ -119,7 +118,9 @@ def find_dates(facts: Facts) -> pl.Series | None:
 def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     """A transaction's date is that of its earliest line."""
     column, name = facts.column(candidate.column), candidate.column.name
-    read = facts.parse(candidate, partial(parse_dates, column.values, name, facts.options), "date order")
+    read = facts.parse(
+        candidate, partial(parse_dates, column.values, name, facts.sheet.options), "date order"
+    )
     facts.check_read(candidate, column, read, "a date")
     read = read.set(~read.is_between(*_REAL_SECONDS).fill_null(True), None)
     never = np.iinfo(np.int64).max
@@ -151,8 +152,8 @@ def find_categories(facts: Facts, rows: Rows, entries: Entries, item_count: int)
             raise UnfitColumnError(
                 "stands beside several items on one line. Give categories in a product list"
             )
-        values, codes = facts.grid.facts[candidate.column.number]
-        column = one_spelling(Coded(values, taken(codes, rows)), facts.options)
+        values, codes = facts.sheet.facts[candidate.column.number]
+        column = one_spelling(Coded(values, taken(codes, rows)), facts.sheet.options)
         found, torn = one_each(items, column, item_count)
         if candidate.warrant == "guessed":
             if not found.count():
@@ -161,7 +162,7 @@ def find_categories(facts: Facts, rows: Rows, entries: Entries, item_count: int)
                 raise UnfitColumnError(f"has several values for {torn.sum():,} of the items")
         if torn.any():
             facts.note(candidate, f"has several values for {torn.sum():,} of the items. The commonest counts")
-            found = commonest(items, column, item_count)
+            found = commonest(items, column)
         return found.alias(candidate.column.name)
 
     return tuple(values for _, values in facts.each_fit(facts.roles.of("category"), read))

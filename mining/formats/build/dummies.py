@@ -17,14 +17,16 @@ from mining.core.transactions import Transactions
 
 _MARK = re.compile("[_=.:]")  # between a column's name and its value; either may hold more of them
 _MOST_MARKS = 5
+_ITEMS_JUDGED = 20  # enough to dismiss most catalogues
 _SAMPLE_ROWS = 2000  # enough to dismiss most baskets
 _BEYOND_CHANCE = 7  # meetings that were expected and did not happen, which has a chance of 1 in 1,000
 _MOST_SPREAD = 1.2  # of the lengths of rows, against that of independent items
 
 
-def find_families(data: Transactions, commonest: Sequence[str]) -> list[str]:
+def find_families(data: Transactions) -> list[str]:
     """The beginnings, such as `colour_`, of the items of which no row has two. None unless it is a table."""
-    if sum(bool(_MARK.search(label)) for label in commonest) < 2:
+    commonest = data.catalogue.labels.gather(np.argsort(-data.item_counts, kind="stable")[:_ITEMS_JUDGED])
+    if sum(bool(_MARK.search(label)) for label in commonest.to_list()) < 2:
         return []
     keys = data.catalogue.keys
     if len(data) > 2 * _SAMPLE_ROWS:

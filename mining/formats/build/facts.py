@@ -9,13 +9,12 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int32s, Mask
-from mining.formats.build.grid import Grid
 from mining.formats.build.mentions import is_missing
+from mining.formats.build.sheet import Sheet
 from mining.formats.detect.profile import Profile
 from mining.formats.detect.roles import Candidate, Roles
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError, bad_option
-from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded
 from mining.formats.values.codes import Rows, rows_at, taken
 from mining.formats.values.numbers import is_unknown
@@ -33,25 +32,24 @@ class UnfitColumnError(Exception):
 class Facts:
     """The context columns of the lines that were kept."""
 
-    grid: Grid
-    rows: Rows  # of the grid, rising
+    sheet: Sheet
+    rows: Rows  # of the sheet, rising
     transactions: Int32s  # for each of those
     transaction_count: int
     roles: Roles
-    options: ReadOptions
     doubts: Doubts
 
     def line(self, place: SupportsInt) -> int:
-        return int(self.grid.lines[rows_at(self.rows, int(place))])
+        return int(self.sheet.lines[rows_at(self.rows, int(place))])
 
     def column(self, column: Profile) -> Coded:
-        values, codes = self.grid.facts[column.number]
+        values, codes = self.sheet.facts[column.number]
         return Coded(values, taken(codes, self.rows))
 
     def is_blank(self, values: pl.Series) -> pl.Series:
         if values.dtype != pl.String:
             return values.is_null()
-        return is_unknown(values) | is_missing(values, self.options)
+        return is_unknown(values) | is_missing(values, self.sheet.options)
 
     def check_read(self, candidate: Candidate, column: Coded, read: pl.Series, kind: str) -> None:
         """`read` has a null for each value that could not be read."""

@@ -17,19 +17,12 @@ import polars as pl
 from mining.core.transactions import Transactions
 from mining.formats.build.keys import WHERE_THEY_BELONG
 from mining.formats.detect.head import Head, heads_data
-from mining.formats.detect.layouts import (
-    SHARED_VALUES,
-    WHICH_LAYOUT,
-    are_baskets,
-    is_id,
-    item_series,
-)
+from mining.formats.detect.layouts import SHARED_VALUES, WHICH_LAYOUT, are_baskets, is_id, item_series
 from mining.formats.detect.plan import WHICH_ITEMS, WHICH_KEYS, Plan
 from mining.formats.detect.profile import MANY_VALUES, NARROW, NEARLY_ALL, Profile, is_mark, repeats_within
 from mining.formats.detect.roles import context_role
 from mining.formats.doubts import listed, quoted
 from mining.formats.options import Layout
-from mining.formats.values.codes import counts_of, taken
 from mining.formats.values.names import names_a_code
 
 _MOST_LOST = 0.05
@@ -65,7 +58,8 @@ class Attempt:
             detail = f"Line {self.head.header_line} looks like the lines below it. Does it name the columns?"
             yield Fault(1, "header", detail, ["false", "true"], "true")
         yield from getattr(self, f"_of_{self.plan.layout}")()
-        yield from self._debris()
+        if self.plan.layout != "one_hot":
+            yield from self._debris()
 
     def _layout(self, weight: float, why: str, *others: Layout) -> Fault:
         choices = (*others, self.plan.layout)
@@ -76,11 +70,7 @@ class Attempt:
         if self.plan.layout == "table":
             keys = keys.str.replace("^[^=]*=", "")
         marked = keys.str.contains(_DEBRIS).to_numpy()
-        if (
-            marked.any()
-            and self.plan.layout != "one_hot"
-            and taken(marked, self.data.rows.items).mean() > 0.3
-        ):
+        if marked.any() and self.data.item_counts[marked].sum() > 0.3 * len(self.data.rows.items):
             labels = keys.filter(marked).head(100)
             marks = "".join(mark for mark in "[](){}'\"" if any(mark in label for label in labels))
             detail = (
@@ -184,7 +174,7 @@ class Attempt:
         rows, columns = self.head.rows, [column for column in self.plan.items if column.counts]
         if len(rows) < _FEW_ROWS or len(columns) < 2:
             return
-        counts, labels = counts_of(self.data.rows.items, self.data.item_count), self.data.catalogue.labels
+        counts, labels = self.data.item_counts, self.data.catalogue.labels
         are_words = labels.str.contains(r"[^\W\d]{2}").to_numpy()
         among_words = counts[are_words].sum() > 0.3 * counts.sum()
         for item in np.argsort(-counts, kind="stable")[:3].tolist():

@@ -66,15 +66,3 @@ def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
 def _by_count(column: pl.Series) -> list[str]:
     counts = column.alias("value").drop_nulls().value_counts()
     return counts.sort("count", "value", descending=[True, False])["value"].head(VALUES_LISTED).to_list()
-
-
-def context_options(facts: ContextFacts, money_option: str | None) -> dict[str, object]:
-    """The options that name the columns which were taken."""
-    found = {
-        "customer_column": facts.customer,
-        "date_column": facts.date,
-        money_option or "amount_column": facts.amount,
-        "segment_column": facts.segments,
-        "category_column": facts.categories,
-    }
-    return {name: value for name, value in found.items() if value}

@@ -14,25 +14,19 @@ from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.errors import MiningError
 from mining.core.transactions import Transactions
 from mining.formats.build.context import one_spelling
-from mining.formats.build.grid import scan
 from mining.formats.build.labels import check_lengths, only_items, told_apart
-from mining.formats.build.ledger import Ledger
+from mining.formats.build.scanning import scan
 from mining.formats.containers import Source, open_container
 from mining.formats.detect.head import Head, read_head
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import Profile
 from mining.formats.detect.roles import Candidate, context_role, without_codes
-from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import (
-    InputLimitError,
-    UnreadableInputError,
-    bad_option,
-    cause_of,
-    past_limit,
-    unreadable,
-)
-from mining.formats.options import Limits, ReadOptions
+from mining.formats.doubts import listed, quoted
+from mining.formats.errors import InputLimitError, UnreadableInputError, bad_option, cause_of, unreadable
+from mining.formats.limits import Limits
+from mining.formats.options import ReadOptions
 from mining.formats.report import ItemTableFacts
+from mining.formats.request import Request
 from mining.formats.values.cells import Coded, as_text
 from mining.formats.values.names import names_a_code, role_of, words_of
 
@@ -51,27 +45,23 @@ class ItemTable(NamedTuple):
         return values.replace("", None).gather(codes).alias(column.name)
 
 
-def read_item_table(source: Source, options: ReadOptions, limits: Limits, header: bool = True) -> ItemTable:
-    own, doubts = ReadOptions(header=header, encoding=options.item_table_encoding), Doubts()
+def read_item_table(source: Source, encoding: str | None, limits: Limits, header: bool = True) -> ItemTable:
+    request = Request(ReadOptions(header=header, encoding=encoding), limits)
     try:
-        with open_container(source, own, limits, doubts) as container:
-            head = read_head(container, own, limits, doubts)
-            columns = head.columns
-            numbers = [column.number for column in columns]
-            grid = scan(container, head, Plan("long", columns[:1]), numbers[1:2], numbers, [], limits)
-        if doubts.questions:
-            raise unreadable("ambiguous_list", f"{doubts.questions[0].detail} Send it as plain CSV.")
+        with open_container(source, request) as container:
+            head = read_head(container, request)
+            numbers = list(range(len(head.columns)))
+            sheet = scan(container, head, Plan("long", head.columns[:1]), numbers[1:2], numbers, request)
+        for question in request.doubts.questions:
+            raise unreadable("ambiguous_list", f"{question.detail} Send it as plain CSV.")
+        limits.check("many_items", int(sheet.kept.sum()))
     except MiningError as error:
         raise _of_the_list(error) from None
-    kept = Ledger.open(grid, is_table=True).kept
-    if kept.sum() > (most := limits.max_items):
-        raise _of_the_list(past_limit("many_items", most, f"It has more items than the limit of {most:,}."))
-    whole = ((column, grid.facts[column.number]) for column in columns)
-    return ItemTable(
-        head,
-        {column: Coded(as_text(values), codes[kept]) for column, (values, codes) in whole},
-        partial(read_item_table, source, options, limits, False),
-    )
+    columns = {
+        head.columns[n]: Coded(as_text(values), codes[sheet.kept])
+        for n, (values, codes) in sheet.facts.items()
+    }
+    return ItemTable(head, columns, partial(read_item_table, source, encoding, limits, False))
 
 
 def _of_the_list(error: MiningError) -> MiningError:
@@ -87,18 +77,10 @@ def _of_the_list(error: MiningError) -> MiningError:
 
 
 def with_item_table(
-    data: Transactions,
-    table: ItemTable,
-    item_column: str,
-    has_label: bool,
-    options: ReadOptions,
-    limits: Limits,
-    doubts: Doubts,
+    data: Transactions, table: ItemTable, item_column: str, label_column: str | None, request: Request
 ) -> tuple[Transactions, ItemTableFacts]:
-    """The list's names and categories win over the file's. Keys stay as they are.
-
-    `has_label` says that `label_column` names a column of the list.
-    """
+    """The list's names and categories win over the file's. Keys stay as they are."""
+    options, doubts = request.options, request.doubts
     catalogue, keys = data.catalogue, data.catalogue.keys
     if not any(map(role_of, table.head.names)) and keys.is_in(table.head.names[:1]).any():
         table = table.without_header()  # what was taken for one is the line of an item
@@ -106,8 +88,8 @@ def with_item_table(
     others = [column for column in table.columns if column is not code]
     kinds = _category_columns(table, others, catalogue, options)
     label = _label_column(table, [column for column in others if column not in kinds])
-    if has_label and options.label_column:
-        label = table.head.column(options.label_column, "label_column")
+    if label_column:
+        label = table.head.column(label_column, "label_column")
 
     def of_items(texts: pl.Series) -> pl.Series:
         return texts.extend_constant(None, 1).gather(rows)
@@ -126,7 +108,7 @@ def with_item_table(
         categories[own.name] = categories[own.name].fill_null(own) if own.name in categories else own
 
     labels = told_apart(keys, names)
-    check_lengths(labels, limits)
+    check_lengths(labels, request.limits)
     order = labels.arg_sort()
     catalogue = only_items(
         replace(catalogue, labels=labels, categories=tuple(categories.values())), order.to_numpy()

@@ -1,175 +1,153 @@
 """Which transaction each line belongs to, and the doubts about that which only the whole file can raise."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Int32s, Mask, numbers_of
 from mining.formats.build.facts import one_each
-from mining.formats.build.ledger import Ledger
+from mining.formats.build.sheet import Sheet
 from mining.formats.detect.head import Head
 from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import LIST, Profile
 from mining.formats.detect.roles import guess_role
-from mining.formats.doubts import Doubts, listed, quoted
+from mining.formats.doubts import listed, quoted
 from mining.formats.errors import unreadable
-from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, as_text
-from mining.formats.values.codes import Rows, number_distinct, rises, rows_where, taken
+from mining.formats.values.codes import Rows, number_distinct, number_pairs, rises, rows_where, taken
 from mining.formats.values.numbers import is_unknown
 
 NAMELESS = r"^line \d+$"  # the id of a transaction whose line has none
 WHERE_THEY_BELONG = "Do they belong to the transaction above, or should they be left out?"
-NO_ID = "The line has no transaction id."
 
 _TIME_OF_DAY = r"[ T]?\d{1,2}:\d\d.*$"
 
 
-class Numbering(NamedTuple):
-    transaction_of_row: Int32s  # numbered by first appearance; any number for a row that is not kept
-    transaction_count: int
-    ids: pl.Series | None  # None if no column names the transactions after all
+def strike_gaps(sheet: Sheet) -> int:
+    """In the long layout, lines with no id are filled in from above, or struck out and counted."""
+    plan, fill_down, columns = sheet.plan, sheet.options.fill_down, sheet.columns
+    columns |= {key.number: _without_nulls(columns[key.number], key) for key in plan.keys}
+    if plan.layout != "long" or not (gaps := _gaps(sheet)).any():
+        return 0
+    if fill_down or (fill_down is None and _ask_to_fill(sheet, gaps)):
+        for number in columns.keys() - {
+            c.number for c in (plan.quantity, plan.label, *plan.rivals, *plan.items) if c
+        }:
+            takers = gaps & columns[number].each(columns[number].values == "")
+            columns[number] = _from_above(columns[number], takers, sheet.kept & ~takers)
+    return sheet.strike(_gaps(sheet), "The line has no transaction id.")
 
 
-@dataclass(frozen=True)
-class Keys:
-    head: Head
-    plan: Plan
-    options: ReadOptions
-    doubts: Doubts
+def fill_orders(sheet: Sheet, facts: Collection[int], filters: Collection[int]) -> None:
+    """What stands on only the first line of each order holds for all its lines, in these columns."""
+    if sheet.plan.layout != "long" or not (facts or filters):
+        return
+    goes_on = sheet.kept.copy()
+    goes_on[:1] = False
+    for _, codes in _keys(sheet):
+        goes_on[1:] &= codes[1:] == codes[:-1]
+    for columns, numbers in (sheet.columns, filters), (sheet.facts, facts):
+        for number in numbers:
+            values, _ = column = columns[number]
+            blank = values == "" if values.dtype == pl.String else values.is_null()
+            if blank.any() and not (goes_on & ~column.each(blank)).any():
+                columns[number] = _from_above(column, goes_on, ~goes_on)
 
-    def without_gaps(self, ledger: Ledger) -> Ledger:
-        """In the long layout, lines with no id are filled in from above, or struck out."""
-        plan, fill_down, columns = self.plan, self.options.fill_down, ledger.grid.columns
-        columns = columns | {key.number: _without_nulls(columns[key.number], key) for key in plan.keys}
-        ledger = ledger.with_columns(columns)
-        if plan.layout != "long":
-            return ledger
-        gaps = self._gaps(ledger)
-        if gaps.any() and (fill_down or (fill_down is None and self._ask_to_fill(ledger, gaps))):
-            own = {c.number for c in (plan.quantity, plan.label, *plan.rivals, *plan.items) if c}
-            filled = {n: _filled_down(columns[n], gaps, ledger.kept) for n in columns.keys() - own}
-            ledger = ledger.with_columns(filled)
-            gaps = self._gaps(ledger)
-        return ledger.without(gaps, "left_out", NO_ID)
 
-    def with_whole_orders(self, ledger: Ledger, facts: Collection[int], filters: Collection[int]) -> Ledger:
-        """What stands on only the first line of each order holds for all its lines, in these columns."""
-        grid = ledger.grid
-        if self.plan.layout != "long" or not (facts or filters):
-            return ledger
-        goes_on = ledger.kept.copy()
-        goes_on[:1] = False
-        for _, codes in self._columns(ledger):
-            goes_on[1:] &= codes[1:] == codes[:-1]
+def number_transactions(sheet: Sheet) -> tuple[Int32s, pl.Series | None]:
+    """Each kept row's transaction, numbered by first appearance, and their ids if a column names them."""
+    if sheet.plan.keys:
+        numbers, ids = _number(_keys(sheet), sheet.rows)
+        if sheet.plan.layout == "long":
+            _doubt_long(sheet, numbers, len(ids))
+        if sheet.plan.layout == "long" or len(ids) == len(numbers):
+            return numbers, ids
+        if joined := _with_shared_ids(sheet, numbers, ids):
+            return joined
+        sheet.plan = replace(sheet.plan, keys=[])
+    return np.arange(np.count_nonzero(sheet.kept), dtype=np.int32), None
 
-        def spread(column: Coded) -> Coded:
-            blank = column.values == "" if column.values.dtype == pl.String else column.values.is_null()
-            if not blank.any() or (goes_on & ~column.each(blank)).any():
-                return column
-            return _from_above(column, goes_on, ~goes_on)
 
-        return ledger.with_columns(
-            {n: spread(grid.columns[n]) for n in filters}, {n: spread(grid.facts[n]) for n in facts}
+def _keys(sheet: Sheet) -> list[Coded]:
+    return [sheet.columns[column.number] for column in sheet.plan.keys]
+
+
+def _gaps(sheet: Sheet) -> Mask:
+    gaps = reduce(np.logical_or, (key.each(key.values == "") for key in _keys(sheet)))
+    return gaps & sheet.kept if gaps.any() else gaps
+
+
+def _ask_to_fill(sheet: Sheet, gaps: Mask) -> bool:
+    """Reports and merged cells give an order's id on its first line only."""
+    row = sheet.first_kept(gaps & sheet.rows_among(sheet.cells.rows))
+    numbers, ids = _number(_keys(sheet), rows_where(sheet.kept & ~gaps))
+    if row is None or not len(ids) or np.count_nonzero(np.diff(numbers) == 0) > 0.05 * len(numbers):
+        return False
+    why = f"Some lines, such as line {sheet.lines[row]:,}, have an item and no transaction id."
+    sheet.doubts.ask("fill_down", f"{why} {WHERE_THEY_BELONG}", ["true", "false"])
+    return True
+
+
+def _with_shared_ids(sheet: Sheet, keyed: Int32s, ids: pl.Series) -> tuple[Int32s, pl.Series] | None:
+    """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
+    nameless, name = _gaps(sheet)[sheet.kept], sheet.plan.keys[0].name
+    is_guessed, is_table = not sheet.options.transaction_column, sheet.plan.layout == "table"
+    shared = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
+    if is_guessed and (is_table or not len(shared)):
+        return None
+    if len(shared):
+        why = f"The column {quoted(name)} has {quoted(shared[0])} on several lines."
+        if is_table:
+            raise unreadable("repeated_id", f"{why} A table has one line a transaction.", "Try layout=long.")
+        if is_guessed:
+            sheet.doubts.ask(
+                "transaction_column", f"{why} Are they one transaction, or one each?", [name, ""]
+            )
+    used, numbers = number_distinct(np.where(nameless, len(ids) + np.arange(len(keyed)), keyed))
+    by_line = "line " + pl.Series(sheet.lines[np.flatnonzero(sheet.kept)]).cast(pl.String)
+    return numbers, pl.concat([ids, by_line]).gather(used)
+
+
+def _doubt_long(sheet: Sheet, numbers: Int32s, count: int) -> None:
+    mark, options, doubts = sheet.plan.separator, sheet.options, sheet.doubts
+    if mark and mark != LIST and options.item_separator is None and count < 0.9 * len(numbers):
+        why = f"A transaction has several lines, and some cells hold {mark!r}."
+        doubts.ask(
+            "item_separator", f"{why} Does it separate items, or is it part of their names?", [mark, ""]
         )
+    if not (options.transaction_column or doubts.asks("transaction_column")):
+        _doubt_restarts(sheet, numbers, count)
 
-    def number(self, ledger: Ledger) -> Numbering:
-        ids: pl.Series | None = None
-        if self.plan.keys:
-            numbers, ids = _number(self._columns(ledger), ledger.rows)
-            if self.plan.layout == "long":
-                self._doubt_long(ledger, numbers, len(ids))
-            elif len(ids) < len(numbers):
-                numbers, ids = self._with_shared_ids(ledger, numbers, ids)
-        else:
-            numbers = np.arange(np.count_nonzero(ledger.kept), dtype=np.int32)
-        count = len(numbers) if ids is None else len(ids)
-        if isinstance(ledger.rows, slice):
-            return Numbering(numbers, count, ids)
-        transaction_of_row = np.zeros(len(ledger.kept), np.int32)
-        transaction_of_row[ledger.kept] = numbers
-        return Numbering(transaction_of_row, count, ids)
 
-    def _columns(self, ledger: Ledger) -> list[Coded]:
-        return [ledger.grid.columns[column.number] for column in self.plan.keys]
-
-    def _gaps(self, ledger: Ledger) -> Mask:
-        gaps = reduce(np.logical_or, (key.each(key.values == "") for key in self._columns(ledger)))
-        return gaps & ledger.kept if gaps.any() else gaps
-
-    def _ask_to_fill(self, ledger: Ledger, gaps: Mask) -> bool:
-        """Reports and merged cells give an order's id on its first line only."""
-        line = ledger.first_line(gaps & ledger.grid.rows_among(ledger.grid.cells.rows))
-        numbers, ids = _number(self._columns(ledger), rows_where(ledger.kept & ~gaps))
-        if line is None or not len(ids) or np.count_nonzero(np.diff(numbers) == 0) > 0.05 * len(numbers):
-            return False
-        why = f"Some lines, such as line {line:,}, have an item and no transaction id."
-        self.doubts.ask("fill_down", f"{why} {WHERE_THEY_BELONG}", ["true", "false"])
-        return True
-
-    def _with_shared_ids(
-        self, ledger: Ledger, keyed: Int32s, ids: pl.Series
-    ) -> tuple[Int32s, pl.Series | None]:
-        """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
-        apart, nameless = np.arange(len(keyed), dtype=np.int32), self._gaps(ledger)[ledger.kept]
-        name, is_guessed = self.plan.keys[0].name, not self.options.transaction_column
-        shared = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
-        if is_guessed and (self.plan.layout == "table" or not len(shared)):
-            return apart, None
-        if len(shared):
-            why = f"The column {quoted(name)} has {quoted(shared[0])} on several lines."
-            if self.plan.layout == "table":
-                raise unreadable(
-                    "repeated_id", f"{why} A table has one line a transaction.", "Try layout=long."
-                )
-            if is_guessed:
-                self.doubts.ask(
-                    "transaction_column", f"{why} Are they one transaction, or one each?", [name, ""]
-                )
-        used, numbers = number_distinct(np.where(nameless, len(ids) + apart, keyed))
-        by_line = "line " + pl.Series(ledger.grid.lines[np.flatnonzero(ledger.kept)]).cast(pl.String)
-        return numbers, pl.concat([ids, by_line]).gather(used)
-
-    def _doubt_long(self, ledger: Ledger, numbers: Int32s, count: int) -> None:
-        mark = self.plan.separator
-        if mark and mark != LIST and self.options.item_separator is None and count < 0.9 * len(numbers):
-            why = f"A transaction has several lines, and some cells hold {mark!r}."
-            self.doubts.ask(
-                "item_separator", f"{why} Does it separate items, or is it part of their names?", [mark, ""]
-            )
-        if not (self.options.transaction_column or self.doubts.asks("transaction_column")):
-            self._doubt_restarts(ledger, numbers, count)
-
-    def _doubt_restarts(self, ledger: Ledger, numbers: Int32s, count: int) -> None:
-        """Receipt numbers often start again each day or in each shop."""
-        key, splitting, restarts = self.plan.keys[0], [], False
-        for column in dividers(self.head, self.plan):
-            values, codes = ledger.grid.facts[column.number]
-            values = values.dt.date() if values.dtype == pl.Datetime else values
-            days = as_text(values).str.replace(_TIME_OF_DAY, "").replace("", None)
-            places = Coded(days, taken(codes, ledger.rows))
-            if one_each(numbers, places, count)[1].mean() > 0.05:
-                splitting.append(column)
-                # If they start again, the first number turns up on most days, or in most shops.
-                where = taken(numbers_of(days), places.codes)
-                pairs = np.unique((numbers.astype(np.int64) << 32 | where)[where >= 0])
-                restarts |= 2 * np.bincount(pairs >> 32).max() > len(np.unique(pairs & 0xFFFFFFFF))
-        restarts = restarts and key.role != "customer"
-        lie_apart = splitting and np.count_nonzero(np.diff(numbers)) + 1 > 1.05 * count
-        if restarts or lie_apart:
-            choices = [self.head.name_of(key, *splitting), key.name][:: -1 if key.role == "customer" else 1]
-            self.doubts.ask(
-                "transaction_column",
-                f"The same {quoted(key.name)} comes with different values of "
-                f"{listed(column.name for column in splitting)}. Do they name a transaction together, or "
-                "does it alone?",
-                [*choices, *(column.name for column in splitting)],
-                taken=key.name,
-            )
+def _doubt_restarts(sheet: Sheet, numbers: Int32s, count: int) -> None:
+    """Receipt numbers often start again each day or in each shop."""
+    key, splitting, restarts = sheet.plan.keys[0], [], False
+    for column in dividers(sheet.head, sheet.plan):
+        values, codes = sheet.facts[column.number]
+        values = values.dt.date() if values.dtype == pl.Datetime else values
+        days = as_text(values).str.replace(_TIME_OF_DAY, "").replace("", None)
+        places = Coded(days, taken(codes, sheet.rows))
+        if one_each(numbers, places, count)[1].mean() > 0.05:
+            splitting.append(column)
+            # If they start again, the first number turns up on most days, or in most shops.
+            where = taken(numbers_of(days), places.codes)
+            owners, seen, _ = number_pairs(numbers[where >= 0], where[where >= 0])
+            restarts |= 2 * np.bincount(owners).max() > len(np.unique(seen))
+    restarts = restarts and key.role != "customer"
+    lie_apart = splitting and np.count_nonzero(np.diff(numbers)) + 1 > 1.05 * count
+    if restarts or lie_apart:
+        choices = [sheet.head.name_of(key, *splitting), key.name][:: -1 if key.role == "customer" else 1]
+        sheet.doubts.ask(
+            "transaction_column",
+            f"The same {quoted(key.name)} comes with different values of "
+            f"{listed(column.name for column in splitting)}. Do they name a transaction together, or "
+            "does it alone?",
+            [*choices, *(column.name for column in splitting)],
+            taken=key.name,
+        )
 
 
 def dividers(head: Head, plan: Plan) -> list[Profile]:
@@ -195,15 +173,9 @@ def _number(keys: list[Coded], rows: Rows) -> tuple[Int32s, pl.Series]:
         used, numbers = number_distinct(numbers)
         ids = ids.gather(used)
     for key in keys[1:]:
-        pairs, numbers = number_distinct(numbers.astype(np.int64) << 32 | taken(key.codes, rows))
-        ids = ids.gather(pairs >> 32) + " | " + key.values.gather(pairs & 0xFFFFFFFF)
+        earlier, places, numbers = number_pairs(numbers, taken(key.codes, rows))
+        ids = ids.gather(earlier) + " | " + key.values.gather(places)
     return numbers, ids
-
-
-def _filled_down(column: Coded, gaps: Mask, kept: Mask) -> Coded:
-    """In the rows with gaps, an empty cell takes the value of the kept row above."""
-    inherits = gaps & column.each(column.values == "")
-    return _from_above(column, inherits, kept & ~inherits)
 
 
 def _from_above(column: Coded, takers: Mask, givers: Mask) -> Coded:

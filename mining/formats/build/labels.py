@@ -7,14 +7,14 @@ import polars as pl
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mining.core.arrays import Int32s, Int64s, numbers_of
+from mining.core.arrays import Int32s, numbers_of
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.formats.doubts import Doubts, quoted
-from mining.formats.errors import past_limit
-from mining.formats.options import Limits, ReadOptions
+from mining.formats.limits import Limits
 from mining.formats.report import MergedLabel
+from mining.formats.request import Request
 from mining.formats.values.cells import Coded
-from mining.formats.values.codes import counts_of, taken
+from mining.formats.values.codes import counts_of, number_pairs, taken
 
 _MERGES_LISTED = 100
 _CODE = r"^\S*\d\S*$|^.$"  # one word with a digit in it, or one letter
@@ -47,34 +47,33 @@ def ask_about_case(
 
 
 def make_items(
-    names: Coded,
-    attributes: pl.Series | None,
-    shown_as: Coded | None,
-    are_codes: bool,
-    options: ReadOptions,
-    limits: Limits,
-    doubts: Doubts,
+    names: Coded, attributes: pl.Series | None, shown_as: Coded | None, are_codes: bool, request: Request
 ) -> Items:
     """`names` and `shown_as` have an entry for each mention."""
+    options, limits = request.options, request.limits
     counts = counts_of(names.codes, len(names.values))
     used = np.flatnonzero(counts)
     texts = names.values if len(used) == len(counts) else names.values.gather(used)
     attributes = None if attributes is None else attributes.gather(used)
     keys = texts if attributes is None else attributes + "=" + texts
-    merges: list[Any] = []
+    merges: dict[str, set[str]] = {}
     item_of_value = np.zeros(len(counts), np.int32)
     item_of_value[used] = np.arange(len(used))
     if _may_merge(keys):
         if options.case is None:
-            ask_about_case(texts, are_codes, doubts, attributes)
+            ask_about_case(texts, are_codes, request.doubts, attributes)
         groups = keys if options.case == "keep" else pl.select(as_typed_loosely(pl.lit(keys))).to_series()
-        item_of_value[used], usual, merges = _merge(keys, groups, counts[used])
+        item_of_value[used] = numbers = numbers_of(groups)
+        usual = usual_places(numbers, keys, counts[used])
+        others = np.flatnonzero((keys.gather(usual[numbers]) != keys).to_numpy())
+        for key, other in zip(keys.gather(usual[numbers[others]]), keys.gather(others), strict=True):
+            merges.setdefault(key, set()).add(other)
         keys, attributes = keys.gather(usual), None if attributes is None else attributes.gather(usual)
-    check_item_count(len(keys), limits)
+    limits.check("many_items", len(keys), " Are ids or free text being read as items?")
 
     labels = keys
     if shown_as is not None:
-        labels = told_apart(keys, commonest(taken(item_of_value, names.codes), shown_as, len(keys)))
+        labels = told_apart(keys, commonest(taken(item_of_value, names.codes), shown_as))
         check_lengths(labels, limits)
     check_lengths(keys, limits)
     order = labels.arg_sort().to_numpy()
@@ -82,9 +81,9 @@ def make_items(
     rank[order] = np.arange(len(keys))
     named = None if attributes is None else attributes.alias("attribute")
     catalogue = only_items(Catalogue(labels.alias("label"), keys.alias("key"), named), order)
+    listed = sorted(merges)[:_MERGES_LISTED]
     merged = [
-        MergedLabel(label=key, spellings=[key, *others[:_MERGES_LISTED]])
-        for key, others in merges[:_MERGES_LISTED]
+        MergedLabel(label=key, spellings=[key, *sorted(merges[key])[:_MERGES_LISTED]]) for key in listed
     ]
     return Items(catalogue, rank[item_of_value], len(merges), merged)
 
@@ -97,31 +96,20 @@ def _may_merge(keys: pl.Series) -> bool:
     return len(pc.unique(pc.ascii_rtrim(pc.ascii_lower(texts), "."))) < len(keys)
 
 
-def _merge(keys: pl.Series, groups: pl.Series, counts: Int64s) -> tuple[Int32s, pl.Series, list[Any]]:
-    """Each spelling's item, the place of each item's commonest spelling, and the keys that have others."""
-    numbers = numbers_of(groups)
-    spellings = pl.DataFrame({"item": numbers, "text": keys, "count": counts}).with_row_index("place")
-    spellings = spellings.sort("item", -pl.col("count").sum().over("text"), "text")
-    usual = spellings.filter(pl.col("item").is_first_distinct())
-    others = spellings.with_columns(key=usual["text"].gather(spellings["item"])).filter(
-        pl.col("text") != pl.col("key")
-    )
-    merges = others.group_by("key").agg(pl.col("text").unique().sort()).sort("key")
-    return numbers, usual["place"], merges.rows()
+def usual_places(groups: NDArray[Any], texts: pl.Series, weights: NDArray[Any]) -> NDArray[Any]:
+    """For each group in rising order, a place of its text with most weight; of equals, the first to sort."""
+    votes = pl.DataFrame({"group": groups, "text": texts, "weight": weights}).with_row_index()
+    votes = votes.sort("group", -pl.col("weight").sum().over("group", "text"), "text", maintain_order=True)
+    return votes["index"].filter(votes["group"].is_first_distinct()).to_numpy()
 
 
-def commonest(items: Int32s, texts: Coded, item_count: int) -> pl.Series:
+def commonest(items: Int32s, texts: Coded) -> pl.Series:
     """For each item, the text that its mentions have most often, or null if all are blank."""
-    pairs, counts = np.unique(items.astype(np.int64) << 32 | texts.codes, return_counts=True)
-    usual = (
-        pl.DataFrame({"item": pairs >> 32, "text": texts.values.gather(pairs & 0xFFFFFFFF), "count": counts})
-        .filter(pl.col("text") != "")
-        .group_by("item", "text")
-        .sum()
-        .sort("count", "text", descending=[True, False])
-        .unique("item", keep="first")
+    owners, places, numbers = number_pairs(items, texts.codes)
+    values = texts.values.replace("", None).gather(places)
+    return values.gather(
+        usual_places(owners, values, counts_of(numbers, len(owners)) * values.is_not_null().to_numpy())
     )
-    return pl.repeat(None, item_count, dtype=pl.String, eager=True).scatter(usual["item"], usual["text"])
 
 
 def told_apart(keys: pl.Series, names: pl.Series) -> pl.Series:
@@ -129,12 +117,13 @@ def told_apart(keys: pl.Series, names: pl.Series) -> pl.Series:
     frame = pl.DataFrame({"key": keys, "label": names.fill_null(keys)})
     label, key = pl.col("label"), pl.col("key")
     clashes = (label.str.to_lowercase().is_duplicated() | label.is_in(key.implode())) & (label != key)
-    frame = frame.with_columns(label=pl.when(clashes).then(pl.format("{} ({})", label, key)).otherwise(label))
-    while frame["label"].is_duplicated().any():  # a name may itself end in a code in brackets
+    while True:  # a name may itself end in a code in brackets
         frame = frame.with_columns(
-            label=pl.when(label.is_duplicated()).then(pl.format("{} ({})", label, key)).otherwise(label)
+            label=pl.when(clashes).then(pl.format("{} ({})", label, key)).otherwise(label)
         )
-    return frame["label"]
+        if not frame["label"].is_duplicated().any():
+            return frame["label"]
+        clashes = label.is_duplicated()
 
 
 def only_items(catalogue: Catalogue, items: NDArray[Any]) -> Catalogue:
@@ -144,23 +133,6 @@ def only_items(catalogue: Catalogue, items: NDArray[Any]) -> Catalogue:
     return Catalogue(catalogue.labels.gather(items), catalogue.keys.gather(items), attributes, categories)
 
 
-def check_item_count(count: int, limits: Limits) -> None:
-    if count > limits.max_items:
-        raise past_limit(
-            "many_items",
-            limits.max_items,
-            f"The file has {count:,} different items, past the limit of {limits.max_items:,}. "
-            "Are ids or free text being read as items?",
-        )
-
-
 def check_lengths(labels: pl.Series, limits: Limits) -> None:
     if (lengths := labels.str.len_chars().to_numpy()).max(initial=0) > limits.max_label_length:
-        long = labels[int(lengths.argmax())]
-        raise past_limit(
-            "long_label",
-            limits.max_label_length,
-            f"The label {quoted(long)} has {len(long):,} characters, past the limit of "
-            f"{limits.max_label_length:,}.",
-            "If it is several items, set `delimiter` or `item_separator`.",
-        )
+        limits.check("long_label", lengths.max(), quoted(labels[int(lengths.argmax())]))

@@ -37,8 +37,8 @@ class Margins:
         self.comments: list[str] = []
 
     @property
-    def reasons(self) -> tuple[Reason, ...]:
-        return tuple(reason for reason in self._reasons if reason.count)
+    def reasons(self) -> list[Reason]:
+        return [reason for reason in self._reasons if reason.count]
 
     def sift(self, batch: Batch) -> Batch:
         """The rows of data, with clean cells."""

@@ -1,19 +1,15 @@
 """From cells to mentions of items. This is the only step that differs from layout to layout."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Int32s, Mask, offsets_of
-from mining.formats.build.grid import Cells, Grid
-from mining.formats.build.ledger import bad_cell
+from mining.core.arrays import Int32s, offsets_of
+from mining.formats.build.sheet import Cells, Sheet
 from mining.formats.build.tables import column_values
-from mining.formats.detect.head import Head
-from mining.formats.detect.plan import Plan
 from mining.formats.detect.profile import LIST
-from mining.formats.doubts import Doubts
 from mining.formats.errors import UnreadableInputError
 from mining.formats.options import ReadOptions
 from mining.formats.values.cells import Coded, clean, clean_all
@@ -34,13 +30,6 @@ class Mentions:
     bin_edges: dict[str, list[float]] = field(default_factory=dict)
 
 
-class Sheet(NamedTuple):
-    grid: Grid
-    head: Head
-    options: ReadOptions
-    doubts: Doubts
-
-
 def is_missing(texts: pl.Series, options: ReadOptions) -> pl.Series:
     if not options.missing:
         return pl.Series(np.zeros(len(texts), bool))
@@ -50,18 +39,20 @@ def is_missing(texts: pl.Series, options: ReadOptions) -> pl.Series:
     return texts.str.to_lowercase().is_in(missing.str.to_lowercase().to_list())
 
 
-def find_mentions(sheet: Sheet, plan: Plan, kept: Mask, edges: dict[str, list[float]]) -> Mentions:
-    cells = sheet.grid.cells
-    cells = cells if kept.all() else cells.only(taken(kept, cells.rows))
+def find_mentions(sheet: Sheet, edges: Mapping[str, list[float]]) -> Mentions:
+    """`edges` are bins to use again."""
+    plan, cells = sheet.plan, sheet.cells
+    cells = cells if isinstance(sheet.rows, slice) else cells.only(taken(sheet.kept, cells.rows))
     if plan.layout == "one_hot":
         return _from_marks(cells, sheet)
     empty_rows = np.empty(0, np.int32)
-    if plan.separator and not sheet.grid.is_split:
+    if plan.separator and not sheet.is_split:
         cells, empty_rows = _split(cells, plan.separator)
     if sheet.options.trim:
         texts = Coded(cells.texts.values.str.strip_chars(f"{sheet.options.trim} "), cells.texts.codes)
         cells = cells._replace(texts=texts).without(texts.values == "")
-    count, cells = len(cells.texts.codes), cells.without(is_missing(cells.texts.values, sheet.options))
+    count = len(cells.texts.codes)
+    cells = cells.without(is_missing(cells.texts.values, sheet.options)) if sheet.options.missing else cells
     mentions = (
         _from_table(cells, sheet, edges) if plan.layout == "table" else Mentions(cells.rows, cells.texts)
     )
@@ -85,17 +76,14 @@ def _split(cells: Cells, separator: str) -> tuple[Cells, Int32s]:
 
 
 def _refuse_value(cells: Cells, value: int, sheet: Sheet, problem: str) -> UnreadableInputError:
-    assert cells.columns is not None
-    line = sheet.grid.lines[rows_at(cells.rows, np.flatnonzero(cells.texts.codes == value)).min()]
+    row = rows_at(cells.rows, np.flatnonzero(cells.texts.codes == value)).min()
     advice = "Correct it, list it in `missing`, or leave the column out with `ignore_column`."
     column = sheet.head.columns[cells.columns[value]].name
-    return bad_cell(line, column, cells.texts.values[value], f"{problem}.", advice)
+    return sheet.bad_cell(row, column, cells.texts.values[value], f"{problem}.", advice)
 
 
 def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:
-    assert cells.columns is not None
-    signs = marks(cells.texts.values)
-    cells = cells.without(is_missing(cells.texts.values, sheet.options))
+    signs, columns = marks(cells.texts.values), cells.columns
     if len(unread := cells.texts.codes[cells.texts.each(signs.is_null())]):
         raise _refuse_value(cells, int(unread[0]), sheet, "which is neither a number nor a yes or no")
     negative = cells.texts.each(signs < 0)
@@ -103,12 +91,10 @@ def _from_marks(cells: Cells, sheet: Sheet) -> Mentions:
         sheet.doubts.note(f"{negative.sum():,} cells hold negative numbers, which count as no.")
     cells = cells.only(~negative)
     names = pl.Series([column.name for column in sheet.head.columns], dtype=pl.String)
-    assert cells.columns is not None
-    return Mentions(cells.rows, Coded(names, taken(cells.columns, cells.texts.codes)))
+    return Mentions(cells.rows, Coded(names, taken(columns, cells.texts.codes)))
 
 
-def _from_table(cells: Cells, sheet: Sheet, edges: dict[str, list[float]]) -> Mentions:
-    assert cells.columns is not None
+def _from_table(cells: Cells, sheet: Sheet, edges: Mapping[str, list[float]]) -> Mentions:
     counts = counts_of(cells.texts.codes, len(cells.columns))
     used = np.flatnonzero(counts)
     used = used[np.argsort(cells.columns[used], kind="stable")]
@@ -121,9 +107,7 @@ def _from_table(cells: Cells, sheet: Sheet, edges: dict[str, list[float]]) -> Me
         name = f"{name} ({number + 1})" if name.lower() in seen else name
         seen.add(name.lower())
         column = cells.texts.values.gather(positions)
-        values = column_values(
-            name, column, counts[positions], edges.get(name.lower()), sheet.options, sheet.doubts
-        )
+        values = column_values(name, column, counts[positions], edges.get(name.lower()), sheet)
         if values.stray is not None:
             raise _refuse_value(cells, int(positions[values.stray]), sheet, "whose other values are numbers")
         if values.edges is not None:

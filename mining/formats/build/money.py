@@ -35,22 +35,19 @@ class Money(NamedTuple):
     amounts: Floats  # for each line
 
 
-def find_amounts(facts: Facts, rows: Rows, entries: Entries) -> tuple[pl.Series | None, str | None]:
+def find_amounts(facts: Facts, rows: Rows, entries: Entries) -> tuple[pl.Series | None, str]:
     """One for each entry, and the option that names their column. `rows` has each mention's row."""
 
     def agree(one: Money, other: Money) -> bool:
         return bool(np.allclose(one.amounts, other.amounts, rtol=0, atol=0.011))
 
     candidates = facts.roles.of("amount", "price")
-    is_one_a_line = isinstance(rows, slice) or (rows[1:] > rows[:-1]).all()
+    is_one_a_line = candidates and (isinstance(rows, slice) or (rows[1:] > rows[:-1]).all())
     lines = replace(facts, rows=rows, transactions=entries.transactions)
-    money = lines.likeliest(
-        candidates,
-        partial(_money, lines, entries.items_at(slice(_LINES_JUDGED)) if is_one_a_line else None),
-        agree,
-    )
+    first_items = entries.items_at(slice(_LINES_JUDGED)) if is_one_a_line else None
+    money = lines.likeliest(candidates, partial(_money, lines, first_items), agree)
     if money is None:
-        return None, None
+        return None, "amount_column"
     return pl.Series(money.name, entries.sums(money.amounts)), money.option
 
 
@@ -92,7 +89,7 @@ def _money(facts: Facts, items: Int32s | None, candidate: Candidate) -> Money | 
 
 
 def _numbers(facts: Facts, candidate: Candidate, column: Coded) -> Floats:
-    parser = partial(parse_numbers, column.values, candidate.column.name, facts.options.decimal)
+    parser = partial(parse_numbers, column.values, candidate.column.name, facts.sheet.options.decimal)
     read = facts.parse(candidate, parser, "decimal mark")
     facts.check_read(candidate, column, read, "a number")
     return taken(read.to_numpy(), column.codes)

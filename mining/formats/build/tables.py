@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Floats, Int64s
-from mining.formats.doubts import Doubts
-from mining.formats.options import ReadOptions
+from mining.formats.build.sheet import Sheet
 from mining.formats.values.names import names_a_code
 from mining.formats.values.numbers import is_unknown, look_like_numbers, parse_numbers
 
@@ -24,12 +23,7 @@ class Values(NamedTuple):
 
 
 def column_values(
-    name: str,
-    texts: pl.Series,
-    counts: Int64s,
-    edges: list[float] | None,
-    options: ReadOptions,
-    doubts: Doubts,
+    name: str, texts: pl.Series, counts: Int64s, edges: list[float] | None, sheet: Sheet
 ) -> Values:
     """`texts` are the column's distinct values, `counts` their frequencies, and `edges` any cuts to reuse."""
     words = Values(texts.replace("?", None))
@@ -39,13 +33,13 @@ def column_values(
     numeric = look_like_numbers(texts).to_numpy()
     if not edges and (names_a_code(name) or counts[numeric].sum() < _MOSTLY * counts[known].sum()):
         return words
-    parsed = parse_numbers(texts, name, options.decimal, doubts).to_numpy()
+    parsed = parse_numbers(texts, name, sheet.options.decimal, sheet.doubts).to_numpy()
     numbers = np.where(numeric, parsed, np.nan)
     strays = np.flatnonzero(known & np.isnan(numbers))
     read = ~np.isnan(numbers)
     if edges is None:
-        few = len(np.unique(numbers[read])) <= (options.bins or _FEW_NUMBERS)
-        edges = [] if few else _cut(numbers[read], counts[read], options.bins or _DEFAULT_BINS)
+        few = len(np.unique(numbers[read])) <= (sheet.options.bins or _FEW_NUMBERS)
+        edges = [] if few else _cut(numbers[read], counts[read], sheet.options.bins or _DEFAULT_BINS)
     if not edges:
         if len(strays):  # such as 1, 2, 3+
             return words._replace(edges=[])

@@ -3,9 +3,9 @@
 import polars as pl
 
 from mining.formats.build.conditions import Condition, alternatives, answer, split_condition
-from mining.formats.build.ledger import Ledger
+from mining.formats.build.sheet import Sheet
 from mining.formats.detect.head import Head
-from mining.formats.doubts import Doubts, quoted
+from mining.formats.doubts import quoted
 from mining.formats.options import ReadOptions
 from mining.formats.values.numbers import is_unknown
 
@@ -15,26 +15,17 @@ def parse_conditions(head: Head, options: ReadOptions) -> list[Condition]:
     return [Condition(text, head.column(name, "where"), sign, value) for text, name, sign, value in parts]
 
 
-def apply_conditions(
-    conditions: list[Condition], ledger: Ledger, options: ReadOptions, doubts: Doubts
-) -> Ledger:
+def strike_failures(sheet: Sheet, conditions: list[Condition]) -> None:
     for group in alternatives(conditions):
-        column = ledger.grid.columns[group[0].column.number]
+        name, column = group[0].column.name, sheet.columns[group[0].column.number]
         passing = pl.repeat(False, len(column.values), eager=True)
         for condition in group:
-            passes, unread, kind = answer(condition, column.values, options, doubts)
-            if unread is not None and (faulty := column.each(unread) & ledger.kept).any():
+            passes, unread, kind = answer(condition, column.values, sheet.options, sheet.doubts)
+            if unread is not None and (row := sheet.first_kept(column.each(unread))) is not None:
                 check = f"which is not a {kind}, so {quoted(condition.text)} cannot be checked."
-                raise ledger.bad_cell(faulty, condition.column.name, column, check)
+                raise sheet.bad_cell(row, name, column.at(row), check)
             passing |= passes
         if kind != "text":  # no other condition on this column would keep these lines either
             blank = column.each(is_unknown(column.values) & ~passing)
-            ledger = ledger.without(
-                blank, "left_out", f"The line has no {kind} in {quoted(condition.column.name)}."
-            )
-        ledger = ledger.without(
-            ~column.each(passing),
-            "left_out",
-            f"The line fails {' or '.join(quoted(each.text) for each in group)}.",
-        )
-    return ledger
+            sheet.strike(blank, f"The line has no {kind} in {quoted(name)}.")
+        sheet.strike(~column.each(passing), f"The line fails {' or '.join(quoted(c.text) for c in group)}.")

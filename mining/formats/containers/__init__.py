@@ -16,9 +16,8 @@ from mining.formats.containers.packing import ZIP, cut_off, opening_of, unpacked
 from mining.formats.containers.parquet import Parquet
 from mining.formats.containers.utilities import Utilities, has_utilities
 from mining.formats.containers.workbook import Workbook
-from mining.formats.doubts import Doubts
 from mining.formats.errors import unreadable
-from mining.formats.options import Limits, ReadOptions
+from mining.formats.request import Request
 
 Source = Path | bytes | Frame
 
@@ -33,37 +32,33 @@ _SPMF_SEQUENCE = re.compile(r"^[\d <>-]+ -1 -2 *$", re.MULTILINE)
 
 
 @contextmanager
-def open_container(
-    source: Source, options: ReadOptions, limits: Limits, doubts: Doubts
-) -> Iterator[Container]:
+def open_container(source: Source, request: Request) -> Iterator[Container]:
     if isinstance(source, Frame):
         yield FrameContainer(source)
         return
     with ExitStack() as stack:
-        file: IO[bytes] = stack.enter_context(
-            source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
-        )
-        yield _container_of(unpacked(file, options.file, stack, limits, doubts), options, limits, doubts)
+        file = stack.enter_context(source.open("rb")) if isinstance(source, Path) else io.BytesIO(source)
+        yield _container_of(unpacked(file, stack, request), request)
 
 
-def _container_of(file: IO[bytes], options: ReadOptions, limits: Limits, doubts: Doubts) -> Container:
+def _container_of(file: IO[bytes], request: Request) -> Container:
     if opening_of(file).startswith((ZIP, _OLD_WORKBOOK)):
-        workbook = Workbook(file, options.sheet, limits, doubts)
+        workbook = Workbook(file, request)
         if (lines_in_cells := workbook.as_text()) is None:
             return workbook
-        file, options = io.BytesIO(lines_in_cells), options.model_copy(update={"encoding": None})
+        file, request = io.BytesIO(lines_in_cells), request.but(encoding=None)
     if opening_of(file).startswith(_PARQUET):
         file.seek(-4, io.SEEK_END)
         if file.read() != _PARQUET[:4]:
             raise cut_off("Parquet")
-        return Parquet(file, limits)
-    with decoded(file, options.encoding) as text:
+        return Parquet(file, request.limits)
+    with decoded(file, request.options.encoding) as text:
         opening = text.read(_OPENING_CHARACTERS)
-    if options.delimiter is None:
+    if request.options.delimiter is None:
         if _ARFF.match(opening):
-            return Arff(file, options.encoding, limits, doubts)
+            return Arff(file, request)
         if _JSON.match(opening):
-            return Json(file, options.encoding, limits)
+            return Json(file, request)
     lines = opening.split("\n")
     if len(opening) == _OPENING_CHARACTERS and len(lines) > 1:
         lines.pop()
@@ -75,6 +70,6 @@ def _container_of(file: IO[bytes], options: ReadOptions, limits: Limits, doubts:
         raise unreadable(
             "spmf_sequences", "The file holds SPMF sequences (-1 and -2 between itemsets), not baskets."
         )
-    if options.delimiter in (None, " ", "space") and has_utilities(lines):
-        return Utilities(file, options.encoding, limits)
-    return Delimited(file, lines, options, limits, doubts)
+    if request.options.delimiter in (None, " ", "space") and has_utilities(lines):
+        return Utilities(file, request)
+    return Delimited(file, lines, request)

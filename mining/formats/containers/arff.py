@@ -3,21 +3,15 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import IO
 
 import numpy as np
 
-from mining.formats.containers.base import (
-    BATCH_CELLS,
-    EVERYTHING,
-    Container,
-    Wanted,
-    numbered_lines,
-)
-from mining.formats.doubts import Doubts, quoted
+from mining.formats.containers.base import EVERYTHING, Container, Wanted, batches_of, numbered_lines
+from mining.formats.doubts import quoted
 from mining.formats.errors import UnreadableInputError, bad_line, unreadable
-from mining.formats.options import Limits
+from mining.formats.request import Request
 from mining.formats.values.cells import Batch
 from mining.formats.values.numbers import NO
 
@@ -45,8 +39,8 @@ class Arff(Container):
     name = "arff"
     names: list[str]
 
-    def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits, doubts: Doubts) -> None:
-        self._lines, self._doubts = partial(numbered_lines, file, encoding, limits), doubts
+    def __init__(self, file: IO[bytes], request: Request) -> None:
+        self._lines, self._doubts = partial(numbered_lines, file, request), request.doubts
         self.names, self._data_line = [], 0
         self._defaults: dict[int, str] = {}  # what a sparse line means by leaving a column out
         self._nominal: dict[int, set[str]] = {}
@@ -72,13 +66,10 @@ class Arff(Container):
             n: text for n, text in self._defaults.items() if not (wanted.marks and text.lower() in NO)
         }
         lines = islice(self._lines(), self._data_line, None)
-        records = (
-            (number, row) for number, line in lines if (row := self._row(number, line, defaults)) is not None
-        )
-        while some := list(islice(records, BATCH_CELLS // (1 if wanted.width else 5) // len(self.names) + 1)):
-            numbers, rows = [number for number, _ in some], [row for _, row in some]
-            texts = [text for row in rows for text in row.values()]
-            batch = Batch.from_cells(numbers, list(map(len, rows)), list(chain(*rows)), texts)
+        rows = ((number, self._row(number, line, defaults)) for number, line in lines)
+        for batch in batches_of(
+            ((number, row) for number, row in rows if row is not None), wanted.batch_cells
+        ):
             self._check_values(batch)
             yield batch
 

@@ -3,13 +3,17 @@
 import codecs
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, AnyStr, NamedTuple, TextIO
 
-from mining.formats.errors import InputLimitError, UnreadableInputError, past_limit, unreadable
-from mining.formats.options import Limits
-from mining.formats.values.cells import Batch
+import numpy as np
+import pyarrow as pa
+
+from mining.formats.errors import InputLimitError, UnreadableInputError, unreadable
+from mining.formats.limits import Limits
+from mining.formats.request import Request
+from mining.formats.values.cells import Batch, Coded, line_numbers
 
 BATCH_CELLS = 500_000  # bounds the memory that a wide file takes before its empty cells are dropped
 
@@ -38,10 +42,12 @@ class Wanted(NamedTuple):
     beside: Sequence[int] = ()  # columns that are needed whole, and that may keep their type
     marks: bool = False  # cells that say no may be left out
     splits: bool = False  # in a column that `holds_lists`, each item is a cell
+    is_by_column: bool = False  # `beside` has all the cells, so they need not be listed
 
     @property
-    def is_by_column(self) -> bool:
-        return self.cells is not None and set(self.cells) <= set(self.beside)
+    def batch_cells(self) -> int:
+        """A pass that knows no width yet looks at the first rows only."""
+        return BATCH_CELLS if self.width else _FIRST_CELLS
 
 
 EVERYTHING = Wanted()
@@ -117,38 +123,31 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
 
 def rest_of_line(text: IO[AnyStr], limits: Limits) -> AnyStr:
     line = text.readline(limits.max_line_bytes + 1)
-    if len(line) > (most := limits.max_line_bytes):
-        raise past_limit("long_line", most, f"A line is longer than the limit of {most:,} bytes.")
+    limits.check("long_line", len(line))
     return line
 
 
-def numbered_lines(file: IO[bytes], encoding: str | None, limits: Limits) -> Iterator[tuple[int, str]]:
-    with decoded(file, encoding) as text:
-        yield from enumerate(iter(lambda: rest_of_line(text, limits), ""), 1)
+def numbered_lines(file: IO[bytes], request: Request) -> Iterator[tuple[int, str]]:
+    with decoded(file, request.options.encoding) as text:
+        yield from enumerate(iter(lambda: rest_of_line(text, request.limits), ""), 1)
 
 
-def check_line_count(count: int, limits: Limits) -> None:
-    if count > (most := limits.max_lines):
-        raise past_limit("many_lines", most, f"The file has more lines than the limit of {most:,}.")
-
-
-def check_document_size(size: int, what: str, instead: str, limits: Limits) -> None:
-    if size > (most := limits.max_document_bytes):
-        raise past_limit(
-            "large_document",
-            most,
-            f"{what} is read whole, and this one's {size:,} bytes are past the limit of {most:,}. "
-            f"Save it as {instead}.",
+def batches_of(records: Iterable[tuple[int, Mapping[int, str]]], size: int) -> Iterator[Batch]:
+    """From each row's line and its cells by column, about `size` cells at a time."""
+    records = iter(records)
+    while True:
+        lines, sizes, columns, texts = [], [], list[int](), list[str]()
+        for line, cells in records:
+            lines.append(line)
+            sizes.append(len(cells))
+            columns += cells
+            texts += cells.values()
+            if len(texts) >= size:
+                break
+        if not lines:
+            return
+        rows, coded = (
+            np.repeat(line_numbers(0, len(lines)), sizes),
+            Coded.of(pa.array(texts, pa.large_string())),
         )
-
-
-def check_column_count(count: int, limits: Limits) -> None:
-    if count > (most := limits.max_columns):
-        raise past_limit("many_columns", most, f"The file has more columns than the limit of {most:,}.")
-
-
-def check_unpacked_size(size: int, limits: Limits) -> None:
-    if size > (most := limits.max_unpacked_bytes):
-        raise past_limit(
-            "large_unpacked", most, f"The file unpacks to more than the limit of {most:,} bytes."
-        )
+        yield Batch(np.array(lines, np.int32), rows, np.array(columns, np.int32), coded)

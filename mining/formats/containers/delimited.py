@@ -20,9 +20,9 @@ import pyarrow.csv
 from mining.core.pipeline import map_ahead
 from mining.formats.containers.base import EVERYTHING, Container, Wanted, decoded, rest_of_line
 from mining.formats.containers.dialect import SPMF_COMMENT, find_delimiter, is_spmf
-from mining.formats.doubts import Doubts
 from mining.formats.errors import bad_line, refusing
-from mining.formats.options import DELIMITER_NAMES, Limits, ReadOptions
+from mining.formats.options import DELIMITER_NAMES
+from mining.formats.request import Request
 from mining.formats.values.cells import COMMENT, Batch, Coded, line_numbers
 
 _FIRST_PIECE = 2**16  # small, since it is parsed for detection too and may hold titles
@@ -36,15 +36,14 @@ class Delimited(Container):
     name = "text"
     delimiter: str
 
-    def __init__(
-        self, file: IO[bytes], opening: list[str], options: ReadOptions, limits: Limits, doubts: Doubts
-    ) -> None:
+    def __init__(self, file: IO[bytes], opening: list[str], request: Request) -> None:
+        options, limits = request.options, request.limits
         self._file, self._encoding, self._limits = file, options.encoding, limits
         csv.field_size_limit(max(csv.field_size_limit(), limits.max_line_bytes))
         opening = opening[options.skip_lines or 0 :] or [""]
         if options.delimiter is None:
             with refusing("delimited text", csv.Error):
-                self.delimiter = find_delimiter(opening, doubts)
+                self.delimiter = find_delimiter(opening, request.doubts)
         else:
             self.delimiter = DELIMITER_NAMES.get(options.delimiter, options.delimiter)
         self._spmf = self.delimiter == " " and is_spmf(opening)
@@ -173,7 +172,9 @@ class Delimited(Container):
                 "opens a quote that is not closed where its cell ends. Inside a quoted cell, write a quote "
                 'as "".',
             ) from None
-        return Batch.from_rows(numbers, rows), start
+        return Batch.from_lists(
+            np.array(numbers, np.int32), pa.array(rows, pa.list_(pa.large_string()))
+        ), start
 
 
 def _is_whole_as_it_stands(lines: list[str], number: int) -> bool:

@@ -187,21 +187,11 @@ def _of_array(names: list[str], array: Any) -> Marks | None:
         rows, columns, values = (each[cells.data != 0] for each in (cells.row, cells.col, cells.data))
     else:  # in the order of its memory, which is several times as fast
         is_by_column = array.flags.f_contiguous
-        flat, (count, length) = (
-            array.ravel("F" if is_by_column else "C"),
-            array.shape[:: -1 if is_by_column else 1],
-        )
+        lines = array.T if is_by_column else array
+        flat, length = lines.ravel(), max(lines.shape[1], 1)
         places = np.flatnonzero(flat if flat.dtype == bool else flat != 0)
-        starts = np.arange(count + 1) * length
-        sizes = np.diff(places.searchsorted(starts))
-        outer, inner = (
-            np.repeat(np.arange(count, dtype=np.int32), sizes),
-            places - np.repeat(starts[:-1], sizes),
-        )
-        rows, columns = (inner, outer) if is_by_column else (outer, inner)
+        outer = places // length
+        rows, columns = (outer, places - outer * length)[:: -1 if is_by_column else 1]
         values = flat if flat.dtype == bool else flat[places]
-    if not _are_marks(values):
-        return None
-    return Marks(
-        names, rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False), array.shape[0]
-    )
+    rows, columns = (each.astype(np.int32, copy=False) for each in (rows, columns))
+    return Marks(names, rows, columns, array.shape[0]) if _are_marks(values) else None

@@ -7,20 +7,13 @@ A list of objects inside it, such as an order's lines, gives one row each. A lis
 import io
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any, TextIO
 
-from mining.formats.containers.base import (
-    BATCH_CELLS,
-    EVERYTHING,
-    Container,
-    Wanted,
-    check_column_count,
-    check_document_size,
-    decoded,
-)
+from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, batches_of, decoded
 from mining.formats.doubts import listed
 from mining.formats.errors import bad_line, refusing, unreadable
-from mining.formats.options import Limits
+from mining.formats.request import Request
 from mining.formats.values.cells import Batch
 from mining.formats.values.names import role_of
 
@@ -33,26 +26,21 @@ class Json(Container):
     name = "json"
     names: list[str]
 
-    def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, file: IO[bytes], request: Request) -> None:
+        self._limits = request.limits
         self._columns: dict[str, int] = {}
-        self._empty_lists: dict[str, list[int]] = {}  # lines, by field
+        self._empty_lists: list[tuple[str, int]] = []  # each with its field and line
         size = file.seek(0, io.SEEK_END)
         # Any record may bring a new field, so the columns are known only once all are read.
-        with decoded(file, encoding) as text, refusing("JSON", *_ERRORS):
-            self._batches = list(self._read(self._records(text, size)))
+        with decoded(file, request.options.encoding) as text, refusing("JSON", *_ERRORS):
+            self._batches = list(batches_of(self._rows(self._records(text, size)), BATCH_CELLS))
         self.names = list(self._columns)
 
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
         return iter(self._batches)
 
     def lines_listing_nothing(self, column: str) -> list[int]:
-        return [
-            line
-            for name, lines in self._empty_lists.items()
-            if column.startswith(f"{name}.")
-            for line in lines
-        ]
+        return [line for name, line in self._empty_lists if column.startswith(f"{name}.")]
 
     def _records(self, text: TextIO, size: int) -> Iterator[tuple[int, Any]]:
         lines = (
@@ -63,39 +51,22 @@ class Json(Container):
         try:
             first = _decode(next(lines)[1])
         except json.JSONDecodeError:
-            check_document_size(size, "A JSON document", "JSON Lines", self._limits)
+            self._limits.check("large_document", size, "A JSON document", "JSON Lines")
             text.seek(0)
             yield from enumerate(_records_of(_parse(text.read(), 1)), 1)
             return
-        alone = True
-        for number, line in lines:
-            if alone:
-                yield 1, first
-                alone = False
-            yield number, _parse(line.rstrip(), number)
-        if alone:
-            yield from enumerate(_records_of(first), 1)
+        later = ((number, _parse(line.rstrip(), number)) for number, line in lines)
+        second = next(later, None)
+        yield from chain([(1, first), second], later) if second else enumerate(_records_of(first), 1)
 
-    def _read(self, records: Iterator[tuple[int, Any]]) -> Iterator[Batch]:
-        lines: list[int] = []
-        sizes: list[int] = []
-        columns: list[int] = []
-        texts: list[str] = []
+    def _rows(self, records: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, dict[int, str]]]:
+        columns = self._columns
         for line, record in records:
             for row in _rows_of(record if isinstance(record, dict) else {"items": record}, "", line):
-                lines.append(line)
-                sizes.append(len(row))
-                columns += [self._columns.setdefault(name, len(self._columns)) for name in row]
-                texts += row.values()
                 if "[]" in row.values():
-                    for name in (name for name, text in row.items() if text == "[]"):
-                        self._empty_lists.setdefault(name, []).append(line)
-            check_column_count(len(self._columns), self._limits)
-            if len(texts) > BATCH_CELLS:
-                yield Batch.from_cells(lines, sizes, columns, texts)
-                lines, sizes, columns, texts = [], [], [], []
-        if lines:
-            yield Batch.from_cells(lines, sizes, columns, texts)
+                    self._empty_lists += [(name, line) for name, text in row.items() if text == "[]"]
+                yield line, {columns.setdefault(name, len(columns)): text for name, text in row.items()}
+            self._limits.check("many_columns", len(columns))
 
 
 def _parse(text: str, first_line: int) -> Any:

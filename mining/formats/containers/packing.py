@@ -10,10 +10,10 @@ from typing import IO
 
 from isal import igzip, isal_zlib
 
-from mining.formats.containers.base import check_unpacked_size
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import UnreadableInputError, bad_option, refusing, unreadable
-from mining.formats.options import Limits
+from mining.formats.limits import Limits
+from mining.formats.request import Request
 
 ZIP = b"PK\x03\x04"
 # zipfile answers an encrypted member with RuntimeError, and a damaged directory with the last two.
@@ -52,13 +52,11 @@ def opening_of(file: IO[bytes]) -> bytes:
     return found
 
 
-def unpacked(
-    file: IO[bytes], member: str | None, stack: ExitStack, limits: Limits, doubts: Doubts
-) -> IO[bytes]:
+def unpacked(file: IO[bytes], stack: ExitStack, request: Request) -> IO[bytes]:
     if opening_of(file).startswith(_GZIP):
         with refusing("gzip", BadGzipFile, isal_zlib.error):  # type: ignore[arg-type]
             try:
-                file = _copy(igzip.open(file), stack, limits)  # type: ignore[no-untyped-call]
+                file = _copy(igzip.open(file), stack, request.limits)  # type: ignore[no-untyped-call]
             except EOFError:
                 raise cut_off("gzip") from None
     if opening_of(file).startswith(ZIP):
@@ -69,7 +67,11 @@ def unpacked(
             if "[Content_Types].xml" in names and _WORKBOOK_PARTS.isdisjoint(names):
                 raise not_a_table("a document, such as Word's or PowerPoint's")
             if _WORKBOOK_PARTS.isdisjoint(names) and "content.xml" not in names:
-                file = _copy(archive.open(_member(archive, member, doubts)), stack, limits)
+                file = _copy(
+                    archive.open(_member(archive, request.options.file, request.doubts)),
+                    stack,
+                    request.limits,
+                )
     for kind, magic in _OTHER_KINDS.items():
         if re.match(magic, opening_of(file), re.DOTALL):
             raise not_a_table(kind)
@@ -107,5 +109,5 @@ def _copy(packed: IO[bytes], stack: ExitStack, limits: Limits) -> IO[bytes]:
     file = stack.enter_context(TemporaryFile())  # noqa: SIM115
     while chunk := packed.read(_COPY_BYTES):
         file.write(chunk)
-        check_unpacked_size(file.tell(), limits)
+        limits.check("large_unpacked", file.tell())
     return file

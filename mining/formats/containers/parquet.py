@@ -6,10 +6,9 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet
 
-from mining.formats.containers.base import check_line_count, check_unpacked_size
 from mining.formats.containers.typed import ERRORS, Typed
 from mining.formats.errors import refusing
-from mining.formats.options import Limits
+from mining.formats.limits import Limits
 
 
 class Parquet(Typed):
@@ -22,8 +21,8 @@ class Parquet(Typed):
             facts = self._file.metadata
             unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
             super().__init__(self._schema, facts.num_rows)
-        check_unpacked_size(unpacked, limits)
-        check_line_count(facts.num_rows, limits)
+        limits.check("large_unpacked", unpacked)
+        limits.check("many_lines", facts.num_rows)
 
     def _fields(self, fields: list[int], rows: int) -> Iterator[list[pa.Array]]:
         names = self._schema.names

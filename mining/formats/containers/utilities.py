@@ -3,19 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from typing import IO
 
-from mining.formats.containers.base import (
-    BATCH_CELLS,
-    EVERYTHING,
-    Container,
-    Wanted,
-    numbered_lines,
-)
+from mining.formats.containers.base import EVERYTHING, Container, Wanted, batches_of, numbered_lines
 from mining.formats.containers.dialect import SPMF_COMMENT, SPMF_NAME
 from mining.formats.errors import bad_line
-from mining.formats.options import Limits
+from mining.formats.request import Request
 from mining.formats.values.cells import Batch
 
 _LINE = re.compile(r"([\d ]+):\s*-?[\d.]+\s*:([-\d. ]+)(?::\d+)?")  # a period may follow
@@ -38,18 +31,16 @@ def has_utilities(lines: list[str]) -> bool:
 class Utilities(Container):
     name = "text"
 
-    def __init__(self, file: IO[bytes], encoding: str | None, limits: Limits) -> None:
-        self._lines = partial(numbered_lines, file, encoding, limits)
+    def __init__(self, file: IO[bytes], request: Request) -> None:
+        self._lines = partial(numbered_lines, file, request)
         self.names = ["transaction", "item", "name", "utility"]
         self.implied = {"layout": "long", "transaction_column": ["transaction"], "item_column": "item"}
         self.implied |= {"label_column": "name", "amount_column": "utility"}
 
     def batches(self, wanted: Wanted = EVERYTHING) -> Iterator[Batch]:
-        rows = self._rows()
-        while some := list(islice(rows, BATCH_CELLS // (4 if wanted.width else 400))):
-            yield Batch.from_rows([number for number, _ in some], [row for _, row in some])
+        return batches_of(self._rows(), wanted.batch_cells)
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+    def _rows(self) -> Iterator[tuple[int, dict[int, str]]]:
         names, transaction = {}, 0
         for number, line in self._lines():
             if named := SPMF_NAME.match(line):
@@ -60,4 +51,4 @@ class Utilities(Container):
                 raise bad_line("invalid_spmf", number, "is not items:total:utilities, with one an item.")
             transaction += 1
             for item, utility in parts:
-                yield number, [str(transaction), item, names.get(item, ""), utility]
+                yield number, {0: str(transaction), 1: item, 2: names.get(item, ""), 3: utility}

@@ -9,11 +9,11 @@ from typing import IO
 import fastexcel
 import polars as pl
 
-from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted, check_document_size
+from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted
 from mining.formats.containers.packing import ZIP, ZIP_ERRORS
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import bad_option, refusing, unreadable
-from mining.formats.options import Limits
+from mining.formats.request import Request
 from mining.formats.values.cells import Batch, Coded, line_numbers
 
 _ERROR_CELL = re.compile(rb'( t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>)[^<]*')
@@ -23,13 +23,14 @@ _NOTES_CELLS = 12  # a sheet with no more cells than this, beside a much larger 
 class Workbook(Container):
     name = "workbook"
 
-    def __init__(self, file: IO[bytes], sheet: str | None, limits: Limits, doubts: Doubts) -> None:
+    def __init__(self, file: IO[bytes], request: Request) -> None:
+        sheet, doubts = request.options.sheet, request.doubts
         file.seek(0)
         content = file.read()
         if content.startswith(ZIP):
             with refusing("a workbook", *ZIP_ERRORS), zipfile.ZipFile(file) as archive:
                 unpacked = sum(member.file_size for member in archive.infolist())
-                check_document_size(unpacked, "A workbook", "CSV", limits)
+                request.limits.check("large_document", unpacked, "A workbook", "CSV")
                 if "xl/styles.xml" in archive.namelist():
                     _note_padded_numbers(archive.read("xl/styles.xml"), doubts)
         with refusing("a workbook", fastexcel.FastExcelError, *ZIP_ERRORS):

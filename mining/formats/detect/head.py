@@ -11,7 +11,7 @@ import numpy as np
 
 from mining.core.arrays import offsets_of
 from mining.core.errors import InvalidParameterError
-from mining.formats.containers.base import Container, check_column_count, check_line_count
+from mining.formats.containers.base import Container
 from mining.formats.detect.profile import (
     Profile,
     Row,
@@ -23,11 +23,10 @@ from mining.formats.detect.profile import (
     shared_across,
 )
 from mining.formats.doubts import Doubts, listed, quoted
-from mining.formats.errors import (
-    bad_option,
-    unreadable,
-)
-from mining.formats.options import Limits, ReadOptions
+from mining.formats.errors import bad_option, unreadable
+from mining.formats.limits import Limits
+from mining.formats.options import ReadOptions
+from mining.formats.request import Request
 from mining.formats.values.cells import COMMENT, clean_all
 from mining.formats.values.dates import is_date
 from mining.formats.values.names import role_of, stem_of
@@ -126,8 +125,9 @@ class Head:
         raise bad_option(parameter, "unknown_column", cause, advice, column=name[:200], choices=names[:20])
 
 
-def read_head(container: Container, options: ReadOptions, limits: Limits, doubts: Doubts) -> Head:
-    lines = _sample(container, options.skip_lines or 0, limits)
+def read_head(container: Container, request: Request) -> Head:
+    options, doubts = request.options, request.doubts
+    lines = _sample(container, options.skip_lines or 0, request.limits)
     if options.skip_lines is None and container.names is None:
         lines = _below_titles(lines, doubts)
     if not lines:
@@ -191,9 +191,9 @@ def _sample(container: Container, skip: int, limits: Limits) -> list[Line]:
     cells = 0
     for batch in container.batches():
         if container.delimiter != " ":
-            check_column_count(batch.columns.max(initial=0) + 1, limits)
+            limits.check("many_columns", batch.columns.max(initial=0) + 1)
         batch = batch.only((batch.columns != COMMENT) & (batch.lines[batch.rows] > skip)).cleaned()
-        check_line_count(batch.lines[-1], limits)
+        limits.check("many_lines", batch.lines[-1])
         widths = np.zeros(len(batch.lines), np.int32)
         np.maximum.at(widths, batch.rows, batch.columns + 1)
         chosen = np.flatnonzero(widths >= (container.names is None))[: _SAMPLE_ROWS - len(sample)]

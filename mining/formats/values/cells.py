@@ -72,11 +72,8 @@ class Coded(NamedTuple):
     def of(cls, texts: pl.Series | pa.Array) -> Self:
         """Values come out distinct, in order of first appearance. Null is the empty text."""
         array = texts.rechunk().to_arrow() if isinstance(texts, pl.Series) else texts
-        if not pa.types.is_dictionary(array.type):
-            is_text = array.type in (pa.string(), pa.large_string())
-            array = (array.fill_null("") if is_text and array.null_count else array).dictionary_encode(
-                "encode"
-            )
+        is_text = array.type in (pa.string(), pa.large_string())
+        array = (array.fill_null("") if is_text and array.null_count else array).dictionary_encode("encode")
         return cls(pl.Series(array.dictionary), array.indices.to_numpy())
 
     def each(self, answers: pl.Series) -> Mask:
@@ -189,17 +186,6 @@ class Batch(NamedTuple):
         return cls(
             lines, rows, np.arange(len(rows), dtype=np.int32) - offsets[rows], Coded.of(lists.flatten())
         )
-
-    @classmethod
-    def from_rows(cls, lines: Sequence[int] | Int32s, rows: Sequence[Sequence[str | None]]) -> Self:
-        return cls.from_lists(np.array(lines, np.int32), pa.array(rows, pa.list_(pa.large_string())))
-
-    @classmethod
-    def from_cells(cls, lines: list[int], sizes: list[int], columns: list[int], texts: list[str]) -> Self:
-        """Each row has its line and its number of cells, and each cell its column and its text."""
-        rows = np.repeat(np.arange(len(lines), dtype=np.int32), sizes)
-        coded = Coded.of(pa.array(texts, pa.large_string()))
-        return cls(np.array(lines, np.int32), rows, np.array(columns, np.int32), coded)
 
     def only(self, cells: Mask) -> "Batch":
         if cells.all():

@@ -63,6 +63,12 @@ def number_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Int32s]:
     return coded.dictionary.to_numpy(), coded.indices.to_numpy()
 
 
+def number_pairs(first: NDArray[Any], second: Int32s) -> tuple[Int64s, Int64s, Int32s]:
+    """As `number_distinct`, with the two sides of the distinct pairs apart."""
+    pairs, numbers = number_distinct(first.astype(np.int64) << 32 | second)
+    return pairs >> 32, pairs & 0xFFFFFFFF, numbers
+
+
 class Growing:
     """An array that is added to. A list of parts would leave its memory behind once they were joined."""
 
