@@ -202,7 +202,7 @@ def _refuse_restarted_ids(overlap: Overlap, data: Transactions, count: int, repo
             strict=True,
         ):
             if old is not None and own is not None:
-                old, own = old.gather(rows), own.gather(rows)
+                old, own = old[rows], own[rows]
                 differ = (
                     (old - own).dt.total_milliseconds().abs() >= _DAY_MILLISECONDS
                     if old.dtype.is_temporal()

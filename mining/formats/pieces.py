@@ -37,17 +37,17 @@ def join_items(items: Catalogue, counts: Int64s) -> tuple[Catalogue, Int64s]:
 
     def usual(texts: pl.Series) -> pl.Series:
         """A blank, or a label that is only the key, gives way to any other."""
-        chosen, disputed = texts.gather(some_row), np.zeros(len(some_row), bool)
-        disputed[numbers[chosen.gather(numbers).ne_missing(texts).to_numpy()]] = True
+        chosen, disputed = texts[some_row], np.zeros(len(some_row), bool)
+        disputed[numbers[chosen[numbers].ne_missing(texts).to_numpy()]] = True
         if not len(rows := np.flatnonzero(disputed[numbers])):
             return chosen
-        votes = texts.gather(rows)
-        is_key = as_typed_loosely(pl.lit(votes)) == as_typed_loosely(pl.lit(items.keys.gather(rows)))
+        votes = texts[rows]
+        is_key = as_typed_loosely(pl.lit(votes)) == as_typed_loosely(pl.lit(items.keys[rows]))
         is_weak = pl.select(is_key).to_series() if texts is items.labels else votes.is_null()
         places = usual_places(numbers[rows], votes, counts[rows] / np.where(is_weak, 2**40, 1))
-        return chosen.scatter(np.flatnonzero(disputed), votes.gather(places))
+        return chosen.scatter(np.flatnonzero(disputed), votes[places])
 
-    keys, labels = items.keys.gather(some_row), usual(items.labels)
+    keys, labels = items.keys[some_row], usual(items.labels)
     if not labels.equals(keys):
         # Two items may have one name in two pieces, and one of them may bear its key already.
         names = labels.str.strip_suffix(" (" + keys + ")")
@@ -66,7 +66,7 @@ def commonest_items(items: Catalogue, counts: Int64s) -> tuple[int, Catalogue, I
     if len(top := np.flatnonzero(is_needed[numbers])) > len(numbers) // 100:
         return len(totals), *join_items(items, counts)
     if not items.labels.equals(items.keys):  # a label depends on the items that it must be told apart from
-        names = items.labels.gather(top).str.strip_suffix(" (" + items.keys.gather(top) + ")").unique()
+        names = items.labels[top].str.strip_suffix(" (" + items.keys[top] + ")").unique()
         is_near = items.labels.str.to_lowercase().str.contains_any(names.str.to_lowercase().to_list())
         is_needed[numbers[(is_near | items.keys.is_in(names.implode())).to_numpy()]] = True
     rows = np.flatnonzero(is_needed[numbers])

@@ -150,9 +150,7 @@ def _first_transactions(data: Transactions) -> list[PreviewTransaction]:
     return [
         PreviewTransaction(
             id=str(row + 1) if data.ids is None else data.ids[row],
-            items=data.catalogue.labels.gather(
-                items[offsets[row] : offsets[row + 1]][:_PREVIEW_CELLS]
-            ).to_list(),
+            items=data.catalogue.labels[items[offsets[row] : offsets[row + 1]][:_PREVIEW_CELLS]].to_list(),
         )
         for row in range(min(len(data), _PREVIEW_ROWS))
     ]

@@ -86,7 +86,7 @@ def one_spelling(column: Coded, options: ReadOptions) -> Coded:
     groups = numbers_of(pl.select(as_typed_loosely(pl.lit(values))).to_series())
     if options.case != "keep" and groups.max(initial=-1) + 1 < values.drop_nulls().n_unique():
         groups = number_distinct(groups)[1]
-        values = values.gather(usual_places(groups, values, counts_of(column.codes, len(values)))[groups])
+        values = values[usual_places(groups, values, counts_of(column.codes, len(values)))[groups]]
     return Coded(values, column.codes)
 
 

@@ -25,7 +25,7 @@ _MOST_SPREAD = 1.2  # of the lengths of rows, against that of independent items
 
 def find_families(data: Transactions) -> list[str]:
     """The beginnings, such as `colour_`, of the items of which no row has two. None unless it is a table."""
-    commonest = data.catalogue.labels.gather(np.argsort(-data.item_counts, kind="stable")[:_ITEMS_JUDGED])
+    commonest = data.catalogue.labels[np.argsort(-data.item_counts, kind="stable")[:_ITEMS_JUDGED]]
     if sum(bool(_MARK.search(label)) for label in commonest.to_list()) < 2:
         return []
     keys = data.catalogue.keys
@@ -53,7 +53,7 @@ def _beginnings(name: str) -> list[str]:
 
 def _families(rows: Sets, keys: pl.Series, items: Sequence[int], enough: float) -> list[str]:
     """Items that begin alike and do meet are tried again with longer beginnings."""
-    names, counts = keys.gather(list(items)).to_list(), np.bincount(rows.items, minlength=len(keys))
+    names, counts = keys[list(items)].to_list(), np.bincount(rows.items, minlength=len(keys))
     rest, in_family = dict(zip(items, names, strict=True)), np.zeros(len(keys), bool)
     shares, lengths = counts / max(counts.sum(), 1), rows.lengths
     families, evidence, pairs = [], 0.0, int(lengths @ (lengths - 1)) // 2

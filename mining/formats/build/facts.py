@@ -7,6 +7,7 @@ from typing import SupportsInt, TypeVar
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from mining.core.arrays import Int32s, Mask
 from mining.formats.build.mentions import is_missing
@@ -124,4 +125,4 @@ def one_each(owners: Int32s, column: Coded, count: int) -> tuple[pl.Series, Mask
     found, torn = np.full(count, -1, np.int32), np.zeros(count, bool)
     found[owners] = numbers
     torn[owners[taken(found, owners) != numbers]] = True
-    return pl.Series(coded.dictionary).extend_constant(None, 1).gather(found), torn
+    return pl.Series(pa.concat_arrays([coded.dictionary, pa.nulls(1, coded.dictionary.type)]))[found], torn

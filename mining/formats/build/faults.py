@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow.compute as pc
 
 from mining.core.transactions import Transactions
 from mining.formats.build.keys import WHERE_THEY_BELONG
@@ -69,7 +70,7 @@ class Attempt:
         keys = self.data.catalogue.keys
         if self.plan.layout == "table":
             keys = keys.str.replace("^[^=]*=", "")
-        marked = keys.str.contains(_DEBRIS).to_numpy()
+        marked = pc.match_substring_regex(keys.to_arrow(), _DEBRIS).to_numpy(zero_copy_only=False)
         if marked.any() and self.data.item_counts[marked].sum() > 0.3 * len(self.data.rows.items):
             labels = keys.filter(marked).head(100)
             marks = "".join(mark for mark in "[](){}'\"" if any(mark in label for label in labels))

@@ -39,7 +39,7 @@ def top_items(catalogue: Catalogue, counts: Int64s, transaction_count: int) -> l
     top = top[np.argsort(-counts[top], kind="stable")[:TOP_ITEMS]]
     return [
         ItemCount(item=label, count=count, support=count / transaction_count)
-        for label, count in zip(catalogue.labels.gather(top), counts[top].tolist(), strict=True)
+        for label, count in zip(catalogue.labels[top], counts[top].tolist(), strict=True)
     ]
 
 

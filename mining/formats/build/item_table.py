@@ -42,7 +42,7 @@ class ItemTable(NamedTuple):
 
     def texts(self, column: Profile) -> pl.Series:
         values, codes = self.columns[column]
-        return values.replace("", None).gather(codes).alias(column.name)
+        return values.replace("", None)[codes].alias(column.name)
 
 
 def read_item_table(source: Source, encoding: str | None, limits: Limits, header: bool = True) -> ItemTable:
@@ -92,10 +92,10 @@ def with_item_table(
         label = table.head.column(label_column, "label_column")
 
     def of_items(texts: pl.Series) -> pl.Series:
-        return texts.extend_constant(None, 1).gather(rows)
+        return texts.extend_constant(None, 1)[rows]
 
     spelled = ((column.name, one_spelling(table.columns[column], options)) for column in kinds)
-    categories = {name: of_items(values.gather(codes).alias(name)) for name, (values, codes) in spelled}
+    categories = {name: of_items(values[codes].alias(name)) for name, (values, codes) in spelled}
     names = catalogue.labels.set(catalogue.labels == keys, None)
     if label:
         names = of_items(table.texts(label)).fill_null(names)
@@ -232,4 +232,4 @@ def _listed_two_ways(table: ItemTable, code: Profile, used: list[Profile]) -> li
         {str(column.number): table.columns[column].codes for column in (code, *used)}
     ).unique()
     codes = lines.to_series()
-    return table.columns[code].values.gather(codes.filter(codes.is_duplicated()).unique()).to_list()
+    return table.columns[code].values[codes.filter(codes.is_duplicated()).unique()].to_list()

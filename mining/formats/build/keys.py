@@ -95,7 +95,7 @@ def _with_shared_ids(sheet: Sheet, keyed: Int32s, ids: pl.Series) -> tuple[Int32
     """Where a line is a transaction, lines with the same id join, and those with none stay apart."""
     nameless, name = _gaps(sheet)[sheet.kept], sheet.plan.keys[0].name
     is_guessed, is_table = not sheet.options.transaction_column, sheet.plan.layout == "table"
-    shared = ids.gather(np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1])
+    shared = ids[np.flatnonzero(np.bincount(keyed[~nameless]) > 1)[:1]]
     if is_guessed and (is_table or not len(shared)):
         return None
     if len(shared):
@@ -108,7 +108,7 @@ def _with_shared_ids(sheet: Sheet, keyed: Int32s, ids: pl.Series) -> tuple[Int32
             )
     used, numbers = number_distinct(np.where(nameless, len(ids) + np.arange(len(keyed)), keyed))
     by_line = "line " + pl.Series(sheet.lines[np.flatnonzero(sheet.kept)]).cast(pl.String)
-    return numbers, pl.concat([ids, by_line]).gather(used)
+    return numbers, pl.concat([ids, by_line])[used]
 
 
 def _doubt_long(sheet: Sheet, numbers: Int32s, count: int) -> None:
@@ -171,10 +171,10 @@ def _number(keys: list[Coded], rows: Rows) -> tuple[Int32s, pl.Series]:
         ids, numbers = Coded(ids, numbers).compact()
     else:
         used, numbers = number_distinct(numbers)
-        ids = ids.gather(used)
+        ids = ids[used]
     for key in keys[1:]:
         earlier, places, numbers = number_pairs(numbers, taken(key.codes, rows))
-        ids = ids.gather(earlier) + " | " + key.values.gather(places)
+        ids = ids[earlier] + " | " + key.values[places]
     return numbers, ids
 
 

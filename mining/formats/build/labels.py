@@ -53,8 +53,8 @@ def make_items(
     options, limits = request.options, request.limits
     counts = counts_of(names.codes, len(names.values))
     used = np.flatnonzero(counts)
-    texts = names.values if len(used) == len(counts) else names.values.gather(used)
-    attributes = None if attributes is None else attributes.gather(used)
+    texts = names.values if len(used) == len(counts) else names.values[used]
+    attributes = None if attributes is None else attributes[used]
     keys = texts if attributes is None else attributes + "=" + texts
     merges: dict[str, set[str]] = {}
     item_of_value = np.zeros(len(counts), np.int32)
@@ -65,10 +65,10 @@ def make_items(
         groups = keys if options.case == "keep" else pl.select(as_typed_loosely(pl.lit(keys))).to_series()
         item_of_value[used] = numbers = numbers_of(groups)
         usual = usual_places(numbers, keys, counts[used])
-        others = np.flatnonzero((keys.gather(usual[numbers]) != keys).to_numpy())
-        for key, other in zip(keys.gather(usual[numbers[others]]), keys.gather(others), strict=True):
+        others = np.flatnonzero((keys[usual[numbers]] != keys).to_numpy())
+        for key, other in zip(keys[usual[numbers[others]]], keys[others], strict=True):
             merges.setdefault(key, set()).add(other)
-        keys, attributes = keys.gather(usual), None if attributes is None else attributes.gather(usual)
+        keys, attributes = keys[usual], None if attributes is None else attributes[usual]
     limits.check("many_items", len(keys), " Are ids or free text being read as items?")
 
     labels = keys
@@ -76,7 +76,7 @@ def make_items(
         labels = told_apart(keys, commonest(taken(item_of_value, names.codes), shown_as))
         check_lengths(labels, limits)
     check_lengths(keys, limits)
-    order = labels.arg_sort().to_numpy()
+    order = pc.sort_indices(labels.to_arrow()).to_numpy()
     rank = np.empty(len(keys), np.int32)
     rank[order] = np.arange(len(keys))
     named = None if attributes is None else attributes.alias("attribute")
@@ -106,10 +106,10 @@ def usual_places(groups: NDArray[Any], texts: pl.Series, weights: NDArray[Any]) 
 def commonest(items: Int32s, texts: Coded) -> pl.Series:
     """For each item, the text that its mentions have most often, or null if all are blank."""
     owners, places, numbers = number_pairs(items, texts.codes)
-    values = texts.values.replace("", None).gather(places)
-    return values.gather(
+    values = texts.values.replace("", None)[places]
+    return values[
         usual_places(owners, values, counts_of(numbers, len(owners)) * values.is_not_null().to_numpy())
-    )
+    ]
 
 
 def told_apart(keys: pl.Series, names: pl.Series) -> pl.Series:
@@ -128,11 +128,11 @@ def told_apart(keys: pl.Series, names: pl.Series) -> pl.Series:
 
 def only_items(catalogue: Catalogue, items: NDArray[Any]) -> Catalogue:
     """These items, in this order."""
-    attributes = None if catalogue.attributes is None else catalogue.attributes.gather(items)
-    categories = tuple(column.gather(items) for column in catalogue.categories)
-    return Catalogue(catalogue.labels.gather(items), catalogue.keys.gather(items), attributes, categories)
+    attributes = None if catalogue.attributes is None else catalogue.attributes[items]
+    categories = tuple(column[items] for column in catalogue.categories)
+    return Catalogue(catalogue.labels[items], catalogue.keys[items], attributes, categories)
 
 
 def check_lengths(labels: pl.Series, limits: Limits) -> None:
-    if (lengths := labels.str.len_chars().to_numpy()).max(initial=0) > limits.max_label_length:
+    if (lengths := pc.utf8_length(labels.to_arrow()).to_numpy()).max(initial=0) > limits.max_label_length:
         limits.check("long_label", lengths.max(), quoted(labels[int(lengths.argmax())]))

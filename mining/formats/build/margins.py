@@ -48,7 +48,7 @@ class Margins:
             counts = np.bincount(cells.rows, minlength=len(batch.lines))
             is_comment, comments = np.zeros(len(counts), bool), cells.only(cells.columns == COMMENT)
             is_comment[comments.rows] = True
-            self.comments += comments.texts.values.gather(comments.texts.codes).to_list()
+            self.comments += comments.texts.values[comments.texts.codes].to_list()
             kept, is_above = batch.lines != self._head.header_line, batch.lines < self._head.first_line
             kinds = counts == 0, is_comment, is_above, self._repeats_header(cells, counts)
             for reason, rows in zip(self._reasons, kinds, strict=True):
@@ -100,8 +100,8 @@ class Margins:
         if not names or not (is_name := batch.texts.values.is_in(list(names.values()))).any():
             return np.zeros(len(counts), bool)
         cells = np.flatnonzero(batch.texts.each(is_name))
-        expected = pl.Series([*head.names, ""]).gather(np.minimum(batch.columns[cells], len(head.names)))
-        cells = cells[(batch.texts.values.gather(batch.texts.codes[cells]) == expected).to_numpy()]
+        expected = pl.Series([*head.names, ""])[np.minimum(batch.columns[cells], len(head.names))]
+        cells = cells[(batch.texts.values[batch.texts.codes[cells]] == expected).to_numpy()]
         needed = len(names) if self._wanted is None else len(names.keys() & set(self._wanted))
         matches = np.bincount(batch.rows[cells], minlength=len(counts))
         return np.asarray((matches == counts) & (matches >= max(needed, 1)))

@@ -106,7 +106,7 @@ def _from_table(cells: Cells, sheet: Sheet, edges: Mapping[str, list[float]]) ->
         name = sheet.head.columns[number].name
         name = f"{name} ({number + 1})" if name.lower() in seen else name
         seen.add(name.lower())
-        column = cells.texts.values.gather(positions)
+        column = cells.texts.values[positions]
         values = column_values(name, column, counts[positions], edges.get(name.lower()), sheet)
         if values.stray is not None:
             raise _refuse_value(cells, int(positions[values.stray]), sheet, "whose other values are numbers")

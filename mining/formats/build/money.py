@@ -116,7 +116,7 @@ def _check_currency(facts: Facts, candidate: Candidate, values: pl.Series) -> bo
         raise UnfitColumnError(f"is in {listed(found)}, and so is no money")
     for other in facts.roles.of("currency") if len(found) < 2 else ():
         names, codes = facts.column(other.column)
-        names = as_text(names).gather(np.flatnonzero(np.bincount(codes))).str.to_uppercase()
+        names = as_text(names)[np.flatnonzero(np.bincount(codes))].str.to_uppercase()
         if (
             len(used := sorted(set(names.filter(~facts.is_blank(names))))) > 1
             and candidate.warrant != "named"

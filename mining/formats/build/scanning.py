@@ -110,7 +110,7 @@ def _item_texts(batch: Batch, plan: Plan) -> Coded:
     if plan.layout in ("baskets", "long"):
         return batch.texts.compact()
     columns, places, codes = number_pairs(batch.columns, codes)
-    return Coded(pl.Series(columns).cast(pl.String) + " " + values.gather(places), codes)
+    return Coded(pl.Series(columns).cast(pl.String) + " " + values[places], codes)
 
 
 def _cells(rows: Int32s, texts: Coded, plan: Plan) -> Cells:

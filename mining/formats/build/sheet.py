@@ -98,7 +98,7 @@ class Sheet:
         examples = []
         for row in map(int, chosen[:EXAMPLES]):
             cells = codes[row : row + 1] if isinstance(rows, slice) else codes[rows == row][:CELLS_SHOWN]
-            texts = [column.at(row) for column in self.columns.values()] + values.gather(cells).to_list()
+            texts = [column.at(row) for column in self.columns.values()] + values[cells].to_list()
             examples.append(Example.of(self.lines[row], dict.fromkeys(texts)))
         return examples
 

@@ -26,7 +26,7 @@ def column_values(
     name: str, texts: pl.Series, counts: Int64s, edges: list[float] | None, sheet: Sheet
 ) -> Values:
     """`texts` are the column's distinct values, `counts` their frequencies, and `edges` any cuts to reuse."""
-    words = Values(texts.replace("?", None))
+    words = Values(texts.set(texts == "?", None))
     if not texts.str.contains(r"\d").any():
         return words._replace(edges=edges)
     known = ~is_unknown(texts).to_numpy()
@@ -47,7 +47,7 @@ def column_values(
         return Values(pl.Series(spelled, dtype=pl.String).set(pl.Series(~read), None), [])
     ranges = [f"{_spell(low)} to under {_spell(high)}" for low, high in pairwise(edges)]
     labels = pl.Series([f"under {_spell(edges[0])}", *ranges, f"{_spell(edges[-1])} or more"])
-    binned = labels.gather(np.searchsorted(edges, numbers, side="right")).set(pl.Series(~read), None)
+    binned = labels[np.searchsorted(edges, numbers, side="right")].set(pl.Series(~read), None)
     return Values(binned, edges, int(strays[0]) if len(strays) else None)
 
 

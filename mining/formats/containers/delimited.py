@@ -54,8 +54,9 @@ class Delimited(Container):
             return piece, self._parse_even(piece, wanted)
 
         largest = _LARGEST_PIECE if wanted.is_by_column else _PIECE if wanted.width else _FIRST_PIECE
+        is_long = wanted.width and self._file.seek(0, io.SEEK_END) > _PIECE
         with closing(self._pieces(largest)) as pieces:
-            parsed = map_ahead(tried, pieces, _THREADS, _THREADS) if wanted.width else map(tried, pieces)
+            parsed = map_ahead(tried, pieces, _THREADS, _THREADS) if is_long else map(tried, pieces)
             line = 0
             for piece, batch in parsed:
                 if batch is None and (b'"' not in piece or self._spmf or not self.delimiter):

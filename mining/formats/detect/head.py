@@ -4,32 +4,22 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, zip_longest
-from typing import NamedTuple
+from itertools import chain, pairwise
 
 import numpy as np
 
 from mining.core.arrays import offsets_of
 from mining.core.errors import InvalidParameterError
 from mining.formats.containers.base import Container
-from mining.formats.detect.profile import (
-    Profile,
-    Row,
-    find_order_lines,
-    is_mark,
-    is_number,
-    profiles,
-    repeats_within,
-    shared_across,
-)
+from mining.formats.detect.header import FirstLine, has_form_of
+from mining.formats.detect.profile import Profile, Row, find_order_lines, is_mark, is_number, profiles
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import bad_option, unreadable
 from mining.formats.limits import Limits
 from mining.formats.options import ReadOptions
 from mining.formats.request import Request
 from mining.formats.values.cells import COMMENT, clean_all
-from mining.formats.values.dates import is_date
-from mining.formats.values.names import role_of, stem_of
+from mining.formats.values.names import role_of
 
 _SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 100_000
@@ -39,20 +29,10 @@ _PREAMBLE = re.compile(r"sep=.?$|```|#\s|#$|//", re.IGNORECASE)
 _TITLE = re.compile(
     r": |\b(report|export(ed)?|data(set)?|generated|transactions|baskets|sales|(19|20)\d\d)\b", re.I
 )
-_COLUMN_STEMS = {"v", "x", "col", "column", "field", "unnamed", "var"}
 _ORANGE_TYPE = re.compile("[dcst]|discrete|continuous|string|time")
 _ORANGE_UNUSED = ("i", "ignore", "m", "meta", "w", "weight")
 _ORANGE_ROLE = re.compile(rf"(?:(?:c|class|{'|'.join(_ORANGE_UNUSED)}|\S+=\S+)(?: |$))*")
 _UNIT = re.compile(r"[-\u2013—]|[(\[].*[)\]]")
-
-
-class Line(NamedTuple):
-    number: int
-    cells: Row
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
 
 
 @dataclass(frozen=True)
@@ -127,52 +107,43 @@ class Head:
 
 def read_head(container: Container, request: Request) -> Head:
     options, doubts = request.options, request.doubts
-    lines = _sample(container, options.skip_lines or 0, request.limits)
+    lines, rows = _sample(container, options.skip_lines or 0, request.limits)
     if options.skip_lines is None and container.names is None:
-        lines = _below_titles(lines, doubts)
-    if not lines:
+        table = _below_titles(lines, rows, doubts)
+        lines, rows = lines[table], rows[table]
+    if not rows:
         raise unreadable("empty_file", "The file holds no data.")
     if container.names is not None:
-        return Head(clean_all(container.names), 0, 1, [line.cells for line in lines])
-    if options.header is not False and (orange := _orange(lines)):
+        return Head(clean_all(container.names), 0, 1, rows)
+    if options.header is not False and (orange := _orange(lines, rows)):
         return orange
-    position = _find_header(lines, options, doubts)
-    if position is None:
-        return Head([], 0, lines[0].number, [line.cells for line in lines])
-    header, *body = lines[position:]
-    body = [line for line in body if line.cells != header.cells]
+    if (position := _find_header(lines, rows, options, doubts)) is None:
+        return Head([], 0, lines[0], rows)
+    names, first_line = rows[position], lines[position] + 1
+    body = [row for row in rows[position + 1 :] if row != names]
     if not body:
-        raise unreadable(
-            "header_only",
-            f"The file has a header ({listed(header.filled)}) and no data.",
-            "If that line is data, set header=false.",
-        )
-    first_line = header.number + 1
-    if _is_units(body[0].cells, [line.cells for line in body[1:]]):
-        first_line = body.pop(0).number + 1
-    rows = [line.cells for line in body]
-    names = header.cells
-    if len(rows) > 1 and all(len(row) == len(names) + 1 for row in rows) and _has_row_names(names, rows):
+        cause = f"The file has a header ({listed(filter(None, names))}) and no data."
+        raise unreadable("header_only", cause, "If that line is data, set header=false.")
+    if _is_units(body[0], body[1:]):
+        first_line = lines[rows.index(body.pop(0), position)] + 1
+    if len(body) > 1 and all(len(row) == len(names) + 1 for row in body) and _has_row_names(names, body):
         names = ["", *names]
-    return Head(names, header.number, first_line, rows)
+    return Head(names, lines[position], first_line, body)
 
 
-def _orange(lines: list[Line]) -> Head | None:
+def _orange(lines: list[int], rows: list[Row]) -> Head | None:
     """Orange puts a line of types and a line of roles, which may be blank, under the names."""
-    if len(lines) < 3 or lines[1].number != lines[0].number + 1:
+    if len(rows) < 3 or lines[1] != lines[0] + 1:
         return None
-    header, types, *body = lines
-    roles = body.pop(0).cells if body[0].number == types.number + 1 else []
-    named = [cell for cell in types.cells if _ORANGE_TYPE.fullmatch(cell)]
-    are_types = all(cell in named or " " in cell for cell in types.filled) and (named or any(roles))
-    if not (body and are_types and len(types.cells) > 1 and all(map(_ORANGE_ROLE.fullmatch, roles))):
+    names, types, *body = rows
+    roles = body.pop(0) if lines[2] == lines[1] + 1 else []
+    named = list(filter(_ORANGE_TYPE.fullmatch, types))
+    are_types = all(cell in named or " " in cell for cell in types if cell) and (named or any(roles))
+    fits = body and body[0] != types and 1 < len(types) <= len(names)
+    if not (fits and are_types and all(map(_ORANGE_ROLE.fullmatch, roles))):
         return None
-    if len(header.cells) < len(types.cells) or (body[0].cells == types.cells):
-        return None
-    unused = [number for number, role in enumerate(roles) if role.split(" ")[0] in _ORANGE_UNUSED]
-    return Head(
-        header.cells, header.number, types.number + 2, [line.cells for line in body], frozenset(unused)
-    )
+    unused = (number for number, role in enumerate(roles) if role.split(" ")[0] in _ORANGE_UNUSED)
+    return Head(names, lines[0], lines[1] + 2, body, frozenset(unused))
 
 
 def heads_data(head: Head) -> bool:
@@ -180,15 +151,15 @@ def heads_data(head: Head) -> bool:
     pairs = [(name, c) for name, c in zip(head.names, head.columns, strict=False) if name and not c.marks]
     alike = sum(
         (name in column.counts and len(column.counts) > 1)
-        or (_has_form_of(name, column) and not column.absent)
+        or (has_form_of(name, column) and not column.absent)
         for name, column in pairs
     )
     return alike > len(head.names) / 2
 
 
-def _sample(container: Container, skip: int, limits: Limits) -> list[Line]:
-    sample: list[Line] = []
-    cells = 0
+def _sample(container: Container, skip: int, limits: Limits) -> tuple[list[int], list[Row]]:
+    """The first rows that are not blank, and the line of each."""
+    lines, rows, cells = list[int](), list[Row](), 0
     for batch in container.batches():
         if container.delimiter != " ":
             limits.check("many_columns", batch.columns.max(initial=0) + 1)
@@ -196,263 +167,120 @@ def _sample(container: Container, skip: int, limits: Limits) -> list[Line]:
         limits.check("many_lines", batch.lines[-1])
         widths = np.zeros(len(batch.lines), np.int32)
         np.maximum.at(widths, batch.rows, batch.columns + 1)
-        chosen = np.flatnonzero(widths >= (container.names is None))[: _SAMPLE_ROWS - len(sample)]
+        chosen = np.flatnonzero(widths >= (container.names is None))[: _SAMPLE_ROWS - len(rows)]
         fitting = np.searchsorted(np.cumsum(widths[chosen]), _SAMPLE_CELLS - cells) + 1
-        chosen = chosen[: max(fitting, _FEWEST_SAMPLE_ROWS - len(sample))]
-        if not len(chosen):
+        if not len(chosen := chosen[: max(fitting, _FEWEST_SAMPLE_ROWS - len(rows))]):
             continue
         top, starts = batch.only(batch.rows <= chosen[-1]), offsets_of(widths[: chosen[-1] + 1])
-        texts = np.full(starts[-1], "", object)
-        texts[starts[top.rows] + top.columns] = top.texts.values.gather(top.texts.codes).to_numpy()
-        rows = map(
+        texts, (values, codes) = np.full(starts[-1], "", object), top.texts.compact()
+        texts[starts[top.rows] + top.columns] = values.to_numpy()[codes]
+        rows += map(
             texts.tolist().__getitem__, map(slice, starts[chosen].tolist(), starts[chosen + 1].tolist())
         )
-        sample += map(Line, batch.lines[chosen].tolist(), rows)
+        lines += batch.lines[chosen].tolist()
         cells += len(texts)
-        if len(sample) >= _SAMPLE_ROWS / 2 or (cells >= _SAMPLE_CELLS and len(sample) >= _FEWEST_SAMPLE_ROWS):
+        if len(rows) >= _SAMPLE_ROWS / 2 or (cells >= _SAMPLE_CELLS and len(rows) >= _FEWEST_SAMPLE_ROWS):
             break
     # Profiles are as wide as the widest row, so one very long basket must not bring a thousand short ones.
-    areas = np.maximum.accumulate([len(line.cells) for line in sample] or [0]) * np.arange(1, len(sample) + 1)
-    return sample[: max(int(np.searchsorted(areas, 10 * _SAMPLE_CELLS)), 5)]
+    areas = np.maximum.accumulate(np.fromiter(map(len, rows), int)) * np.arange(1, len(rows) + 1)
+    del rows[max(int(np.searchsorted(areas, 10 * _SAMPLE_CELLS)), 5) :]
+    return lines[: len(rows)], rows
 
 
-def _below_titles(lines: list[Line], doubts: Doubts) -> list[Line]:
-    """Drop what is plainly no data. Other titles show themselves by standing above a header."""
-    while lines and _PREAMBLE.match(" ".join(lines[0].filled)) and not _is_wide(lines[0], lines):
-        lines = lines[1:]
-    if lines and lines[-1].cells == ["```"]:
-        lines = lines[:-1]
-    gaps = [i for i, (a, b) in enumerate(pairwise(lines), 1) if b.number > a.number + 1]
-    seen = Counter(cell for line in lines for cell in line.filled)
-    top = lines[: gaps[0]] if gaps and gaps[0] <= _MOST_TITLE_ROWS and len(gaps) < len(lines) / 2 else []
-    body = lines[len(top) :]
-    if not top or any(seen[cell] > 1 for line in top for cell in line.filled):
-        return lines
-    numeric = all(is_number(cell) for line in body for cell in line.filled)
-    if numeric and not any(is_number(line.filled[0]) for line in top) and not _is_wide(top[-1], body):
-        return body
-    if all(len(line.filled) <= 2 for line in top) and any(_is_title(line.filled[0]) for line in top):
-        return body
-    alone = len(top) == len(top[0].filled) == 1 and " " in top[0].filled[0] and len(body) >= 20
-    if alone and sum(n == 1 for n in seen.values()) < 0.05 * seen.total() and _header_at(lines, None) is None:
-        doubts.ask(
-            "skip_lines",
-            f"Is {quoted(top[0].filled[0])} a title or a transaction?",
-            [str(top[0].number), "0"],
-        )
-        return body
-    return lines
+def _below_titles(lines: list[int], rows: list[Row], doubts: Doubts) -> slice:
+    """The rows without what is plainly no data. Other titles show themselves by standing above a header."""
+    start, end = 0, len(rows) - (rows[-1:] == [["```"]])
+    while (
+        start < end
+        and _PREAMBLE.match(" ".join(filter(None, rows[start])))
+        and not _is_wide(rows[start], rows[start:])
+    ):
+        start += 1
+    lines, rows, whole = lines[start:end], rows[start:end], slice(start, end)
+    gaps = [place for place, (line, after) in enumerate(pairwise(lines), 1) if after > line + 1]
+    if not gaps or gaps[0] > _MOST_TITLE_ROWS or len(gaps) >= len(rows) / 2:
+        return whole
+    top, body = [list(filter(None, row)) for row in rows[: gaps[0]]], rows[gaps[0] :]
+    seen, below = Counter(filter(None, chain(*rows))), slice(start + len(top), end)
+    if any(seen[cell] > 1 for cell in chain(*top)):
+        return whole
+    numeric = all(map(is_number, filter(None, chain(*body))))
+    if numeric and not any(is_number(row[0]) for row in top) and not _is_wide(rows[len(top) - 1], body):
+        return below
+    if all(len(row) <= 2 for row in top) and any(_is_title(row[0]) for row in top):
+        return below
+    alone = len(top) == len(top[0]) == 1 and " " in top[0][0] and len(body) >= 20
+    if (
+        alone
+        and sum(n == 1 for n in seen.values()) < 0.05 * seen.total()
+        and _header_at(rows, _first_full(rows)) is None
+    ):
+        doubts.ask("skip_lines", f"Is {quoted(top[0][0])} a title or a transaction?", [str(lines[0]), "0"])
+        return below
+    return whole
 
 
 def _is_title(text: str) -> bool:
     return text.endswith(":") or (" " in text and _TITLE.search(text) is not None)
 
 
-def _is_wide(line: Line, lines: list[Line]) -> bool:
+def _is_wide(row: Row, rows: list[Row]) -> bool:
     """Whether it fills the table's width, as the header `#,order,item` does and a comment does not."""
-    usual = Counter(len(other.cells) for other in lines).most_common(1)[0]
-    return len(line.cells) == usual[0] > 1 and usual[1] >= 0.8 * len(lines) and " " not in line.cells[0][:2]
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    return len(row) == width > 1 and count >= 0.8 * len(rows) and " " not in row[0][:2]
 
 
-def _find_header(lines: list[Line], options: ReadOptions, doubts: Doubts) -> int | None:
+def _find_header(lines: list[int], rows: list[Row], options: ReadOptions, doubts: Doubts) -> int | None:
     if options.header is False:
         return None
     named = [*options.transaction_column, options.item_column, *options.column, *options.ignore_column]
     wanted = {name.lower() for name in clean_all([name for name in named if name]) if not name.isdigit()}
-    reach = _MOST_TITLE_ROWS if options.skip_lines is None else 1
-    for position, line in enumerate(lines[:reach]):
-        if wanted and wanted <= {cell.lower() for cell in line.cells}:
+    for position, row in enumerate(rows[: _MOST_TITLE_ROWS if options.skip_lines is None else 1]):
+        if wanted and wanted <= set(map(str.lower, row)):
             return position
-    if (certain := _header_at(lines, options.skip_lines)) is not None:
+    position = _first_full(rows) if options.skip_lines is None else 0
+    if (certain := _header_at(rows, position)) is not None:
         return certain
-    position = _first_full(lines) if options.skip_lines is None else 0
-    first, body = lines[position].cells, [line.cells for line in lines[position + 1 :]]
+    first = FirstLine(rows[position], rows[position + 1 :])
     if options.header:
-        return position if _is_even(first, body) else 0
-    if options.layout in ("one_hot", "table"):
-        return None if _is_like_data(first, body) else position
-    if options.layout == "baskets" or _is_like_data(first, body):
+        return position if first.is_even else 0
+    if (
+        options.layout == "baskets"
+        or first.is_like_data
+        or (options.layout == "auto" and not first.stands_apart)
+    ):
         return None
-    if options.layout == "long" or _stands_apart(first, body):
-        doubts.ask(
-            "header",
-            f"Does line {lines[position].number} ({listed(filter(None, first))}) name the columns?",
-            ["true", "false"],
-        )
-        return position
-    return None
+    if options.layout in ("auto", "long"):
+        detail = f"Does line {lines[position]} ({listed(first.names)}) name the columns?"
+        doubts.ask("header", detail, ["true", "false"])
+    return position
 
 
-def _header_at(lines: list[Line], skip_lines: int | None) -> int | None:
-    """The line that is beyond doubt a header, if any."""
-    for position in dict.fromkeys([_first_full(lines) if skip_lines is None else 0, 0]):
-        if _is_header(lines[position].cells, [line.cells for line in lines[position + 1 :]]):
-            return position
-    return None
+def _header_at(rows: list[Row], first_full: int) -> int | None:
+    """The row that is beyond doubt a header, if any."""
+    return next(
+        (n for n in dict.fromkeys([first_full, 0]) if FirstLine(rows[n], rows[n + 1 :]).is_header), None
+    )
 
 
-def _first_full(lines: list[Line]) -> int:
-    """The first line about as full as the table, if only short lines precede it."""
-    sizes = [len(line.filled) for line in lines]
+def _first_full(rows: list[Row]) -> int:
+    """The first row about as full as the table, if only short ones precede it."""
+    sizes = [len(row) - row.count("") for row in rows]
     full = sorted(sizes)[len(sizes) * 9 // 10]
     short = max(min(2, full - 1), full // 2)
     return next((position for position, size in enumerate(sizes[:_MOST_TITLE_ROWS]) if size > short), 0)
 
 
-def _is_header(first: Row, body: list[Row]) -> bool:
-    names = set(first) - {""}
-    others = [row for row in body if row != first]
-    values = {cell for row in others for cell in row}
-    if names.isdisjoint(values) and _has_known_names(first, others, values):
-        return True
-    if _counts_columns(first, body) or _heads_its_own_names(first, body):
-        return True
-    if not others or sum(len(row) > len(first) + 1 for row in body) > 0.1 * len(body):
-        return False
-    columns = profiles([], others)
-    if _heads_marks(first, columns, body):
-        return True
-    if _is_like_data(first, body):
-        return False
-    typed = [column for column in columns if _is_typed(column)]
-    if typed and (len(others) > 1 or len(typed) == len(columns)):
-        return True
-    coded = sum(column.share(lambda text: text[0].isdigit()) == 1 for column in columns)
-    if coded == len(columns) > 1 and not any(name[0].isdigit() for name in names):
-        return True
-    words = shared_across(columns) < 0.2 or repeats_within(others) > 0.5
-    return len(others) >= 8 and words and _is_even(first, others) and _stands_apart(first, others)
-
-
-def _has_known_names(first: Row, body: list[Row], values: set[str]) -> bool:
-    names = [name for name in first if name]
-    stems = Counter(stem for name in names if (stem := stem_of(name)) is not None)
-    if stems and not any(stem_of(value) in stems for value in values if not value.isdigit()):
-        stem, count = stems.most_common(1)[0]
-        if count > 1 and stem and (stem in _COLUMN_STEMS or role_of(stem) == "item"):
-            return bool(body) or bool(re.match(r"[A-Z][a-z]+ ", names[-1]))
-        if (
-            count > 2
-            and len(body) > 2
-            and names[-1].endswith(str(count))
-            and max(map(len, body)) <= len(first)
-        ):
-            return True
-    known = sum(role_of(name) is not None or name.lower() == "values" for name in names)
-    if not body and role_of(names[0]) in ("id", "transaction"):
-        return True
-    fits = bool(body) and all(len(row) <= len(first) for row in body)
-    return known == len(names) or known >= 2 or (known == 1 and fits and _is_even(first, body))
-
-
-def _counts_columns(first: Row, body: list[Row]) -> bool:
-    """0, 1, 2 over words or other numbers, as pandas writes for columns with no names."""
-    names = first[first[0] == "" :]
-    if len(names) < 2 or names not in ([str(n + start) for n in range(len(names))] for start in (0, 1)):
-        return False
-    cells = [cell for row in body for cell in row[1:] if cell]
-    is_apart = (
-        names[0] == "0" and len(body) >= 4 and len(first) >= max(map(len, body)) and not {*names} & {*cells}
-    )
-    return is_apart or sum(map(is_number, cells)) < len(cells) / 2
-
-
-def _heads_its_own_names(first: Row, body: list[Row]) -> bool:
-    """Each column holds its own name or nothing, which leaves gaps that no list of baskets has."""
-    return (
-        len(body) >= 8
-        and sum("" in row for row in body) > len(body) / 2
-        and all(cell in ("", name) for row in body for name, cell in zip_longest(first, row, fillvalue=""))
-    )
-
-
-def _heads_marks(first: Row, columns: list[Profile], body: list[Row]) -> bool:
-    """Names over columns of yes and no. Such names may well be numbers."""
-    if first in body or len(set(first)) < len(first) - first.count(""):
-        return False
-    named = [(name, column) for name, column in zip(first, columns, strict=False) if name and column.counts]
-    marked = [(name, column) for name, column in named if column.marks]
-    unlike = sum(not is_mark(name) for name, _ in marked)
-    letters = any(len(text) == 1 and text.isalpha() for _, column in marked for text in column.counts)
-    are_flags = all(len(column.counts) > 1 and "" not in column.cells for _, column in marked)
-    return (are_flags and unlike == len(marked) > 1 and len(body) >= 4 and not letters) or (
-        len(marked) >= max(len(named) - 1, 2)
-        and unlike >= max(len(marked) - 2, len(marked) / 2)
-        and (len(body) >= 4 or not letters)
-    )
-
-
-def _is_typed(column: Profile) -> bool:
-    are_ids = column.numbered and column.unique and len(column.cells) >= 5
-    return column.dates or column.numbers or are_ids or (column.marks and len(column.cells) >= 4)
-
-
-def _has_form_of(cell: str, column: Profile) -> bool:
-    stem = stem_of(cell)
-    return (
-        (column.numbers and (cell[0].isdigit() or is_number(cell)))
-        or (column.dates and (cell[0].isdigit() or is_date(cell)))
-        or (stem is not None and column.share(lambda text: stem_of(text) == stem) > 0.5)
-        or (
-            column.coded
-            and bool(re.search(r"\d", cell))
-            and column.share(lambda text: text[:3] == cell[:3]) > 0.5
-        )
-    )
-
-
-def _is_like_data(first: Row, body: list[Row]) -> bool:
-    """Whether the line's cells come again below, or have the form of the cells under them."""
-    names = [name for name in first if name]
-    others = [row for row in body if row != first]
-    if len(others) < 0.9 * len(body):
-        return True
-    values = {cell for row in others for cell in row}
-    if sum(name in values for name in names) > len(names) / 5 * (len(others) >= 5):
-        return True
-    columns = profiles([], others)
-    alike = sum(_has_form_of(name, column) for name, column in zip(first, columns, strict=False) if name)
-    return alike > len(names) / 5 * (len(names) > 5)
-
-
-def _is_even(first: Row, body: list[Row]) -> bool:
-    filled = sum(len(row) - row.count("") for row in body)
-    fitting = sum(len(row) <= len(first) for row in body)
-    return filled >= 0.8 * (len(first) - first.count("")) * len(body) and fitting >= 0.9 * len(body)
-
-
-def _stands_apart(first: Row, body: list[Row]) -> bool:
-    """Whether the line is as wide as any, and alone in sharing no value with another."""
-    seen = Counter(cell for row in body for cell in set(row))
-    loners = sum(all(seen[cell] == 1 for cell in row if cell) for row in body)
-    # Good and Turing's estimate of the chance that a further cell holds a new value.
-    novelty = (sum(count == 1 for count in seen.values()) + 1) / (seen.total() + 1)
-    return (
-        len(first) == max(map(len, body), default=0) > 1
-        and any(len(name) > 1 for name in first)
-        and not any(seen[name] for name in first if name)
-        and loners <= 0.02 * len(body) + _is_even(first, body)
-        and (len(body) >= (3 if _is_even(first, body) else 20) or novelty ** len(first) < 0.002)
-    )
-
-
 def _is_units(row: Row, below: list[Row]) -> bool:
     """A second header line such as `-, , kg, $`: words over the numbers, and nothing over the words."""
     pairs = [(cell, column) for cell, column in zip(row, profiles([], below[:50]), strict=False) if cell]
-    return (
-        len(below) > 1
-        and any(column.numbers for _, column in pairs)
-        and not any(cell in column.cells for cell, column in pairs)
-        and all(
-            _UNIT.fullmatch(cell)
-            or (
-                (column.numbers or column.dates)
-                and not is_mark(cell)
-                and not re.search(r"\d|^(\?|NA)$", cell)
-            )
-            for cell, column in pairs
-        )
-    )
+    has_numbers = len(below) > 1 and any(column.numbers for _, column in pairs)
+    return has_numbers and all(cell not in column.cells and _is_unit(cell, column) for cell, column in pairs)
+
+
+def _is_unit(cell: str, column: Profile) -> bool:
+    is_word = not (is_mark(cell) or re.search(r"\d|^(\?|NA)$", cell))
+    return bool(_UNIT.fullmatch(cell)) or (is_word and (column.numbers or column.dates))
 
 
 def _has_row_names(names: Row, rows: list[Row]) -> bool:

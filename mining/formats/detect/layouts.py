@@ -127,23 +127,20 @@ def are_baskets(columns: list[Profile]) -> bool:
     columns = [column for column in columns if are_numbers or not column.numbers or column.absent]
     if len(columns) < 2 or all(column.marks or column.fractions for column in columns):
         return False
-    rows = [
-        list(row)
-        for row in zip(
-            *([c if c in each.counts else "" for c in each.cells] for each in columns), strict=True
-        )
-    ]
+    if (shared := shared_across(columns)) < 0.5:
+        return False
+    rows = list(zip(*([cell if cell in c.counts else "" for cell in c.cells] for c in columns), strict=True))
     short = [row for row in rows if "" in row]
     is_ragged = len(short) >= len(rows) / 10
     return (
-        shared_across(columns) >= (0.5 if is_ragged else NEARLY_ALL)
+        (is_ragged or shared >= NEARLY_ALL)
         and repeats_within(rows) < (0.02 if are_numbers else 0.2 if is_ragged else 0.1)
         and sum(not any(row[row.index("") :]) for row in short) >= NEARLY_ALL * len(short)
         and (is_ragged or not are_numbers or len(rows) >= _ENOUGH_ROWS or _rows_are_sets(rows))
     )
 
 
-def _rows_are_sets(rows: list[list[str]]) -> bool:
+def _rows_are_sets(rows: list[tuple[str, ...]]) -> bool:
     return are_sets([n for n, row in enumerate(rows) for _ in row], [cell for row in rows for cell in row])
 
 

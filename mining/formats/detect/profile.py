@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise, zip_longest
+from itertools import chain, filterfalse, groupby, pairwise, zip_longest
 from math import sqrt
 
 from mining.formats.values.dates import is_date
@@ -26,7 +26,8 @@ _MOST_TRIED = 8  # columns, as ids and as items
 _BEYOND_CHANCE = 1.5  # three standard deviations, for the square root of a count
 _TIME = re.compile(r"\d\d?:\d\d\b")
 _UNIX_TIME = re.compile(r"(?:[7-9]|1\d)\d{8}(?:\d{3}|\.\d+)?")
-_ZERO = re.compile(r"[0.,]+(?:[eE][-+]?\d+)?")
+_WHOLE = re.compile(r"-*\d+-*(?:\.0)?")
+_NO = re.compile(rf"[0.,]+(?:e[-+]?\d+)?|{'|'.join(NO)}", re.IGNORECASE)
 _LETTER_MARKS = ({"t", "f"}, {"y", "n"}, {"x"})
 
 
@@ -60,13 +61,13 @@ class Profile:
         return counts
 
     def share(self, test: Callable[[str], object]) -> float:
-        return sum(n for text, n in self.counts.items() if test(text)) / max(self.counts.total(), 1)
+        return sum(map(self.counts.__getitem__, filter(test, self.counts))) / max(self.counts.total(), 1)
 
     def nearly_all(self, test: Callable[[str], object]) -> bool:
         """Stops as soon as too many have failed."""
         total = passing = self.counts.total()
-        for text, count in self.counts.items():
-            if not test(text) and (passing := passing - count) / total < NEARLY_ALL:
+        for text in filterfalse(test, self.counts):
+            if (passing := passing - self.counts[text]) / total < NEARLY_ALL:
                 return False
         return total > 0
 
@@ -88,10 +89,7 @@ class Profile:
 
     @cached_property
     def fractions(self) -> bool:
-        return (
-            self.numbers
-            and self.share(lambda text: text.removesuffix(".0").strip("-").isdigit()) < NEARLY_ALL
-        )
+        return self.numbers and not self.nearly_all(_WHOLE.fullmatch)
 
     @cached_property
     def dates(self) -> bool:
@@ -105,7 +103,7 @@ class Profile:
     @cached_property
     def digits(self) -> bool:
         """Single digits, as ratings and small counts are."""
-        return self.nearly_all(lambda text: re.fullmatch(r"\d(\.[05])?", text))
+        return self.nearly_all(re.compile(r"\d(\.[05])?").fullmatch)
 
     @cached_property
     def coded(self) -> bool:
@@ -123,8 +121,8 @@ class Profile:
     @cached_property
     def absent(self) -> float:
         """The share of cells that a one-hot reading takes for no."""
-        zeros = sum(n for text, n in self.counts.items() if text.lower() in NO or _ZERO.fullmatch(text))
-        return 1 - (self.counts.total() - zeros) / max(len(self.cells), 1)
+        yeses = sum(map(self.counts.__getitem__, filterfalse(_NO.fullmatch, self.counts)))
+        return 1 - yeses / max(len(self.cells), 1)
 
     @cached_property
     def unique(self) -> bool:
@@ -208,7 +206,8 @@ def profiles(names: Sequence[str], rows: Sequence[Row]) -> list[Profile]:
 
 def repeats_within(rows: Sequence[Sequence[str]]) -> float:
     """The share of rows that hold a value twice. Baskets seldom do; tables of answers and codes often do."""
-    filled = [[cell for cell in row if len(cell) == 1 or cell.lower() not in UNKNOWN] for row in rows]
+    unknown = {cell for cell in set(chain(*rows)) if len(cell) != 1 and cell.lower() in UNKNOWN}
+    filled = [list(filterfalse(unknown.__contains__, row)) for row in rows] if unknown else rows
     return sum(len(set(row)) < len(row) for row in filled) / max(len(filled), 1)
 
 

@@ -16,6 +16,7 @@ from mining.core.arrays import Int32s, Mask
 from mining.formats.values.codes import Growing, blocks, number_distinct, taken
 
 _FEWEST_MERGED = 2**19
+_FEW_TEXTS = 1000  # Python matches them in less time than Polars takes to start
 _SPOT_CHECK = 2**17
 COMMENT = -1  # the column of a line that holds no data, whose whole text is then one cell
 
@@ -27,6 +28,8 @@ _FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(128) if chr(code)
 
 def clean(texts: pl.Series) -> pl.Series:
     """One spelling for texts that look the same: composed, trimmed, single-spaced, nothing invisible."""
+    if len(texts) < _FEW_TEXTS and all(map(_is_plain, texts.to_list())):
+        return texts
     if (plain := texts.str.contains(_PLAIN)).all():
         return texts
     odd = ~plain
@@ -42,8 +45,6 @@ def start_with_digits(texts: pl.Series) -> bool:
 
 
 def clean_all(texts: Sequence[str]) -> list[str]:
-    if all(map(_is_plain, texts)):
-        return list(texts)
     return clean(pl.Series(texts, dtype=pl.String)).to_list()
 
 
@@ -104,7 +105,7 @@ class Coded(NamedTuple):
         return self if texts is self.values else Coded(texts, self.codes).distinct()
 
     def at(self, position: int) -> str:
-        return str(as_text(self.values.slice(int(self.codes[position]), 1))[0])
+        return str(as_text(self.values.slice(int(self.codes[position]), 1)).item())
 
 
 class Collector:
@@ -133,9 +134,7 @@ class Collector:
     def _merge(self) -> None:
         values, later = pl.concat(self._values, rechunk=True), self._codes.array[self._merged_rows :]
         if len(values) > self._merged_values and not _are_distinct(values):
-            values, numbers = Coded.of(
-                values
-            )  # those that were merged before come first, and keep their codes
+            values, numbers = Coded.of(values)  # those that were merged before keep their codes
             for block in blocks(len(later)):
                 later[block] = numbers.take(later[block])
         self._values, self._merged_rows = [values], len(self._codes.array)
@@ -144,8 +143,10 @@ class Collector:
 
 def _are_distinct(values: pl.Series) -> bool:
     """Sorting hashes takes a fraction of the time and memory of a table of them. False may be wrong."""
+    if len(values) < _SPOT_CHECK:
+        return values.n_unique() == len(values)
     hashes = values.hash().to_numpy()
-    in_order = (np.sort(each) for each in (hashes[-_SPOT_CHECK:], hashes)[len(hashes) < _SPOT_CHECK :])
+    in_order = (np.sort(each) for each in (hashes[-_SPOT_CHECK:], hashes))
     return all((each[1:] != each[:-1]).all() for each in in_order)
 
 
@@ -212,7 +213,7 @@ class Batch(NamedTuple):
     def row(self, row: int, wanted: Sequence[int] | None = None) -> list[str]:
         """Its cells that are filled."""
         if not self.is_by_column:
-            return self.texts.values.gather(self.texts.codes[self.rows == row]).to_list()
+            return self.texts.values[self.texts.codes[self.rows == row]].to_list()
         texts = (self.beside[number].at(row) for number in wanted or () if number in self.beside)
         return list(filter(None, clean_all(list(texts))))
 
@@ -233,7 +234,7 @@ class Batch(NamedTuple):
         codes = np.full(len(self.lines), len(self.texts.values), np.int32)
         codes[self.rows[here]] = self.texts.codes[here]
         used, codes = number_distinct(codes)
-        return Coded(pl.concat([self.texts.values, pl.Series([""])]).gather(used), codes)
+        return Coded(pl.concat([self.texts.values, pl.Series([""])])[used], codes)
 
 
 def line_numbers(first: int, count: int) -> Int32s:

@@ -87,11 +87,7 @@ def parse_dates(texts: pl.Series, column: str, options: ReadOptions, doubts: Dou
     usual = texts.str.replace("T", " ", literal=True).set(~texts.str.contains(_ISO), None)
     seconds = usual.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False).dt.epoch("s")
     others = (seconds.is_null() & texts.str.contains(r"\d")).arg_true()
-    return (
-        seconds.scatter(others, _parse(texts.gather(others), column, options, doubts))
-        if len(others)
-        else seconds
-    )
+    return seconds.scatter(others, _parse(texts[others], column, options, doubts)) if len(others) else seconds
 
 
 def _parse(texts: pl.Series, column: str, options: ReadOptions, doubts: Doubts) -> pl.Series:

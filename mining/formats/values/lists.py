@@ -33,7 +33,7 @@ def parse_lists(texts: pl.Series) -> pl.Series:
     others = pl.Series([_parse_list(text) for text in texts.filter(~plain)], dtype=pl.List(pl.String))
     positions = np.arange(len(texts))
     positions[~plain.to_numpy()] = len(texts) + np.arange(len(others))
-    return pl.concat([parsed, others]).gather(positions)
+    return pl.concat([parsed, others])[positions]
 
 
 def _parse_list(text: str) -> list[str]:
