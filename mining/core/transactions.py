@@ -1,7 +1,7 @@
 """A dataset in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mining.core.arrays import Floats, Int32s, Int64s, Sets, numbers_of, offsets_of, sum_by_cell
 from mining.core.catalogue import Catalogue
 from mining.core.context import Context, Lazy, WithLazyFields
+from mining.core.dummies import find_families, with_attributes
 from mining.core.errors import InvalidParameterError
 
 _MARKS = {"True", "False", "0", "1", "0.0", "1.0"}
@@ -56,7 +57,8 @@ class Transactions(WithLazyFields):
     def from_rows(cls, rows: Iterable[Iterable[object]]) -> Self:
         """One transaction a row. Items are taken as text, and an item repeated in a row counts once.
 
-        None and NaN, with which short rows are padded, are no items.
+        None and NaN, with which short rows are padded, are no items. Rows of a dummy-coded table, such
+        as `["colour_red", "size_small"]`, get their attributes back, as they do in the reader.
         """
         if hasattr(rows, "columns"):
             raise InvalidParameterError(
@@ -80,7 +82,15 @@ class Transactions(WithLazyFields):
             )
         owners = np.repeat(np.arange(len(lengths)), lengths)
         items = column.cast(pl.Enum(labels)).to_physical().to_numpy()
-        return cls(Sets.from_pairs(owners, items, len(lengths), len(labels)), Catalogue(labels, labels))
+        data = cls(Sets.from_pairs(owners, items, len(lengths), len(labels)), Catalogue(labels, labels))
+        return data.as_table(data.dummy_families())
+
+    def dummy_families(self) -> list[str]:
+        return find_families(self.rows, self.catalogue, self.item_counts)
+
+    def as_table(self, families: Sequence[str]) -> Self:
+        """With the attributes that these families of dummy-coded items stand for, if there are any."""
+        return replace(self, catalogue=with_attributes(self.catalogue, families)) if families else self
 
     def __len__(self) -> int:
         return len(self.rows.offsets) - 1

@@ -18,7 +18,6 @@ from mining.core.arrays import Sets
 from mining.core.context import Context
 from mining.core.transactions import Transactions
 from mining.formats.build.context import find_categories, find_customers, find_dates, find_segments
-from mining.formats.build.dummies import find_families, with_attributes
 from mining.formats.build.entries import Entries
 from mining.formats.build.facts import Facts
 from mining.formats.build.faults import Attempt
@@ -223,14 +222,10 @@ def _assembly(
     item_table: ItemTableFacts | None = None,
 ) -> Assembly:
     """A dataset that is `like` another is a dummy-coded table if that one is."""
-    families = []
-    if mentions.attributes is None and (
-        families := request.like.dummy_families if request.like else find_families(data)
-    ):
-        data = with_attributes(data, families)
-        request.doubts.note(
-            f"Taken as a dummy-coded table, in which a line has at most one each of {listed(families)}."
-        )
+    like, is_table = request.like, mentions.attributes is not None
+    if families := [] if is_table else like.dummy_families if like else data.dummy_families():
+        data, names = data.as_table(families), listed(families)
+        request.doubts.note(f"Taken as a dummy-coded table, in which a line has at most one each of {names}.")
 
     def report() -> Report:
         context = context_facts(data.context, data.catalogue)

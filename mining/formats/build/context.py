@@ -119,9 +119,8 @@ def _dates(facts: Facts, candidate: Candidate) -> pl.Series | None:
     """A transaction's date is that of its earliest line."""
     column, name = facts.column(candidate.column), candidate.column.name
     read = facts.parse(
-        candidate, partial(parse_dates, column.values, name, facts.sheet.options), "date order"
+        candidate, column, partial(parse_dates, column.values, name, facts.sheet.options), "date"
     )
-    facts.check_read(candidate, column, read, "a date")
     read = read.set(~read.is_between(*_REAL_SECONDS).fill_null(True), None)
     never = np.iinfo(np.int64).max
     seconds, owners = taken(read.fill_null(never).to_numpy(), column.codes), facts.transactions

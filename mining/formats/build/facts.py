@@ -23,6 +23,7 @@ from mining.formats.values.numbers import is_unknown
 T = TypeVar("T")
 
 FEW = 0.02  # of lines or transactions: real exports have a few faults, and a wrong column has many
+_SETTINGS = {"date": "date order", "number": "decimal mark"}
 
 
 class UnfitColumnError(Exception):
@@ -52,31 +53,27 @@ class Facts:
             return values.is_null()
         return is_unknown(values) | is_missing(values, self.sheet.options)
 
-    def check_read(self, candidate: Candidate, column: Coded, read: pl.Series, kind: str) -> None:
-        """`read` has a null for each value that could not be read."""
-        if not read.has_nulls():
-            return
-        unread: Mask = column.each(read.is_null() & ~self.is_blank(column.values))
-        if unread.any():
-            first = int(unread.argmax())
-            fault = f"has {quoted(column.at(first))} on line {self.line(first):,}"
-            if unread.mean() > FEW:
-                raise UnfitColumnError(f"{fault}, which is not {kind}")
-            self.note(candidate, f"{fault}. Lines with what is not {kind} ({unread.sum():,}) count as blank")
-
     def note(self, candidate: Candidate, remark: str) -> None:
         self.doubts.note(f"The column {quoted(candidate.column.name)} {remark}.")
 
-    def parse(self, candidate: Candidate, parser: Callable[[Doubts], pl.Series], setting: str) -> pl.Series:
-        """Only a column that the user named may raise a question about the `setting` of its spelling."""
-        own = Doubts()
+    def parse(
+        self, candidate: Candidate, column: Coded, parser: Callable[[Doubts], pl.Series], kind: str
+    ) -> pl.Series:
+        """Each value as a `kind`, or null. Only a column that the user named may raise a question."""
         try:
-            read = parser(own)
+            read = parser(own := Doubts())
         except UnreadableInputError as error:
             raise UnfitColumnError(f"cannot be read. {error.detail.removesuffix('.')}") from None
         if own.questions and candidate.warrant != "named":
-            raise UnfitColumnError(f"can be read in two ways. Set the {setting} to use it")
+            raise UnfitColumnError(f"can be read in two ways. Set the {_SETTINGS[kind]} to use it")
         self.doubts.take_over(own)
+        if read.has_nulls() and (unread := column.each(read.is_null() & ~self.is_blank(column.values))).any():
+            fault = f"has {quoted(column.at(int(unread.argmax())))} on line {self.line(unread.argmax()):,}"
+            if unread.mean() > FEW:
+                raise UnfitColumnError(f"{fault}, which is not a {kind}")
+            self.note(
+                candidate, f"{fault}. Lines with what is not a {kind} ({unread.sum():,}) count as blank"
+            )
         return read
 
     def each_fit(

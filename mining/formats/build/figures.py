@@ -1,5 +1,7 @@
 """The figures that a report gives about a dataset."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -45,11 +47,7 @@ def top_items(catalogue: Catalogue, counts: Int64s, transaction_count: int) -> l
 
 def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
     customers, dates, amounts = context.customers, context.dates, context.amounts
-    first, last = (
-        (None, None)
-        if dates is None
-        else pl.select(a=pl.lit(dates).min().dt.date(), b=pl.lit(dates).max().dt.date()).row(0)
-    )
+    days: Any = None if dates is None else dates.cast(pl.Date)
     return ContextFacts(
         customer=None if customers is None else customers.name,
         date=None if dates is None else dates.name,
@@ -57,8 +55,8 @@ def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
         segments=[segment.name for segment in context.segments],
         categories=[category.name for category in catalogue.categories],
         customer_count=None if customers is None else customers.drop_nulls().n_unique(),
-        first_date=first,
-        last_date=last,
+        first_date=None if days is None else days.min(),
+        last_date=None if days is None else days.max(),
         segment_values={segment.name: _by_count(segment) for segment in context.segments},
     )
 

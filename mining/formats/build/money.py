@@ -90,9 +90,7 @@ def _money(facts: Facts, items: Int32s | None, candidate: Candidate) -> Money | 
 
 def _numbers(facts: Facts, candidate: Candidate, column: Coded) -> Floats:
     parser = partial(parse_numbers, column.values, candidate.column.name, facts.sheet.options.decimal)
-    read = facts.parse(candidate, parser, "decimal mark")
-    facts.check_read(candidate, column, read, "a number")
-    return taken(read.to_numpy(), column.codes)
+    return taken(facts.parse(candidate, column, parser, "number").to_numpy(), column.codes)
 
 
 def _quantities(facts: Facts, money: Candidate) -> Floats | None:

@@ -15,6 +15,8 @@ from mining.core.errors import InvalidParameterError
 from mining.formats.containers.typed import Typed
 from mining.formats.values.cells import as_text
 
+Cells = tuple[NDArray[Any], NDArray[Any]]  # of one column: rows and values, with zeros left out or not
+
 
 class Marks(NamedTuple):
     """The yeses of a frame that holds nothing but yes and no."""
@@ -57,19 +59,24 @@ class Frame:
         if isinstance(data, pa.Table):
             if not all(pa.types.is_boolean(kind) or pa.types.is_integer(kind) for kind in data.schema.types):
                 return None
-            return _by_column(data.column_names, map(_arrow_yeses, data.columns), len(data))
+            return _by_column(data.column_names, map(_arrow_cells, data.columns), len(data))
         if not self._is_pandas:
             return _of_array(list(map(str, range(data.shape[1]))), data)
         assert self._pandas
-        names, kinds, index = list(map(str, data.columns.tolist())), set(data.dtypes.tolist()), self._index()
-        if len(index) > 1 or (index and not data.index.is_unique):
+        kinds = set(data.dtypes.tolist())
+        is_sparse = all(
+            isinstance(kind, self._pandas.SparseDtype) and not kind.fill_value > 0 for kind in kinds
+        )
+        is_dense = len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "biuf"
+        if (
+            not (is_sparse or is_dense)
+            or len(index := self._index()) > 1
+            or (index and not data.index.is_unique)
+        ):
             return None
-        if all(isinstance(kind, self._pandas.SparseDtype) for kind in kinds):
-            marks = _by_column(names, (_sparse_yeses(column.array) for _, column in data.items()), len(data))
-        elif len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "biuf":
-            marks = _of_array(names, data.to_numpy())
-        else:
-            return None
+        names, arrays = list(map(str, data.columns.tolist())), (column.array for _, column in data.items())
+        cells = ((array.sp_index.to_int_index().indices, array.sp_values) for array in arrays)
+        marks = _by_column(names, cells, len(data)) if is_sparse else _of_array(names, data.to_numpy())
         return marks._replace(ids=as_text(pl.Series(_from_pandas(index[0][1])))) if marks and index else marks
 
     def _index(self) -> list[tuple[str, Any]]:
@@ -149,32 +156,17 @@ def _array(values: Any) -> pa.Array:
     return pa.array((None if row == "" else row for row in rows), pa.list_(pa.string()))
 
 
-def _are_marks(values: NDArray[Any]) -> bool:
-    return values.dtype == bool or (values.dtype.kind in "iuf" and bool((values == 1).all()))
+def _arrow_cells(column: pa.ChunkedArray) -> Cells:
+    values = (column.fill_null(pa.scalar(0).cast(column.type)) if column.null_count else column).to_numpy()
+    return (rows := np.flatnonzero(values)), values[rows]
 
 
-def _arrow_yeses(column: pa.ChunkedArray) -> NDArray[Any] | None:
-    values = (
-        column.fill_null(pa.scalar(0).cast(column.type)).to_numpy()
-        if column.null_count
-        else column.to_numpy()
-    )
-    rows = np.flatnonzero(values)
-    return rows if _are_marks(values[rows]) else None
-
-
-def _sparse_yeses(array: Any) -> NDArray[Any] | None:
-    values, rows = array.sp_values, array.sp_index.to_int_index().indices
-    is_yes = values != 0
-    return rows[is_yes] if _are_marks(values[is_yes]) and not array.fill_value > 0 else None
-
-
-def _by_column(names: list[str], yeses: Iterable[NDArray[Any] | None], row_count: int) -> Marks | None:
+def _by_column(names: list[str], cells: Iterable[Cells], row_count: int) -> Marks | None:
     found = []
-    for rows in yeses:
-        if rows is None:
+    for rows, values in cells:
+        if not _are_ones(values[is_yes := values != 0]):
             return None
-        found.append(rows)
+        found.append(rows[is_yes])
     columns = np.repeat(np.arange(len(found), dtype=np.int32), list(map(len, found)))
     return Marks(names, np.concatenate(found, dtype=np.int32), columns, row_count) if found else None
 
@@ -186,12 +178,18 @@ def _of_array(names: list[str], array: Any) -> Marks | None:
         cells = array.tocoo()
         rows, columns, values = (each[cells.data != 0] for each in (cells.row, cells.col, cells.data))
     else:  # in the order of its memory, which is several times as fast
-        is_by_column = array.flags.f_contiguous
-        lines = array.T if is_by_column else array
+        lines = array.T if array.flags.f_contiguous else array
         flat, length = lines.ravel(), max(lines.shape[1], 1)
-        places = np.flatnonzero(flat if flat.dtype == bool else flat != 0)
-        outer = places // length
-        rows, columns = (outer, places - outer * length)[:: -1 if is_by_column else 1]
-        values = flat if flat.dtype == bool else flat[places]
+        # Most cells are noes, so they are first passed over eight at a time.
+        packed = np.packbits(flat if flat.dtype == bool else flat != 0)
+        eights = np.flatnonzero(packed != 0)
+        bits = np.flatnonzero(np.unpackbits(packed[eights]).view(bool))
+        places = eights[bits >> 3] << 3 | bits & 7
+        outer, values = places // length, flat if flat.dtype == bool else flat[places]
+        rows, columns = (outer, places - outer * length)[:: 1 if lines is array else -1]
     rows, columns = (each.astype(np.int32, copy=False) for each in (rows, columns))
-    return Marks(names, rows, columns, array.shape[0]) if _are_marks(values) else None
+    return Marks(names, rows, columns, array.shape[0]) if _are_ones(values) else None
+
+
+def _are_ones(values: NDArray[Any]) -> bool:
+    return values.dtype == bool or (values.dtype.kind in "iuf" and bool((values == 1).all()))

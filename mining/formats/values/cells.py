@@ -213,7 +213,7 @@ class Batch(NamedTuple):
     def row(self, row: int, wanted: Sequence[int] | None = None) -> list[str]:
         """Its cells that are filled."""
         if not self.is_by_column:
-            return self.texts.values[self.texts.codes[self.rows == row]].to_list()
+            return list(self.texts.values[self.texts.codes[self.rows == row]])
         texts = (self.beside[number].at(row) for number in wanted or () if number in self.beside)
         return list(filter(None, clean_all(list(texts))))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mining.core.transactions import Transactions
 from mining.formats import append, read
 
 VALUES = {
@@ -43,6 +44,7 @@ def test_columns_are_found_in_frames_files_and_lists(how, missing):
     lists = [list(frame.columns[row]) for row in frame.to_numpy()]
     for source in frame, frame.astype(int).to_csv(index=False).encode(), lists:
         assert columns_of(read(source).transactions) == expected(frame)
+    assert columns_of(Transactions.from_rows(lists)) == expected(frame)
 
 
 def test_a_late_row_with_two_values_ends_a_family():

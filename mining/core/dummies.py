@@ -1,4 +1,4 @@
-"""Tables that were dummy-coded before they were read, as by pandas' `get_dummies`.
+"""Tables that were dummy-coded, as by pandas' `get_dummies`.
 
 Taken for baskets, their values would seem free to meet, and ordinary combinations would look significant.
 """
@@ -12,8 +12,8 @@ from os.path import commonprefix
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Sets
-from mining.core.transactions import Transactions
+from mining.core.arrays import Int64s, Sets
+from mining.core.catalogue import Catalogue
 
 _MARK = re.compile("[_=.:]")  # between a column's name and its value; either may hold more of them
 _MOST_MARKS = 5
@@ -23,28 +23,27 @@ _BEYOND_CHANCE = 7  # meetings that were expected and did not happen, which has 
 _MOST_SPREAD = 1.2  # of the lengths of rows, against that of independent items
 
 
-def find_families(data: Transactions) -> list[str]:
+def find_families(rows: Sets, catalogue: Catalogue, counts: Int64s) -> list[str]:
     """The beginnings, such as `colour_`, of the items of which no row has two. None unless it is a table."""
-    commonest = data.catalogue.labels[np.argsort(-data.item_counts, kind="stable")[:_ITEMS_JUDGED]]
+    commonest = catalogue.labels[np.argsort(-counts, kind="stable")[:_ITEMS_JUDGED]]
     if sum(bool(_MARK.search(label)) for label in commonest.to_list()) < 2:
         return []
-    keys = data.catalogue.keys
-    if len(data) > 2 * _SAMPLE_ROWS:
-        rows = data.rows.select(np.arange(0, len(data), len(data) // _SAMPLE_ROWS))
-        if not _families(rows, keys, np.unique(rows.items).tolist(), 0):
+    keys, row_count = catalogue.keys, len(rows.offsets) - 1
+    if row_count > 2 * _SAMPLE_ROWS:
+        some = rows.select(np.arange(0, row_count, row_count // _SAMPLE_ROWS))
+        if not _families(some, keys, np.unique(some.items).tolist(), 0):
             return []
-    return _families(data.rows, keys, range(len(keys)), _BEYOND_CHANCE)
+    return _families(rows, keys, range(len(keys)), _BEYOND_CHANCE)
 
 
-def with_attributes(data: Transactions, families: Sequence[str]) -> Transactions:
+def with_attributes(catalogue: Catalogue, families: Sequence[str]) -> Catalogue:
     """An item of no family is an attribute of its own, as a column of yes and no is."""
     known = set(families)
 
     def attribute(key: str) -> str:
         return next((each for each in reversed(_beginnings(key)) if each in known), key)
 
-    attributes = pl.Series("attribute", list(map(attribute, data.catalogue.keys)))
-    return replace(data, catalogue=replace(data.catalogue, attributes=attributes))
+    return replace(catalogue, attributes=pl.Series("attribute", list(map(attribute, catalogue.keys))))
 
 
 def _beginnings(name: str) -> list[str]:
