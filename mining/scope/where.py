@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from mining.formats.options import ReadOptions
 from mining.formats.values.names import role_of
 
 _VALUES_PROFILED = 1000
+_SPELLINGS_COMPARED = 20_000  # keeps a "did you mean" under a second
 
 
 def _column(data: Transactions, name: str) -> pl.Series | None:
@@ -72,9 +74,39 @@ def meeting(data: Transactions, texts: Sequence[str], parameter: str = "where") 
     kept = np.ones(len(data), np.bool_)
     for group in alternatives(conditions):
         _, values, places = columns[group[0].column.name]
-        passing = np.logical_or.reduce([_passing(each, values, parameter) for each in group])
-        kept &= passing[places.to_numpy()]
+        answers = [_passing(each, values, parameter) for each in group]
+        for condition, passing in zip(group, answers, strict=True):
+            if len(data) and not (passing == (condition.operator == "=")).any():
+                _check_value(data.part.whole, condition, parameter)
+        kept &= np.logical_or.reduce(answers)[places.to_numpy()]
     return kept
+
+
+def _check_value(whole: Transactions, condition: Condition, parameter: str) -> None:
+    """A misspelt value would leave its store out of a list, or keep it in despite `!=`."""
+    column, value = _column(whole, condition.column.name), condition.value
+    if column is None or column.dtype.is_temporal() or column.dtype.is_integer():
+        return
+    if not value or condition.operator not in ("=", "!="):
+        return
+    profile, values, _ = _described(column)
+    if _passing(condition._replace(column=profile, operator="="), values, parameter).any():
+        return
+    spellings = {each.lower(): each for each in values.head(_SPELLINGS_COMPARED) if each}
+    near = [spellings[each] for each in get_close_matches(value[:200].lower(), spellings)]
+    hint = (
+        f"Did you mean {' or '.join(map(quoted, near))}?"
+        if near
+        else f"It has {listed([*spellings.values()])}."
+    )
+    raise InvalidParameterError(
+        f"{parameter}: the column {quoted(column.name)} has no value {quoted(value)}. {hint}",
+        reason="unknown_value",
+        parameters=[parameter],
+        column=column.name,
+        value=value[:200],
+        choices=near,
+    )
 
 
 def _whole_number(name: str, value: str, parameter: str) -> str:

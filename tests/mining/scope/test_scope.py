@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 from typing import get_args
 
@@ -38,8 +39,10 @@ def test_where_and_level_choose_what_is_mined_and_counted(orders, where, is_by_a
         "min_count": 1,
         "with_context": True,
     }
-    if not chosen:
-        with pytest.raises(MiningError, match="No transaction meets"):
+    named = {value.lower() for text in where for value in re.findall(r"(?:store|customer)!?=(.+)", text)}
+    unknown = named - {str(order[name]).lower() for order in orders for name in ("store", "customer")}
+    if unknown or not chosen:
+        with pytest.raises(MiningError, match="has no value" if unknown else "No transaction meets"):
             mine(dataset_of(orders), **options)
         return
     chosen = by_aisle(chosen) if is_by_aisle else chosen
@@ -215,6 +218,8 @@ def test_a_dataset_without_the_context_says_to_upload_again(options):
     ("options", "said"),
     [
         ({"where": ["region=North"]}, "'region' is not one of this dataset's .*'store'"),
+        ({"where": ["store!=Harbor"]}, "no value 'Harbor'. Did you mean 'Harbour'"),
+        ({"where": ["store=Harbour", "store=xyz"]}, "no value 'xyz'. It has .*'Harbour'"),
         ({"where": ["month=2025-12"]}, "from 1 to 12"),
         ({"where": ["date>01/02/2025"]}, "two ways"),
         ({"where": ["date>soon"]}, "not a date"),
