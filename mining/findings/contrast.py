@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from mining.core.arrays import Floats, Int64s, Mask, Sets
+from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Provenance
@@ -92,13 +93,30 @@ def _side(data: Transactions, chosen: Mask, sets: Sets, control: Control) -> Sid
     return Side(data, Holders(data).of(sets, control.stage(0.75)))
 
 
+def _holding_any(data: Transactions, items: tuple[int, ...]) -> Mask:
+    holds, cells = np.zeros(len(data), np.bool_), np.flatnonzero(np.isin(data.rows.items, items))
+    holds[np.searchsorted(data.rows.offsets, cells, "right") - 1] = True
+    return holds
+
+
+def _other_outcomes(catalogue: Catalogue, telltales: tuple[int, ...]) -> tuple[int, ...]:
+    """The other values of the target's column, if a row with none of them has no known outcome.
+
+    That is not so in a dummy-coded table, where such a row has the level that was dropped.
+    """
+    if not telltales or catalogue.attributes is None:
+        return ()
+    column = f"{catalogue.attributes[telltales[0]]}="
+    return tuple(
+        item for item in telltales if item != telltales[0] and catalogue.labels[item].startswith(column)
+    )
+
+
 def _groups(data: Transactions, options: ContrastOptions, telltales: tuple[int, ...]) -> tuple[Mask, Mask]:
-    if telltales:
-        in_group, cells = np.zeros(len(data), np.bool_), np.flatnonzero(data.rows.items == telltales[0])
-        in_group[np.searchsorted(data.rows.offsets, cells, "right") - 1] = True
-    else:
-        in_group = meeting(data, options.group or (), "group")
+    in_group = _holding_any(data, telltales[:1]) if telltales else meeting(data, options.group or (), "group")
     in_other = meeting(data, options.against or (), "against") & ~in_group
+    if others := _other_outcomes(data.catalogue, telltales):
+        in_other &= _holding_any(data, others)
     if not in_group.any():
         raise InvalidParameterError(
             f"No transaction is in the group: {', '.join(options.group or [options.target or ''])[:500]}.",

@@ -159,3 +159,11 @@ def test_a_rare_itemset_that_a_small_group_lacks_is_no_evidence_however_the_coun
     none, few, rare, many = (np.full(len(inflation), number) for number in (0, 86, 38, 155_432))
     assert log_p_values(none, few, rare, many, inflation) == pytest.approx(0, abs=1e-6)
     assert log_p_values(rare, many, none, few, inflation) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_row_with_no_outcome_is_on_neither_side():
+    known = [("f", "yes")] * 30 + [("f", "no")] * 10 + [("m", "yes")] * 10 + [("m", "no")] * 30
+    table = pd.DataFrame(known + [("f", None)] * 40, columns=["sex", "survived"])
+    result = contrast(read(table, ReadOptions(layout="table")), target="survived=yes")
+    assert {row["items"][0]: row["share"] for row in result} == {"sex=f": 0.75, "sex=m": 0.25}
+    assert result.summary["other_transaction_count"] == 40
