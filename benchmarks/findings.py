@@ -144,7 +144,7 @@ def _expected_rows(datasets: dict[str, tuple[Transactions, int]]) -> Iterator[li
         sampled = sampled.filter(pl.col("expected_count") >= 30)
         sets, control = Sets.from_column(sampled["items"]), Control()
         errors = (
-            Baseline(data, strata_of(data), control).expected(sets, control)
+            Baseline(data, strata_of(data), control).expected(sets, control).counts
             / sampled["expected_count"].to_numpy()
         )
         ranges = (np.percentile(errors[sets.lengths == length], [1, 99]) for length in (2, 3))

@@ -28,7 +28,7 @@ from benchmarks.release import has_release, unpack_release
 from mining import Control, Transactions, assess_significance, count
 from mining.formats import read
 from mining.significance.options import SignificanceOptions
-from mining.significance.samplers.models import trade_count
+from mining.significance.samplers.swaps import trade_count
 from mining.significance.study import Study
 from tests.data import PUBLIC
 from tests.service.harness import Deployment

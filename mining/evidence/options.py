@@ -1,4 +1,6 @@
-"""The option of every job that judges counts against chance."""
+"""The options of jobs that judge counts against chance."""
+
+from typing import Annotated
 
 from pydantic import Field
 
@@ -6,6 +8,10 @@ from mining.core.context import Context
 from mining.core.options import ItemName
 from mining.evidence.strata import named_columns
 from mining.scope.options import FigureOptions
+
+Alpha = Annotated[
+    float, Field(gt=0, lt=1, description="The chance of any discovery in data with no pattern.")
+]
 
 
 class StrataOptions(FigureOptions):

@@ -15,7 +15,7 @@ from mining.core.control import Control
 from mining.core.patterns import Patterns, Provenance
 from mining.evidence.effective import holm
 from mining.evidence.strata import strata_of
-from mining.findings.halves import Evidence, Portion
+from mining.findings.halves import Evidence, Portion, least_counts
 from mining.findings.options import BundleOptions
 from mining.findings.shortlist import as_sets, candidates_in, shortlist
 from mining.findings.similarity import Similarity
@@ -162,7 +162,7 @@ def _recent_ratios(whole: Portion, sets: Sets, control: Control) -> Floats:
         (days >= days.quantile(1 - _RECENT_SHARE)).fill_null(False).to_numpy(), control.stage(0.3)
     )
     counts = count_in_stretches(recent.data, sets, control.stage(0.1))
-    expected = recent.baseline(control.stage(0.5)).expected(sets, control.stage(0.1))
+    expected = recent.baseline(control.stage(0.5)).expected(sets, control.stage(0.1)).counts
     return np.divide(counts, expected, out=np.zeros(len(counts)), where=expected > 0)
 
 
@@ -180,7 +180,7 @@ def _table(
                 expected_count=evidence.expected,
                 ratio=counts / evidence.expected,
                 least_ratio=counts / evidence.explained,
-                least_ratio_lower=evidence.least_counts / evidence.explained,
+                least_ratio_lower=least_counts(evidence.held) / evidence.explained,
                 adjusted_p_value=adjusted,
                 excess_amount=money * np.nan if data.context.amounts is None else money,
                 recent_ratio=recent,

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.core.arrays import Floats, Mask, Sets, item_hashes
+from mining.core.arrays import Floats, Int64s, Mask, Sets, item_hashes
 from mining.core.control import Control
 from mining.core.transactions import Transactions
 from mining.evidence.baseline import Baseline
@@ -21,15 +21,16 @@ from mining.kernels.holders import Holders, Holdings
 _NAMES_A_BATCH = 1 << 17
 
 
+def least_counts(held: Holdings) -> Floats:
+    """The lower ends of 95% intervals."""
+    return poisson_interval(held.counts, held.inflation)[0]
+
+
 class Evidence(NamedTuple):
     held: Holdings
     expected: Floats
     explained: Floats
-
-    @property
-    def least_counts(self) -> Floats:
-        """The lower ends of 95% intervals."""
-        return poisson_interval(self.held.counts, self.held.inflation)[0]
+    splits: Int64s  # as in `Explanation`
 
     def p_values(self, ratio: float) -> Floats:
         """Against a count of this many times what is explained."""
@@ -51,8 +52,8 @@ class Portion:
     def evidence(self, sets: Sets, control: Control) -> Evidence:
         baseline = self.baseline(control.stage(0.35))
         expected = baseline.expected(sets, control.stage(0.1))
-        explained = baseline.explain(sets, expected, control.stage(0.2)).counts
-        return Evidence(self.holders.of(sets, control.stage(0.35)), expected, explained)
+        explained, splits = baseline.explain(sets, expected, control.stage(0.2))
+        return Evidence(self.holders.of(sets, control.stage(0.35)), expected.counts, explained, splits)
 
     def part(self, chosen: Mask, control: Control) -> "Portion":
         rows = np.flatnonzero(chosen)

@@ -10,7 +10,7 @@ from mining.core.options import Count, ItemName, Itemsets
 from mining.core.patterns import Shape
 from mining.core.transactions import Transactions
 from mining.evidence.effective import MODEL_ERROR
-from mining.evidence.options import StrataOptions
+from mining.evidence.options import Alpha, StrataOptions
 from mining.itemsets.options import LimitOptions, PatternKind, SearchOptions
 from mining.scope.options import Conditions, FigureOptions
 from mining.scope.where import meeting
@@ -25,7 +25,7 @@ class BundleOptions(LimitOptions, StrataOptions):
         description="A bundle sells at least this many times what chance and its own parts explain.",
         json_schema_extra={"minimum": MODEL_ERROR},
     )
-    alpha: float = Field(0.05, gt=0, lt=1, description="The chance of any discovery in data with no pattern.")
+    alpha: Alpha = 0.05
     seed: int = Field(0, ge=0, le=2**63 - 1, description="Decides which half of the customers is searched.")
     similar_items: Literal["skip", "keep"] = Field(
         "skip",
@@ -64,7 +64,7 @@ class ContrastOptions(SearchOptions, FigureOptions):
         None, description="In place of `group`: the transactions that hold this item, such as `survived=1`."
     )
     patterns: PatternKind = "closed"
-    alpha: float = Field(0.05, gt=0, lt=1, description="The chance of any discovery in data with no pattern.")
+    alpha: Alpha = 0.05
 
     def check_together(self, has_source: bool) -> None:
         self.require_threshold(optional=True)

@@ -1,13 +1,11 @@
 """Count a result's itemsets or rules in another dataset."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mining.core.arrays import Floats, Int32s, Sets
-from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.errors import InvalidParameterError
 from mining.core.measures import derived_columns
@@ -16,6 +14,7 @@ from mining.core.transactions import Transactions
 from mining.evidence.baseline import Baseline
 from mining.evidence.strata import Strata, strata_of
 from mining.findings.lift import itemset_lifts, lift_of, rule_lifts
+from mining.findings.matching import aligned_with, named_patterns, unmatched
 from mining.findings.options import RecountOptions
 from mining.findings.verdicts import VERDICTS, Standing, verdicts
 from mining.formats import Data, as_transactions
@@ -24,37 +23,8 @@ from mining.kernels.listings import default_order, distinct_sets, itemsets_of
 from mining.scope.figures import context_columns, undefined_as_null
 from mining.significance.holdout import seen_by
 
-_UNMATCHED_LISTED = 1000  # the summary is sent with every look at the job
 _FEWEST_KINDS = 5  # of transactions; two periods with fewer may well hold the same ones
 _ROWS_A_BATCH = 1 << 17
-
-
-def _named(data: Transactions, itemsets: Sequence[Sequence[str]]) -> Patterns:
-    """Itemsets as typed. A name that `data` lacks becomes an item of its own, to be reported as unmatched."""
-    known = data.catalogue
-    entries = {}
-    for name in {name for items in itemsets for name in items}:
-        item = known.find(name)
-        entries[name] = (name, name) if item is None else (known.labels[item], known.keys[item])
-    names = pl.DataFrame(sorted(set(entries.values())), {"label": pl.String, "key": pl.String}, orient="row")
-    numbers = {label: number for number, label in enumerate(names["label"])}
-    distinct = dict.fromkeys(
-        tuple(sorted({numbers[entries[name][0]] for name in items})) for items in itemsets
-    )
-    column = Sets.from_lists(distinct).to_column(len(numbers))
-    return Patterns(column.to_frame(), Catalogue(names["label"], names["key"]), 0)
-
-
-def _aligned(data: Transactions, catalogue: Catalogue) -> Transactions:
-    """The same transactions in the item numbers of another catalogue. Items that it lacks follow its own."""
-    ours = data.catalogue
-    if catalogue.keys.equals(ours.keys):
-        return data
-    numbers = catalogue.match(ours)
-    others = np.flatnonzero(numbers < 0)
-    numbers[others] = len(catalogue) + np.arange(len(others))
-    names = pl.concat([catalogue.labels, ours.labels.gather(others)])
-    return data.relabelled(Catalogue(names, names), numbers)
 
 
 class _Count(NamedTuple):
@@ -62,10 +32,11 @@ class _Count(NamedTuple):
     held: Holdings
     expected: Floats
     transaction_count: int
+    has_customers: bool
 
     def part(self, rows: slice) -> "_Count":
         held = Holdings._make(column[rows] for column in self.held)
-        return _Count(self.frame[rows], held, self.expected[rows], self.transaction_count)
+        return self._replace(frame=self.frame[rows], held=held, expected=self.expected[rows])
 
     def figures(self, *names: str) -> pl.DataFrame:
         """Those of these columns and measures that the rows have."""
@@ -76,7 +47,7 @@ class _Count(NamedTuple):
     @property
     def standing(self) -> Standing:
         lifts = self.figures("lift").to_series().to_numpy()
-        return Standing(self.held, self.expected, lifts, self.transaction_count)
+        return Standing(self.held, self.expected, lifts, self.transaction_count, self.has_customers)
 
 
 class _Listing(NamedTuple):
@@ -93,16 +64,18 @@ def _count(
     (sets, places), *sides = listings
     baseline = Baseline(data, strata, control.stage(0.1), is_table)
     held = Holders(data).of(sets, control.stage(0.3 if sides else 0.6))
-    expected = baseline.expected(sets, control.stage(0.2 if sides else 0.25))[places]
+    expected, groupings = baseline.expected(sets, control.stage(0.2 if sides else 0.25)).select(places)
     columns = {"count": pl.Series(held.counts[places])}
     for name, side, share in zip(("antecedent_count", "consequent_count"), sides, (0.25, 0.1), strict=False):
-        counts, ratios = baseline.counted(side.distinct, control.stage(share))
-        expected *= ratios[side.places]
-        columns[name] = pl.Series(counts[side.places])
+        counts, ratios = baseline.parts(*side, groupings, control.stage(share))
+        expected *= ratios
+        columns[name] = pl.Series(counts)
     control.stage(1)
     if not sides:
         columns["lift"] = pl.Series(lift_of(data, sets, held.counts)[places], nan_to_null=True)
-    return _Count(pl.DataFrame(columns), held.select(places), expected, len(data))
+    return _Count(
+        pl.DataFrame(columns), held.select(places), expected, len(data), data.context.customers is not None
+    )
 
 
 def _judged(new: _Count, old: _Count | None, is_fair: bool) -> pl.DataFrame:
@@ -139,17 +112,6 @@ def _strata_like(data: Transactions, options: RecountOptions, control: Control) 
         return strata_of(data, None, control)
 
 
-def _unmatched(data: Transactions, catalogue: Catalogue, listing: _Listing) -> dict[str, Any]:
-    sets = listing.distinct
-    missing = (data.item_counts == 0)[sets.items]
-    items = np.unique(sets.items[missing])
-    return {
-        "unmatched_items": catalogue.labels.gather(items[:_UNMATCHED_LISTED]).to_list(),
-        "unmatched_item_count": len(items),
-        "unmatched_row_count": int(np.logical_or.reduceat(missing, sets.offsets[:-1])[listing.places].sum()),
-    }
-
-
 def recount(
     data: Data,
     source: Patterns | None = None,
@@ -169,7 +131,7 @@ def recount(
         source = source.traced_to(None if source_data is None else as_transactions(source_data))
         options = options.like(source.details, *options.inherits)
     data = options.narrow(data)
-    patterns = _named(data, options.itemsets or ()) if source is None else source
+    patterns = named_patterns(data, options.itemsets or ()) if source is None else source
     control.check_size(len(patterns))
     control.stage(0.01)
     sets, details, old, is_fair = itemsets_of(patterns), options.scope_details, None, True
@@ -180,7 +142,7 @@ def recount(
         listings.append(_Listing(*distinct_sets(each)))
 
     def count(part: Transactions, strata: Strata, stage: Control) -> tuple[Transactions, _Count]:
-        aligned = _aligned(part, patterns.catalogue)
+        aligned = aligned_with(part, patterns.catalogue)
         return aligned, _count(aligned, strata, part.catalogue.attributes is not None, listings, stage)
 
     if source is not None:
@@ -198,7 +160,7 @@ def recount(
     judged = pl.concat(_judged(new.part(rows), old and old.part(rows), is_fair) for rows in batches)
     counted = dict(judged["verdict"].drop_nulls().value_counts().iter_rows())
     details |= {"verdict_counts": dict.fromkeys(VERDICTS.categories, 0) | counted, **strata.details}
-    details |= _unmatched(aligned, patterns.catalogue, listings[0])
+    details |= unmatched(aligned, patterns.catalogue, *listings[0])
     columns = [
         *patterns.frame.select(patterns.item_columns),
         *new.frame,

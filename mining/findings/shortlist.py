@@ -13,8 +13,9 @@ from mining.core.patterns import Patterns
 from mining.core.query import Query
 from mining.evidence.baseline import Baseline
 from mining.evidence.strata import strata_of
-from mining.findings.halves import Evidence, Portion
+from mining.findings.halves import Portion, least_counts
 from mining.itemsets.search import find_commonest
+from mining.kernels.holders import Holdings
 
 _SETS_A_LENGTH = 30_000
 _LOWEST_COUNT = 5  # with fewer, the other half could not confirm it
@@ -56,11 +57,11 @@ def _is_crowded_out(half: Portion, found: Patterns, control: Control) -> bool:
     return bool(useful * _ONE_CHECKED_IN < _SETS_A_LENGTH / 4)
 
 
-def gains(evidence: Evidence, min_ratio: float) -> Floats:
+def gains(held: Holdings, explained: Floats, min_ratio: float) -> Floats:
     """What is safely left of each count above what is explained, in money if there is any; or 0."""
-    held, least = evidence.held, evidence.least_counts
+    least = least_counts(held)
     worth = held.amounts / np.maximum(held.counts, 1) if held.amounts.any() else 1
-    return (least - evidence.explained) * np.maximum(worth, 1e-9) * (least > min_ratio * evidence.explained)
+    return (least - explained) * np.maximum(worth, 1e-9) * (least > min_ratio * explained)
 
 
 def shortlist(half: Portion, sets: Sets, min_ratio: float, size: int, control: Control) -> tuple[Sets, int]:
@@ -68,12 +69,13 @@ def shortlist(half: Portion, sets: Sets, min_ratio: float, size: int, control: C
     held = half.holders.of(sets, control.stage(0.25))
     coarse = Baseline(half.data, strata_of(half.data, []), control.stage(0.05))
     expected = coarse.expected(sets, control.stage(0.05))
-    hopeful = np.flatnonzero(gains(Evidence(held, expected, expected), min_ratio))
-    sets, held, expected = sets.select(hopeful), held.select(hopeful), expected[hopeful]
+    hopeful = np.flatnonzero(gains(held, expected.counts, min_ratio))
+    sets, held, expected = sets.select(hopeful), held.select(hopeful), expected.select(hopeful)
     explained = coarse.explain(sets, expected, control.stage(0.35)).counts
-    ranked = _best_first(gains(Evidence(held, expected, explained), min_ratio))
+    ranked = _best_first(gains(held, explained, min_ratio))
     beyond, sets = max(len(ranked) - _FINELY_JUDGED * size, 0), sets.select(ranked[: _FINELY_JUDGED * size])
-    ranked = _best_first(gains(half.evidence(sets, control.stage(0.3)), min_ratio))
+    evidence = half.evidence(sets, control.stage(0.3))
+    ranked = _best_first(gains(evidence.held, evidence.explained, min_ratio))
     listed: Counter[int] = Counter()
     chosen: list[int] = []
     # As `include_items` are.

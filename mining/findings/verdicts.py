@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mining.core.arrays import Floats
+from mining.core.arrays import Floats, Mask
 from mining.evidence.effective import FEWEST_EFFECTIVE, MODEL_ERROR, poisson_interval
 from mining.kernels.holders import Holdings
 
@@ -21,6 +21,7 @@ class Standing(NamedTuple):
     expected: Floats
     lifts: Floats
     transaction_count: int
+    has_customers: bool
 
     @np.errstate(all="ignore")
     def ratios(self) -> tuple[Floats, Floats, Floats]:
@@ -28,6 +29,20 @@ class Standing(NamedTuple):
         expected = np.where(self.expected > 0, self.expected, np.nan)
         lower, upper = poisson_interval(self.held.counts, self.held.inflation)
         return self.held.counts / expected, lower / expected, upper / expected
+
+
+def _has_dwindled(new: Standing, old: Standing) -> Mask:
+    """Whether little of the old support is left, and the transactions or the customers make that certain."""
+    scale = new.transaction_count / old.transaction_count
+    rest = _GONE_SHARE * old.held.counts * scale
+    # One household that stops ordering is as little evidence as it was while it ordered.
+    _, most = poisson_interval(new.held.counts, np.maximum(new.held.inflation, old.held.inflation))
+    is_certain = most <= 2 * rest
+    if new.has_customers and old.has_customers:
+        # One regular who stays makes the count uncertain, but not that fifty others have stopped.
+        _, most = poisson_interval(new.held.customers, 1.0)
+        is_certain |= most <= 2 * _GONE_SHARE * old.held.customers * min(scale, 1)
+    return is_certain & (new.held.counts <= rest)
 
 
 @np.errstate(all="ignore")
@@ -44,10 +59,7 @@ def verdicts(new: Standing, old: Standing | None) -> pl.Series:
             error = np.hypot(now * (upper / ratio - 1), before * (1 - was_lower / was))
             has_fallen &= (before - now > error) & (before > MODEL_ERROR * now)
         has_fallen |= ~is_clear & (upper < was) & (was_lower >= MODEL_ERROR)
-        # One household that stops ordering is as little evidence as it was while it ordered.
-        _, most = poisson_interval(counts, np.maximum(new.held.inflation, old.held.inflation))
-        rest = _GONE_SHARE * old.held.counts * new.transaction_count / old.transaction_count
-        is_gone = ~is_clear & (counts <= rest) & (most <= 2 * rest)
+        is_gone = ~is_clear & _has_dwindled(new, old)
     is_chance = ~is_clear & ((upper < _CHANCE_UP_TO) | (has_fallen & (ratio <= MODEL_ERROR)))
     choices = np.select([is_clear & ~has_fallen, is_gone, has_fallen & ~is_chance, is_chance], range(4), 4)
     return pl.Series("verdict", VERDICTS.categories, VERDICTS).gather(choices)

@@ -10,7 +10,7 @@ from mining.evidence.baseline import splits_of
 from mining.evidence.strata import strata_of
 from mining.findings.bundles import MOST_FROM_ONE_CUSTOMER
 from mining.findings.halves import Evidence, Portion
-from mining.findings.shortlist import as_sets
+from mining.findings.shortlist import as_sets, gains
 from mining.findings.similarity import Similarity
 from mining.lookup.reasons import Reason, quoted, reason
 
@@ -34,18 +34,15 @@ def why_no_bundle(data: Transactions, result: Patterns, items: tuple[int, ...]) 
     }
     if most > max(MOST_FROM_ONE_CUSTOMER * count, 1):
         return reason("few_customers", f"One customer has {most:,} of its {count:,} transactions.", **figures)
-    if evidence.least_counts[0] <= made["min_ratio"] * evidence.explained[0]:
-        return _explained(whole, items, evidence, made, control) | figures
+    if not gains(evidence.held, evidence.explained, made["min_ratio"])[0]:
+        return _explained(data, items, evidence, made) | figures
     return (_failed_halves(whole, sets, made, control) or _passed_over(result, items)) | figures
 
 
 def _explained(
-    whole: Portion, items: tuple[int, ...], evidence: Evidence, made: dict[str, Any], control: Control
+    data: Transactions, items: tuple[int, ...], evidence: Evidence, made: dict[str, Any]
 ) -> Reason:
-    split = int(
-        whole.baseline(control).explain(Sets.from_lists([items]), evidence.expected, control).splits[0]
-    )
-    labels = whole.data.catalogue.labels
+    split, labels = int(evidence.splits[0]), data.catalogue.labels
     parts = (
         []
         if split < 0
@@ -64,8 +61,8 @@ def _explained(
 
 def _failed_halves(whole: Portion, sets: Sets, made: dict[str, Any], control: Control) -> Reason | None:
     searched, other = whole.halves(made["seed"], control)
-    count = searched.holders.of(sets, control).counts[0]
-    least = made["min_count_by_length"][str(len(sets.items))]
+    evidence = searched.evidence(sets, control)
+    count, least = evidence.held.counts[0], made["min_count_by_length"][str(len(sets.items))]
     if count < least:
         return reason(
             "too_rare",
@@ -76,6 +73,10 @@ def _failed_halves(whole: Portion, sets: Sets, made: dict[str, Any], control: Co
     if other.evidence(sets, control).p_values(made["min_ratio"])[0] > level:
         return reason(
             "not_confirmed", "The half of the customers that was kept for the test does not confirm it."
+        )
+    if not gains(evidence.held, evidence.explained, made["min_ratio"])[0]:
+        return reason(
+            "not_confirmed", "In the half of the customers that was searched, it is not clearly above chance."
         )
     return None
 

@@ -98,6 +98,7 @@ class JointSearch:
         self._ranks = np.full(data.item_count, len(self._items), np.int32)
         self._ranks[self._items] = np.arange(len(self._items))
         self._first = offsets_of(data.item_counts[self._items])
+        self.has_given_up = False  # samples are much alike, so it would again
         self._allowed = _WORDS_A_CELL * _pairs_in_rows(data, self._ranks < len(self._items))
 
     def run(self, sample: Sets, counts: Int64s, control: Control) -> tuple[Sets, Int64s] | None:
@@ -138,6 +139,7 @@ class JointSearch:
 
         [size] = control.map(work, [self._first.copy()], lambda: done[0] / (cells + 1))
         if size < 0:
+            self.has_given_up = True
             return None
         offsets = search.found.offsets[: size + 1]
         return Sets(offsets, search.found.items[: offsets[-1]]), search.found_counts[:size]

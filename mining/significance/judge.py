@@ -9,7 +9,7 @@ from mining.core.control import Control
 from mining.itemsets.output import Consumer
 from mining.itemsets.search import stream
 from mining.kernels.jit import kernel
-from mining.significance.samplers.models import Sampler
+from mining.significance.samplers import Sampler
 from mining.significance.scores import score_sets
 from mining.significance.study import Study
 from mining.significance.sums import Sums, stack_by_length
@@ -66,11 +66,10 @@ class Judge:
 
     def _count_and_mine(self, rows: Sets, consume: Consumer, control: Control) -> None:
         """Count the family in a sample, and hand the sample's own itemsets to `consume`."""
-        if self._joint_search:
-            if found := self._joint_search.run(rows, self._counts, control.stage(0.8)):
-                consume(*found)
-                return
-            self._joint_search = None  # samples are much alike
+        joint = self._joint_search
+        if joint and not joint.has_given_up and (found := joint.run(rows, self._counts, control.stage(0.8))):
+            consume(*found)
+            return
         self._recounter.count(rows, self._counts, control.stage(0.4, of_rest=True))
         if (query := self._study.design.sample_query) is None:
             consume(self._study.itemsets, self._counts)

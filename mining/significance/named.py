@@ -18,9 +18,8 @@ from mining.significance.options import SignificanceOptions
 
 class Family(NamedTuple):
     itemsets: pl.DataFrame  # each once, with its count
-    rules: (
-        pl.DataFrame
-    )  # of a source of rules: the two sides, and the place of their `itemset`; else no columns
+    # For a source of rules, their two sides and the place of their `itemset`; otherwise it has no columns.
+    rules: pl.DataFrame
     details: dict[str, Any]
 
 

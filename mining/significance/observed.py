@@ -10,6 +10,7 @@ from mining.core.control import Control
 from mining.evidence.baseline import Baseline
 from mining.evidence.effective import MODEL_ERROR, holm, p_values_above
 from mining.kernels.holders import Holders, Holdings
+from mining.kernels.listings import distinct_sets
 from mining.scope.figures import context_columns
 from mining.significance.design import Design
 from mining.significance.model import Model
@@ -70,9 +71,11 @@ def _against_sides(
     A rule must also beat what its own two sides explain.
     """
     places, (left, right) = rules["itemset"].to_numpy(), map(Sets.from_column, rules.drop("itemset"))
-    before, after = baseline.counted(left, control.stage(0.5)), baseline.counted(right, control.stage(0.2))
+    expected = baseline.expected(sets, control.stage(0.3)).select(places)
+    before = baseline.parts(*distinct_sets(left), expected.groupings, control.stage(0.5))
+    after = baseline.parts(*distinct_sets(right), expected.groupings, control.stage(0.2))
     by_sides = before.ratios * after.ratios
-    explained = baseline.expected(sets, control.stage(0.3))[places] * by_sides
+    explained = expected.counts * by_sides
     p_values = holm(p_values_above(held.counts[places], held.inflation[places], MODEL_ERROR * explained))
     p_values[left.lengths + right.lengths == 2] = 0  # the samples test just this
     return rules.with_columns(

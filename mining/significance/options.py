@@ -10,7 +10,7 @@ from mining.core.errors import InvalidParameterError
 from mining.core.options import ItemName, Items, Itemsets, Strict
 from mining.core.patterns import Shape
 from mining.core.query import exact
-from mining.evidence.options import StrataOptions
+from mining.evidence.options import Alpha, StrataOptions
 from mining.itemsets.options import PatternKind, SearchOptions
 
 NullModel = Literal["swap", "columns"]
@@ -49,7 +49,7 @@ class SignificanceOptions(SearchOptions, StrataOptions):
         le=2**63 - 1,
         description="Fixes the random choices. A test given none chooses one and reports it.",
     )
-    alpha: float = Field(0.05, gt=0, lt=1, description="The chance of any discovery in data with no pattern.")
+    alpha: Alpha = 0.05
     null_model: NullModel | None = Field(
         None, description="By default columns for a table, and otherwise swap."
     )

@@ -17,7 +17,7 @@ from mining.core.query import Query
 from mining.itemsets.search import tally
 from mining.significance.judge import DRAWING_SHARE, Judge
 from mining.significance.options import fewest_samples
-from mining.significance.samplers.models import Sampler
+from mining.significance.samplers import Sampler
 from mining.significance.study import Study
 
 _SCORED_A_SECOND = 100_000_000  # more than any core manages

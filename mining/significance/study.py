@@ -32,7 +32,9 @@ from mining.significance.model import Model, independence_model, margin_model
 from mining.significance.named import Family, named_family
 from mining.significance.observed import observe
 from mining.significance.options import SignificanceOptions
-from mining.significance.samplers.models import ColumnSampler, Sampler, SwapSampler
+from mining.significance.samplers import Sampler
+from mining.significance.samplers.columns import ColumnSampler
+from mining.significance.samplers.swaps import SwapSampler
 
 _FRAMES = ("family", "figures", "rules")
 

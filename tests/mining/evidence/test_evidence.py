@@ -46,7 +46,7 @@ def test_expected_counts_follow_the_formula_in_each_stratum():
     baseline = Baseline(
         Transactions.from_rows(rows), Strata(*[strata.astype(np.int32)] * 3, [], 0, {}), Control()
     )
-    assert baseline.expected(Sets.from_lists(sets), Control()).tolist() == pytest.approx(
+    assert baseline.expected(Sets.from_lists(sets), Control()).counts.tolist() == pytest.approx(
         [sum(naive_expected(rows[s::3], ["abcdefgh"[i] for i in items]) for s in range(3)) for items in sets],
         rel=1e-3,
     )
@@ -58,7 +58,7 @@ def test_no_more_is_expected_than_could_be_and_tables_expect_the_product(orders)
     data, rows = dataset_of(orders), rows_of(orders)
     listed = [items for size in (1, 2, 3) for items in combinations(range(data.item_count), size)]
     sets, strata = Sets.from_lists(listed), strata_of(data, ["store"]).numbers
-    expected = Baseline(data, strata_of(data, ["store"]), Control()).expected(sets, Control())
+    expected = Baseline(data, strata_of(data, ["store"]), Control()).expected(sets, Control()).counts
     assert all(
         0 <= value <= data.item_counts[list(items)].min() + 0.01
         for value, items in zip(expected, listed, strict=True)
@@ -66,7 +66,7 @@ def test_no_more_is_expected_than_could_be_and_tables_expect_the_product(orders)
     groups = [[row for row, s in zip(rows, strata, strict=True) if s == stratum] for stratum in set(strata)]
     assert Baseline(data, strata_of(data, ["store"]), Control(), independent=True).expected(
         sets, Control()
-    ).tolist() == pytest.approx(
+    ).counts.tolist() == pytest.approx(
         [
             sum(
                 len(g) * math.prod(naive.support(g, {data.catalogue.labels[i]}) / len(g) for i in items)
@@ -84,7 +84,7 @@ def test_expected_counts_are_within_a_tenth_of_the_mean_in_swap_samples(name):
     sampled = sampled.filter(sampled["expected_count"] >= 30)
     baseline = Baseline(data, strata_of(data), Control())
     errors = (
-        baseline.expected(Sets.from_column(sampled["items"]), Control())
+        baseline.expected(Sets.from_column(sampled["items"]), Control()).counts
         / sampled["expected_count"].to_numpy()
     )
     assert len(errors) > 50

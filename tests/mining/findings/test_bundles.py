@@ -33,6 +33,11 @@ def test_noise_gives_none_and_planted_sets_come_with_no_staple(name):
     assert bundles(world(name, 0, {PAIR: 50, TRIPLE: 50})) == {PAIR, TRIPLE}
 
 
+@pytest.mark.parametrize("seed", [4, 7])
+def test_a_triple_is_not_put_down_to_its_pairs_where_only_it_is_checked_by_store(seed):
+    assert bundles(world("small stores", seed, {PAIR: 50, TRIPLE: 50})) == {PAIR, TRIPLE}
+
+
 def test_the_sample_gives_its_bundles_and_none_of_its_traps():
     result = find_bundles(sample())
     assert sorted(map(sorted, listed(result))) == sorted(sorted(bundle.products) for bundle in BUNDLES)

@@ -186,3 +186,15 @@ def test_what_is_missing_is_named():
         recount(data, replace(mine(data, min_count=1), provenance=None))
     with pytest.raises(MiningError, match="must be a list"):
         recount(data, itemsets=["ab"])
+
+
+@pytest.mark.parametrize(("households", "verdict"), [(50, "gone"), (5, "too_few")])
+def test_one_regular_who_stays_does_not_hide_that_many_have_stopped(households, verdict):
+    def year(buyers, others):
+        data = pair(len(buyers), 200, 200, others)
+        return replace(data, context=Context(pl.Series([*buyers, *range(100, 500 + others)]).cast(pl.String)))
+
+    before = year([number % households for number in range(60)], 3000)
+    source = mine(before, min_count=60, min_length=2)
+    [row] = recount(year([0] * 10, 3050), source)
+    assert row["verdict"] == verdict

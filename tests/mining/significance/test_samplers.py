@@ -14,7 +14,7 @@ from benchmarks.generated import baskets
 from mining import Control, MiningError, Transactions, assess_significance
 from mining.core.context import Context
 from mining.significance.options import SignificanceOptions
-from mining.significance.samplers import models, shuffles
+from mining.significance.samplers import shuffles, swaps
 from mining.significance.study import Study
 from tests import naive
 from tests.data import small_rows
@@ -55,7 +55,7 @@ def unused_items(request):
     """Takes a test through each kind of walk."""
     count, is_shuffled = request.param
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(models, "_are_shuffles_quicker", lambda *_: is_shuffled)
+        patch.setattr(swaps, "_are_shuffles_quicker", lambda *_: is_shuffled)
         yield count
 
 
@@ -191,7 +191,7 @@ def test_one_round_of_shuffles_is_as_likely_as_its_reverse(monkeypatch):
 def test_shuffles_in_blocks_give_the_counts_that_trades_give(monkeypatch):
     data, means = baskets(1500, 400, 6, 20), []
     for is_shuffled in True, False:
-        monkeypatch.setattr(models, "_are_shuffles_quicker", lambda *_, answer=is_shuffled: answer)
+        monkeypatch.setattr(swaps, "_are_shuffles_quicker", lambda *_, answer=is_shuffled: answer)
         tested = assess_significance(data, min_count=12, max_length=3, samples=99, seed=1, threads=1)
         whole = tested.summary["pattern_count"]
         means.append(whole["expected"])
