@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 
 import anyio
+from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
@@ -75,5 +76,5 @@ class Outgoing(StreamingResponse):
         asyncio.get_running_loop().run_in_executor(None, return_freed_memory)
 
 
-def json_response(body: bytes) -> Response:
-    return Response(body, media_type="application/json")
+def json_response(body: bytes, afterwards: BackgroundTask | None = None) -> Response:
+    return Response(body, media_type="application/json", background=afterwards)

@@ -6,10 +6,10 @@ clients, and labels and measures those of one listing together.
 
 import re
 import zlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
@@ -34,17 +34,21 @@ from mining.results.view import View
 SMALL_PAGE_BYTES = 2**20  # a larger page is sent as it is made, like an export
 
 _LISTINGS = 256
+_RECENT_BLOCKS = 64  # about as many as stay decoded
 _ROWS_A_PAGE, _ROWS_AT_ONCE = 1_000, 5_000  # of pages that are made together
+_PAGES_AT_ONCE = 32  # each may hold on to a decoded block
 _BYTES_AT_ONCE = 4 * SMALL_PAGE_BYTES
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Listing:
     """A result under some filters and an order."""
 
     job: Job
     by_key: bool
     selection: Selection
+    _recent_blocks: deque[int] = field(default_factory=partial(deque, maxlen=_RECENT_BLOCKS))
+    _jumps: int = 0
 
     @cached_property
     def _seal(self) -> str:
@@ -66,6 +70,18 @@ class Listing:
         if isinstance(view, StreamedView):  # each selected row may be in a block of its own
             return self.selection == Selection()
         return self.selection.max_overlap is None
+
+    def has_earned_copy(self, start: int) -> bool:
+        """Notes a page. True once pages in the default order have cost twice what a local copy would."""
+        if self.selection != Selection() or (block := start // BLOCK_ROWS) in self._recent_blocks:
+            return False
+        self._recent_blocks.append(block)
+        self._jumps += 1
+        assert self.job.summary is not None
+        if self._jumps <= 2 * self.job.summary["result_count"] // BLOCK_ROWS + _RECENT_BLOCKS:
+            return False
+        self._jumps = 0
+        return True
 
 
 class _Place(NamedTuple):
@@ -101,7 +117,7 @@ class Pager:
     def _pages(self, listing: Listing, places: list[_Place]) -> Iterator[tuple[_Place, bytes]]:
         view = self._cache.view(listing.job, by_key=listing.by_key)
         rows_of = _reader(view, listing.selection)
-        step = _ROWS_AT_ONCE // max(place.stop - place.start for place in places)
+        step = min(_ROWS_AT_ONCE // max(place.stop - place.start for place in places), _PAGES_AT_ONCE)
         for some in (places[first : first + step] for first in range(0, len(places), step)):
             stretches, totals = zip(*(rows_of(place.start, place.stop) for place in some), strict=True)
             parts = partial(chain.from_iterable, [rows.stored() for rows in stretches])

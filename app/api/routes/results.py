@@ -1,10 +1,13 @@
 """A succeeded job's result: pages and exports."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect
 
 from app.api.admission import OwnTurn, turn_of
 from app.api.dependencies import SucceededJob
@@ -15,7 +18,9 @@ from app.api.result_shapes import FILTERS, ResultPage
 from app.core.memory import require_memory
 from app.results.cache import Cached, ResultCache
 from app.results.names import as_in_result
+from app.store.database import OUTAGES
 from app.store.models import Job
+from mining.core.errors import ActionableError
 from mining.core.patterns import Patterns
 from mining.formats.writers import Format, export
 from mining.results.parameters import selection_from
@@ -51,38 +56,41 @@ async def list_results(
     """A page of the result. For the next one, repeat the request with `cursor`, which overrides `offset`."""
     cache: ResultCache = request.app.state.cache  # as dependencies, these would add a tenth to a page
     pager: Pager = request.app.state.pager
-    asked = (
-        job.result_token,
-        *(each for each in request.query_params.multi_items() if each[0] not in _POSITIONING),
-    )
+    filters = (each for each in request.query_params.multi_items() if each[0] not in _POSITIONING)
+    asked = job.result_token, *filters
 
     def start_in(listing: Listing) -> int:
         return offset if cursor is None else listing.position_of(cursor)
 
     if (known := pager.quick.get(asked)) and (body := await pager.page(known, start_in(known), limit)):
-        return json_response(body)
+        is_earned = known.has_earned_copy(start_in(known))
+        return json_response(body, BackgroundTask(_copy, job, cache, request) if is_earned else None)
 
     def make() -> tuple[Response, Listing | None]:
         view = cache.view(job, by_key=items == "key")
-        listing = Listing(
-            job, items == "key", _selection(job, cache, view.empty, request, *_POSITIONING, "items")
-        )
+        selection = _selection(job, cache, view.empty, request, *_POSITIONING, "items")
+        listing = Listing(job, items == "key", selection)
         start = start_in(listing)
-        rows, total = view.rows(listing.selection, start, start + limit)
+        rows, total = view.rows(selection, start, start + limit)
         require_memory(rows.reading_bytes)
         ending = listing.ending(start + limit, total)
         if (frame := rows.if_small(SMALL_PAGE_BYTES)) is None:
             size = PART_BYTES + view.block_bytes + rows.reading_bytes
             return Outgoing(turn, long_page(rows, ending), size, "application/json"), None
-        return json_response(small_page(view.empty.present(frame), ending)), listing if listing.is_quick(
-            view
-        ) else None
+        page = json_response(small_page(view.empty.present(frame), ending))
+        return page, listing if listing.is_quick(view) else None
 
     turn = turn_of(request)
     response, listing = await turn.run(make)
     if listing:
         pager.quick[asked] = listing
     return response
+
+
+async def _copy(job: Job, cache: ResultCache, request: Request) -> None:
+    """After the answer has gone, so it gives up where it would have to wait its turn."""
+    with suppress(ActionableError, ClientDisconnect, *OUTAGES):
+        await turn_of(request).run(lambda: cache.view(job).patterns)
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: _FILE}, openapi_extra=FILTERS)
