@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from app.cli.reading import flag, note, read_files
+from app.cli.summary import summary_lines
 from app.cli.table import print_table
 from app.core.errors import InvalidRequestError
 from app.specs import SPECS, parse_spec
@@ -124,11 +125,13 @@ def mine(
     spec.check(data, None)
     patterns = spec.run(data, Control(threads, spec.time_limit, spec.max_results), None)
 
-    note(", ".join(f"{name} {_brief(value)}" for name, value in patterns.summary.items()))
+    for line in summary_lines(patterns.summary):
+        note(line)
     if output is not None:
         write(patterns, output, format)
         note(f"Wrote {len(patterns):,} rows to {output}.")
     else:
+        note("")
         _show(patterns, kind, limit)
 
 
@@ -157,10 +160,3 @@ def _show(patterns: Patterns, kind: str, limit: int) -> None:
     print_table(rows.columns, rows.rows())
     if len(patterns) > limit:
         note(f"The first {limit:,} of {len(patterns):,} rows. Use --limit for more, or -o FILE.csv for all.")
-
-
-def _brief(value: object) -> str:
-    """A summary's value on one line. Lists within it, such as a histogram, are left out."""
-    if isinstance(value, dict):
-        value = {name: inner for name, inner in value.items() if not isinstance(inner, list)}
-    return value if isinstance(value, str) else to_json(value).decode()

@@ -57,13 +57,13 @@ def read_files(files: list[Path], options: formats.ReadOptions) -> tuple[Transac
                 note(f"{file}: {remark}" if len(files) > 1 else remark)
     data = pieces.joined()
     note(f"Read {len(data):,} transactions and {data.item_count:,} items (layout {layout}).")
-    roles = report.context.model_dump(include={"customer", "date", "amount", "segments", "categories"})
-    if taken := [
-        f"{role} {', '.join(name) if isinstance(name, list) else name}"
-        for role, name in roles.items()
-        if name
-    ]:
-        note(f"Context: {'; '.join(taken)}.")
+    facts = report.context
+    roles = [(facts.customer, "the customer"), (facts.date, "the date"), (facts.amount, "the money")]
+    roles += [(name, "a segment") for name in facts.segments] + [
+        (name, "a category") for name in facts.categories
+    ]
+    if taken := [f"{name!r} as {role}" for name, role in roles if name]:
+        note(f"Took {', '.join(taken)}.")
     return data, conditions
 
 

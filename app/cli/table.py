@@ -17,7 +17,7 @@ def printable(text: str) -> str:
     return _CONTROL_CODES.sub(lambda code: repr(code[0])[1:-1], text)
 
 
-def _spelled(value: object) -> str:
+def spelled(value: object) -> str:
     match value:
         case None:
             return ""
@@ -36,7 +36,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         is_number = any(isinstance(row[position], int | float) for row in rows)
         table.add_column(name, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(_spelled(value))) for value in row))
+        table.add_row(*(Text(printable(spelled(value))) for value in row))
     console = Console()
     if not console.is_terminal:
         console.width = _PIPE_WIDTH

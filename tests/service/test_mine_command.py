@@ -125,3 +125,14 @@ def test_the_api_and_the_supervisor_load_no_kernel():
     modules = "app.api.server, app.cli.mine, worker.supervisor"
     check = f"import sys, {modules}; sys.exit('numba' in sys.modules)"
     subprocess.run([COMMAND[0], "-c", check], cwd=ROOT, check=True)
+
+
+def test_the_summary_has_a_line_for_each_field(mine, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    lines = mine(ORDERS, "--kind", "bundles", "--seed", 12345).err.splitlines()
+    fields = dict(line.split(None, 1) for line in lines if line[:3].count(" ") == 2)
+    assert "Found 7 rows in 3,000 transactions." in lines
+    assert (fields["within"], fields["seed"]) == ("month, store", "12345")
+    assert fields["min_count_by_length"].startswith("2: 5, 3: 5")
+    assert "empty_because" not in fields
+    assert max(len(line) for line in lines if line.startswith(" ")) <= 100
