@@ -20,7 +20,7 @@ import pyarrow as pa
 from polars.exceptions import PanicException
 from pydantic import BaseModel
 
-from app.store.pieces import blocks_of, item_table_blocks
+from app.store.pieces import STEMS, blocks_of, item_table_blocks
 from app.store.stored_pieces import Found, StoredPieces, Wanted
 from mining import formats
 from mining.core.errors import MiningError
@@ -68,7 +68,19 @@ def _fetch(send: Callable[[Reply], None], path: Path, wanted: Wanted) -> Found:
         return [(origin, position, file.read(size)) for origin, position, size in listed]
 
 
-def _summarised(pieces: StoredPieces) -> StoredPieces:
+def _prepared(origins: list[str], fetch: Callable[[Wanted], Found]) -> StoredPieces:
+    """With all that an append needs whatever its file holds: the summary, and the first pages of hashes."""
+    pages: dict[tuple[str, tuple[str, int]], Found] = {}
+
+    def fetch_ahead(wanted: Wanted) -> Found:
+        return pages.setdefault((wanted.section, wanted.after), fetch(wanted))
+
+    def fetch_rest(wanted: Wanted) -> Found:
+        return pages.pop(key) if (key := (wanted.section, wanted.after)) in pages else fetch(wanted)
+
+    for section in STEMS, "customers":
+        next(StoredPieces(origins, fetch_ahead).blocks(section, origins), None)
+    pieces = StoredPieces(origins, fetch_rest)
     _ = pieces.outline, pieces.summary
     return pieces
 
@@ -84,10 +96,13 @@ def _perform(assignment: Assignment, send: Callable[[Reply], None]) -> Reply:
         options = options_to_append(options, like) if assignment.append_to and like else options
         return Reply(preview=Reader(file, options, limits, like, table).preview())
     if assignment.append_to and like:
-        old = StoredPieces(assignment.append_to, partial(_fetch, send, assignment.fetched))
+        fetch = partial(_fetch, send, assignment.fetched)
         with ThreadPoolExecutor(1) as pool:  # while the file is read
-            addition = read_addition(file, options, limits, like, table, pool.submit(_summarised, old).result)
-        piece, index, count, item_count, report = addition
+            history = pool.submit(_prepared, assignment.append_to, fetch).result
+            piece, index, count, item_count, report = read_addition(
+                file, options, limits, like, table, history
+            )
+        old = history()
     else:
         data, _, report = Reader(file, options, limits, like, table).read()
         piece, index, count, item_count = Piece.first(data), first_index(data), len(data), data.item_count

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import date, timedelta
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from mining.core.catalogue import Catalogue, as_typed_loosely
 from mining.core.context import Context
 from mining.core.transactions import Transactions
-from mining.formats.build.figures import VALUES_LISTED, context_facts, lengths_of, top_items
+from mining.formats.build.figures import VALUES_LISTED, context_names, lengths_of, top_items
 from mining.formats.build.keys import NAMELESS
 from mining.formats.build.labels import ask_about_case, only_items
 from mining.formats.containers import Source, open_container
@@ -105,14 +105,12 @@ def _figures(
 ) -> dict[str, object]:
     """The whole's lengths and context, from its tally."""
     lengths, known = _tallied(tally, LENGTH), old.context.customer_count
-    days = [date(1970, 1, 1) + timedelta(int(day)) for day in _tallied(tally, DAY)["value"]]
-    named = context_facts(
-        context.select(np.arange(0)).with_amounts(context, lambda each: each[:0]), catalogue
-    )
+    days: Any = _tallied(tally, DAY)["value"].cast(pl.Int32).cast(pl.Date)
+    named = context_names(context, catalogue)
     facts = {
         "customer_count": None if known is None else known + new_customers,
-        "first_date": min(days, default=None),
-        "last_date": max(days, default=None),
+        "first_date": days.min(),
+        "last_date": days.max(),
         "segment_values": {
             name: _tallied(tally, number)["value"].head(VALUES_LISTED).to_list()
             for number, name in enumerate(named.segments)

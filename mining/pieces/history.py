@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int64s, Mask, item_hashes
@@ -56,18 +57,15 @@ def tally_of(lengths: Int64s, context: Context) -> pl.DataFrame:
     """Lengths, and days since 1970, stand as text beside the values of segments."""
     columns = {LENGTH: pl.Series(lengths), **dict(enumerate(context.segments))}
     if context.dates is not None:
-        columns[DAY] = context.dates.dt.date().to_physical()
-    counts = (
-        pl.LazyFrame({"value": values})
-        .drop_nulls()
-        .group_by("value")
-        .len()
-        .select(
-            column=pl.lit(number, pl.Int32), value=pl.col("value").cast(str), count=pl.col("len").cast(int)
-        )
-        for number, values in columns.items()
+        columns[DAY] = context.dates.cast(pl.Date).to_physical()
+    counts = [pc.value_counts(values.drop_nulls().rechunk().to_arrow()) for values in columns.values()]
+    return pl.DataFrame(
+        {
+            "column": np.repeat(np.array(list(columns), np.int32), list(map(len, counts))),
+            "value": pl.concat(pl.Series(each.field("values")).cast(pl.String) for each in counts),
+            "count": np.concatenate([each.field("counts").to_numpy() for each in counts]),
+        }
     )
-    return pl.concat(counts).collect()
 
 
 def totals(tally: pl.DataFrame) -> pl.DataFrame:

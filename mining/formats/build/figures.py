@@ -45,20 +45,23 @@ def top_items(catalogue: Catalogue, counts: Int64s, transaction_count: int) -> l
     ]
 
 
-def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
-    customers, dates, amounts = context.customers, context.dates, context.amounts
-    days: Any = None if dates is None else dates.cast(pl.Date)
-    return ContextFacts(
-        customer=None if customers is None else customers.name,
-        date=None if dates is None else dates.name,
-        amount=None if amounts is None else amounts.name,
-        segments=[segment.name for segment in context.segments],
-        categories=[category.name for category in catalogue.categories],
-        customer_count=None if customers is None else customers.drop_nulls().n_unique(),
-        first_date=None if days is None else days.min(),
-        last_date=None if days is None else days.max(),
-        segment_values={segment.name: _by_count(segment) for segment in context.segments},
+def context_names(context: Context, catalogue: Catalogue) -> ContextFacts:
+    columns = {"customer": context.customers, "date": context.dates, "amount": context.amounts}
+    names: dict[str, Any] = {role: column.name for role, column in columns.items() if column is not None}
+    segments, categories = (
+        [column.name for column in each] for each in (context.segments, catalogue.categories)
     )
+    return ContextFacts(**names, segments=segments, categories=categories)
+
+
+def context_facts(context: Context, catalogue: Catalogue) -> ContextFacts:
+    facts: dict[str, Any] = {"segment_values": {each.name: _by_count(each) for each in context.segments}}
+    if context.customers is not None:
+        facts["customer_count"] = context.customers.drop_nulls().n_unique()
+    if context.dates is not None:
+        days = context.dates.cast(pl.Date)
+        facts |= {"first_date": days.min(), "last_date": days.max()}
+    return context_names(context, catalogue).model_copy(update=facts)
 
 
 def _by_count(column: pl.Series) -> list[str]:
