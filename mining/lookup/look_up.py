@@ -13,9 +13,9 @@ from mining.formats import Data
 from mining.kernels.holders import Holders
 from mining.lookup.facts import describe, facts_about, resolve_itemset
 from mining.lookup.options import LookupOptions
+from mining.lookup.overview import by_month, commonest
 from mining.scope.figures import context_columns
 
-_MOST_VALUES = 1000  # of a segment; those that hold the itemset most often
 _MOST_ITEMS_A_PAGE = 100_000
 
 
@@ -29,8 +29,11 @@ def look_up(data: Data, items: Sequence[str], examples: int = 10, **keywords: An
     return {
         **describe(data, numbers, facts),
         **_context_figures(data, numbers, holders, control),
-        "by_month": None if dates is None else _by_month(dates, holders),
-        "by_segment": {segment.name: _by_value(segment, holders) for segment in data.context.segments},
+        "by_month": None if dates is None else by_month(dates, lambda months: _counts(months, holders)),
+        "by_segment": {
+            segment.name: commonest(_counts(segment.alias("value"), holders))
+            for segment in data.context.segments
+        },
         "transactions": data.ids_of(holders[: options.examples]).to_list(),
         **_page(data, holders, int(options.cursor or 0), options.limit),
     }
@@ -50,16 +53,6 @@ def _counts(values: pl.Series, holders: Int64s) -> pl.DataFrame:
     both = every.join(held, on=values.name, how="left", nulls_equal=True)
     count = pl.col("count").fill_null(0)
     return both.select(values.name, count, "transaction_count", support=count / pl.col("transaction_count"))
-
-
-def _by_month(dates: pl.Series, holders: Int64s) -> list[dict[str, Any]]:
-    months = _counts(dates.dt.truncate("1mo").alias("month"), holders).sort("month", nulls_last=True)
-    return months.with_columns(pl.col("month").dt.strftime("%Y-%m")).to_dicts()
-
-
-def _by_value(segment: pl.Series, holders: Int64s) -> list[dict[str, Any]]:
-    values = _counts(segment.alias("value"), holders).sort("count", "value", descending=[True, False])
-    return values.head(_MOST_VALUES).to_dicts()
 
 
 def _page(data: Transactions, holders: Int64s, start: int, limit: int) -> dict[str, Any]:
