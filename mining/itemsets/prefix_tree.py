@@ -18,7 +18,7 @@ def find_rank(ranks: Pointer, first: int, size: int, rank: int) -> int:
         return -1
     while size > 1:
         half = size >> 1
-        first += half if ranks[first + half] <= rank else 0
+        first += half & ~(rank - ranks[first + half] >> 63)  # a comparison would compile to a branch
         size -= half
     return int(first) if ranks[first] == rank else -1
 

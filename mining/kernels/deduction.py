@@ -15,9 +15,9 @@ def bounds(counts: Pointer, length: int) -> tuple[int, int]:
     counts[0] = 0
     for position in range(length):
         bit = 1 << position
-        for block in range(0, size, 2 * bit):
-            for removed in range(block, block + bit):
-                counts[removed + bit] -= counts[removed]
+        for pair in range(size >> 1):
+            removed = pair + (pair & -bit)
+            counts[removed + bit] -= counts[removed]
     lower, upper = 0, counts[1]
     for removed in range(1, size):
         if popcount(removed) & 1:

@@ -1,245 +1,332 @@
-"""From closed itemsets: each frequent itemset has the count of its closure, the least closed set around it.
+"""From closed itemsets: a frequent itemset's count is the highest count of a closed set that holds it.
 
-Take items out of a closed set one at a time. What is left has the same closure until it is itself closed, so
-each closed set lists its own subsets, and needs to know of the others only whether a given set is among them.
-A table of fingerprints says so with one read. They are 128 random bits an item, joined by XOR, so two sets
-share one with a chance of 2^-128, whatever the data.
+So this is a depth-first search with the closed sets as its rows, which takes a maximum where a search of
+transactions takes a sum. An item in all of a node's rows is perfect, as it is there. A node hands each of its
+rarer candidates a list of rows. For the commonest few dozen, it turns its rows into `masks`, where those that
+have become equal are merged. Once few candidates are left for many rows, one table gives all their subsets.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numba import types
 
-from mining.core.arrays import Int64s, Sets, item_dtype, list_column, offsets_of
+from mining.core.arrays import Int32s, Int64s
 from mining.core.control import Control
 from mining.core.patterns import Patterns
-from mining.kernels.jit import borrowing, inline, kernel
+from mining.itemsets.expansion.masks import MOST_DIGIT_BITS, highest_bit, level_table, merge_sets, sort_sets
+from mining.itemsets.expansion.rows import emitted_rows
+from mining.kernels.jit import borrowing, inline, kernel, routine
+from mining.kernels.lists import cell_at
 from mining.kernels.machine import (
     Pointer,
+    Record,
+    int32s_at,
+    local_array,
     pointer,
     popcount,
     prefetch,
-    shift_right,
     step,
-    stopped,
     trailing_zeros,
+    uint8s_at,
+    wide,
 )
-from mining.kernels.vectors import LINE, aligned_words, matching_lanes
+from mining.kernels.sink import claim, emit, push, push_optional, should_stop
+from mining.kernels.stacks import Records, with_aligned_room
+from mining.kernels.vectors import CELLS, aligned_words, sort_into
 
-_SETS_A_TASK = 1 << 14
-_AHEAD = 16  # fingerprints that are on their way from memory while one is stored
-_SPARE = 1000  # buckets at the end, for the last ones to overflow into
-
-
-class _Closed(NamedTuple):
-    """A fingerprint is two words, side by side."""
-
-    sets: Sets
-    of_items: Int64s
-    of_sets: Int64s
-    table: Int64s  # buckets of a cache line, on average half full; 0 where free
-
-
-@borrowing
-@inline
-def _bucket(table: Int64s, low: int) -> Pointer:
-    return pointer(table, shift_right(shift_right(low, 32) * (len(table) // LINE - _SPARE), 32) * LINE)
-
-
-@borrowing
-@inline
-def _is_closed(table: Int64s, low: int, high: int) -> int:
-    bucket = _bucket(table, low)
-    while True:
-        found = matching_lanes(bucket, -1, low) << 1 & matching_lanes(bucket, -1, high)
-        if (bucket[LINE - 1] == 0) | (found != 0):
-            return int(found != 0)
-        bucket = pointer(bucket, LINE)
-
-
-@kernel
-def _add(closed: _Closed, start: int, end: int) -> None:
-    (offsets, items), of_items, of_sets, table = closed
-    for row in range(start, end + _AHEAD):
-        if row < end:
-            low, high, cell = 0, 0, offsets[row]
-            while cell < offsets[row + 1]:
-                own = pointer(of_items, 2 * pointer(items, cell)[0])
-                low, high, cell = low ^ own[0], high ^ own[1], step(cell)
-            of_sets[2 * row], of_sets[2 * row + 1] = low, high
-            prefetch(_bucket(table, low))
-        if row - _AHEAD >= start:
-            own = pointer(of_sets, 2 * (row - _AHEAD))
-            bucket = _bucket(table, own[0])
-            while bucket[LINE - 1]:
-                bucket = pointer(bucket, LINE)
-            free = trailing_zeros(matching_lanes(bucket, -1, 0))
-            bucket[free], bucket[free + 1] = own[0], own[1]
-
-
-@borrowing
-@inline
-def _removable(closed: _Closed, row: int) -> int:
-    """A bit for each position whose item can go alone. Also fetches what a later set will ask for."""
-    (offsets, items), of_items, of_sets, table = closed
-    later, positions = min(row + 2, len(offsets) - 2), 0
-    for cell in range(offsets[later], offsets[later + 1]):
-        low = of_sets[2 * later] ^ pointer(of_items, 0)[2 * pointer(items, cell)[0]]
-        prefetch(_bucket(table, low))
-    whole, members = pointer(of_sets, 2 * row), pointer(items, offsets[row])
-    for position in range(offsets[row + 1] - offsets[row]):
-        own = pointer(of_items, 2 * members[position])
-        positions |= 1 - _is_closed(table, whole[0] ^ own[0], whole[1] ^ own[1]) << position
-    return positions
-
-
-@borrowing
-@inline
-def _prefetch_subsets(closed: _Closed, row: int, removable: int) -> None:
-    (offsets, items), of_items, of_sets, table = closed
-    low, removed = of_sets[2 * row], 0
-    for _ in range(min(1 << popcount(removable), _AHEAD) - 1):
-        following = removed - removable & removable
-        changed, removed = following ^ removed, following
-        while changed:
-            low ^= of_items[2 * items[offsets[row] + trailing_zeros(changed)]]
-            changed &= changed - 1
-        prefetch(_bucket(table, low))
-
-
-@borrowing
-@inline
-def _list_subsets(closed: _Closed, row: int, removable: int, subsets: Pointer, space: Pointer) -> int:
-    """Write the subsets with this closure, each as a bit for each position that it keeps. Returns how many.
-
-    Each removable item in turn is taken out of all subsets so far. Those of a closed set come after it.
-    """
-    (offsets, items), of_items, of_sets, table = closed
-    prints, stops = space, pointer(space, 2 << popcount(removable))
-    subsets[0], size = (1 << offsets[row + 1] - offsets[row]) - 1, 1
-    prints[0], prints[1] = of_sets[2 * row], of_sets[2 * row + 1]
-    while removable:
-        position, stop_count = trailing_zeros(removable), 1
-        removable &= removable - 1
-        own, stops[0] = pointer(of_items, 2 * items[offsets[row] + position]), 0
-        for longer in range(size):
-            subset, stop = subsets[longer] ^ 1 << position, 0
-            while stop < stop_count and subset & ~stops[stop]:
-                stop += 1
-            if stop < stop_count:
-                continue
-            low, high = prints[2 * longer] ^ own[0], prints[2 * longer + 1] ^ own[1]
-            if _is_closed(table, low, high):
-                stops[stop_count] = subset
-                stop_count += 1
-            else:
-                subsets[size], prints[2 * size], prints[2 * size + 1] = subset, low, high
-                size += 1
-    return size
-
-
-@borrowing
-@kernel
-def _expand(closed: _Closed, start: int, sizes: Int64s, subsets: Int64s, space: Int64s, flag: Int64s) -> int:
-    """List the subsets of one closed set after another, and their numbers, for as long as they surely fit."""
-    used, following = 0, _removable(closed, start)
-    for number in range(len(sizes)):
-        removable = following
-        if number + 1 < len(sizes):
-            following = _removable(closed, start + number + 1)
-            _prefetch_subsets(closed, start + number + 1, following)
-        if used + (1 << popcount(removable)) > len(subsets) or stopped(flag):
-            return number
-        sizes[number] = _list_subsets(
-            closed, start + number, removable, pointer(subsets, used), pointer(space, 0)
+_LENGTH_BITS = 6  # a longer set has more subsets than any result has rows
+_TABLE_ITEMS = 15  # at most, so that it stays in the processor's cache
+_CELLS_A_ROW = 24  # of a table, at most
+_AHEAD = 16  # rows that are on their way from memory
+_SAMPLED_CELLS = 1 << 17  # are enough to tell the common items
+_MOST_THREADS = 4  # each opens the root for itself
+_NODE = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            "length",
+            "optional",
+            "lists",  # on the stack: for each candidate with a list, its rank, its first row and its end
+            "lists_left",
+            "items",  # on the stack, by bit
+            "bits_left",
+            "start",  # of the masks
+            "end",
+            "top",  # the first free word
         )
-        used += sizes[number]
-    return len(sizes)
+    ]
+)
 
 
-class _Task(NamedTuple):
-    """Consecutive closed sets. Those of one count make a run, which has a bucket for each length."""
+class _Source(NamedTuple):
+    """On a list, a row is one word: its first cell, its length and its level."""
 
-    start: int
-    buckets: Int64s  # by closed set: its run's bucket of length 0
-    sizes: Int64s  # by closed set
-    subsets: Int64s
+    cells: int  # the address of the sets' items, end to end
+    width: int  # bytes in a cell
+    level_bits: int
+    longest: int
+    ranks: Int32s  # by item, from the commonest
+    items: Int32s  # by rank
+    counts: Int64s  # by level
+
+
+class _Work(NamedTuple):
+    """One thread's space. Between nodes, the first three are all 0."""
+
+    tally: Int64s  # by item
+    bits: Int64s  # by item
+    places: Int64s  # by item: where the next row of its list goes
+    seen: Int32s
+    ranks: Int32s
+    table: Int32s
+
+
+_local_words = local_array(types.int64, 64)
+
+
+@inline
+def _cells_of(source: _Source, row: int) -> tuple[int, int]:
+    first = row >> source.level_bits + _LENGTH_BITS
+    return first, first + (row >> source.level_bits & (1 << _LENGTH_BITS) - 1)
+
+
+@borrowing
+@inline
+def _tally(source: _Source, work: _Work, rows: Pointer, size: int) -> tuple[int, int]:
+    """Returns how many items it has put in `work.seen`, and the highest level."""
+    tally, seen, found, level = pointer(work.tally, 0), pointer(work.seen, 0), 0, 0
+    for row in range(size):
+        prefetch(
+            uint8s_at(source.cells + source.width * _cells_of(source, rows[min(row + _AHEAD, size - 1)])[0])
+        )
+        cell, end = _cells_of(source, rows[row])
+        level = max(level, rows[row] & (1 << source.level_bits) - 1)
+        while cell < end:
+            item, cell = cell_at(source.cells, source.width, cell), step(cell)
+            if tally[item] == 0:
+                seen[found] = item
+                found += 1
+            tally[item] += 1
+    return found, level
+
+
+@inline
+def _add_perfect(sink: Record, node: Record, item: int) -> None:
+    for depth in range(node.optional):
+        if int32s_at(sink.optional)[depth] == item:
+            return
+    push_optional(sink, node.optional, item)
+    node.optional += 1
+
+
+@borrowing
+@routine
+def _open_list(
+    source: _Source,
+    work: _Work,
+    stack: Pointer,
+    rows: Pointer,
+    size: int,
+    limit: int,
+    node: Record,
+    sink: Record,
+) -> int:
+    """Lay out a node from its `top` on, with the ranks below the limit as candidates. Returns its count."""
+    tally, bits, places = pointer(work.tally, 0), pointer(work.bits, 0), pointer(work.places, 0)
+    seen, ranks, levels = pointer(work.seen, 0), pointer(work.ranks, 0), (1 << source.level_bits) - 1
+    (found, level), candidates = _tally(source, work, rows, size), 0
+    for position in range(found):
+        item = seen[position]
+        rank = source.ranks[item]
+        if rank < limit and tally[item] == size:
+            _add_perfect(sink, node, item)
+        is_candidate = (rank < limit) & (tally[item] < size)
+        seen[candidates], tally[item] = rank, tally[item] * is_candidate
+        candidates += is_candidate
+    sort_into(ranks, seen, candidates)
+    masked = min(candidates, 63 - source.level_bits)
+    node.items, node.lists = node.top, node.top + 64
+    node.bits_left, node.lists_left = (1 << masked) - 1 << source.level_bits, candidates - masked
+    node.start = node.lists + 3 * node.lists_left
+    for slot in range(candidates):
+        item = source.items[ranks[slot]]
+        if slot < masked:
+            stack[node.items + source.level_bits + slot], bits[item] = item, 1 << source.level_bits + slot
+        else:
+            own, places[item] = pointer(stack, node.lists + 3 * (slot - masked)), node.start
+            own[0], own[1], own[2] = ranks[slot], node.start, node.start + tally[item]
+            node.start += tally[item]
+    masks, has_lists = pointer(stack, node.start), node.lists_left > 0
+    for row in range(size if candidates else 0):
+        word = rows[row]
+        (cell, end), mask = _cells_of(source, word), word & levels
+        while cell < end:
+            item, cell = cell_at(source.cells, source.width, cell), step(cell)
+            mask |= bits[item]
+            if has_lists:
+                place = places[item]
+                stack[place], places[item] = word, place + (place > 0)  # word 0 takes those with no list
+        masks[row] = mask
+    for slot in range(candidates):
+        item = source.items[ranks[slot]]
+        tally[item] = bits[item] = places[item] = 0
+    kept = sort_sets(masks, size, source.level_bits, masked, pointer(masks, size)) if candidates else 0
+    node.top = node.end = node.start + kept
+    return int(source.counts[level])
+
+
+@borrowing
+@inline
+def _split_masks(source: _Source, stack: Pointer, parent: Record, node: Record, sink: Record) -> int:
+    """Give the rows of the highest candidate to the node, and without it to the parent. Returns its count."""
+    bit, levels = highest_bit(parent.bits_left), (1 << source.level_bits) - 1
+    first, in_all, in_any, level = parent.end, -1, 0, 0
+    while first > parent.start and stack[first - 1] >> bit:
+        first -= 1
+        in_all, in_any, level = (
+            in_all & stack[first],
+            in_any | stack[first],
+            max(level, stack[first] & levels),
+        )
+    parent.bits_left ^= 1 << bit
+    perfect, size = in_all & parent.bits_left, parent.end - first
+    node.items, node.lists_left, node.bits_left = parent.items, 0, in_any & parent.bits_left & ~perfect
+    node.start, node.end, node.top = parent.top, parent.top + size, parent.top + size
+    theirs, ours, kept = pointer(stack, first), pointer(stack, node.start), node.bits_left | levels
+    for row in range(size):
+        ours[row] = theirs[row] & kept
+    start, end = merge_sets(pointer(stack, parent.start), first - parent.start, ours, size, perfect, levels)
+    parent.start, parent.end = parent.start + start, parent.start + end
+    push(sink, parent.length, stack[node.items + bit])
+    while perfect:
+        push_optional(sink, node.optional, stack[node.items + trailing_zeros(perfect)])
+        node.optional, perfect = node.optional + 1, perfect & perfect - 1
+    return int(source.counts[level])
+
+
+@borrowing
+@routine
+def _list_by_table(source: _Source, work: _Work, stack: Pointer, node: Record, sink: Record) -> None:
+    """List all that is left below the node."""
+    masks, bits, width = pointer(stack, node.start), node.bits_left, popcount(node.bits_left)
+    table = level_table(masks, node.end - node.start, source.level_bits, bits, pointer(work.table, 0))
+    items, counts, length = _local_words(), pointer(source.counts, 0), node.length
+    for slot in range(width):
+        items[slot], bits = stack[node.items + trailing_zeros(bits)], bits & bits - 1
+    subsets, lefts, optionals = _local_words(), _local_words(), _local_words()
+    depth, subset, left, optional = 0, 0, (1 << width) - 1, node.optional
+    while True:
+        slot = highest_bit(left)
+        left ^= 1 << slot
+        child, others, candidates, more = subset | 1 << slot, left, 0, optional
+        level = table[child]
+        while others:
+            other, others = trailing_zeros(others), others & others - 1
+            theirs = table[child | 1 << other]
+            push_optional(sink, more, items[other])
+            more += theirs == level
+            candidates |= ((theirs != level) & (theirs > 0)) << other
+        push(sink, length + depth, items[slot])
+        emit(sink, length + depth + 1, more, counts[level])
+        if candidates:
+            subsets[depth], lefts[depth], optionals[depth] = subset, left, optional
+            depth, subset, left, optional = depth + 1, child, candidates, more
+        while left == 0:
+            if depth == 0:
+                return
+            depth -= 1
+            subset, left, optional = subsets[depth], lefts[depth], optionals[depth]
+
+
+@inline
+def _room_for(source: _Source, rows: int, cells: int) -> int:
+    """Words that a node may take."""
+    return cells + 2 * rows + 3 * min(cells, len(source.items)) + 64 + (1 << MOST_DIGIT_BITS)
+
+
+@borrowing
+@routine
+def _descend(
+    source: _Source, work: _Work, words: Int64s, nodes: Records, depth: int, sink: Record
+) -> tuple[int, int]:
+    """Search on from this depth. Returns -1 when done, or the depth reached and the words that it needs."""
+    stack = pointer(words, 0)
+    while depth >= 0 and not should_stop(sink):
+        parent, node = nodes[depth], nodes[depth + 1]
+        node.length, node.optional, node.top = depth + 1, parent.optional, parent.top
+        size, width = parent.end - parent.start, popcount(parent.bits_left)
+        if parent.lists_left:
+            own = pointer(stack, parent.lists + 3 * (parent.lists_left - 1))
+            rank, rows, size = own[0], pointer(stack, own[1]), own[2] - own[1]
+            needed = node.top + _room_for(source, size, size * source.longest)
+            if needed > len(words):
+                return depth, needed
+            parent.lists_left -= 1
+            if depth == 0 and not claim(sink):
+                continue
+            push(sink, depth, source.items[rank])
+            count = _open_list(source, work, stack, rows, size, rank, node, sink)
+        elif width > _TABLE_ITEMS or (1 << width) - 1 > _CELLS_A_ROW * size:
+            if node.top + size > len(words):
+                return depth, node.top + size
+            count = _split_masks(source, stack, parent, node, sink)
+            if depth == 0 and not claim(sink):
+                continue
+        else:
+            if width and (depth > 0 or claim(sink)):
+                _list_by_table(source, work, stack, parent, sink)
+            depth -= 1
+            continue
+        if depth == 0:
+            sink.progress = 1 - (parent.lists_left + width) / len(source.items)
+        emit(sink, depth + 1, node.optional, count)
+        depth += node.bits_left != 0
+    return -1, 0
 
 
 @kernel
-def _count_rows(task: _Task, bucket_sizes: Int64s) -> None:
-    subsets = pointer(task.subsets, 0)
-    for number, size in enumerate(task.sizes):
-        by_length = pointer(bucket_sizes, task.buckets[number])
-        for subset in range(size):
-            by_length[popcount(subsets[subset])] += 1
-        subsets = pointer(subsets, size)
-
-
-@kernel
-def _place_rows(task: _Task, sets: Sets, free_cells: Int64s, out: NDArray[Any]) -> None:
-    subsets = pointer(task.subsets, 0)
-    for number, size in enumerate(task.sizes):
-        free = pointer(free_cells, task.buckets[number])
-        items = pointer(sets.items, sets.offsets[task.start + number])
-        for subset in range(size):
-            kept, length = subsets[subset], popcount(subsets[subset])
-            cell = free[length]
-            free[length] += length
-            while kept:
-                pointer(out, 0)[cell] = items[trailing_zeros(kept)]
-                kept, cell = kept & kept - 1, cell + 1
-        subsets = pointer(subsets, size)
-
-
-def _fingerprinted(sets: Sets, item_count: int, control: Control) -> _Closed:
-    size = len(sets.offsets) - 1
-    of_items = np.frombuffer(bytearray(np.random.default_rng().bytes(16 * item_count)), np.int64)
-    table = aligned_words(LINE * (size // 2 + _SPARE))
-    table[:] = 0
-    closed = _Closed(sets, of_items, np.empty(2 * size, np.int64), table)
-    for batch in control.batches(size, _SETS_A_TASK):
-        _add(closed, batch.start, batch.stop)
-    return closed
+def _search(source: _Source, work: _Work, rows: Int64s, cells: int, nodes: Records, sink: Record) -> None:
+    words, root = aligned_words(1 + _room_for(source, len(rows), cells)), nodes[0]
+    root.top = 1
+    count = _open_list(
+        source, work, pointer(words, 0), pointer(rows, 0), len(rows), len(source.items), root, sink
+    )
+    if claim(sink):
+        emit(sink, 0, root.optional, count)
+    depth = wide(0)
+    while depth >= 0:
+        depth, needed = _descend(source, work, words, nodes, depth, sink)
+        words = with_aligned_room(words, needed, nodes[depth].top)
 
 
 def from_closed(source: Patterns, control: Control) -> pl.DataFrame:
-    sets, counts = Sets.from_column(source.frame["items"]), source.frame["count"].to_numpy()
-    longest = int(sets.lengths.max())
+    sets, counts = source.frame["items"].rechunk().to_arrow(), source.frame["count"].to_numpy()
+    offsets, item_count = sets.offsets.to_numpy(), len(source.catalogue)
+    lengths = np.diff(offsets)
+    longest = int(lengths.max())
     control.check_size(2**longest - 1)
-    closed = _fingerprinted(sets, len(source.catalogue), control.stage(0.2))
-    starts_run = np.diff(counts, prepend=0) != 0
-    starts_run[::_SETS_A_TASK] = True
-    buckets = (starts_run.cumsum() - 1) * (longest + 1)
-    bucket_counts = np.repeat(counts[starts_run], longest + 1)
-    bucket_sizes, found = np.zeros(len(bucket_counts), np.int64), [0]
+    cells = sets.values.to_numpy()
+    cells = cells.astype(np.promote_types(cells.dtype, np.uint16), copy=False)
+    sample = cells[offsets[0] : offsets[-1] : len(cells) // _SAMPLED_CELLS + 1]
+    items = np.argsort(-np.bincount(sample, minlength=item_count), kind="stable").astype(np.int32)
+    ranks = np.empty_like(items)
+    ranks[items] = np.arange(item_count)
+    firsts = np.append(0, np.flatnonzero(counts[1:] != counts[:-1]) + 1)
+    level_bits = len(firsts).bit_length()
+    rows = offsets[:-1] << _LENGTH_BITS
+    rows |= lengths
+    rows <<= level_bits
+    rows |= np.repeat(np.arange(len(firsts), 0, -1), np.diff(firsts, append=len(counts)))
+    by_level = np.append(0, counts[firsts[::-1]])
+    closed = _Source(cells.ctypes.data, cells.itemsize, level_bits, longest, ranks, items, by_level)
 
-    def expand(start: int, flag: Int64s) -> _Task:
-        sizes, parts, done = np.zeros(min(_SETS_A_TASK, len(counts) - start), np.int64), [], 0
-        while done < len(sizes) and not flag[0]:
-            room, space = np.empty(2**longest + 8 * _SETS_A_TASK, np.int64), np.empty(3 << longest, np.int64)
-            listed = _expand(closed, start + done, sizes[done:], room, space, flag)
-            parts.append(room[: sizes[done:].sum()])
-            found.append(len(parts[-1]))
-            control.check_size(sum(found) - 1)  # the empty set may be among them
-            done += listed
-        subsets = np.concatenate([sizes[:0], *parts])
-        task = _Task(start, buckets[start:], sizes, subsets)
-        _count_rows(task, bucket_sizes)
-        return task
+    def search(sink: Record) -> None:
+        by_item, by_rank = np.zeros((3, item_count), np.int64), np.empty((2, item_count + CELLS), np.int32)
+        work = _Work(*by_item, *by_rank, np.empty(2 << _TABLE_ITEMS, np.int32))
+        _search(closed, work, rows, len(cells), np.zeros(longest + 2, _NODE), sink)
 
-    tasks = control.stage(0.5).spread(expand, range(0, len(counts), _SETS_A_TASK))
-    lengths = np.arange(len(bucket_sizes)) % (longest + 1)
-    bucket_sizes[lengths == 0] = 0
-    control.check_size(bucket_sizes.sum())
-    order = np.lexsort((lengths, -bucket_counts))
-    free_cells = np.empty_like(order)
-    free_cells[order] = offsets_of((bucket_sizes * lengths)[order])[:-1]
-    offsets = offsets_of(np.repeat(lengths[order].astype(np.int8), bucket_sizes[order]))
-    items: NDArray[Any] = np.empty(offsets[-1], item_dtype(len(source.catalogue)))
-    control.stage(0.3).spread(lambda task, _: _place_rows(task, sets, free_cells, items), tasks)
-    return pl.DataFrame(
-        {"items": list_column(offsets, items), "count": np.repeat(bucket_counts[order], bucket_sizes[order])}
+    return emitted_rows(
+        source, search, control.child(span=(0, 1), threads=min(control.threads, _MOST_THREADS))
     )

@@ -16,27 +16,25 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numba import types
 
-from mining.core.arrays import Int32s, Int64s, Mask, Sets, offsets_of
+from mining.core.arrays import Int32s, Int64s, Sets
 from mining.core.control import Control
 from mining.core.errors import ResultLimitError
 from mining.core.patterns import Patterns
-from mining.core.query import Query
-from mining.core.transactions import Transactions
-from mining.itemsets.output import Output
+from mining.itemsets.expansion.chains import Chains, chains_of, deal
+from mining.itemsets.expansion.rows import emitted_rows
 from mining.itemsets.prefix_tree import find_rank
-from mining.itemsets.search import frame_of
 from mining.kernels.deduction import bounds
-from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, inline, kernel, routine
-from mining.kernels.listings import rows_of
-from mining.kernels.machine import Pointer, Record, pointer, popcount, trailing_zeros, wide
-from mining.kernels.set_index import build_index
+from mining.kernels.machine import Pointer, Record, local_array, pointer, popcount, trailing_zeros, wide
 from mining.kernels.sink import claim, emit, emit_start, push, should_stop
 from mining.kernels.stacks import Records
+from mining.kernels.vectors import CELLS, sort_into
 
 _MOST_NODES = 2**30
 _LONGEST = 32  # a longer set with children of its own would have more subsets than that
+_SHORT = 5
 _FIRST_ROOM = 1 << 22  # nodes
 _STEP = 1 << 15  # nodes between pauses
 _NODE = np.dtype(
@@ -46,20 +44,10 @@ _NODE = np.dtype(
         ("children", np.int32),
         ("count", np.int32),
         ("witness", np.int32),  # a bit for each position; 0 where there is none
-        ("row", np.int32),  # in the source, or -1
+        ("chain", np.int32),  # the source's rows below it
         ("most", np.int32),  # the highest count of a child
     ]
 )
-
-
-class _Listed(NamedTuple):
-    """The source, by parent and then by last rank. The parent of a single item is one past the last row."""
-
-    first: Int64s  # by parent
-    ranks: Int32s
-    rows: Int64s
-    counts: Int64s
-    on_bound: Mask
 
 
 class _Tree(NamedTuple):
@@ -78,6 +66,9 @@ class _Walk(NamedTuple):
     space: Int64s
 
 
+_local_space = local_array(types.int64, 2 << _SHORT)
+
+
 @inline
 def _is_shared(node: Record) -> bool:
     return bool(popcount(wide(node.witness)) == 1)
@@ -91,17 +82,22 @@ def _node(tree: _Tree, number: int) -> Record:
 
 @borrowing
 @inline
-def _link_subsets(tree: _Tree, number: int, length: int, ranks: Pointer, size: int, links: Pointer) -> int:
-    """Keep the `ranks` that extend all the node's subsets, each with its row of links. Returns how many."""
+def _link_subsets(
+    tree: _Tree, number: int, length: int, unknown: int, ranks: Pointer, size: int, links: Pointer
+) -> int:
+    """Keep the `ranks` that extend all the node's subsets, each with its row of links. Returns how many.
+
+    The first links of each row are `unknown`.
+    """
     own, width = pointer(tree.links, _node(tree, number).links), length + 1
-    for position in range(length - 2, -1, -1):
+    for position in range(unknown - 1, -1, -1):
         subset, kept = _node(tree, own[position]), 0
         for option in range(size):
             found = find_rank(
                 pointer(tree.ranks, 0), wide(subset.first_child), wide(subset.children), ranks[option]
             )
             if kept < option and found >= 0:
-                for later in range(position + 1, width):
+                for later in range(position + 1, length):
                     links[kept * width + later] = links[option * width + later]
             ranks[kept], links[kept * width + position] = ranks[option], found
             kept += found >= 0
@@ -160,15 +156,13 @@ def _by_bounds(tree: _Tree, links: Pointer, length: int, count: int, space: Poin
 
 @borrowing
 @inline
-def _derive(
-    tree: _Tree, listed: _Listed, row: int, links: Pointer, length: int, space: Pointer
-) -> tuple[int, int]:
-    """The count and the witness of a set, given its links and its row in the source."""
-    if row >= 0 and not listed.on_bound[row]:
-        return listed.counts[row], 0
+def _derive(tree: _Tree, listed: int, links: Pointer, length: int, space: Pointer) -> tuple[int, int]:
+    """The count and the witness of a set, given its links and what the source lists for it."""
+    if listed > 0:
+        return listed, 0
     witness = _inherited_witness(tree, links, length)
     if witness == 0:
-        return _by_bounds(tree, links, length, listed.counts[row] if row >= 0 else 0, space)
+        return _by_bounds(tree, links, length, -listed, space)
     count = _by_witness(tree, links, witness, space)
     for position in range(length if popcount(witness) > 1 else 0):
         witness = 1 << position if _node(tree, links[position]).count == count else witness
@@ -177,22 +171,54 @@ def _derive(
 
 @borrowing
 @inline
-def _triple_bound(tree: _Tree, pair: int, sibling: int) -> int:
-    """No less than the lower bound of the union of ab and ac. On sparse data, it rules out most of them."""
-    ab, ac = _node(tree, pair), _node(tree, sibling)
-    a, b, c = (
-        _node(tree, tree.links[ab.links + 1]),
-        _node(tree, tree.links[ab.links]),
-        _node(tree, 1 + tree.ranks[sibling]),
-    )
-    return int(max(ab.count + ac.count - a.count, b.most + max(ab.count - b.count, ac.count - c.count)))
+def _lower_bound(tree: _Tree, links: Pointer, length: int) -> int:
+    return bounds(_subset_counts(tree, links, (1 << length) - 1, _local_space()), length)[0]
+
+
+@borrowing
+@inline
+def _is_ruled_out(tree: _Tree, links: Pointer, length: int, min_count: int) -> bool:
+    """A quick test of a short set that is not listed. A constant length compiles to code with no loops."""
+    witnesses = 0
+    if length > _SHORT:
+        return False
+    for position in range(length):
+        witnesses |= _node(tree, links[position]).witness
+    if witnesses:
+        return False
+    if length == 3:
+        return _lower_bound(tree, links, wide(3)) < min_count
+    if length == 4:
+        return _lower_bound(tree, links, wide(4)) < min_count
+    return _lower_bound(tree, links, wide(_SHORT)) < min_count
+
+
+@borrowing
+@inline
+def _third_items(tree: _Tree, chains: Chains, pair: int, min_count: int, out: Pointer, size: int) -> int:
+    """To the `size` listed ranks, add each c with which the pair ab may have a lower bound that is frequent.
+
+    That bound is the greatest of ab + ac - a, ab + bc - b and ac + bc - c, and c is no rarer than b.
+    """
+    ab = _node(tree, pair)
+    a, b = _node(tree, tree.links[ab.links + 1]), _node(tree, tree.links[ab.links])
+    if max(ab.count + a.most - a.count, a.most + b.most - b.count) < min_count:
+        return size
+    ranks, counts, from_a = pointer(tree.ranks, 0), pointer(chains.counts, 0), ab.count - a.count
+    from_b, most = b.most + ab.count - b.count, b.most
+    for sibling in range(a.first_child, pair):
+        rank, ac = ranks[sibling], _node(tree, sibling).count
+        bound = max(from_a + ac, from_b, ac + most - _node(tree, 1 + rank).count)
+        out[size] = rank
+        size += (bound >= min_count) & (counts[rank] == 0)
+    return size
 
 
 @borrowing
 @routine
 def _add_children(
     tree: _Tree,
-    listed: _Listed,
+    chains: Chains,
     number: int,
     length: int,
     ends: Pointer,
@@ -202,27 +228,30 @@ def _add_children(
 ) -> None:
     """Give a node of this length its children. `ends` has the numbers of nodes and links so far."""
     node, ranks, width = _node(tree, number), pointer(tree.ranks, ends[0]), length + 1
-    sibling = wide(_node(tree, tree.links[node.links + length - 1]).first_child)
-    place, last = (listed.first[node.row], listed.first[node.row + 1]) if node.row >= 0 else (0, 0)
-    size, waiting = 0, place
-    for option in range(last - place if length == 1 else number - sibling):  # no pair is derivable
-        other = sibling + (listed.ranks[place + option] if length == 1 else option)
-        is_listed = waiting < last and listed.ranks[waiting] == tree.ranks[other]
-        waiting += is_listed
-        if length != 2 or is_listed or _triple_bound(tree, number, other) >= min_count:
-            ranks[size], work[size * width + length - 1] = tree.ranks[other], other
-            work[size * width + length] = number
-            size += 1
+    size = deal(chains, wide(node.chain), length, work)
+    if length == 2:
+        size = _third_items(tree, chains, number, min_count, work, size)
+    if length <= 2:  # no pair is derivable
+        sort_into(ranks, work, size)
+        size = _link_subsets(tree, number, length, length, ranks, size, work)
+    else:
+        sibling = wide(_node(tree, tree.links[node.links + length - 1]).first_child)
+        for option in range(number - sibling):
+            ranks[option], work[option * width + length - 1] = tree.ranks[sibling + option], sibling + option
+        size = _link_subsets(tree, number, length, length - 1, ranks, number - sibling, work)
     node.first_child, node.children, node.most = ends[0], 0, 0
-    for option in range(_link_subsets(tree, number, length, ranks, size, work)):
-        rank, links, row = ranks[option], pointer(work, option * width), -1
-        if place < last and listed.ranks[place] == rank:
-            row, place = listed.rows[place], place + 1
-        count, witness = _derive(tree, listed, row, links, width, space)
+    counts, heads = pointer(chains.counts, 0), pointer(chains.heads, 0)
+    for option in range(size):
+        rank, links = ranks[option], pointer(work, option * width)
+        links[length] = number
+        if counts[rank] == 0 and _is_ruled_out(tree, links, width, min_count):
+            continue
+        count, witness = _derive(tree, wide(counts[rank]), links, width, space)
         if count < min_count:
             continue
         child = _node(tree, ends[0])
-        child.links, child.count, child.witness, child.row = ends[1], count, witness, row
+        child.links, child.count, child.witness, child.chain = ends[1], count, witness, heads[rank]
+        counts[rank] = heads[rank] = 0
         if _is_shared(child):
             twin = _node(tree, links[trailing_zeros(witness)])
             child.first_child, child.children = twin.first_child, twin.children
@@ -237,7 +266,7 @@ def _add_children(
 
 @borrowing
 @kernel
-def _descend(tree: _Tree, listed: _Listed, min_count: int, depth: int, walk: _Walk) -> int:
+def _descend(tree: _Tree, chains: Chains, min_count: int, depth: int, walk: _Walk) -> int:
     """Add nodes, from this depth on. Returns -1 when done, or the depth reached when it is time to pause."""
     following, last, ends, work, space = walk
     pause = ends[0] + _STEP
@@ -253,17 +282,17 @@ def _descend(tree: _Tree, listed: _Listed, min_count: int, depth: int, walk: _Wa
             depth += 1
             following[depth] = ends[0]
             _add_children(
-                tree, listed, number, depth, pointer(ends, 0), min_count, pointer(work, 0), pointer(space, 0)
+                tree, chains, number, depth, pointer(ends, 0), min_count, pointer(work, 0), pointer(space, 0)
             )
             last[depth] = ends[0]
     return depth
 
 
-def _grown(tree: _Tree, listed: _Listed, min_count: int, control: Control) -> _Tree:
+def _grown(tree: _Tree, chains: Chains, min_count: int, control: Control) -> _Tree:
     """From the single items to all frequent sets."""
     size, depth = int(tree.nodes[0]["children"]) + 1, 0
     following, last, ends = np.ones(_LONGEST, np.int64), np.full(_LONGEST, size), np.array([size, 1])
-    work = np.empty(size * _LONGEST, np.int32)
+    work = np.empty(size * _LONGEST + CELLS, np.int32)
     while depth >= 0:
         control.check()
         control.report(following[0] / size)
@@ -273,7 +302,7 @@ def _grown(tree: _Tree, listed: _Listed, min_count: int, control: Control) -> _T
         tree = _Tree(*map(_with_room, tree, (nodes, nodes, links)))
         depth = _descend(
             tree,
-            listed,
+            chains,
             min_count,
             depth,
             _Walk(following, last, ends, work, np.empty(64 << depth, np.int64)),
@@ -308,59 +337,31 @@ def _list_sets(tree: _Tree, items: Int32s, following: Int64s, last: Int64s, sink
             following[depth], last[depth] = node.first_child, node.first_child + node.children
 
 
-def _by_parent(frame: pl.DataFrame, items: Int32s, item_count: int, control: Control) -> _Listed:
-    offsets, ranks = Encoding(
-        Census.take(Sets.from_column(frame["items"]), item_count, control), items
-    ).ranked_rows
-    sets, firsts = Sets(offsets, ranks[: offsets[-1]]), offsets[:-1]
-    parents = rows_of(
-        build_index(sets), Sets(offsets - np.arange(len(offsets)), np.delete(sets.items, firsts))
-    )
-    control.check()
-    parents[parents < 0] = len(parents)
-    rows = np.argsort(parents.astype(np.int64) << 32 | ranks[firsts])
-    counts = frame["count"].to_numpy(writable=True)
-    on_bound = (frame["lower_bound"] == frame["count"]) | (frame["upper_bound"] == frame["count"])
-    first = offsets_of(np.bincount(parents, minlength=len(parents) + 1))
-    return _Listed(first, ranks[firsts[rows]], rows, counts, on_bound.to_numpy(writable=True))
-
-
-def _seedling(listed: _Listed, transaction_count: int) -> _Tree:
+def _seedling(counts: Int64s, chains: Chains, transaction_count: int, rows: int) -> _Tree:
     """The tree of the single items, with room that costs nothing until it is used."""
-    rows = listed.rows[listed.first[-2] :]
-    size, room = len(rows) + 1, len(rows) + _FIRST_ROOM
+    size, room = len(counts) + 1, 2 * rows + _FIRST_ROOM
     tree = _Tree(np.zeros(room, _NODE), np.empty(room, np.int32), np.zeros(8 * room, np.int32))
-    tree.nodes[0] = 0, 1, len(rows), transaction_count, 0, -1, 0
-    tree.nodes["count"][1:size], tree.nodes["row"][1:size] = listed.counts[rows], rows
-    tree.ranks[1:size] = np.arange(len(rows))
+    tree.nodes[0] = 0, 1, len(counts), transaction_count, 0, 0, 0
+    tree.nodes["count"][1:size], tree.nodes["chain"][1:size] = counts, chains.heads[: len(counts)]
+    tree.ranks[1:size], chains.heads[:] = np.arange(len(counts)), 0
     return tree
 
 
 def from_non_derivable(source: Patterns, control: Control) -> pl.DataFrame:
     """An item in every transaction is in no longer row of the source, and is optional in every result."""
-    n, min_count, item_count = source.transaction_count, source.details["min_count"], len(source.catalogue)
-    everywhere, frame = (source.frame.filter(side) for side in (pl.col("count") == n, pl.col("count") < n))
-    singles = frame.filter(pl.col("items").list.len() == 1).sort(
-        "count", descending=True, maintain_order=True
-    )
-    items = singles["items"].list.first().to_numpy().astype(np.int32)
-    listed = _by_parent(frame, items, item_count, control.stage(0.3))
-    tree = _grown(_seedling(listed, n), listed, min_count, control.stage(0.5))
+    n, sets = source.transaction_count, Sets.from_column(source.frame["items"])
+    counts, lower, upper = (source.frame[name].to_numpy() for name in ("count", "lower_bound", "upper_bound"))
+    singles = np.flatnonzero(sets.lengths == 1)
+    everywhere, singles = singles[counts[singles] == n], singles[counts[singles] < n]
+    items, ranks = sets.items[sets.offsets[singles]], np.full(len(source.catalogue), -1, np.int32)
+    ranks[items] = np.arange(len(items))
+    signed = np.where((counts == lower) | (counts == upper), -counts, counts)
+    chains = chains_of(sets, signed, ranks, control.stage(0.2))
+    tree = _seedling(counts[singles], chains, n, len(source))
+    tree = _grown(tree, chains, source.details["min_count"], control.stage(0.55))
 
     def list_sets(sink: Record) -> None:
         emit_start(sink, n)
         _list_sets(tree, items, np.empty(len(items) + 1, np.int64), np.empty(len(items) + 1, np.int64), sink)
 
-    # Of the data, an output asks only for the numbers of transactions and items.
-    data = Transactions(Sets(np.zeros(n + 1, np.int64), items[:0]), source.catalogue)
-    query = Query("frequent", min_count)
-    output = Output(
-        data,
-        query,
-        control.stage(0.1),
-        limit=control.max_results,
-        keep=True,
-    )
-    output.run(list_sets, optional=everywhere["items"].list.first().to_list())
-    control.check_size(output.rows)
-    return frame_of(output.journals, data, query, control.stage(0.1))
+    return emitted_rows(source, list_sets, control.stage(0.25), sets.items[sets.offsets[everywhere]].tolist())
