@@ -157,6 +157,19 @@ def _look_ahead(stack: Pointer, goal: Record, sink: Record, node: Record, candid
 
 
 @inline
+def _frequent_together(stack: Pointer, goal: Record, node: Record, candidates: int) -> int:
+    """How many of the last candidates the set is frequent with, all at once, and so in any choice."""
+    matrix, entries, rows = matrix_of(stack, node), pointer(stack, node.entries), pointer(stack, node.rows)
+    spare, first = pointer(stack, whole_vectors(node.entries + candidates)), candidates - 1
+    while first > 0:
+        intersect(spare, rows, column_of(matrix, entries[first]), node.span)
+        if count_in(matrix, spare, entries[first - 1]) < goal.min_count:
+            break
+        rows, first = spare, first - 1
+    return candidates - max(first, 0)
+
+
+@inline
 def _add_watched(
     stack: Pointer, goal: Record, node: Record, candidates: int, watched: Pointer, size: int, weed: bool
 ) -> None:
@@ -236,9 +249,11 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
             return 0
     if node.spent >= 0 and has_outsider(stack, goal.outsiders, sink, node):
         return 0
+    only_counts = goal.kind == FREQUENT and sink.capacity == 0  # so itemsets need not be told apart
+    node.counted = _frequent_together(stack, goal, node, candidates) if only_counts else 0
     if ours and goal.kind != MAXIMAL:
-        emit(sink, node.length, node.optional, node.count)
-    if node.length >= goal.deepest or not is_worth_extending(sink, node, candidates):
+        emit(sink, node.length, node.optional + node.counted, node.count)
+    if candidates == node.counted or node.length >= goal.deepest or not is_worth_extending(sink, node, candidates):
         return 0
 
     node.next = 0
@@ -310,7 +325,8 @@ def _descend(
     stack = pointer(words, 0)
     while depth >= root and not should_stop(sink):
         node = nodes[depth]
-        if not is_worth_extending(sink, node, node.end - node.next):
+        left = node.end - node.next
+        if left == node.counted or not is_worth_extending(sink, node, left):
             depth -= 1
             continue
         if node.spent >= 0 and needs_columns(goal.outsiders, node):
@@ -323,14 +339,14 @@ def _descend(
         if needed > len(words):
             return depth, needed
 
-        if goal.kind == FREQUENT and node.end - node.next <= 2 and not is_shared(sink, depth):
+        if goal.kind == FREQUENT and left <= 2 and node.counted == 0 and not is_shared(sink, depth):
             _list_last_two(stack, goal, sink, node)
             depth -= 1
             continue
-        verdict = enter(sink, depth, node.end - node.next)
+        verdict = enter(sink, depth, left)
         node.next += 1
         if depth == 0:
-            sink.progress = 1 - (node.end - node.next + 1) / len(nodes)
+            sink.progress = 1 - left / len(nodes)
         if verdict != SKIP:
             candidates = _open(stack, goal, sink, node, nodes[depth + 1], verdict == TAKE)
             if candidates > 0:

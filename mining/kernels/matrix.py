@@ -39,6 +39,7 @@ NODE = np.dtype(
             "entries",  # count and slot of each watched item, then of each candidate by rising count
             "next",  # earlier entries are watched: handled elsewhere, but they may still extend the set
             "end",
+            "counted",  # the last candidates, whose subsets are counted already
             "length",
             "optional",
             "count",

@@ -17,7 +17,7 @@ def start_matrix(
     stack: Pointer, start: int, node: Record, row_count: int, items: Int32s, work: Projection, columns: int
 ) -> None:
     """Set up all but the columns, for the first ranks in `work`: the candidates, then the watched ones."""
-    node.critical, node.packed_columns = 0, _NEVER_MERGED
+    node.critical, node.counted, node.packed_columns = 0, 0, _NEVER_MERGED
     lay_out(node, start, columns, (row_count + 63) >> 6)
     clear(pointer(stack, start), node.columns - start)
     for word in range(node.words):
