@@ -20,7 +20,8 @@ from mining.itemsets.constraints import Constraints
 from mining.itemsets.options import ItemsetOptions
 from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
-from mining.itemsets.thresholds import Top, find_top, result_limit_error
+from mining.itemsets.thresholds import result_limit_error
+from mining.itemsets.top import Top, down_to, find_top
 from mining.kernels.ordering import Journal, arrange
 from mining.scope.figures import finished, search_stage
 
@@ -99,7 +100,7 @@ def find_commonest(rows: int, data: Transactions, query: Query, control: Control
     if frame is None:
         return find(data, replace(query, min_count=min_count + 1), control.child(max_results=rows))
     min_count += frame.height > rows
-    return patterns_of(data, replace(query, min_count=min_count), frame.filter(pl.col("count") >= min_count))
+    return patterns_of(data, replace(query, min_count=min_count), down_to(frame, min_count))
 
 
 def _rows(data: Transactions, query: Query, control: Control, limit: int) -> pl.DataFrame | None:

@@ -15,7 +15,7 @@ from benchmarks.generated import baskets, few_rows, quest, records
 from mining import Control, Transactions, count, mine
 from mining.core.errors import CancelledError, MemoryLimitError
 from mining.core.query import Kind, Query
-from mining.itemsets import thresholds
+from mining.itemsets import top
 from mining.itemsets.search import stream
 from mining.kernels import encoding, lists
 from tests import naive
@@ -78,7 +78,7 @@ def test_top_k_takes_the_highest_threshold_with_enough_rows(kind, rows, k):
 
 @pytest.mark.parametrize("k", [1, 40, 3000, 60_000])
 def test_top_k_is_exact_however_a_sample_misleads(k, monkeypatch):
-    monkeypatch.setattr(thresholds, "_SAMPLED_CELLS", 0)
+    monkeypatch.setattr(top, "_SAMPLED_CELLS", 0)
     fair = [list(row) for row in shaped_rows(7, 4000, 300, 8, 4)]
     unfair = (
         [row if n % 8 else [] for n, row in enumerate(fair)],
