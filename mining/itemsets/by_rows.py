@@ -19,7 +19,7 @@ from mining.core.transactions import Transactions
 from mining.itemsets import depth_first
 from mining.itemsets.output import Output
 from mining.itemsets.start import Start, start_from
-from mining.itemsets.twins import twin_places
+from mining.itemsets.twins import earlier_twins
 from mining.kernels.jit import kernel
 from mining.kernels.machine import pointer, popcount, trailing_zeros
 from mining.kernels.ordering import Journal
@@ -142,13 +142,13 @@ class _Supports(Output):
 def search(start: Start, output: Output) -> None:
     encoding, query, control = start.encoding, output.query, output.control
     n, width, is_maximal = encoding.row_count, len(encoding.items), query.kind == "maximal"
-    by_item = encoding.bit_columns().reshape(width, encoding.span)[:, :2].copy()
+    by_item = encoding.bit_columns(words=2).reshape(width, 2)
     fewest_items, most_items = (
         length - len(start.required) for length in (query.min_length, query.max_length)
     )
     columns = by_item
     if fewest_items <= 1 and most_items >= width:
-        columns = np.delete(by_item, twin_places(by_item[:, : -(-n // 64)])[0], axis=0)
+        columns = by_item.compress(earlier_twins(by_item.ravel(), 2) < 0, axis=0)
     turned = _turned(columns, n)
 
     def stay(supports: Sets, _: Control) -> Mask:
@@ -156,7 +156,8 @@ def search(start: Start, output: Output) -> None:
         _judge(columns, supports, most_items, query.min_count if is_maximal else n, stays)
         return stays
 
-    start.run(output, lambda _: None)
+    if start.is_listed and fewest_items <= 0:
+        start.run(output, lambda _: None)
     wanted = Query("closed", max(fewest_items, 1), min_length=query.min_count)
     if not output.is_past_limit and (root := start_from(turned, wanted, control)):
         by_row = _by_row(by_item, n) if output.keep or output.consume else by_item

@@ -253,7 +253,11 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     node.counted = _frequent_together(stack, goal, node, candidates) if only_counts else 0
     if ours and goal.kind != MAXIMAL:
         emit(sink, node.length, node.optional + node.counted, node.count)
-    if candidates == node.counted or node.length >= goal.deepest or not is_worth_extending(sink, node, candidates):
+    if (
+        candidates == node.counted
+        or node.length >= goal.deepest
+        or not is_worth_extending(sink, node, candidates)
+    ):
         return 0
 
     node.next = 0

@@ -1,5 +1,6 @@
 """Finding and counting itemsets: the public functions, and the choice of algorithm."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,7 @@ from mining.itemsets.output import Consumer, Output
 from mining.itemsets.start import start_from
 from mining.itemsets.thresholds import result_limit_error
 from mining.itemsets.top import Top, down_to, find_top
+from mining.kernels.arranged import Arranged
 from mining.kernels.ordering import Journal, arrange
 from mining.scope.figures import finished, search_stage
 
@@ -50,39 +52,52 @@ def count(data: Data, kind: Kind = "frequent", **keywords: Any) -> int:
     """How many rows `mine` would give. Nothing is kept, so `max_results` does not apply."""
     options, control = ItemsetOptions.parse(keywords | {"kind": kind})
     data = options.narrow(data)
-    return tally(data, with_threshold(data, options.query(data, kind, options.algorithm), control), control)
+    query = options.query(data, kind, options.algorithm)
+    if query.top_k is not None and query.top_k > control.max_results:
+        query = _with_counted_threshold(data, query, query.top_k, control)
+    return tally(data, with_threshold(data, query, control), control)
+
+
+def _with_counted_threshold(data: Transactions, query: Query, rows: int, control: Control) -> Query:
+    """`with_threshold` for more rows than may be listed."""
+
+    def has_too_few(min_count: int) -> bool:
+        return tally(data, replace(query, min_count=min_count), control.child(), rows) < rows
+
+    too_high = bisect_left(range(_highest_count(data, query) + 1), True, lo=2, key=has_too_few)
+    return replace(query, top_k=None, min_count=too_high - 1)
 
 
 def with_threshold(data: Transactions, query: Query, control: Control) -> Query:
     """The query with its `top_k`, if any, turned into a `min_count`."""
+    return _resolved(data, query, control)[0]
+
+
+def _resolved(data: Transactions, query: Query, control: Control) -> tuple[Query, Arranged | None]:
+    """Also gives the rows, if they were found on the way. One more than `max_results` is enough to fail."""
     if query.top_k is None:
-        return query
-    return replace(query, top_k=None, min_count=_top(data, query, query.top_k, control).min_count)
+        return query, None
+    min_count, rows = _top(data, query, min(query.top_k, control.max_results + 1), control)
+    return replace(query, top_k=None, min_count=min_count), rows
 
 
 def _top(data: Transactions, query: Query, rows: int, control: Control) -> Top:
-    def rows_at(searched: Transactions, min_count: int, limit: int) -> pl.DataFrame | None:
+    def rows_at(searched: Transactions, min_count: int, limit: int) -> Arranged | None:
         # How many guesses it takes is not known, so each has a share of the progress that is left.
         stage = control.child(span=(control.progress, (1 + 2 * control.progress) / 3))
-        return _rows(
-            searched,
-            replace(query, top_k=None, min_count=min_count),
-            stage,
-            min(limit, max(control.max_results, rows)),
-        )
+        guessed = replace(query, top_k=None, min_count=min_count)
+        return _rows(searched, guessed, stage, min(limit, max(control.max_results, rows)), may_fold=True)
 
     return find_top(rows_at, data, query, rows, _highest_count(data, query))
 
 
 def find(data: Transactions, query: Query, control: Control) -> Patterns:
-    frame = None
-    if query.top_k is not None:
-        min_count, frame = _top(data, query, min(query.top_k, control.max_results + 1), control)
-        query = replace(query, top_k=None, min_count=min_count)
-    if frame is None:
-        frame = _rows(data, query, control.child(span=(control.progress, 1)), control.max_results)
-    if frame is None or frame.height > control.max_results:
+    query, rows = _resolved(data, query, control)
+    if rows is None:
+        rows = _rows(data, query, control.child(span=(control.progress, 1)), control.max_results)
+    if rows is None or rows.height > control.max_results:
         raise too_many_itemsets(data, query, control)
+    frame = _frame(rows, query, control)
     control.report(1)
     return patterns_of(data, query, frame)
 
@@ -96,29 +111,34 @@ def too_many_itemsets(data: Transactions, query: Query, control: Control) -> Res
 
 def find_commonest(rows: int, data: Transactions, query: Query, control: Control) -> Patterns:
     """At the lowest threshold, down to the query's own, that gives at most this many rows."""
-    min_count, frame = _top(data, query, rows + 1, control)
-    if frame is None:
+    min_count, found = _top(data, query, rows + 1, control)
+    if found is None:
         return find(data, replace(query, min_count=min_count + 1), control.child(max_results=rows))
-    min_count += frame.height > rows
-    return patterns_of(data, replace(query, min_count=min_count), down_to(frame, min_count))
+    query = replace(query, min_count=min_count + (found.height > rows))
+    return patterns_of(data, query, _frame(down_to(found, query.min_count), query, control))
 
 
-def _rows(data: Transactions, query: Query, control: Control, limit: int) -> pl.DataFrame | None:
+def _rows(
+    data: Transactions, query: Query, control: Control, limit: int, may_fold: bool = False
+) -> Arranged | None:
     """None if there are more than the limit."""
     output = Output(data, query, control.child(span=(0, _SEARCH_SHARE)), limit=limit, keep=True)
+    output.may_fold = may_fold
     _search(output)
-    if output.is_past_limit:
-        return None
-    frame = frame_of(output.journals, data, query, control)
-    control.report(1)
-    return frame
+    return None if output.is_past_limit else _arranged(output.journals, data, query, control)
+
+
+def _arranged(journals: list[Journal], data: Transactions, query: Query, control: Control) -> Arranged:
+    return arrange(journals, len(data), item_dtype(data.item_count), control, query.kind == "non_derivable")
+
+
+def _frame(rows: Arranged, query: Query, control: Control) -> pl.DataFrame:
+    frame, has_bounds = rows.to_frame(control), query.kind == "non_derivable"
+    return frame.with_columns(lower_bound=rows.notes[0], upper_bound=rows.notes[1]) if has_bounds else frame
 
 
 def frame_of(journals: list[Journal], data: Transactions, query: Query, control: Control) -> pl.DataFrame:
-    has_bounds = query.kind == "non_derivable"
-    rows = arrange(journals, len(data), item_dtype(data.item_count), control, has_bounds)
-    frame = rows.to_frame(control)
-    return frame.with_columns(lower_bound=rows.notes[0], upper_bound=rows.notes[1]) if has_bounds else frame
+    return _frame(_arranged(journals, data, query, control), query, control)
 
 
 def patterns_of(data: Transactions, query: Query, frame: pl.DataFrame) -> Patterns:

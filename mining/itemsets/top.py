@@ -9,52 +9,64 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from mining.core.arrays import Int64s
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.itemsets.thresholds import between
+from mining.kernels.arranged import Arranged
 
-# The rows in some data at a `min_count`, by falling count, or None if there are more than the limit.
-Search = Callable[[Transactions, int, int], pl.DataFrame | None]
+# The rows in some data at a `min_count`, or None if there are more than the limit.
+Search = Callable[[Transactions, int, int], Arranged | None]
 
 _SPARE_ROWS = 20_000  # listing this many too many is cheaper than another guess
 _MOST_OVERSHOOT = 8  # times the rows wanted, after which a guess is given up
 _MOSTLY_SINGLE = 300  # on sparse data, so few rows are mostly single items
 _FIRST_ROWS = 4000  # on dense data: cheap to list, and enough to show how they grow
 _MODELLED_ITEMS = 100
-_SAMPLED_CELLS = 100_000  # with more, the first guesses are made on a sample
-_DENSE_CELLS = 8  # are read in the time of one sparse cell
+_SAMPLED_CELLS = 400_000  # with more, the first guesses are made on a sample
+_DENSE_CELLS = 2  # are read in the time of one sparse cell
 _SAMPLE_STEP = 8  # rows for each one in the sample
 _LEAST_SAMPLE_COUNT = 8  # lower counts are mostly chance
 _CELLS_A_ROW = 30  # are read in a few times the time that listing a row takes
 _GROWTH = 3  # the factor in rows from one point of the fitted curve to the next
-_LEAST_BEND, _MOST_BEND = 0.7, 1.45
+_LEAST_BEND, _MOST_BEND, _MOST_RUN_OUT = 0.7, 1.45, 3
 _FURTHEST, _FURTHEST_FROM_FEW = 4, 3  # factors by which a curve is trusted to lower a threshold
 
 
 class Top(NamedTuple):
     min_count: int
-    rows: pl.DataFrame | None  # None if very many tie at that count
+    rows: Arranged | None  # None if very many tie at that count
 
 
 def _limit(wanted: int) -> int:
     return _MOST_OVERSHOOT * wanted + _SPARE_ROWS
 
 
-def down_to(rows: pl.DataFrame, min_count: int) -> pl.DataFrame:
-    """The rows with at least this count. A slice would keep all the others in memory, so few are copied."""
-    is_kept = rows["count"].to_numpy() >= min_count
-    kept = int(np.count_nonzero(is_kept))
-    is_most = rows.height - kept < max(kept, _SPARE_ROWS)
-    return rows.head(kept) if is_most else rows.filter(is_kept)
+def _count_at(rows: Arranged, row: int) -> int:
+    return int(rows.counts[rows.buckets_of(np.array(row))])
+
+
+def down_to(rows: Arranged, min_count: int) -> Arranged:
+    """The rows with at least this count."""
+    kept = np.count_nonzero(rows.counts >= min_count)
+    folded = rows.between(0, int(rows.cell_starts[kept]))
+    if 2 * len(folded.items) < len(rows.folded.items):  # a view would keep the rest in memory
+        folded = folded._replace(items=folded.items.copy())
+    return Arranged(
+        rows.counts[:kept],
+        rows.lengths[:kept],
+        rows.sizes[:kept],
+        folded,
+        rows.fold_cells[: len(folded.starts)],
+        rows.notes[:, : rows.row_starts[kept]],
+    )
 
 
 def find_top(search: Search, data: Transactions, query: Query, wanted: int, highest: int) -> Top:
     """The highest `min_count` that gives at least this many rows, or the query's own if none does."""
     item_counts = np.sort(np.delete(data.item_counts, list(query.exclude)))[::-1]
-    guesses = _Guesses(item_counts, len(data), len(data.rows.items))
+    guesses = _Guesses(item_counts, len(data), len(data.rows.items), query.kind != "frequent")
     if guesses.pays_to_sample(wanted) and not query.is_constrained:
         guess = _guess_from_sample(search, data, wanted, guesses)
     else:
@@ -67,25 +79,26 @@ def find_top(search: Search, data: Transactions, query: Query, wanted: int, high
         if rows is None:
             too_low, guess = guess, _above(guess, too_high)
         elif rows.height >= wanted:
-            min_count = int(rows["count"][wanted - 1])
+            min_count = _count_at(rows, wanted - 1)
             return Top(min_count, down_to(rows, min_count))
         elif guess == lowest:
             return Top(lowest, rows)
         else:
-            too_high, guess = guess, guesses.next(rows["count"].to_numpy(), guess, guesses.aim(wanted))
+            too_high, guess = guess, guesses.next(rows, guess, guesses.aim(wanted))
             guess = guess if guess > too_low or too_low < lowest else between(too_low, too_high)
     return Top(too_low, None)
 
 
 def _above(too_low: int, too_high: int) -> int:
     """Rows grow steeply where a guess gives far too many, so the right one is seldom far."""
-    return between(too_low, min(too_high, 3 * too_low))
+    return between(too_low, min(too_high, 2 * too_low))
 
 
 class _Guesses(NamedTuple):
     item_counts: Int64s  # falling
     transaction_count: int
     cells: int
+    is_condensed: bool  # the kind
 
     @property
     def is_dense(self) -> bool:
@@ -122,44 +135,49 @@ class _Guesses(NamedTuple):
         cost = np.interp(math.log(rows), np.maximum.accumulate(log_rows), chances @ costs)
         return int(self.transaction_count * math.exp(-cost))
 
-    def next(self, counts: Int64s, min_count: int, rows: float) -> int:
+    def next(self, rows: Arranged, min_count: int, wanted: float, scale: int = 1) -> int:
         """Extends the curve of rows against threshold, both on a log scale, with the bend that it has.
 
-        On sparse data a curve that flattens is not trusted, since longer itemsets may be just ahead.
+        On sparse data, longer itemsets may be just ahead, so a curve that flattens is trusted only for very
+        many of a condensed kind. The guess is for data of `scale` times the size.
         """
-        if len(counts) < _GROWTH**2:
+        min_count *= scale
+        if rows.height < _GROWTH**2:
             return min_count // 2
-        first, second = (int(counts[len(counts) // _GROWTH**power]) for power in (2, 1))
-        if counts[-1] - min_count > second - counts[-1]:  # they have stopped growing, so no curve fits
-            return max(min_count - 4 * int(counts[-1] - min_count), min_count // 2)
+        first, second, lowest = (
+            scale * _count_at(rows, (rows.height - 1) // _GROWTH**power) for power in (2, 1, 0)
+        )
+        if lowest - min_count > second - lowest:  # they have stopped growing, so no curve fits
+            return max(min_count - 4 * (lowest - min_count), min_count // 2)
         earlier, last = math.log((first + 0.5) / (second - 0.5)), math.log((second + 0.5) / (min_count - 0.5))
-        bend = min(max(last / earlier, _LEAST_BEND), _MOST_BEND if self.is_dense else 1)
-        steps = math.log(rows / len(counts), _GROWTH)
+        runs_out = self.is_condensed and scale == 1 and rows.height > max(self.transaction_count, _SPARE_ROWS)
+        bend = min(
+            max(last / earlier, _LEAST_BEND),
+            _MOST_RUN_OUT if runs_out else _MOST_BEND if self.is_dense else 1,
+        )
+        steps = math.log(wanted / rows.height, _GROWTH)
         fall = last * steps * math.pow(bend, min((steps + 1) / 2, 1.5))
-        furthest = _FURTHEST if len(counts) > _FIRST_ROWS else _FURTHEST_FROM_FEW
+        furthest = _FURTHEST if rows.height > _FIRST_ROWS else _FURTHEST_FROM_FEW
         return math.ceil((min_count - 0.5) * max(math.exp(-fall), 1 / furthest) + 0.5)
 
 
 def _guess_from_sample(search: Search, data: Transactions, wanted: int, guesses: _Guesses) -> int:
     sample = Transactions(data.rows.select(np.arange(0, len(data), _SAMPLE_STEP)), data.catalogue)
     affordable = min(wanted, max(guesses.cells // _CELLS_A_ROW, wanted // _SAMPLE_STEP))
-    guess = guesses.first(affordable)
+    guess, aim = guesses.first(affordable), guesses.aim(wanted)
     min_count, too_low, too_high = guess // _SAMPLE_STEP, _LEAST_SAMPLE_COUNT - 1, len(sample) + 1
     while too_high - too_low > 1:
         min_count = min(max(min_count, too_low + 1), too_high - 1)
         rows = search(sample, min_count, _limit(affordable))
         if rows is None:
-            too_low, min_count = min_count, _above(min_count, too_high)
-            guess = _SAMPLE_STEP * too_low
-            continue
-        counts = rows["count"].to_numpy()
-        if len(counts) >= wanted:  # aim one standard error lower, unless that would multiply the rows
-            count = int(counts[wanted - 1])
-            many = 2 * guesses.aim(wanted)
-            floor = counts[int(many)] if many < len(counts) else guesses.next(counts, min_count, many)
+            too_low, guess, min_count = min_count, _SAMPLE_STEP * min_count, _above(min_count, too_high)
+        elif rows.height >= wanted:  # aim one standard error lower, unless that would multiply the rows
+            count, many = _count_at(rows, wanted - 1), int(2 * aim)
+            floor = _count_at(rows, many) if many < rows.height else guesses.next(rows, min_count, many)
             return int(_SAMPLE_STEP * max(count - math.sqrt(count * (1 - count / len(sample))), floor))
-        guess = guesses.next(_SAMPLE_STEP * counts, _SAMPLE_STEP * min_count, guesses.aim(wanted))
-        if 3 * len(counts) >= affordable:
-            break
-        too_high, min_count = min_count, guesses.next(counts, min_count, affordable)
+        else:
+            guess = guesses.next(rows, min_count, aim, _SAMPLE_STEP)
+            if 3 * rows.height >= affordable:
+                break
+            too_high, min_count = min_count, guesses.next(rows, min_count, affordable)
     return guess

@@ -2,22 +2,30 @@
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, item_hashes
+from mining.core.arrays import Int32s, Int64s
 from mining.kernels.encoding import Encoding
+from mining.kernels.jit import kernel
+from mining.kernels.machine import leading_zeros, pointer
+from mining.kernels.set_index import item_hash
 
 _MOST_ROWS = 4096
 
 
-def twin_places(columns: Int64s) -> tuple[Int64s, Int64s]:
-    """For bit columns, one to a line: each that equals an earlier one, and the nearest such earlier one."""
-    words = columns.view(np.uint64)
-    hashes = (words ^ words >> np.uint64(32)) @ (item_hashes(np.arange(words.shape[1])) | np.uint64(1))
-    keys = np.sort(hashes >> np.uint64(32) << np.uint64(32) | np.arange(len(words), dtype=np.uint64))
-    places = keys.astype(np.uint32).astype(np.int64)
-    alike = np.flatnonzero((keys[1:] ^ keys[:-1]) >> np.uint64(32) == 0)
-    later, earlier = places[alike + 1], places[alike]
-    are_equal = (words.take(later, axis=0) == words.take(earlier, axis=0)).all(axis=1)
-    return later[are_equal], earlier[are_equal]
+@kernel
+def earlier_twins(columns: Int64s, words: int) -> Int32s:
+    """For bit columns of so many words, end to end: the nearest earlier one that is equal, or -1."""
+    earlier = np.empty(len(columns) // words, np.int32)
+    table = np.full(2 << 64 - leading_zeros(len(earlier)), -1, np.int32)
+    for column in range(len(earlier)):
+        own, place, differs = pointer(columns, column * words), 0, 1
+        for word in range(words):
+            place = item_hash(place ^ own[word])
+        while differs:
+            place, differs = place + 1 & len(table) - 1, 0
+            for word in range(words if table[place] >= 0 else 0):
+                differs |= own[word] ^ columns[table[place] * words + word]
+        earlier[column], table[place] = table[place], column
+    return earlier
 
 
 def without_twins(encoding: Encoding) -> tuple[Encoding, Int32s | None]:
@@ -28,9 +36,11 @@ def without_twins(encoding: Encoding) -> tuple[Encoding, Int32s | None]:
     items = encoding.items
     if encoding.row_count >= min(len(items), _MOST_ROWS):
         return encoding, None
-    later, earlier = twin_places(encoding.bit_columns().reshape(len(items), encoding.span))
-    if len(later) == 0:
+    words = -(-encoding.row_count // 64)
+    earlier = earlier_twins(encoding.bit_columns(words=words), words)
+    is_first = earlier < 0
+    if is_first.all():
         return encoding, None
     following = np.full(len(encoding.ranks), -1, np.int32)
-    following[items[earlier]] = items[later]
-    return Encoding(encoding.census, np.delete(items, later)), following
+    following[items[earlier[~is_first]]] = items[~is_first]
+    return Encoding(encoding.census, items[is_first]), following

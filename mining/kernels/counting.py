@@ -27,6 +27,7 @@ from mining.kernels.machine import Pointer, fetch_add, pointer, stopped, wide
 from mining.kernels.vectors import WORDS, aligned_words, clear, count_common, intersect, span_for
 
 _VECTORS_PER_CELL = 6  # vector operations in the time that one cell of a list takes
+_OPERATIONS_PER_COLUMN = 40  # that take as long as making it in fresh memory
 _SETS_PER_TASK = 1 << 14  # on one matrix, a group of any size can be cut up
 
 
@@ -50,7 +51,7 @@ def occurrences_for(encoding: Encoding, operations: float, stage: Control | None
     """The cheaper form for about this many operations on bit sets."""
     cells = float(encoding.counts.sum())
     on_lists = _VECTORS_PER_CELL * cells * (5 + cells / max(encoding.row_count, 1) / 2)
-    if (operations + 8 * len(encoding.items)) * encoding.span / WORDS <= on_lists:
+    if (operations + _OPERATIONS_PER_COLUMN * len(encoding.items)) * encoding.span / WORDS <= on_lists:
         return Occurrences(no_lists(encoding), encoding.bit_columns(stage), encoding.span)
     return Occurrences(lists_of(encoding, stage=stage), np.empty(0, np.int64), 0)
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
+from mining.core.arrays import Int32s, Int64s, Sets, narrowed, offsets_of
 from mining.core.control import Control
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.machine import Pointer, pointer
@@ -100,7 +100,8 @@ class Census:
         return len(self.rows.offsets) - 1
 
     def by_falling_count(self, items: Int64s) -> Int32s:
-        return items[np.argsort(-self.counts[items], kind="stable")].astype(np.int32)
+        counts = self.counts[items]
+        return items[np.argsort(narrowed(counts.max(initial=0) - counts), kind="stable")].astype(np.int32)
 
 
 class Encoding:
@@ -135,13 +136,14 @@ class Encoding:
     def spare_row(self) -> Int32s:
         return np.empty(len(self.items) + CELLS, np.int32)
 
-    def bit_columns(self, stage: Control | None = None) -> Int64s:
-        """For each rank in turn, `span` words with a bit for each row that holds it."""
-        columns = aligned_words(len(self.items) * self.span)
+    def bit_columns(self, stage: Control | None = None, words: int | None = None) -> Int64s:
+        """For each rank in turn, `words` (by default `span`) with a bit for each row that holds it."""
+        span = words or self.span
+        columns = aligned_words(len(self.items) * span)
 
         def fill(_: int, start: int, end: int) -> None:
             spare = np.empty(len(self.items) + 1, np.int64)
-            _set_bits(self.census.rows, start, end, self.ranks, columns, self.span, spare)
+            _set_bits(self.census.rows, start, end, self.ranks, columns, span, spare)
 
         self.census.sweep(fill, stage)
         return columns

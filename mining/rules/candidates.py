@@ -67,6 +67,7 @@ def _searches(data: Transactions, query: Query, rules: RuleQuery) -> list[Query]
 def threshold_for(data: Transactions, query: Query, rules: RuleQuery, itemsets: int, control: Control) -> int:
     """A threshold at which about this many itemsets are candidates, or the query's own."""
     searches = (replace(search, top_k=itemsets) for search in _searches(data, query, rules))
+    control = control.child(span=(control.progress, 1), max_results=max(itemsets, control.max_results))
     return max(with_threshold(data, search, control).min_count for search in searches)
 
 

@@ -86,7 +86,6 @@ class ItemsetListings(Listings):
     def __init__(self, work: Assignment, spec: ItemsetSpec, min_count: int | None) -> None:
         self._spec, self.data = spec, spec.narrow(work.data)
         query = spec.query(self.data, spec.kind, spec.algorithm)
-        query = replace(query, top_k=query.top_k and min(query.top_k, spec.max_results + 1))
         stage = work.control.child(span=(0, _THRESHOLD_SHARE))
         self.min_count = min_count or with_threshold(self.data, query, stage).min_count
         self.searches = [replace(query, min_count=self.min_count, top_k=None)]

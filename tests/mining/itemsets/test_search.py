@@ -76,6 +76,12 @@ def test_top_k_takes_the_highest_threshold_with_enough_rows(kind, rows, k):
     assert counts_by_itemset(found) == {itemset: n for itemset, n in everything.items() if n >= threshold}
 
 
+@given(small_rows, st.integers(2, 60))
+def test_counting_the_top_k_is_not_bound_by_max_results(rows, k):
+    data = Transactions.from_rows(rows)
+    assert count(data, top_k=k, max_results=1) == len(mine(data, top_k=k))
+
+
 @pytest.mark.parametrize("k", [1, 40, 3000, 60_000])
 def test_top_k_is_exact_however_a_sample_misleads(k, monkeypatch):
     monkeypatch.setattr(top, "_SAMPLED_CELLS", 0)
