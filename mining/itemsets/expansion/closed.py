@@ -323,8 +323,9 @@ def from_closed(source: Patterns, control: Control) -> pl.DataFrame:
     closed = _Source(cells.ctypes.data, cells.itemsize, level_bits, longest, ranks, items, by_level)
 
     def search(sink: Record) -> None:
-        by_item, by_rank = np.zeros((3, item_count), np.int64), np.empty((2, item_count + CELLS), np.int32)
-        work = _Work(*by_item, *by_rank, np.empty(2 << _TABLE_ITEMS, np.int32))
+        tally, bits, places = np.zeros((3, item_count), np.int64)
+        seen, in_order = np.empty((2, item_count + CELLS), np.int32)
+        work = _Work(tally, bits, places, seen, in_order, np.empty(2 << _TABLE_ITEMS, np.int32))
         _search(closed, work, rows, len(cells), np.zeros(longest + 2, _NODE), sink)
 
     return emitted_rows(
