@@ -20,7 +20,15 @@ from mining.formats.build.keys import WHERE_THEY_BELONG
 from mining.formats.detect.head import Head, heads_data
 from mining.formats.detect.layouts import SHARED_VALUES, WHICH_LAYOUT, are_baskets, is_id, item_series
 from mining.formats.detect.plan import WHICH_ITEMS, WHICH_KEYS, Plan
-from mining.formats.detect.profile import MANY_VALUES, NARROW, NEARLY_ALL, Profile, is_mark, repeats_within
+from mining.formats.detect.profile import (
+    MANY_VALUES,
+    NARROW,
+    NEARLY_ALL,
+    Profile,
+    is_mark,
+    pads,
+    repeats_within,
+)
 from mining.formats.detect.roles import context_role
 from mining.formats.doubts import listed, quoted
 from mining.formats.options import Layout
@@ -118,6 +126,8 @@ class Attempt:
         if not (key.role or [key] == head.order_lines[:1]):
             are_sets = entries >= max(0.98 * self.line_count, 2 * len(self.data))
             is_id_like = key.in_runs or (key.coded and (are_sets or len(head.columns) <= NARROW))
+            if len(head.rows) < _ENOUGH_ROWS and len(head.columns) > 2 and not item.role:  # runs prove little
+                is_id_like = is_id_like and key.coded and entries >= 1.5 * len(self.data)
             recur = item.role or self.data.item_count <= max(0.8 * entries, _ENOUGH_ROWS)
             if not (is_id_like and recur):
                 yield Fault(1)  # nothing speaks for this key, or the items never come again
@@ -181,9 +191,10 @@ class Attempt:
         for item in np.argsort(-counts, kind="stable")[:3].tolist():
             flag = labels[item]
             if counts[item] >= len(self.data) / 2 and (is_mark(flag) or re.fullmatch(r"\d", flag)):
-                is_padding = all(set(row[row.index(flag) :]) == {flag} for row in rows if flag in row)
                 is_repeated = sum(row.count(flag) > 1 for row in rows) > len(rows) / 5
-                if (is_repeated and not is_padding) or (among_words and not is_repeated and flag.isdigit()):
+                if (is_repeated and not pads(flag, rows)) or (
+                    among_words and not is_repeated and flag.isdigit()
+                ):
                     yield self._layout(
                         2, f"One of the commonest items would be {quoted(flag)}.", "one_hot", "long", "table"
                     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import counts_items, find_layout, is_id, item_series
-from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, is_mark, is_number
+from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, is_mark, is_number, pads
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import bad_option, unreadable
 from mining.formats.options import Layout, ReadOptions
@@ -17,6 +17,7 @@ WHICH_ITEMS = "Which column holds the items?"
 WHICH_KEYS = "Which column, or which columns together, name a transaction?"
 
 _SERIAL = re.compile(r"[2-5]\d{4}(?:[.,]\d+)?")
+_PADDINGS = UNKNOWN | {"0"}
 _LONG_OPTIONS = ("item_column", "quantity_column", "label_column")
 
 
@@ -106,13 +107,13 @@ def _basket_separator(plan: Plan, head: Head, options: ReadOptions) -> str | Non
 
 
 def _ask_about_padding(head: Head, options: ReadOptions, doubts: Doubts) -> None:
-    endings = Counter(row[-1] for row in head.rows if len(row) > 2 and row[-1] == row[-2])
-    for padding, count in endings.most_common(1):
-        if count >= max(3, len(head.rows) / 5) and padding.lower() in UNKNOWN | {"0"} and not options.missing:
+    rows = [] if options.missing else head.rows
+    is_even = options.layout == "auto" and len(rows) >= 4 and len(set(map(len, rows))) == 1 < len(rows[0])
+    for last, count in Counter(row[-1] for row in rows if row and row[-1].lower() in _PADDINGS).most_common():
+        in_runs = sum(len(row) > 2 and row[-2:] == [last, last] for row in rows) >= max(3, len(rows) / 5)
+        if in_runs or (is_even and count > 1 and last != "0" and pads(last, rows)):
             doubts.ask(
-                "missing",
-                f"Many lines end in a run of {quoted(padding)}. Is it padding, or an item?",
-                [padding, ""],
+                "missing", f"Lines are filled up with {quoted(last)}. Is it padding, or an item?", [last, ""]
             )
 
 

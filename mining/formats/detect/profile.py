@@ -211,6 +211,11 @@ def repeats_within(rows: Sequence[Sequence[str]]) -> float:
     return sum(len(set(row)) < len(row) for row in filled) / max(len(filled), 1)
 
 
+def pads(cell: str, rows: Sequence[Row]) -> bool:
+    """Whether nothing else ever follows it in a row."""
+    return all(set(row[row.index(cell) :]) == {cell} for row in rows if cell in row)
+
+
 def shared_across(columns: Sequence[Profile]) -> float:
     """The share of cells whose value also turns up in another column."""
     homes = Counter(text for column in columns for text in column.counts)
@@ -238,7 +243,8 @@ def find_order_lines(columns: Sequence[Profile]) -> list[Profile]:
         twice = {c: equal_pairs(zip(key.cells, c.cells, strict=True)) for c in items if c is not key}
         # The lines of a large file seldom meet in its first rows, which then show only what ids are like.
         is_thin = len(key.counts) > 2 * MANY_VALUES and key.spread_evenly
-        is_thin &= len(columns) <= NARROW or (meetings > 2 and any(_follows(c, key) for c in columns))
+        has_facts = any(_follows(column, key) for column in columns) if meetings > 2 else key.number == 0
+        is_thin &= (len(columns) <= NARROW or has_facts) and not (key.unique and key.role)
         for item in sorted(twice, key=lambda column: (twice[column] > meetings / 2, -len(column.counts))):
             is_grid = len(key.counts) * len(item.counts) <= len(key.cells)
             is_varied = len(item.counts) > _FEW_VALUES and twice[item] <= meetings / 5

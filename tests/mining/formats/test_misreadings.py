@@ -119,6 +119,7 @@ LOOKS_WRONG = {
         {"layout": "table"},
     ),
     "measurements": (table("", 30, lambda r, n: f"{r.random():.3f},{r.random():.3f}"), {"layout": "table"}),
+    "a little padding": ("tea,jam,NA\nbun,tea,pie\njam,pie,NA\npie,bun,jam", {"missing": "NA"}),
     "a few numbered baskets": ("1,48,85\n2,11\n3,85,11,122\n4,48", {"transaction_column": "column 1"}),
     "a header over a few baskets": (
         table("uno,dos,tres", 7, lambda r, n: ",".join(r.sample(GOODS[:4], 1 + n % 3))),
