@@ -67,8 +67,21 @@ function namesQuestion(itemQuestion, options) {
   };
 }
 
-/** `asked` keeps the questions from one preview to the next, by option. */
-export function questionsOf(asked, open, options, onChange) {
+/** Answers that question where it is plain. Among bare codes, variants of one product would pass for a bundle. */
+function chooseNames(itemQuestion, options, { columns, rows }) {
+  const cells = (column) => rows.map((row) => row[columns.indexOf(column)]).filter(Boolean);
+  const hasCodes = (column) => 2 * cells(column).filter((cell) => /^\S*\d\S*$/.test(cell)).length > rows.length;
+  const names = itemQuestion.choices.filter((column) => !hasCodes(column));
+  if (names.length === 1 && hasCodes(String(options.item_column))) options.label_column = names;
+  else delete options.label_column;
+}
+
+/** `asked` keeps the questions from one preview to the next, by option. `lines()` gives the last preview. */
+export function questionsOf(asked, open, options, lines, onChange) {
+  function answered(parameter) {
+    if (parameter === "item_column") chooseNames(asked.item_column, options, lines());
+    onChange(parameter);
+  }
   const isOpen = ({ parameter }) => open.some((question) => question.parameter === parameter);
   return Object.values(asked)
     .filter((question) => isOpen(question) || options[question.parameter] != null)
@@ -78,5 +91,5 @@ export function questionsOf(asked, open, options, onChange) {
         : question,
     )
     .filter((question) => question.choices.length)
-    .map((question) => ask(question, isOpen(question), options, onChange));
+    .map((question) => ask(question, isOpen(question), options, answered));
 }

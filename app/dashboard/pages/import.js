@@ -63,8 +63,8 @@ export async function importPage(options) {
     h(""),
     h("small.gist", { "aria-live": "polite" }),
   ];
-  let [columns, open, latest] = [null, [], null];
-  const drawQuestions = () => refill(questions, questionsOf(asked, open, options, changed));
+  let [columns, open, latest, lines] = [null, [], null, { columns: [], rows: [] }];
+  const drawQuestions = () => refill(questions, questionsOf(asked, open, options, () => lines, changed));
 
   function save() {
     remember(options);
@@ -145,7 +145,7 @@ export async function importPage(options) {
       const found = await (latest = post("datasets/preview", null, query));
       await released();
       if (!isLatest()) return null;
-      open = found.questions;
+      [open, lines] = [found.questions, found];
       for (const question of open) asked[question.parameter] = question;
       keep({ asked });
       drawQuestions();

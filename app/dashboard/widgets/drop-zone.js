@@ -16,6 +16,12 @@ export async function sendFile(file, onProgress, ...signals) {
   return upload(file, onProgress, AbortSignal.any([...signals, leaving()]));
 }
 
+/** By its name. The import page shows what each file was taken for, and lets the user change that. */
+function productListAmong(files) {
+  const lists = files.filter(({ name }) => /^(product|catalog|sku|article)/i.test(name));
+  return files.length > 1 && lists.length === 1 && lists[0];
+}
+
 /** `query` is passed on to the import page. */
 export function dropZone({ query, offersSample }) {
   const zone = h("section.drop");
@@ -71,9 +77,10 @@ export function dropZone({ query, offersSample }) {
     sending?.abort();
     const mine = (sending = new AbortController());
     try {
-      const ids = [];
-      for (const file of files) ids.push((await sendOne(file, mine)).id);
-      go("import", { ...query, upload_id: ids[0], further: ids.slice(1) });
+      const [ids, list] = [[], productListAmong(files)];
+      for (const file of files.filter((each) => each !== list)) ids.push((await sendOne(file, mine)).id);
+      const table = list && { item_table: (await sendOne(list, mine)).id };
+      go("import", { ...query, upload_id: ids[0], further: ids.slice(1), ...table });
     } catch (error) {
       if (sending === mine) invite(error);
     }

@@ -1,5 +1,7 @@
 """From files to a dataset, with nothing lost and nothing done unasked."""
 
+import re
+
 from playwright.sync_api import expect
 
 from app.sample import ORDERS
@@ -51,6 +53,19 @@ def test_answers_survive_and_nothing_is_created_unasked_or_twice(page, embedded_
     )
     assert dataset["report"]["options"]["where"] == ["store=Station"]
     forgive(faults, "ERR_FAILED")
+
+
+def test_codes_get_their_names_from_a_column_or_from_a_list_dropped_with_them(page):
+    names = ["red mug", "tea pot", "tea pot, large", "jam"]
+    lines = "".join(f'{n // 2},A{min(n % 4, 1 + n % 4 // 3)},"{names[n % 4]}"\n' for n in range(40))
+    send(page, orders="order_id,StockCode,Description\n" + lines)
+    follow(page, "Take items from 'StockCode'")
+    expect(page.get_by_role("button", name="Show the Description")).to_have_attribute("aria-pressed", "true")
+    follow(page, "Take items from 'Description'")
+    expect(page).not_to_have_url(re.compile("label_column"))
+
+    send(page, products="sku,name\nA1,tea\nA2,jam\n", sales="order_id,sku\n1,A1\n1,A2\n2,A1\n2,A2\n")
+    expect(page.locator(".preview .chip").first).to_have_text("jam")
 
 
 def test_further_files_are_appended_and_a_product_list_names_the_codes(page, embedded_client):
