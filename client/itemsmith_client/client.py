@@ -15,7 +15,6 @@ from itemsmith_client.resources import Dataset, Job, Row, Upload
 _LOCAL_URL = "http://127.0.0.1:8000"
 _UPLOAD_ID = re.compile("up_[0-9a-f]{24}")
 _NAME_LENGTH = 200
-_CONDITIONS = ("where", "group", "against")  # one may be given without a list, as in a query
 
 
 def _is_upload(data: Any) -> bool:
@@ -94,7 +93,6 @@ class Client:
         **fields: Any,
     ) -> Job:
         """Queue a job with these fields, and return at once. `source` is short for `source_job_id`."""
-        fields |= {name: [fields[name]] for name in _CONDITIONS if isinstance(fields.get(name), str)}
         spec = {"dataset_id": dataset, "kind": kind, "source_job_id": source, **fields}
         return Job(self._connection, self._connection.call("POST", "jobs", None, spec, idempotency_key))
 

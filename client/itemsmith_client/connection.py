@@ -23,6 +23,7 @@ _PASSING = (429, 502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15
 _FIRST_CONTACTS = 4  # a mistyped address is told within seconds
 _PAGE_ROWS = 1000
+_CONDITIONS = ("where", "group", "against")  # one may be given without a list, as in a query
 
 
 def _plain(value: Any) -> Any:
@@ -84,7 +85,8 @@ class Connection:
             content = body
             headers |= {"Content-Type": "application/octet-stream", "Content-Length": str(body.size)}
         elif body is not None:
-            content, headers["Content-Type"] = _as_json(body), "application/json"
+            lists = {name: [body[name]] for name in _CONDITIONS if isinstance(body.get(name), str)}
+            content, headers["Content-Type"] = _as_json({**body, **lists}), "application/json"
         return self._exchange(method, path, query, _json, content=content, headers=headers)
 
     def rows(self, path: str, query: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

@@ -178,7 +178,7 @@ class Job(_Lasting):
     def export(self, path: str | os.PathLike[str], **filters: Any) -> Path:
         """Save the rows, by default in the `format` of the suffix. The file appears whole or not at all."""
         path = Path(path).expanduser()
-        draft = path.with_name(f".{uuid.uuid4().hex}.part")
+        draft = path.parent.resolve(strict=True) / f".{uuid.uuid4().hex}.part"
         try:
             with draft.open("xb") as file:
                 query = {"format": path.suffix[1:].lower(), **filters}

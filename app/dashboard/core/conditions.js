@@ -20,4 +20,9 @@ function inWords(condition) {
   return `${column}${comparison === "=" ? ":" : ` ${COMPARISONS[comparison]}`} ${value || "blank"}`;
 }
 
-export const conditionsInWords = (conditions) => conditions.map(inWords).join(", ");
+/** A first and a last date read as one span. */
+export const conditionsInWords = (conditions) =>
+  conditions
+    .map(inWords)
+    .join(", ")
+    .replace(/(?<=^|, )from ([\w ]*\d{4}), up to /, "$1 to ");

@@ -28,7 +28,7 @@ function transaction({ id, date, customer, segments, items, amounts }, wanted) {
   const facts = [
     date && calendar(date),
     customer && `customer ${customer}`,
-    ...Object.values(segments),
+    ...Object.entries(segments).map(([name, value]) => (/^\d+$/.test(value) ? `${name} ${value}` : value)),
     amounts && `spent ${money(amounts.reduce((a, b) => a + b, 0))}`,
   ];
   return h(
@@ -83,7 +83,7 @@ export async function factsAbout(scope, items) {
         ["Transactions", `${whole(found.count)} (${percent(found.support)})`],
         found.customer_count > 0 && [
           "Customers",
-          `${whole(found.customer_count)}; the keenest has ${percent(found.top_customer_share)} of these`,
+          `${whole(found.customer_count)}; the keenest made ${percent(found.top_customer_share)} of the transactions`,
         ],
         found.amount != null && ["Spent on these items", money(found.amount)],
       ],

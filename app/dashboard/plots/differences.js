@@ -57,7 +57,7 @@ export function differences(all, [group, other], onPick) {
     ),
   );
   return figure(
-    `What sets ${group} apart from ${other}`,
+    `What differs: ${group} against ${other}`,
     h("ol.differences", rows.map(line), axis),
     `The first ${plural(rows.length, "row")} of the table. A dot is the ratio of the two shares, and its line is a 95% interval. Grey ones could be chance.`,
   );

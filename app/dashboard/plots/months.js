@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { calendar, percent, plural, whole } from "../core/format.js";
 import { figure, hover, plot } from "./plot.js";
 
+const STUB = 0.1; // of the usual month's transactions
 const MOST_MONTHS = 120; // a stray date of 1900 must not flatten the rest
 
 /** Every month from `first` to `last`, such as "2025-12". */
@@ -65,10 +66,17 @@ export function transactionsByMonth(counts, context, note) {
   ]);
 }
 
+/** A few hours of a first or last month would look like a slump, or like a peak that flattens the rest. */
+function withoutStubs(months) {
+  const sizes = months.map(({ transaction_count }) => transaction_count);
+  const least = STUB * sizes.toSorted((a, b) => a - b)[sizes.length >> 1];
+  return months.filter((_, at) => sizes[at] >= least || (at > 0 && at < months.length - 1));
+}
+
 /** An itemset's share of each month's transactions, small enough for a card. `counts` is a look-up's. */
 export function course(counts) {
   if (!counts?.some(({ month }) => month)) return null;
-  const months = withGaps(counts);
+  const months = withoutStubs(withGaps(counts));
   const peak = Math.max(...months.map(({ support }) => support));
   const bar = ({ month, count, transaction_count, support }) =>
     h(

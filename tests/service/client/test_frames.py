@@ -85,6 +85,12 @@ def test_a_history_keeps_its_name_when_a_file_is_appended(smith, tmp_path):
     assert smith.latest_dataset("history").transaction_count == 3
 
 
+def test_one_condition_needs_no_list(smith):
+    dataset = smith.upload([["tea", "jam"], ["tea"]])
+    assert dataset.look_up(["tea"], where="length>=2")["count"] == 1
+    assert smith.run(dataset, "frequent", min_count=1, where="length<2").summary["result_count"] == 1
+
+
 def test_an_ambiguous_file_raises_its_questions(smith):
     lines = pd.DataFrame({"order_id": [1, 1, 2], "product": list("aba"), "quantity": [1, -1, 2]})
     with pytest.raises(ItemsmithError) as raised:
