@@ -18,6 +18,7 @@ from mining.core.pipeline import map_ahead
 from mining.formats.containers.base import BATCH_CELLS, EVERYTHING, Container, Wanted
 from mining.formats.errors import refusing
 from mining.formats.values.cells import Batch, Coded, as_text, line_numbers
+from mining.formats.values.codes import rises
 from mining.formats.values.names import role_of
 
 ERRORS = (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -148,6 +149,10 @@ def _coded(array: pa.Array) -> Coded:
         return Coded.of(as_text(pl.Series(array)))
     if not any(test(array.type) for test in _PLAIN):
         return Coded.of(pl.Series(list(map(_spelled, array.to_pylist())), dtype=pl.String))
+    if pa.types.is_integer(array.type) and not array.null_count and rises(numbers := array.to_numpy()):
+        is_new = np.ones(len(numbers), bool)  # sorted ids need no hashing
+        np.not_equal(numbers[1:], numbers[:-1], out=is_new[1:])
+        return Coded(pl.Series(numbers.compress(is_new)), np.cumsum(is_new, dtype=np.int32) - np.int32(1))
     coded = array.dictionary_encode("encode")
     distinct = coded.dictionary
     distinct.validate(full=True)
