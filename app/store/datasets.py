@@ -16,6 +16,7 @@ from app.store.blocks import decode, decode_blocks
 from app.store.database import Database
 from app.store.models import Dataset, DatasetBlock, SharedPiece
 from app.store.pieces import (
+    COLUMNS,
     ITEM_TABLE,
     ITEMS,
     TRANSACTIONS,
@@ -171,6 +172,20 @@ def load_transactions(
     database: Database, dataset_id: str, build: Build = in_memory, check: Callable[[], None] = lambda: None
 ) -> Transactions:
     """`check` is called for each block that is read, now or when the context is first used."""
+    data = _joined(database, dataset_id, build, check)
+    if data.catalogue.attributes is None and _predates_dummies(database, dataset_id):
+        return data.as_table(data.dummy_families())
+    return data
+
+
+@cached_within(CATALOGUE_BYTES, lambda _: _PIECE_BYTES)
+def _predates_dummies(database: Database, dataset_id: str) -> bool:
+    """Release 0.1.0 stored a dummy-coded table as baskets, and wrote no `columns`."""
+    pieces = _stored(database, dataset_id).pieces
+    return next(pieces.blocks(COLUMNS, pieces.origins[:1]), None) is None
+
+
+def _joined(database: Database, dataset_id: str, build: Build, check: Callable[[], None]) -> Transactions:
     (pieces, count), catalogue = _stored(database, dataset_id), load_catalogue(database, dataset_id)
     counts, is_whole = (
         load_items(database, dataset_id)["count"].to_numpy(writable=True),

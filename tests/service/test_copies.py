@@ -205,12 +205,25 @@ def test_a_piece_as_release_0_1_stored_it_is_appended_to(
 ):
     client = embedded_client
     dataset_id = client.upload(first, **options)
-    with embedded.database.write() as session:
-        later_sections = DatasetBlock.section.not_in(["items", "transactions"])
-        session.execute(delete(DatasetBlock).filter_by(dataset_id=dataset_id).where(later_sections))
+    keep_sections_of_0_1(embedded, dataset_id)
     for part in second, first, second:
         dataset_id = client.upload(part, append_to=dataset_id)
     assert figures(client, dataset_id) == figures(client, client.upload(whole, **options))
+
+
+def test_a_dummy_coded_table_that_release_0_1_stored_is_loaded_as_a_table(embedded, embedded_client):
+    rows = [f"sex_{'fm'[n % 2]},size_{n % 3}" for n in range(60)]
+    baskets = embedded_client.upload("\n".join(rows[:2]), layout="baskets")
+    new, old = (embedded_client.upload("\n".join(rows), like=baskets) for _ in range(2))
+    keep_sections_of_0_1(embedded, old)
+    assert load_transactions(embedded.database, new).catalogue.attributes is None
+    assert set(load_transactions(embedded.database, old).catalogue.attributes) == {"sex_", "size_"}
+
+
+def keep_sections_of_0_1(service, dataset_id):
+    with service.database.write() as session:
+        later_sections = DatasetBlock.section.not_in(["items", "transactions"])
+        session.execute(delete(DatasetBlock).filter_by(dataset_id=dataset_id).where(later_sections))
 
 
 def figures(client, dataset_id):
