@@ -50,6 +50,7 @@ def _layouts(client):
     client.run(client.upload(DUMMIES, layout="one_hot"), "contrast", target="sex_f")
     client.run(client.upload("a,b\n1,0\n0,0\n1,1\n", layout="one_hot"), "frequent", min_count=3)  # no rows
     client.run(client.upload([range(400), range(300, 600)]), "closed", min_count=1)  # wider item numbers
+    client.run(client.upload([range(300)] * 900), "closed", min_count=1)  # a large block has its own form
     client.run(client.upload(DENSE), "frequent", **MANY_ROWS)
 
 
