@@ -96,7 +96,8 @@ class Poller:
         loop, stopped = asyncio.get_running_loop(), threading.Event()
 
         def hear(job_id: str) -> None:
-            loop.call_soon_threadsafe(self._hear, job_id)
+            with suppress(RuntimeError):  # the loop has just closed
+                loop.call_soon_threadsafe(self._hear, job_id)
 
         threading.Thread(target=self._endings.listen, args=[hear, stopped], daemon=True).start()
         try:

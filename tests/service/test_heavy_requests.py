@@ -9,6 +9,8 @@ import pytest
 from sqlalchemy import event
 
 from app.api.poller import Poller
+from app.core.settings import Settings
+from app.queue.endings import Endings
 from app.store import keys
 from app.store.models import Job
 from app.store.sign_ins import Credential
@@ -118,14 +120,14 @@ def test_a_stream_closes_when_its_key_is_revoked_or_its_browser_signs_out(servic
         assert client.get(job).json()["finished_at"] is None
 
 
-def test_a_thousand_streams_share_their_queries(embedded, embedded_client):
+def test_a_thousand_streams_share_their_queries(embedded, embedded_client, tmp_path):
     client, database, queries = embedded_client, embedded.database, []
     job_id = client.submit(client.upload(NOISE), **ENDLESS)
     with database.read() as session:
         job, credential = session.get(Job, job_id), Credential(keys.find_key(session, client.key).id, None)
 
     async def follow_all():
-        poller = Poller(database, lambda: False)
+        poller = Poller(database, Endings(Settings(data_dir=tmp_path)), lambda: False)
         polling = asyncio.create_task(poller.run())
 
         async def last_status():
