@@ -128,7 +128,7 @@ def costs_on_postgres(sample: pl.DataFrame) -> Costs:
         claiming, ending = [], []
         for number in range(_SAMPLE_RUNS):
             claiming.append(_seconds(claim))
-            writer = RunWriter(database, held[-1], control)
+            writer = RunWriter(database, held[-1], control, lambda: 64)
             writer.write(0, [number], sample.gather_every(_SAMPLE_RUNS, number))
             ending.append(_seconds(lambda writer=writer: end(1, writer)))
 
@@ -186,7 +186,9 @@ class _Play:
                 continue
             spans, self.parts = self.waiting.popleft(), self.parts + 1
             shortest = (
-                pacing.first_seconds(profile.preparing) if spans == [WHOLE] else pacing.SHORTEST_SECONDS
+                pacing.first_seconds(profile.preparing, profile.seconds[-1])
+                if spans == [WHOLE]
+                else pacing.soonest_seconds(self.workers)
             )
             yield self.in_database(costs.claim)
             yield 0 if is_ready else _WAKING_SECONDS + profile.preparing
@@ -207,8 +209,8 @@ class _Play:
             first, end = (bisect_left(positions, bound) for bound in span)
             for step in range(first, end):
                 if (worked := self.now - started) >= glance:
-                    glance = worked + pacing.GLANCE_SECONDS
-                    is_hungry = pacing.should_divide(self.open, self.workers, self.rng.random())
+                    glance = worked + pacing.glance_seconds(self.open, self.workers)
+                    is_hungry = pacing.should_divide(self.open, self.workers, worked, self.rng.random())
                     if is_hungry or worked >= pacing.LONGEST_SECONDS:
                         return [Span(positions[step], span.end), *spans[number + 1 :]], rows
                 rows += found[step + 1] - found[step]

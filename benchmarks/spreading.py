@@ -36,8 +36,8 @@ _BUDGET = 10**9
 _CONNECT = {"min_count": 30_000, "max_results": 200_000_000}
 _RARE_ITEM_PLACE = 33  # by falling count; the filter keeps the rows that hold it
 SEARCHES = {
-    "dense": (lambda: dense_rows(5000, 300), {"kind": "maximal", "min_count": 155, "min_length": 16}),
-    "sparse": (lambda: quest(200_000, 40, 10), {"kind": "closed", "min_count": 30, "min_length": 17}),
+    "dense": (lambda: dense_rows(5000, 300), {"kind": "maximal", "min_count": 155, "min_length": 16}, 200),
+    "sparse": (lambda: quest(200_000, 40, 10), {"kind": "closed", "min_count": 30, "min_length": 17}, 200),
 }
 _NAMESPACE, _NEAR, _FAR = "itemsmith-bench", "198.18.0.1", "198.18.0.2"  # a range set aside for benchmarks
 
@@ -159,13 +159,17 @@ def _two_workers() -> Iterator[list[object]]:
             assert job["status"] == "succeeded", job
             return seconds, sha256(Connection(client).read(f"/v1/jobs/{job_id}/export")).digest(), job
 
-        for name, (make, spec) in SEARCHES.items():
+        for name, (make, spec, shorter) in SEARCHES.items():
             dataset_id, spec = upload(client, as_file(make())), {**spec, "max_results": 200_000_000}
-            warm_up = {**spec, "min_count": 5000}
+            warm_up = {
+                **spec,
+                "min_count": shorter,
+            }  # long enough to reach every worker, and load its kernels
             client.run(dataset_id, **warm_up)
             one, rows, job = outcome(client.submit(dataset_id, **spec))
 
             second = service.start_worker(**far)
+            client.run(dataset_id, **warm_up)
             two, same_rows, job = outcome(client.submit(dataset_id, **spec))
             ((parts,),) = stored(select(Job.part_count).filter_by(id=job["id"]))
 

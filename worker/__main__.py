@@ -74,7 +74,7 @@ def main(launcher_pid: int | None) -> int:
     supervisor = Supervisor(settings, database, worker_id, ready, board, lifeline[0])
     stop = threading.Event()
     own_duties = [
-        repeat(supervisor.announce, _GLANCE_SECONDS, stop),
+        repeat(supervisor.announce, _LOOK_SECONDS, stop),
         repeat(supervisor.warden.enforce, _GLANCE_SECONDS, stop),
         repeat(supervisor.look_after_parts, _LOOK_SECONDS, stop),
         repeat(supervisor.renew_leases, _LOOK_SECONDS, stop),
@@ -87,7 +87,7 @@ def main(launcher_pid: int | None) -> int:
     repeat(partial(erase_deleted, database), _RETENTION_SECONDS, stop)
     logger.info("worker started", extra={"worker_id": worker_id})
     while not is_stopping() and pool.is_alive():
-        time.sleep(_GLANCE_SECONDS)
+        time.sleep(_LOOK_SECONDS)
 
     stop.set()
     for duty in own_duties:  # these would take the pool's death for a crash, or list the worker again

@@ -12,6 +12,7 @@ import psutil
 
 from app.core.memory import private_bytes
 from app.core.settings import Settings
+from mining.core.control import available_cores
 from worker.board import Board, Entry
 from worker.memory import budget_bytes
 
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 _CANCEL_GRACE_SECONDS = 1.2  # kernels stop at once; code that cannot is ended with its process
 _NEGLIGIBLE_SHARE = 0.02  # of the budget, as leftovers of earlier parts
+_FASTEST_GROWTH = 8e9  # bytes a second, for each thread
+_LONGEST_UNWEIGHED_SECONDS = 0.5
 
 
 class Killing(NamedTuple):
@@ -37,6 +40,8 @@ def is_awake(pid: int) -> bool:
 class Warden:
     def __init__(self, settings: Settings, board: Board) -> None:
         self._budget = budget_bytes(settings)
+        self._growth = _FASTEST_GROWTH * (settings.threads or available_cores())
+        self._weigh_at = 0.0
         self._board = board
         self._lost_since: dict[bytes, float] = {}  # by token
         self.killed: dict[str, Killing] = {}  # by token
@@ -54,7 +59,7 @@ class Warden:
                 return self._kill(entry, Killing("cancel"))
             if now > entry.kill_at:
                 return self._kill(entry, Killing("time_limit"))
-        return self._keep_to_budget(busy)
+        return self._keep_to_budget(busy) if busy and now >= self._weigh_at else None
 
     def forget_all_but(self, held: Collection[str]) -> None:
         posted = {entry.token.decode() for entry in self._board.busy().values()}
@@ -64,7 +69,8 @@ class Warden:
     def _keep_to_budget(self, busy: list[Entry]) -> None:
         """Of jobs that do not fit together, the newest makes room. So the oldest always gets to end."""
         sizes = [(size, entry) for entry in busy if (size := private_bytes(entry.pid))]
-        if sum(size for size, _ in sizes) <= self._budget:
+        if (room := self._budget - sum(size for size, _ in sizes)) >= 0:
+            self._weigh_at = time.monotonic() + min(room / self._growth, _LONGEST_UNWEIGHED_SECONDS)
             return
         sizes.sort(key=lambda pair: pair[0])
         size, largest = sizes[-1]

@@ -93,6 +93,7 @@ _NEXT_PART = (
     .order_by(Part.number)
     .limit(1)
 )
+_OPEN_PARTS = select(Job.part_count - Job.parts_done).where(Job.id == bindparam("job_id"))
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
 _JOB_STAYS = select(Job.id).filter_by(id=bindparam("job_id")).with_for_update(read=True, key_share=True)
 _PART_STAYS = (
@@ -194,7 +195,7 @@ def is_running(session: Session, job_id: str) -> bool:
 
 def open_parts(session: Session, job_id: str) -> int:
     """The planned parts that wait or run."""
-    return session.scalar(select(Job.part_count - Job.parts_done).filter_by(id=job_id)) or 0
+    return session.connection().scalar(_OPEN_PARTS, {"job_id": job_id}) or 0
 
 
 def finish(

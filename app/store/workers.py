@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select
+from sqlalchemy import Integer, bindparam, delete, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from app.store.database import OUTAGES, Clock, Database
@@ -25,6 +25,11 @@ _IS_CROWDED_OUT = (
 )
 # By the worker that the parameter `worker_id` names.
 IS_CLAIMABLE = _HAS_WAITING_PART & (Job.crowded_by.is_(None) | ~_IS_CROWDED_OUT)
+# Every worker runs these all the time, and building them takes longer than running them.
+_HELD = select(Part.job_id, Part.token, Part.pid)
+_HELD_BY = _HELD.where(Part.worker_id == bindparam("worker_id"))
+_EXPIRED = _HELD.where(IS_CLAIMED, Part.lease_ends < Clock())
+_WAITING_JOBS = select(Job.id).where(IS_CLAIMABLE).limit(bindparam("most", type_=Integer))
 
 
 def announce(session: Session, worker: Worker, lease_seconds: float) -> None:
@@ -63,11 +68,11 @@ class HeldPart(NamedTuple):
 
 
 def parts_held_by(session: Session, worker_id: str) -> list[HeldPart]:
-    return _held_parts(session, Part.worker_id == worker_id)
+    return list(map(HeldPart._make, session.connection().execute(_HELD_BY, {"worker_id": worker_id})))
 
 
 def expired_parts(session: Session) -> list[HeldPart]:
-    return _held_parts(session, IS_CLAIMED & (Part.lease_ends < Clock()))
+    return list(map(HeldPart._make, session.connection().execute(_EXPIRED)))
 
 
 def starved_workspaces(session: Session, worker_id: str, patience_seconds: float) -> Sequence[str]:
@@ -86,14 +91,9 @@ def starved_workspaces(session: Session, worker_id: str, patience_seconds: float
     return session.scalars(starved, {"worker_id": worker_id}).all()
 
 
-def _held_parts(session: Session, which: ColumnElement[bool]) -> list[HeldPart]:
-    rows = session.connection().execute(select(Part.job_id, Part.token, Part.pid).where(which))
-    return list(map(HeldPart._make, rows))
-
-
 def waiting_jobs(session: Session, worker_id: str, limit: int) -> Sequence[str]:
     """Some of the jobs of which this worker could take a part."""
-    return session.scalars(select(Job.id).where(IS_CLAIMABLE).limit(limit), {"worker_id": worker_id}).all()
+    return session.connection().scalars(_WAITING_JOBS, {"worker_id": worker_id, "most": limit}).all()
 
 
 def waiting_parts(session: Session) -> int:

@@ -64,7 +64,7 @@ def run(work: Assignment) -> Patterns | Result | Ending:
 class _Part:
     def __init__(self, work: Assignment, listings: Listings, control: Control) -> None:
         self._work, self._listings, self._control = work, listings, control
-        self._runs = RunWriter(work.database, work.claim, work.control)
+        self._runs = RunWriter(work.database, work.claim, work.control, lambda: len(work.fleet))
         self._next_glance, self._is_over = 0.0, False
 
     def begin(self) -> Patterns | Result | Ending:
@@ -74,7 +74,7 @@ class _Part:
         for listing in range(len(listings.searches)):
             control = self._control.child(span=(listing * share, (listing + 1) * share))
             known = sum(found[each].height for each in listings.limited_with(listing) if each < listing)
-            handover = listings.search(listing, [WHOLE], self._shift(listing), control, known)
+            handover = listings.search(listing, [WHOLE], self._shift(listing, control), control, known)
             if handover.whole is None:
                 self._store(found)
                 return self._plan(listing, handover.rest, range(listing + 1, len(listings.searches)))
@@ -101,11 +101,11 @@ class _Part:
         spans = [Span(tuple(start), tuple(end)) for start, end in work.claim.task["spans"]]
         if listing < len(listings.searches):
             known = sum(rows_so_far(work.database, job_id, each) for each in listings.limited_with(listing))
-            handover = listings.search(listing, spans, self._shift(listing), control, known)
+            handover = listings.search(listing, spans, self._shift(listing, control), control, known)
         else:
             runs = runs_of(work.database, job_id, listing)
             earlier = sum(run.row_count for run in runs if tuple(run.start) < spans[0].start)
-            handover = self._with_itemsets().split(spans, self._shift(listing), control, earlier)
+            handover = self._with_itemsets().split(spans, self._shift(listing, control), control, earlier)
         if handover.whole is not None:
             self._runs.write(listing, (), handover.whole)
         left, given = (sum(extent(span, listings.width) for span in each) for each in (handover.rest, spans))
@@ -135,7 +135,7 @@ class _Part:
 
     def _first_rules(self, listings: RuleListings, unstored: list[Rows]) -> Patterns | Ending:
         control = self._control.child(span=(self._control.progress, _LAST_SHARE))
-        handover = listings.split([WHOLE], self._shift(listings.last), control, 0)
+        handover = listings.split([WHOLE], self._shift(listings.last, control), control, 0)
         if handover.whole is not None:
             return listings.patterns(as_frame(handover.whole, control), self._work.control)
         self._store(unstored if handover.rest else [])
@@ -145,24 +145,36 @@ class _Part:
         for listing, rows in enumerate(whole_searches):
             self._runs.write(listing, (), rows)
 
-    def _shift(self, listing: int) -> Shift:
-        return Shift(self._should_stop, buffer_bytes(self._work.settings), partial(self._runs.write, listing))
+    def _shift(self, listing: int, control: Control) -> Shift:
+        return Shift(
+            partial(self._should_stop, control),
+            buffer_bytes(self._work.settings),
+            partial(self._runs.write, listing),
+        )
 
-    def _should_stop(self, seconds: float) -> bool:
+    def _should_stop(self, control: Control, seconds: float) -> bool:
         work = self._work
         preparing = time.monotonic() - work.started - seconds
-        shortest = pacing.SHORTEST_SECONDS if work.claim.number else pacing.first_seconds(preparing)
-        if not self._is_over and seconds >= shortest and time.monotonic() >= self._next_glance:
-            self._next_glance = time.monotonic() + pacing.GLANCE_SECONDS
+        if (
+            not self._is_over
+            and time.monotonic() >= self._next_glance
+            and seconds >= self._soonest(preparing, seconds / max(control.progress, 1e-9))
+        ):
             with work.database.read() as session:
-                open_parts = claims.open_parts(session, work.claim.job_id)
-            is_hungry = pacing.should_divide(open_parts, len(work.fleet), random.random())
+                open_parts, workers = claims.open_parts(session, work.claim.job_id), len(work.fleet)
+            self._next_glance = time.monotonic() + pacing.glance_seconds(open_parts, workers)
+            is_hungry = pacing.should_divide(open_parts, workers, seconds, random.random())
             longest = max(pacing.LONGEST_SECONDS, pacing.WORK_FOR_PREPARING * preparing)
             self._is_over = is_hungry or seconds >= longest
             # Nobody knows the size of a branch, so progress also creeps on each second, less as the job ages.
             age = work.spec.time_limit - work.claim.seconds_left
             work.control.report(int(seconds) / (4 * (age + int(seconds) + pacing.LONGEST_SECONDS)))
         return self._is_over
+
+    def _soonest(self, preparing: float, foretold: float) -> float:
+        if self._work.claim.number == 0:
+            return pacing.first_seconds(preparing, foretold)
+        return pacing.soonest_seconds(len(self._work.fleet))
 
     def _plan(self, listing: int, rest: list[Span], not_begun: Sequence[int]) -> Ending:
         """End a leading part."""

@@ -24,7 +24,7 @@ def should_divide(open_parts, *others, usual=pacing.should_divide):
 if __name__ == "__main__":
     shifts._Rounds, pacing.should_divide = HastyRounds, should_divide
     pacing.SHORTEST_SECONDS = shifts._ROUND_SECONDS = pacing.GLANCE_SECONDS = 0
-    pacing.WORK_FOR_PREPARING, pacing.first_seconds = 0, lambda _: 0
+    pacing.WORK_FOR_PREPARING, pacing.first_seconds = 0, lambda *_: 0
     pacing.LONGEST_SECONDS, memory._LARGEST_BUFFER_BYTES, merge.FEWEST_RANGE_ROWS = 0.05, 2**21, 20_000
     rule_shifts._SMALLEST_WINDOW = 5000
     sys.exit(main(None))
