@@ -66,8 +66,8 @@ class Slot:
         self._memo: dict[str, Any] = {}
 
     def run_parts(self, is_needed: Callable[[], bool] = lambda: True) -> None:
-        following = None
-        while claim := following or (is_needed() and (self._claim() or self._stand_by(is_needed))):
+        following = self._claim() if is_needed() else None
+        while claim := following or self._stand_by(is_needed):
             if claim.job_id != self._job_id:
                 self._memo = {}
             self._job_id = None
@@ -100,12 +100,12 @@ class Slot:
         return claims.claim_part(session, self._worker_id, self._settings, self._guest, only_job, may_wait)
 
     def _stand_by(self, is_needed: Callable[[], bool]) -> Claim | None:
-        """While others work on the same job, more parts will come, and this process is ready for them."""
+        """The next part that waits. While others work on the same job, more will come, so it stays ready."""
         end = time.monotonic() + LONGEST_SECONDS
         with suppress(*OUTAGES):
-            while self._job_id and is_needed() and time.monotonic() < end:
+            while is_needed() and time.monotonic() < end:
                 with self._database.read() as session:
-                    is_running = claims.is_running(session, self._job_id)
+                    is_running = self._job_id is not None and claims.is_running(session, self._job_id)
                     is_waiting = workers.waiting_jobs(session, self._worker_id, 1)
                 if is_waiting and (claim := self._claim()):
                     return claim
@@ -180,7 +180,8 @@ class Slot:
         if not spec.stops_by_itself:
             storing = _timed(control, (_MINING_SHARE, 1), timed.seconds_left, spec)
         heartbeat.time(storing, _GRACE_SECONDS)
-        return work.publication(summary, write_result(self._database, claim, rows, catalogue, storing))
+        size, last_blocks = write_result(self._database, claim, rows, catalogue, storing)
+        return work.publication(summary, size, claim.token, last_blocks)
 
     def _call_others(self) -> None:
         """Any idle slot may get a wake-up, also one that cannot take a part, so there is one for each."""

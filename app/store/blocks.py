@@ -98,13 +98,19 @@ def _encode_arranged(rows: "Arranged", threads: int, block_rows: int) -> Iterato
         blocks = [rows.between(*bounds) for bounds in pairwise(cells[first : first + step + 1])]
         fields = {"lengths": lengths.slice(first, step), "values": _lists([each.items for each in blocks])}
         if any(len(each.starts) for each in blocks):
-            fields["steps"] = _lists([np.diff(each.starts, prepend=0) for each in blocks], narrowed)
+            fields["steps"] = _lists([_steps(each.starts) for each in blocks], narrowed)
             fields["shapes"] = _lists([each.shapes.ravel() for each in blocks], narrowed)
             fields["skipped"] = pa.array([each.skipped for each in blocks], pa.int64())
         items = pa.StructArray.from_arrays(list(fields.values()), list(fields))
         return _compress_each(pa.record_batch({"items": items, "count": counts.slice(first, step)}))
 
     return chain.from_iterable(map_ahead(encode_some, range(0, len(edges) - 1, step), threads, _TASKS_AHEAD))
+
+
+def _steps(starts: Int64s) -> Int64s:
+    steps = starts.copy()
+    steps[1:] -= starts[:-1]
+    return steps
 
 
 def _lists(

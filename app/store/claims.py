@@ -20,13 +20,15 @@ from app.store.database import Clock
 from app.store.jobs import end_job
 from app.store.models import Document, Job, JobState, Part, ResultBlock, Workspace, now
 from app.store.workers import IS_CLAIMABLE, IS_CLAIMED
-from app.store.workspaces import lock, require_room
+from app.store.workspaces import check_room, lock
 from mining.core.errors import CancelledError
 
 MAX_ATTEMPTS = 3
 RENEWALS_A_LEASE = 5  # so that a few can fail
 _STATE_PIECE_BYTES = 16 * 2**20  # PostgreSQL cannot return a value of over 512 MiB, nor SQLite take 1 GB
 _ALMOST = 0.99
+
+Batch = Sequence[tuple[int, bytes]]  # a result's blocks, each with its position
 
 
 class LostClaimError(CancelledError):
@@ -93,6 +95,8 @@ _NEXT_PART = (
     .order_by(Part.number)
     .limit(1)
 )
+_INSERT_BLOCKS = insert(ResultBlock)
+_STATUS = select(Job.status).where(Job.id == bindparam("job_id"))
 _OPEN_PARTS = select(Job.part_count - Job.parts_done).where(Job.id == bindparam("job_id"))
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
 _JOB_STAYS = select(Job.id).filter_by(id=bindparam("job_id")).with_for_update(read=True, key_share=True)
@@ -189,8 +193,7 @@ def _advance(job: Job, running: float) -> None:
 
 
 def is_running(session: Session, job_id: str) -> bool:
-    job = session.get(Job, job_id)
-    return job is not None and job.status == "running"
+    return session.scalar(_STATUS, {"job_id": job_id}) == "running"
 
 
 def open_parts(session: Session, job_id: str) -> int:
@@ -249,6 +252,12 @@ def load_state(session: Session, job_id: str, name: str) -> bytes:
     return b"".join(pieces)
 
 
+def insert_blocks(session: Session, job_id: str, token: str, batch: Batch) -> None:
+    if batch:
+        rows = [{"token": token, "job_id": job_id, "position": at, "data": data} for at, data in batch]
+        session.connection().execute(_INSERT_BLOCKS, rows)
+
+
 def publish(
     session: Session,
     claim: Claim,
@@ -256,11 +265,13 @@ def publish(
     size_bytes: int,
     max_stored: int,
     token: str | None = None,
+    last_blocks: Batch = (),
 ) -> None:
     """Make the blocks written under this claim, or under `token`, the job's result, all at once."""
     lock(session, claim.workspace)
     job, _ = hold(session, claim.job_id, claim.token)
-    require_room(session, claim.workspace, size_bytes - job.size_bytes, max_stored)
+    check_room(session, claim.workspace, size_bytes - job.size_bytes, max_stored)
+    insert_blocks(session, job.id, token or claim.token, last_blocks)
     job.result_token, job.summary, job.size_bytes = token or claim.token, summary, size_bytes
     job.progress = 1.0
     end_job(session, job, "succeeded")

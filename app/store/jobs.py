@@ -21,6 +21,9 @@ _WAITING = select(func.count()).where(
     Job.status.in_(UNFINISHED),
     ~exists().where(Part.job_id == Job.id, IS_CLAIMED),
 )
+_DROP_PARTS = (
+    delete(Part).where(Part.job_id == bindparam("of_job")).execution_options(synchronize_session=False)
+)
 
 
 def earlier_job(session: Session, workspace: str, idempotency_key: str | None, spec: Document) -> Job | None:
@@ -97,7 +100,7 @@ def cancel_job(session: Session, workspace: str, job_id: str) -> Job:
 def end_job(session: Session, job: Job, status: Status, error: Document | None = None) -> None:
     """Give a locked job its final state, which voids every claim on it."""
     job.status, job.error, job.finished_at = status, error, now()
-    session.execute(delete(Part).where(Part.job_id == job.id))
+    session.execute(_DROP_PARTS, {"of_job": job.id})
     if job.part_count:
         session.execute(delete(JobState).where(JobState.job_id == job.id))
         session.execute(delete(Run).where(Run.job_id == job.id))

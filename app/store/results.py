@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
-from sqlalchemy import bindparam, delete, insert, select
+from sqlalchemy import bindparam, delete, select
 
 from app.core.caches import cached_within, kept
 from app.core.errors import NotFoundError
 from app.core.memory import require_memory
 from app.store.blocks import BLOCK_ROWS, decode, encode, encode_blocks
-from app.store.claims import Claim, hold_loosely
+from app.store.claims import Batch, Claim, hold_loosely, insert_blocks
 from app.store.database import Database
 from app.store.datasets import CATALOGUE_BYTES, load_catalogue
 from app.store.models import Job, Owned, ResultBlock
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 # A result has labels of its own here unless they are its dataset's. Those of 0.1.0 always have.
 _CATALOGUE_POSITION = -1
-_TRANSACTION_BYTES = 4 * 2**20  # holds SQLite's one write lock for some milliseconds
+_FIRST_BATCH_BYTES = 600 * 2**10
+_LARGEST_BATCH_BYTES = 4 * 2**20  # holds SQLite's one write lock for some milliseconds
 _BLOCKS_A_QUERY, _BYTES_A_QUERY = 16, 2**20  # no connection is held while a slow client reads
 _PAGED_BYTES = 32 * 2**20  # of blocks as they are stored, and as much again of decoded ones
 
@@ -40,8 +41,11 @@ DROP_BLOCKS = delete(ResultBlock).where(*_IN_RANGE)
 
 def write_result(
     database: Database, claim: Claim, rows: "Rows", catalogue: Catalogue, control: Control
-) -> int:
-    """Store the blocks under this claim, unseen until it is published. Returns their size in bytes."""
+) -> tuple[int, Batch]:
+    """Store the blocks under this claim, unseen until it is published.
+
+    Returns their size in bytes, and the last few, which are left for the transaction that publishes.
+    """
 
     def blocks() -> Iterator[tuple[int, bytes]]:
         yield from catalogue_blocks(database, claim, catalogue)
@@ -49,7 +53,9 @@ def write_result(
             control.report(position * BLOCK_ROWS / max(rows.height, 1))
             yield position, block
 
-    return write_blocks(database, claim, claim.token, blocks(), control)
+    size, last = _write_full_batches(database, claim, claim.token, blocks(), control)
+    control.check()
+    return size, last
 
 
 def catalogue_blocks(database: Database, claim: Claim, catalogue: Catalogue) -> list[tuple[int, bytes]]:
@@ -62,17 +68,33 @@ def write_blocks(
     database: Database, claim: Claim, token: str, blocks: Iterable[tuple[int, bytes]], control: Control
 ) -> int:
     """Store blocks at their positions, while the claim stands. Returns their size in bytes."""
-    size, owner = 0, {"token": token, "job_id": claim.job_id}
-    for batch in _batches(blocks):
-        control.check()
-        with database.write() as session:
-            hold_loosely(session, claim.job_id, claim.token)
-            if token != claim.token:  # an earlier attempt may have left these
-                session.connection().execute(DROP_BLOCKS, block_range(token, batch[0][0], batch[-1][0] + 1))
-            rows = [{**owner, "position": position, "data": data} for position, data in batch]
-            session.connection().execute(insert(ResultBlock), rows)
-        size += sum(len(data) for _, data in batch)
+    size, last = _write_full_batches(database, claim, token, blocks, control)
+    if last:
+        _write_batch(database, claim, token, last, control)
     return size
+
+
+def _write_full_batches(
+    database: Database, claim: Claim, token: str, blocks: Iterable[tuple[int, bytes]], control: Control
+) -> tuple[int, Batch]:
+    """The first are small, so that the database is soon at work beside the compression."""
+    batch, size, written = [], 0, 0
+    for position, data in blocks:
+        batch.append((position, data))
+        size += len(data)
+        if size - written >= min(max(written, _FIRST_BATCH_BYTES), _LARGEST_BATCH_BYTES):
+            _write_batch(database, claim, token, batch, control)
+            batch, written = [], size
+    return size, batch
+
+
+def _write_batch(database: Database, claim: Claim, token: str, batch: Batch, control: Control) -> None:
+    control.check()
+    with database.write() as session:
+        hold_loosely(session, claim.job_id, claim.token)
+        if token != claim.token:  # an earlier attempt may have left these
+            session.connection().execute(DROP_BLOCKS, block_range(token, batch[0][0], batch[-1][0] + 1))
+        insert_blocks(session, claim.job_id, token, batch)
 
 
 def block_range(token: str, first: int, end: int) -> dict[str, object]:
@@ -82,18 +104,6 @@ def block_range(token: str, first: int, end: int) -> dict[str, object]:
 def _names_of(catalogue: Catalogue) -> pl.DataFrame:
     columns = {"labels": catalogue.labels, "keys": catalogue.keys, "attributes": catalogue.attributes}
     return pl.DataFrame({name: column for name, column in columns.items() if column is not None})
-
-
-def _batches(blocks: Iterable[tuple[int, bytes]]) -> Iterator[list[tuple[int, bytes]]]:
-    batch, size = [], 0
-    for position, data in blocks:
-        batch.append((position, data))
-        size += len(data)
-        if size >= _TRANSACTION_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def read_result(database: Database, job: Job) -> Patterns:

@@ -84,6 +84,11 @@ def stored_bytes(session: Session, workspace: str) -> int:
 def require_room(session: Session, workspace: str, size_bytes: int, limit: int) -> None:
     """Call this in the transaction that stores something, before adding it."""
     lock(session, workspace)
+    check_room(session, workspace, size_bytes, limit)
+
+
+def check_room(session: Session, workspace: str, size_bytes: int, limit: int) -> None:
+    """The same, for a transaction that has the workspace's lock."""
     used = stored_bytes(session, workspace)
     if used + size_bytes > limit:
         raise TooLargeError(

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.core.settings import Settings
 from app.specs.base import SourceJob, Spec
 from app.store import claims, workers
-from app.store.claims import Claim
+from app.store.claims import Batch, Claim
 from app.store.copies import DatasetCopies
 from app.store.database import Database
 from app.store.models import Document, Worker
@@ -67,7 +67,7 @@ class Assignment:
         with self.database.read() as session:
             return workers.live_workers(session)
 
-    def publication(self, summary: Document, size_bytes: int, token: str | None = None) -> Ending:
-        summary = summary | ancestry(self.database, self.claim.workspace, self.spec)
-        room = self.settings.max_stored_bytes
-        return lambda session: claims.publish(session, self.claim, summary, size_bytes, room, token)
+    def publication(self, summary: Document, size_bytes: int, token: str, last_blocks: Batch = ()) -> Ending:
+        claim, room = self.claim, self.settings.max_stored_bytes
+        summary = summary | ancestry(self.database, claim.workspace, self.spec)
+        return lambda session: claims.publish(session, claim, summary, size_bytes, room, token, last_blocks)

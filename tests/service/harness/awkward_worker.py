@@ -20,7 +20,7 @@ def run(work):
             _held = b"x" * (int(megabytes) * 2**20)
             time.sleep(float(seconds))
         case ["store-slowly"]:
-            results._TRANSACTION_BYTES = 1
+            results._LARGEST_BATCH_BYTES = 1
             results.encode_blocks = lambda *given: (
                 time.sleep(0.2) or each for each in _encode_blocks(*given)
             )
