@@ -128,8 +128,8 @@ def costs_on_postgres(sample: pl.DataFrame) -> Costs:
         claiming, ending = [], []
         for number in range(_SAMPLE_RUNS):
             claiming.append(_seconds(claim))
-            writer = RunWriter(database, held[-1], control, lambda: 64)
-            writer.write(0, [number], sample.gather_every(_SAMPLE_RUNS, number))
+            writer = RunWriter(database, held[-1], control)
+            writer.write(0, [number], sample.gather_every(_SAMPLE_RUNS, number), 64)
             ending.append(_seconds(lambda writer=writer: end(1, writer)))
 
         runs, blocks = runs_of(database, job_id, 0), []

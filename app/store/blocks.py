@@ -28,7 +28,7 @@ from mining.core.arrays import Int64s, narrowed, offsets_of
 from mining.core.pipeline import map_ahead
 
 if TYPE_CHECKING:
-    from mining.kernels.arranged import Arranged, Rows
+    from mining.kernels.arranged import Arranged, SortedRows
 
 BLOCK_ROWS = 16_384  # part of the format: row r of a frame is in block r // BLOCK_ROWS
 
@@ -59,7 +59,7 @@ def decode(block: bytes, column: int | None = None) -> pl.DataFrame:
     return pl.DataFrame(_batch([_unpack(packed) for packed in row.columns], row.schema))
 
 
-def encode_blocks(frame: "Rows", threads: int = 1, rows: int = BLOCK_ROWS) -> Iterator[bytes]:
+def encode_blocks(frame: "SortedRows", threads: int = 1, rows: int = BLOCK_ROWS) -> Iterator[bytes]:
     """The frame's blocks in order, compressed on threads while the caller stores the earlier ones.
 
     An empty frame gives one block, which keeps its columns.

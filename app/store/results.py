@@ -21,7 +21,7 @@ from mining.core.control import Control
 from mining.core.patterns import Patterns
 
 if TYPE_CHECKING:
-    from mining.kernels.arranged import Rows
+    from mining.kernels.arranged import SortedRows
 
 # A result has labels of its own here unless they are its dataset's. Those of 0.1.0 always have.
 _CATALOGUE_POSITION = -1
@@ -40,7 +40,7 @@ DROP_BLOCKS = delete(ResultBlock).where(*_IN_RANGE)
 
 
 def write_result(
-    database: Database, claim: Claim, rows: "Rows", catalogue: Catalogue, control: Control
+    database: Database, claim: Claim, rows: "SortedRows", catalogue: Catalogue, control: Control
 ) -> tuple[int, Batch]:
     """Store the blocks under this claim, unseen until it is published.
 

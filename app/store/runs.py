@@ -1,7 +1,7 @@
 """The sorted runs that the parts of a search leave, and the result that is merged from them."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from mining.core.control import Control
 from mining.results.merging import histogram_of
 
 if TYPE_CHECKING:
-    from mining.kernels.arranged import Rows
+    from mining.kernels.arranged import SortedRows
 
 # Each worker merges a little of every run, which it reads in whole blocks. So a short run has small ones.
 _BLOCKS_A_WORKER, _MOST_SMALL_BLOCKS, _FEWEST_BLOCK_ROWS = 4, 64, 1024
@@ -30,18 +30,15 @@ _BLOCKS_DELETED_AT_ONCE, _PAUSE_SECONDS = 256, 0.005  # SQLite's other writers g
 class RunWriter:
     """Blocks go in under the claim's token. They count only once `record` has run, as the part ends."""
 
-    def __init__(
-        self, database: Database, claim: Claim, control: Control, count_workers: Callable[[], int]
-    ) -> None:
+    def __init__(self, database: Database, claim: Claim, control: Control) -> None:
         self._database, self._claim, self._control = database, claim, control
-        self._count_workers = count_workers
         self._runs: list[Run] = []
         self._position = self._size = 0
 
-    def write(self, listing: int, start: Sequence[int], rows: "Rows") -> None:
+    def write(self, listing: int, start: Sequence[int], rows: "SortedRows", workers: int = 1) -> None:
         if not rows.height:
             return
-        wanted = min(_BLOCKS_A_WORKER * max(self._count_workers(), 1), _MOST_SMALL_BLOCKS)
+        wanted = min(_BLOCKS_A_WORKER * max(workers, 1), _MOST_SMALL_BLOCKS)
         claim, size = self._claim, min(max(rows.height // wanted, _FEWEST_BLOCK_ROWS), BLOCK_ROWS)
         blocks = chain([encode(histogram_of(rows))], encode_blocks(rows, self._control.threads, size))
         numbered = enumerate(blocks, self._position)

@@ -17,7 +17,7 @@ from mining.core.transactions import Transactions
 from mining.itemsets.output import Output
 from mining.itemsets.search import Search, frame_of
 from mining.itemsets.spans import WHOLE, Position, Span, after
-from mining.kernels.arranged import Rows
+from mining.kernels.arranged import SortedRows
 from mining.kernels.ordering import Journal, arrange
 
 # To go on after a pause, each thread walks down to where it was. A round lasts several times as long as that.
@@ -32,13 +32,13 @@ _NO_TASK = 2**32  # more than a round can have
 class Shift:
     is_over: Callable[[float], bool]  # asked now and then, with the seconds worked so far
     buffer_bytes: int  # for rows, before they are spilled
-    spill: Callable[[Position, Rows], None]  # takes a run and its start
+    spill: Callable[[Position, SortedRows], None]  # takes a run and its start
 
 
 class Handover(NamedTuple):
     rest: list[Span]  # left to do
     rows: int  # found. If that is past the limit, nothing else here holds
-    whole: Rows | None = None  # the result, if the shift did it all and spilled nothing
+    whole: SortedRows | None = None  # the result, if the shift did it all and spilled nothing
 
 
 class _Stretch(NamedTuple):
@@ -149,7 +149,7 @@ class _Rounds(Output):
                 self._shift.spill(span.start, rows)
         self._stretches, self._bytes = [], 0
 
-    def arranged(self, journals: list[Journal]) -> Rows:
+    def arranged(self, journals: list[Journal]) -> SortedRows:
         if self.query.kind == "non_derivable":  # its rows have further columns
             return frame_of(journals, self.data, self.query, self.control)
         return arrange(journals, len(self.data), item_dtype(self.data.item_count), self.control)

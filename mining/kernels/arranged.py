@@ -103,10 +103,10 @@ class Arranged:
         return Sets(offsets, items), counts
 
 
-Rows = pl.DataFrame | Arranged  # of any shape, in the default order
+SortedRows = pl.DataFrame | Arranged  # of any shape, in the default order
 
 
-def as_frame(rows: Rows, control: Control) -> pl.DataFrame:
+def as_frame(rows: SortedRows, control: Control) -> pl.DataFrame:
     return rows if isinstance(rows, pl.DataFrame) else rows.to_frame(control)
 
 

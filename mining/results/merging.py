@@ -13,7 +13,7 @@ import polars as pl
 from mining.core.arrays import Int64s, lengths_of, offsets_of
 
 if TYPE_CHECKING:
-    from mining.kernels.arranged import Rows
+    from mining.kernels.arranged import SortedRows
 
 _LENGTH_BITS = 32
 _HISTOGRAM_ROWS_AT_ONCE = 1 << 20
@@ -24,7 +24,7 @@ def _keys(counts: Int64s, lengths: Int64s) -> Int64s:
     return lengths - (counts << _LENGTH_BITS)
 
 
-def histogram_of(run: "Rows") -> pl.DataFrame:
+def histogram_of(run: "SortedRows") -> pl.DataFrame:
     """How many `rows` have each `key`."""
     if not isinstance(run, pl.DataFrame):
         return pl.DataFrame({"key": _keys(run.counts, run.lengths), "rows": run.sizes})

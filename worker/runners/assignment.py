@@ -20,7 +20,7 @@ from mining.core.catalogue import Catalogue
 from mining.core.control import Control
 from mining.core.patterns import Patterns
 from mining.core.transactions import Transactions
-from mining.kernels.arranged import Rows
+from mining.kernels.arranged import SortedRows
 
 Ending = Callable[[Session], object]  # the transaction that ends a claim
 Kept = TypeVar("Kept")
@@ -29,7 +29,7 @@ Kept = TypeVar("Kept")
 class Result(NamedTuple):
     """A job's whole result, still to be stored."""
 
-    rows: Rows
+    rows: SortedRows
     catalogue: Catalogue
     summary: Document
 

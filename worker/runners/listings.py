@@ -20,7 +20,7 @@ from mining.core.transactions import Transactions
 from mining.itemsets.search import Search, frame_of, patterns_of, prepare, too_many_itemsets, with_threshold
 from mining.itemsets.shifts import Handover, Shift, work_shift
 from mining.itemsets.spans import Span
-from mining.kernels.arranged import Rows, as_frame
+from mining.kernels.arranged import SortedRows, as_frame
 from mining.results.merging import Layout
 from mining.rules.candidates import from_searches, searches_for
 from mining.rules.search import RuleSearch
@@ -113,7 +113,7 @@ class RuleListings(Listings):
         self.searches = [] if source else searches_for(self.data, rules.query, rules.rules)
         self.last = len(self.searches)
 
-    def take_itemsets(self, found: Sequence[Rows], control: Control) -> None:
+    def take_itemsets(self, found: Sequence[SortedRows], control: Control) -> None:
         """The whole of each search."""
         self._prepared, rules = None, replace(self._rules, control=control)
         if found:

@@ -22,8 +22,8 @@ from mining.core.control import Control
 from mining.core.errors import OtherReleaseError
 from mining.core.patterns import Patterns
 from mining.itemsets.shifts import Shift
-from mining.itemsets.spans import ORDER_VERSION, WHOLE, Span, divide, extent
-from mining.kernels.arranged import Arranged, Rows, as_frame
+from mining.itemsets.spans import ORDER_VERSION, WHOLE, Position, Span, divide, extent
+from mining.kernels.arranged import Arranged, SortedRows, as_frame
 from mining.scope.figures import search_stage
 from worker.memory import buffer_bytes
 from worker.runners import merge, pacing
@@ -64,12 +64,12 @@ def run(work: Assignment) -> Patterns | Result | Ending:
 class _Part:
     def __init__(self, work: Assignment, listings: Listings, control: Control) -> None:
         self._work, self._listings, self._control = work, listings, control
-        self._runs = RunWriter(work.database, work.claim, work.control, lambda: len(work.fleet))
+        self._runs = RunWriter(work.database, work.claim, work.control)
         self._next_glance, self._is_over = 0.0, False
 
     def begin(self) -> Patterns | Result | Ending:
         listings = self._listings
-        found: list[Rows] = []
+        found: list[SortedRows] = []
         share = 1 if listings.last == 0 else _SEARCHES_SHARE / max(len(listings.searches), 1)
         for listing in range(len(listings.searches)):
             control = self._control.child(span=(listing * share, (listing + 1) * share))
@@ -84,7 +84,7 @@ class _Part:
             return self._first_rules(listings, found)
         return self._result(found[0])
 
-    def _result(self, rows: Rows) -> Patterns | Result | Ending:
+    def _result(self, rows: SortedRows) -> Patterns | Result | Ending:
         work = self._work
         if isinstance(rows, Arranged) and rows.height and not cast(ItemsetSpec, work.spec).with_context:
             first = self._listings.patterns(rows.head(), work.control)
@@ -107,7 +107,7 @@ class _Part:
             earlier = sum(run.row_count for run in runs if tuple(run.start) < spans[0].start)
             handover = self._with_itemsets().split(spans, self._shift(listing, control), control, earlier)
         if handover.whole is not None:
-            self._runs.write(listing, (), handover.whole)
+            self._spill(listing, (), handover.whole)
         left, given = (sum(extent(span, listings.width) for span in each) for each in (handover.rest, spans))
         done = min(max(1 - left / given if given else 0, work.control.progress), _MOST_DONE)
         return self._ending(listing, handover.rest, done if handover.rest else 1, 1 - done)
@@ -133,7 +133,7 @@ class _Part:
             listings.take_itemsets(found, self._control.child())
         return listings
 
-    def _first_rules(self, listings: RuleListings, unstored: list[Rows]) -> Patterns | Ending:
+    def _first_rules(self, listings: RuleListings, unstored: list[SortedRows]) -> Patterns | Ending:
         control = self._control.child(span=(self._control.progress, _LAST_SHARE))
         handover = listings.split([WHOLE], self._shift(listings.last, control), control, 0)
         if handover.whole is not None:
@@ -141,15 +141,18 @@ class _Part:
         self._store(unstored if handover.rest else [])
         return self._plan(listings.last, handover.rest, ())
 
-    def _store(self, whole_searches: list[Rows]) -> None:
+    def _store(self, whole_searches: list[SortedRows]) -> None:
         for listing, rows in enumerate(whole_searches):
-            self._runs.write(listing, (), rows)
+            self._spill(listing, (), rows)
+
+    def _spill(self, listing: int, start: Position, rows: SortedRows) -> None:
+        self._runs.write(listing, start, rows, len(self._work.fleet))
 
     def _shift(self, listing: int, control: Control) -> Shift:
         return Shift(
             partial(self._should_stop, control),
             buffer_bytes(self._work.settings),
-            partial(self._runs.write, listing),
+            partial(self._spill, listing),
         )
 
     def _should_stop(self, control: Control, seconds: float) -> bool:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from mining.core.errors import InvalidParameterError
 from mining.core.patterns import Patterns, Shape
-from mining.formats.writers.pieces import Piece, Pipe, as_json, end_to_end, joined, lines, spell_lists
+from mining.formats.writers.texts import Pipe, Text, as_json, end_to_end, joined, lines, spell_lists
 from mining.formats.writers.xlsx import write_xlsx
 from mining.results.rows import PART_BYTES, PART_ROWS, Rows, cuts
 
@@ -81,7 +81,7 @@ def _write_jsonl(rows: Rows) -> Iterator[bytes]:
     values = [name for name in rows.header.columns if name not in rows.list_columns]
 
     def text_of(part: pl.DataFrame) -> bytes:
-        pieces: list[Piece] = ["{"]
+        pieces: list[Text] = ["{"]
         for name in rows.list_columns:
             pieces += [f'"{name}":[', joined(part[name], labels, as_json, ","), "],"]
         return lines(*pieces, part[values].to_struct().struct.json_encode().str.strip_prefix("{"))
@@ -129,7 +129,7 @@ def _spmf_lines(rows: Rows) -> Iterator[bytes]:
             yield lines("@ITEM=", numbers[start:stop], "=", names)
 
     def text_of(part: pl.DataFrame) -> bytes:
-        pieces: list[Piece] = []
+        pieces: list[Text] = []
         for name in rows.list_columns:
             pieces += [" ==> " if pieces else "", joined(part[name], numbers, pl.Series.clone, " ")]
         for tag, name in (" #SUP: ", "count"), (" #CONF: ", "confidence"):

@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from mining.core.errors import MiningError
-from mining.formats.writers.pieces import Piece, Pipe, as_json, joined, lines, spell_lists
+from mining.formats.writers.texts import Pipe, Text, as_json, joined, lines, spell_lists
 from mining.results.rows import Rows
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the header
@@ -83,7 +83,7 @@ def _workbook(rows: Rows, zip64: bool) -> Iterator[bytes]:
     """Not every spreadsheet program reads ZIP64, so only a sheet that may need it gets it."""
 
     def text_of(part: pl.DataFrame) -> bytes:
-        pieces: list[Piece] = []
+        pieces: list[Text] = []
         for column in part:
             if column.dtype == pl.List:
                 pieces += [

@@ -11,7 +11,7 @@ from mining import Control, Transactions
 from mining.core.query import Query
 from mining.formats import ReadOptions, read
 from mining.itemsets.search import find, prepare
-from mining.itemsets.shifts import Shift, work_shift
+from mining.itemsets.shifts import Shift, _Rounds, work_shift
 from mining.itemsets.spans import WHOLE, Span, divide, extent
 from mining.kernels.arranged import as_frame
 from mining.kernels.listings import in_default_order
@@ -115,3 +115,14 @@ def test_division_covers_a_span():
     assert [piece.start for piece in pieces[1:]] == [(-9, -6), (-9, -5), (-9, -4), (-9, -3)]
     assert sum(extent(piece, 10) for piece in pieces) == pytest.approx(extent(span, 10))
     assert extent(WHOLE, 10) == 1
+
+
+def test_a_pause_is_not_taken_back_within_its_round():
+    """A thread that has paused leaves the rest of its branch to others, so the rest must stop as well."""
+    answers = iter([True, False])
+    shift = Shift(lambda _: next(answers), 2**30, None)
+    rounds = _Rounds(dense_rows(0), Query("closed", 30), Control(2), 10**9, shift)
+    rounds._shortest_round = -1
+    rounds.watch(has_idle_thread=False)
+    rounds.watch(has_idle_thread=False)
+    assert rounds.pause[0] == 1

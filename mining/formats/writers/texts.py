@@ -1,4 +1,4 @@
-"""What the result writers share."""
+"""Making texts a column at a time, for the result writers."""
 
 import io
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from mining.core.arrays import spelled
 
-Piece: TypeAlias = str | pl.Series | pa.Array  # the same text for every row, or a text for each
+Text: TypeAlias = str | pl.Series | pa.Array  # the same text for every row, or a text for each
 Spell: TypeAlias = Callable[[pl.Series], pl.Series]  # labels as a format writes them
 
 
@@ -36,7 +36,7 @@ def joined(column: pl.Series, labels: pl.Series, spell: Spell, separator: str) -
     return pc.binary_join(spell_lists(column, labels, spell), _text(separator))
 
 
-def end_to_end(*pieces: Piece) -> pa.Array:
+def end_to_end(*pieces: Text) -> pa.Array:
     """For each row, these pieces as one text, with null ones left out. Much quicker than Polars' own."""
     columns = (
         _text(piece)
@@ -49,7 +49,7 @@ def end_to_end(*pieces: Piece) -> pa.Array:
     return pc.binary_join_element_wise(*columns, _text(""), null_handling="skip")
 
 
-def lines(*pieces: Piece) -> bytes:
+def lines(*pieces: Text) -> bytes:
     """A line a row. Arrow keeps the texts of a column side by side, so they are the file as they lie."""
     column = end_to_end(*pieces, "\n")
     _, offsets, characters = column.buffers()
