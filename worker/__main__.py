@@ -34,6 +34,7 @@ logger = logging.getLogger("worker")
 _GLANCE_SECONDS = 0.05  # a kernel can fill 100 MB in this time
 _LOOK_SECONDS = 0.2  # how late progress, a cancel, a lost message or a dead process is seen
 _SWEEP_SECONDS = 1
+_FROZEN_SWEEP_SECONDS = 10
 _RETENTION_SECONDS = 60
 
 
@@ -81,6 +82,7 @@ def main(launcher_pid: int | None) -> int:
         repeat(supervisor.admit_guests, _SWEEP_SECONDS, stop),
     ]
     repeat(partial(requeue_expired, database), _SWEEP_SECONDS, stop)
+    repeat(database.end_frozen_writers, _FROZEN_SWEEP_SECONDS, stop)
     repeat(DatasetCopies(settings, database).sweep, _SWEEP_SECONDS, stop)
     repeat(partial(delete_expired, database, settings.retention_days), _RETENTION_SECONDS, stop)
     repeat(partial(delete_abandoned, database), _RETENTION_SECONDS, stop)

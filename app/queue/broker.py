@@ -43,6 +43,7 @@ def make_celery(settings: Settings) -> Celery:
     else:
         # Here it is the only way to take no more messages than there are slots.
         transport = {"broker_transport": "app.queue.embedded_broker:Transport", "task_acks_late": True}
+        transport["broker_url"] = "pipe://localhost"  # Kombu warns if there is no host
         options = {"path": settings.file("broker.pipe")}
     celery = Celery("itemsmith", set_as_current=False)
     celery.conf.update(

@@ -65,6 +65,14 @@ class Database:
             session.connection().exec_driver_sql(self._begin)
             yield session
 
+    def end_frozen_writers(self) -> None:
+        """On PostgreSQL, so that their locks are freed. SQLite has no way to."""
+        if not self.is_sqlite:
+            from app.store import postgresql
+
+            with self.read() as session:
+                postgresql.end_frozen_writers(session)
+
     def close(self) -> None:
         self.engine.dispose()
         self._reader.dispose()

@@ -6,14 +6,21 @@ from typing import Any
 
 import psycopg
 from psycopg import errors
-from sqlalchemy import URL, Engine, event, make_url
+from sqlalchemy import URL, Engine, event, make_url, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DisconnectionError, OperationalError
+from sqlalchemy.orm import Session
 
 from app.core.errors import InvalidRequestError
 
 _CONNECT_SECONDS = 5  # a client should hear 503 before it gives up
 _FROZEN_SECONDS = 30  # a process that freezes in a transaction must not keep its locks for ever
+_WRITER = "itemsmith writing"
+_END_FROZEN = text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() "
+    "AND usename = current_user AND application_name = :name AND wait_event = 'ClientRead' "
+    "AND state_change < clock_timestamp() - make_interval(secs => :seconds)"
+)
 _SEVERAL_HOSTS = re.compile(r"(?P<start>[\w+]+://(?:.*@)?)(?P<hosts>[^/?@]*,[^/?@]*)(?P<end>(?:[/?][^@]*)?)")
 _HOST = re.compile(r"\[?(.*?)\]?(?::(\d+))?")
 # The server answers, but this connection is of no more use. A new one may reach the new primary.
@@ -26,22 +33,22 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def parse_url(text: str) -> URL:
+def parse_url(given: str) -> URL:
     """With our defaults. It may list hosts as libpq does, `one:5432,two:5432`: the writable one is used."""
     defaults = {
         "connect_timeout": str(_CONNECT_SECONDS),
         "tcp_user_timeout": str(_FROZEN_SECONDS * 1000),
         "keepalives_idle": "60",
     }
-    if several := _SEVERAL_HOSTS.fullmatch(text):
+    if several := _SEVERAL_HOSTS.fullmatch(given):
         places = [
             place.groups("5432") for each in several["hosts"].split(",") if (place := _HOST.fullmatch(each))
         ]
         hosts, ports = map(",".join, zip(*places, strict=True))
         defaults |= {"host": hosts, "port": ports, "target_session_attrs": "read-write"}
-        text = several["start"] + several["end"]
+        given = several["start"] + several["end"]
     try:
-        url = make_url(text)
+        url = make_url(given)
     except ValueError:
         raise InvalidRequestError("ITEMSMITH_DATABASE_URL: the port must be a number.") from None
     known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
@@ -53,8 +60,16 @@ def parse_url(text: str) -> URL:
 
 
 def transaction_settings(durable: bool) -> str:
-    statement = f"SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_SECONDS}s'"
+    statement = (
+        f"SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_SECONDS}s'; "
+        f"SET LOCAL application_name = '{_WRITER}'"
+    )
     return statement if durable else f"{statement}; SET LOCAL synchronous_commit = off"
+
+
+def end_frozen_writers(session: Session) -> None:
+    """Those that stopped halfway through sending statements. The server's timeout does not see them."""
+    session.execute(_END_FROZEN, {"name": _WRITER, "seconds": _FROZEN_SECONDS})
 
 
 def watch_connections(engine: Engine) -> None:

@@ -95,7 +95,7 @@ def can_write(site):
     if site.setup == "postgres":
         with site.database.read() as session:
             return not session.scalar(
-                text("SELECT count(*) FROM pg_stat_activity WHERE state LIKE 'idle in%'")
+                text("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'itemsmith writing'")
             )
     with closing(sqlite3.connect(site.database.engine.url.database, timeout=0.1)) as connection:
         with suppress(sqlite3.OperationalError):

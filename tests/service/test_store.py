@@ -1,6 +1,9 @@
 """The schema and the queue, on real databases with no worker."""
 
+from contextlib import ExitStack, closing, suppress
+
 import polars as pl
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
@@ -8,13 +11,13 @@ from sqlalchemy import delete, event, select, text, update
 
 from app.core.errors import ConflictError
 from app.core.settings import Settings
-from app.store import claims, jobs, keys, runs, sign_ins, workers
+from app.store import claims, jobs, keys, postgresql, runs, sign_ins, workers
 from app.store.models import Base, Dataset, Job, JobState, Part, ResultBlock
 from app.store.schema import require_current
 from app.store.setup import set_up
 from mining import Control
 from tests.service.conftest import require
-from tests.service.harness import SETUPS, Deployment
+from tests.service.harness import SETUPS, Deployment, until
 
 
 @pytest.fixture(scope="module", params=SETUPS)
@@ -194,3 +197,23 @@ def test_signing_in_needs_no_returning_clause(database, monkeypatch):
         assert [sign_ins.end_token(session, token) for _ in range(2)] == [True, False]
     event.remove(database.engine, "before_cursor_execute", record)
     assert "RETURNING" not in " ".join(statements)
+
+
+@pytest.mark.parametrize("migrated", ["postgres"], indirect=True)
+def test_a_writer_that_freezes_among_pipelined_statements_loses_its_locks(database, monkeypatch):
+    submit(database, "a")
+
+    def is_locked():
+        with database.write() as session:
+            return not session.scalar(select(Job.id).with_for_update(skip_locked=True))
+
+    with suppress(psycopg.OperationalError), ExitStack() as frozen:
+        connection = frozen.enter_context(closing(database.engine.raw_connection())).driver_connection
+        connection.execute(postgresql.transaction_settings(durable=False))
+        frozen.enter_context(connection.pipeline())
+        connection.execute("SELECT id FROM jobs FOR UPDATE").fetchall()
+        database.end_frozen_writers()
+        assert is_locked()
+        monkeypatch.setattr(postgresql, "_FROZEN_SECONDS", 0)
+        database.end_frozen_writers()
+        until(lambda: not is_locked(), 20)
