@@ -14,7 +14,7 @@ from mining.core.control import Control
 from mining.core.errors import ResultLimitError
 from mining.kernels.encoding import ranks_in
 from mining.kernels.jit import borrowing, inline, kernel
-from mining.kernels.machine import Pointer, pointer, step, wide
+from mining.kernels.machine import Pointer, pointer, prefetch, step, wide
 from mining.kernels.vectors import CELLS, sort_into
 
 _EXTRA = 3  # cells of a record beside its ranks
@@ -48,6 +48,7 @@ def _write(sets: Sets, ranks: Int32s, counts: Int64s, pivots: Int32s, free: Int6
         length = ranks_in(sets, row, ranks, pointer(spare, 0))
         if length > 1:
             record = pointer(chains.cells, free[pivot])
+            prefetch(pointer(record, 2 * CELLS))
             sort_into(pointer(record, 1), pointer(spare, 0), length)
             record[0], record[length + 1], record[length + 2] = -1, counts[row], chains.heads[pivot]
             free[pivot] += length + _EXTRA
@@ -74,6 +75,7 @@ def deal(chains: Chains, link: int, length: int, listed: Pointer) -> int:
     counts, heads, size = pointer(chains.counts, 0), pointer(chains.heads, 0), 0
     while link:
         record = pointer(chains.cells, link)
+        prefetch(pointer(record, -4 * CELLS))
         rank, ends = record[-2 - length], record[-3 - length] >> 31
         following, record[0], listed[size] = record[0], heads[rank], rank
         counts[rank] |= record[-1] & ends
