@@ -43,7 +43,12 @@ def fingerprint(patterns):
 
 @pytest.mark.parametrize("kind", ["closed", "non_derivable"])
 def test_larger_results_expand_to_what_a_search_finds(kind):
-    for data, min_count in (baskets(8000, 3000, 6, 100), 3), (dense_rows(40, 24), 3), (records(300, 16), 15):
+    for data, min_count in (
+        (baskets(8000, 3000, 6, 100), 3),
+        (dense_rows(40, 24), 3),
+        (dense_rows(300, 90), 22),  # more items than a word has bits
+        (records(300, 16), 15),
+    ):
         source = mine(data, kind, min_count=min_count)
         alone, together = (expand(source, threads=threads) for threads in (1, 3))
         assert fingerprint(alone) == fingerprint(mine(data, min_count=min_count))

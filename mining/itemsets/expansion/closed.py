@@ -314,12 +314,12 @@ def from_closed(source: Patterns, control: Control) -> pl.DataFrame:
     ranks = np.empty_like(items)
     ranks[items] = np.arange(item_count)
     firsts = np.append(0, np.flatnonzero(counts[1:] != counts[:-1]) + 1)
-    level_bits = len(firsts).bit_length()
+    by_level, levels = np.unique(np.append(0, counts[firsts]), return_inverse=True)
+    level_bits = len(by_level).bit_length()
     rows = offsets[:-1] << _LENGTH_BITS
     rows |= lengths
     rows <<= level_bits
-    rows |= np.repeat(np.arange(len(firsts), 0, -1), np.diff(firsts, append=len(counts)))
-    by_level = np.append(0, counts[firsts[::-1]])
+    rows |= np.repeat(levels[1:], np.diff(firsts, append=len(counts)))
     closed = _Source(cells.ctypes.data, cells.itemsize, level_bits, longest, ranks, items, by_level)
 
     def search(sink: Record) -> None:

@@ -18,14 +18,7 @@ from mining.itemsets.expansion.derivation import NODE, Tree, derive, is_ruled_ou
 from mining.itemsets.expansion.rows import emitted_rows
 from mining.itemsets.prefix_tree import find_rank
 from mining.kernels.jit import borrowing, inline, kernel, routine
-from mining.kernels.machine import (
-    Pointer,
-    Record,
-    pointer,
-    prefetch,
-    trailing_zeros,
-    wide,
-)
+from mining.kernels.machine import Pointer, Record, pointer, prefetch, trailing_zeros, wide
 from mining.kernels.sink import claim, emit, emit_start, push, should_stop
 from mining.kernels.stacks import Records
 from mining.kernels.vectors import CELLS, WORDS, count_less, sort_into

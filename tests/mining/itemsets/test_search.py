@@ -178,6 +178,9 @@ def test_larger_data_agree_with_a_classic_algorithm(shape):
         alone, together = (mine(data, kind, min_count=min_count, threads=threads) for threads in (1, 3))
         assert counts_by_itemset(alone) == expected
         assert alone.frame.equals(together.frame)
+    assert count(data, min_count=min_count, threads=3) == len(frequent)
+    middling = sum(3 <= len(items) <= 4 for items in frequent)
+    assert count(data, min_count=min_count, min_length=3, max_length=4) == middling
 
 
 def test_more_frequent_items_than_fit_in_two_bytes():
