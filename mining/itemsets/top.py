@@ -118,7 +118,7 @@ class _Guesses(NamedTuple):
         if self.is_dense:
             return self._if_independent(min(self.aim(wanted), max(_FIRST_ROWS, wanted / 20)))
         rank = wanted if wanted <= _MOSTLY_SINGLE else round(wanted ** (2 / 3))
-        return int(self.item_counts[: max(min(rank, len(self.item_counts) // 2), 1)].min())
+        return int(self.item_counts[: max(min(rank, 2 * len(self.item_counts) // 3), 1)].min())
 
     def _if_independent(self, rows: float) -> int:
         """About the threshold that would give this many rows if items came together only by chance.
@@ -156,7 +156,7 @@ class _Guesses(NamedTuple):
             _MOST_RUN_OUT if runs_out else _MOST_BEND if self.is_dense else 1,
         )
         steps = math.log(wanted / rows.height, _GROWTH)
-        fall = last * steps * math.pow(bend, min((steps + 1) / 2, 1.5))
+        fall = last * steps * math.pow(bend, min(steps, (steps + 1) / 2, 1.5))
         furthest = _FURTHEST if rows.height > _FIRST_ROWS else _FURTHEST_FROM_FEW
         return math.ceil((min_count - 0.5) * max(math.exp(-fall), 1 / furthest) + 0.5)
 
@@ -177,7 +177,7 @@ def _guess_from_sample(search: Search, data: Transactions, wanted: int, guesses:
             return int(_SAMPLE_STEP * max(count - math.sqrt(count * (1 - count / len(sample))), floor))
         else:
             guess = guesses.next(rows, min_count, aim, _SAMPLE_STEP)
-            if 3 * rows.height >= affordable:
+            if 2 * rows.height >= affordable:
                 break
             too_high, min_count = min_count, guesses.next(rows, min_count, affordable)
     return guess
