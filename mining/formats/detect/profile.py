@@ -172,10 +172,8 @@ class Profile:
         """What the cells would be split at, if they list items."""
         if self.nearly_all(is_list):
             return LIST
-        if self.numbers and role_of(self.name) != "item":
-            return None
         best = max("|;,", key=self.holding)
-        return best if self.holding(best) else None
+        return best if self.holding(best) and not (self.numbers and role_of(self.name) != "item") else None
 
     def holding(self, mark: str) -> float:
         return self.share(lambda text: mark in text) if mark in "\n".join(self.counts) else 0
