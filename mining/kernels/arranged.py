@@ -42,7 +42,7 @@ class Arranged:
         return 16 * self.height + int(self.cell_starts[-1]) * self.folded.items.itemsize
 
     def head(self) -> pl.DataFrame:
-        """The first row, or none."""
+        """The first row."""
         items = np.empty(self.lengths[:1].sum(), self.folded.items.dtype)
         self.between(0, len(items)).unfold(items)
         return pl.DataFrame(

@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from app.specs.kinds import ItemsetSpec, RulesSpec
 from app.store import claims
+from app.store.blocks import BLOCK_ROWS
 from app.store.claims import NewPart
 from app.store.runs import RunWriter, rows_so_far, runs_of
 from mining.core.control import Control
@@ -85,8 +86,13 @@ class _Part:
         return self._result(found[0])
 
     def _result(self, rows: SortedRows) -> Patterns | Result | Ending:
+        """A small result is stored unfolded, so that the API needs no kernel to read it."""
         work = self._work
-        if isinstance(rows, Arranged) and rows.height and not cast(ItemsetSpec, work.spec).with_context:
+        if (
+            isinstance(rows, Arranged)
+            and rows.height > BLOCK_ROWS
+            and not cast(ItemsetSpec, work.spec).with_context
+        ):
             first = self._listings.patterns(rows.head(), work.control)
             return Result(rows, first.catalogue, first.summary | {"result_count": rows.height})
         if isinstance(rows, Arranged) and rows.frame_bytes > buffer_bytes(work.settings):
