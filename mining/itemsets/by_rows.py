@@ -27,6 +27,7 @@ from mining.kernels.sifting import listed_in
 from mining.kernels.sink import ENTRY
 
 _MOST_ROWS = 128
+_TABLED_ROWS = 10  # with so few, trying every set of rows takes less time than starting a search
 _FEWEST_ITEMS = 200  # with fewer, the ordinary search is quick anyway
 _GROWTH = 8  # an itemset has about this part of the items, at most, and takes an entry for each
 
@@ -111,6 +112,16 @@ def _list_itemsets(
             )
 
 
+def _journal(start: Start, by_row: Int64s, supports: Sets, tasks: Int64s, firsts: Int64s) -> Journal:
+    """Of the supports' itemsets, given the first support of each task."""
+    listing = by_row, start.encoding.items, np.array(start.required, np.int32)
+    starts = np.zeros(len(supports.offsets), np.int64)
+    _list_itemsets(*listing, supports, starts, np.empty((0, ENTRY), np.int32))
+    entries = np.empty((starts[-1], ENTRY), np.int32)
+    _list_itemsets(*listing, supports, starts, entries)
+    return Journal(entries, tasks, starts[firsts])
+
+
 class _Supports(Output):
     """Stands in for an output, and passes on the itemset of each support that is found."""
 
@@ -122,7 +133,7 @@ class _Supports(Output):
             turned, wanted, output.control, limit=limit, keep=bool(output.keep or output.consume)
         )
         self.span, self.pause, self._output = output.span, output.pause, output
-        self._listing = by_row, start.encoding.items, np.array(start.required, np.int32)
+        self._start, self._by_row = start, by_row
         if self.keep:
             self.largest_journal = _GROWTH * output.largest_journal // len(start.encoding.items)
 
@@ -132,17 +143,51 @@ class _Supports(Output):
     def take(self, journal: Journal) -> None:
         if self.keep:
             rows, supports = listed_in(journal.entries)
-            starts = np.zeros(len(rows) + 1, np.int64)
-            _list_itemsets(*self._listing, supports, starts, np.empty((0, ENTRY), np.int32))
-            entries = np.empty((starts[-1], ENTRY), np.int32)
-            _list_itemsets(*self._listing, supports, starts, entries)
-            self._output.take(Journal(entries, journal.tasks, starts[rows.searchsorted(journal.starts)]))
+            firsts = rows.searchsorted(journal.starts)
+            self._output.take(_journal(self._start, self._by_row, supports, journal.tasks, firsts))
+
+
+def _try_all(start: Start, by_item: Int64s, output: Output) -> None:
+    """A set of rows is a support if adding any other row loses it an item."""
+    query, n = output.query, start.encoding.row_count
+    held = np.bincount(
+        by_item[:, 0], minlength=1 << n
+    )  # the items in just these rows, and then in all of them
+    for row in range(n):
+        halves = held.reshape(-1, 2, 1 << row)
+        halves[:, 0] += halves[:, 1]
+    subsets, bits, lengths = np.arange(1 << n)[:, None], 1 << np.arange(n), held + len(start.required)
+    members = subsets & bits > 0
+    is_listed = ((held[subsets | bits] == held[:, None]) == members).all(axis=1)
+    is_listed &= (
+        (members.sum(axis=1) >= query.min_count)
+        & (query.min_length <= lengths)
+        & (lengths <= query.max_length)
+    )
+    members = members[is_listed]
+    supports = Sets(offsets_of(members.sum(axis=1)), members.nonzero()[1].astype(np.int32))
+    if query.kind == "maximal":
+        stays = np.empty(len(members), np.bool_)
+        _judge(by_item, supports, len(by_item), query.min_count, stays)
+        supports = supports.select(np.flatnonzero(stays))
+    output.add(len(supports.offsets) - 1)
+    if len(supports.items) and (output.keep or output.consume) and not output.is_past_limit:
+        first = np.zeros(1, np.int64)
+        output.take(_journal(start, _by_row(by_item, n), supports, first, first))
+
+
+def branch_count(start: Start) -> int:
+    """Of the search, or 0 if it is done in one step."""
+    return start.encoding.row_count if start.encoding.row_count > _TABLED_ROWS else 0
 
 
 def search(start: Start, output: Output) -> None:
     encoding, query, control = start.encoding, output.query, output.control
     n, width, is_maximal = encoding.row_count, len(encoding.items), query.kind == "maximal"
     by_item = encoding.bit_columns(words=2).reshape(width, 2)
+    if not branch_count(start):
+        _try_all(start, by_item, output)
+        return
     fewest_items, most_items = (
         length - len(start.required) for length in (query.min_length, query.max_length)
     )

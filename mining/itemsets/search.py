@@ -192,7 +192,7 @@ def _unconstrained(data: Transactions, query: Query, control: Control) -> Search
     if query.algorithm != "auto":
         return Search(partial(import_module(f"mining.itemsets.classic.{query.algorithm}").search, start))
     if by_rows.is_quicker(start, query):
-        return Search(partial(by_rows.search, start), start.encoding.row_count)
+        return Search(partial(by_rows.search, start), by_rows.branch_count(start))
     return Search(depth_first.prepare(start, data, query), max(len(start.encoding.items), 1))
 
 

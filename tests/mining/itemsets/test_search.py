@@ -277,9 +277,10 @@ def test_enumerating_rows_gives_the_same_itemsets(kind, rows, min_count, shortes
     expected = {
         items: n for items, n in expected.items() if shortest <= len(items) <= longest and include <= items
     }
-    with patch("mining.itemsets.by_rows.is_quicker", return_value=True):
-        assert counts_by_itemset(mine(Transactions.from_rows(rows), kind, **options)) == expected
-        assert count(Transactions.from_rows(rows), kind, **options) == len(expected)
+    for tabled_rows in 0, 14:
+        with patch.multiple("mining.itemsets.by_rows", is_quicker=lambda *_: True, _TABLED_ROWS=tabled_rows):
+            assert counts_by_itemset(mine(Transactions.from_rows(rows), kind, **options)) == expected
+            assert count(Transactions.from_rows(rows), kind, **options) == len(expected)
 
 
 @pytest.mark.parametrize("kind", ["closed", "maximal"])
