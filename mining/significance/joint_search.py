@@ -19,7 +19,7 @@ from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.kernels.counting import Branch
 from mining.kernels.jit import borrowing, inline, kernel, routine
-from mining.kernels.machine import pointer, prefetch, step, stopped, uint16s_at, wide
+from mining.kernels.machine import Pointer, pointer, prefetch, step, stopped, uint16s_at, wide
 from mining.kernels.stacks import with_aligned_room
 from mining.kernels.vectors import (
     CELLS,
@@ -40,6 +40,7 @@ _LONGEST = 16  # items; one such set has 65,535 subsets
 _WORDS_A_CELL = 8  # Eclat may read this many words of bit sets for each cell that is gathered
 _CELLS_A_SET = 2  # room for what is found, which must not take more memory than the sample
 _ROWS_A_CELL = 2000  # bit sets of this many rows are intersected in the time that one cell takes
+_RANKS_A_CELL = 32  # tallies that vectors clear in the time that one cell takes
 _ROWS_AHEAD = 24  # about one memory latency of copying
 
 
@@ -53,7 +54,8 @@ class _Room(NamedTuple):
     cells: Int32s  # the pivot's rows, end to end
     rows: Int32s  # the row of each cell
     kept_cells: Int32s
-    tally: Int32s  # by rank, counted from a base that only grows, so that it need not be cleared
+    tally: Int32s  # by rank; all 0 between pivots
+    small_tally: NDArray[np.uint8]  # the same for a rare pivot, in a size that fits the nearest cache
     kept: Int32s  # the ranks that get a column: the frequent ones, then others that the family needs
     is_kept: NDArray[np.uint8]
     places: Int64s  # by rank: where its column starts
@@ -114,6 +116,7 @@ class JointSearch:
             np.empty(cells + CELLS, np.int32),
             np.empty(cells + CELLS, np.int32),
             np.zeros(width, np.int32),
+            np.zeros(width, np.uint8),
             np.empty(width + 1, np.int32),
             np.zeros(width, np.uint8),
             np.empty(width, np.int64),
@@ -182,16 +185,28 @@ def _gather(rows: _Rows, pivot: int, room: _Room) -> int:
 
 @borrowing
 @inline
-def _tally(room: _Room, size: int, base: int, min_count: int) -> int:
-    """Count the gathered cells, and keep the frequent ranks. Returns their number."""
-    cells, tally, kept, frequent = pointer(room.cells, 0), pointer(room.tally, 0), pointer(room.kept, 0), 0
+def _choose_columns(room: _Room, tally: Pointer, size: int, pivot: int, walk: Walk, search: _Search) -> int:
+    """Keep the frequent ranks, which become the first candidates, and those wanted. Returns how many."""
+    cells, kept, count = pointer(room.cells, 0), pointer(room.kept, 0), 0
     for cell in range(size):
         rank = cells[cell]
-        tally[rank] = count = max(tally[rank], np.int32(base)) + 1
-        if count == base + min_count:
-            kept[frequent] = rank
-            frequent += 1
-    return frequent
+        before = tally[rank]
+        tally[rank] = before + 1
+        if before == search.min_count - 1:
+            kept[count] = rank
+            count += 1
+    search.left[1] = count
+    for slot in range(count):
+        search.candidates[1, slot], search.counts[1, slot] = kept[slot], tally[kept[slot]]
+    for place in range(walk.wanted.offsets[pivot], walk.wanted.offsets[pivot + 1]):
+        kept[count] = rank = walk.wanted.items[place]
+        count += tally[rank] < search.min_count
+    if pivot < _RANKS_A_CELL * size:
+        clear(tally, pivot)
+    else:
+        for cell in range(size):
+            tally[cells[cell]] = 0
+    return count
 
 
 @borrowing
@@ -272,15 +287,12 @@ def _search(
     for pivot in range(len(search.items)):
         if stopped(flag):
             return -1
-        base = done[0] = rows.first[pivot]
-        gathered, span = _gather(rows, pivot, room), span_for(rows.first[pivot + 1] - base)
-        kept = search.left[1] = _tally(room, gathered, base, search.min_count)
-        for slot in range(kept):
-            rank = room.kept[slot]
-            search.candidates[1, slot], search.counts[1, slot] = rank, room.tally[rank] - base
-        for place in range(walk.wanted.offsets[pivot], walk.wanted.offsets[pivot + 1]):
-            room.kept[kept] = rank = walk.wanted.items[place]
-            kept += room.tally[rank] < base + search.min_count
+        done[0], count = rows.first[pivot], rows.first[pivot + 1] - rows.first[pivot]
+        gathered, span = _gather(rows, pivot, room), span_for(count)
+        if count < 256:
+            kept = _choose_columns(room, pointer(room.small_tally, 0), gathered, pivot, walk, search)
+        else:
+            kept = _choose_columns(room, pointer(room.tally, 0), gathered, pivot, walk, search)
         if kept:
             columns = with_aligned_room(columns, kept * span, wide(0))
             spare = with_aligned_room(spare, 3 * span, wide(0))

@@ -10,7 +10,7 @@ from mining.itemsets.output import Consumer
 from mining.itemsets.search import stream
 from mining.kernels.jit import kernel
 from mining.significance.samplers import Sampler
-from mining.significance.scores import score_sets
+from mining.significance.scores import Memo, score_sets
 from mining.significance.study import Study
 from mining.significance.sums import Sums, stack_by_length
 
@@ -42,6 +42,7 @@ class Judge:
     def __init__(self, study: Study, sampler: Sampler) -> None:
         self._study, self._sampler, self._levels = study, sampler, study.levels
         (self._recounter, self._joint_search), self._observed = study.counters, study.counts
+        self._memo = Memo.for_family(len(self._observed))
         self._counts = np.zeros(len(self._observed), np.int64)  # in the sample at hand
         self._totals = np.zeros((len(self._observed), 3), np.int64)
         self._reached = np.zeros(len(self._levels) + 1, np.int64)
@@ -53,7 +54,8 @@ class Judge:
         best, by_length = [0.0], np.zeros(self._study.design.data.item_count + 1, np.int64)
 
         def consume(itemsets: Sets, counts: Int64s) -> None:
-            scores = np.sort(score_sets(self._study.model, itemsets, counts))  # to read the levels in order
+            scores = score_sets(self._study.model, itemsets, counts, memo=self._memo)
+            scores.sort()  # so that the levels are read in order
             np.add.at(self._reached, np.searchsorted(self._levels, scores, "right"), 1)
             np.add.at(by_length, itemsets.lengths, 1)
             best[0] = scores.max(initial=best[0])

@@ -88,6 +88,8 @@ def _by_rule(rules: pl.DataFrame, tested: pl.DataFrame, alpha: float) -> pl.Data
 def _are_known(study: Study) -> pl.Series:
     knowledge = study.design.knowledge
     known = as_strings(knowledge.items_of).slice(knowledge.tile_count)
+    if known.is_empty():
+        return pl.repeat(False, study.family.height, eager=True)
     return as_strings(study.itemsets).is_in(known.implode())
 
 

@@ -5,7 +5,7 @@ items' own counts are fixed. It only ranks. The data and the samples go through 
 order of operations, so an itemset with the same count always ties with itself.
 """
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from llvmlite import ir
@@ -18,7 +18,8 @@ from mining.evidence.lanes import LANES, VECTOR, added_up, load
 from mining.kernels.deviance import deviance
 from mining.kernels.holders import Holdings
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import I64, Pointer, operation, pointer, prefetch, wide
+from mining.kernels.machine import I64, Pointer, operation, pointer, prefetch, step, wide
+from mining.kernels.set_index import item_hash
 from mining.significance.model import Model
 
 # Scores keep 33 bits, so that equal ones tie whatever the order of their items or the machine's logarithm.
@@ -27,25 +28,44 @@ _FIT_ERROR = 1e-6  # a count this close to the expected one, relatively, is the 
 _SMALLEST = 1e-290  # the expected count of a very long itemset underflows, and its score must stay finite
 _FEWEST_CUSTOMERS = 10
 _SETS_A_BATCH = 1 << 17
+_MOST_REMEMBERED = 1 << 19  # sets: 12 MB
+_LARGEST_KEY = 2**63 - 1
 _AHEAD = 2  # how many sets early their lines are asked into the cache
 _A_CACHE_LINE = 16  # narrow numbers
 
 
+class Memo(NamedTuple):
+    """What the model said of recent short sets. Sample after sample holds mostly the same ones."""
+
+    keys: Int64s  # a set's items as the digits of a number, or 0 for none; their number is a power of 2
+    figures: Floats  # for each: its expected count, and the share of the variance that is left
+
+    @classmethod
+    def for_family(cls, size: int) -> Self:
+        places = min(1 << (4 * size).bit_length(), _MOST_REMEMBERED)
+        return cls(np.zeros(places, np.int64), np.zeros((places, 2)))
+
+
 def score_sets(
-    model: Model, sets: Sets, counts: Int64s, factors: Floats | None = None, control: Control | None = None
+    model: Model,
+    sets: Sets,
+    counts: Int64s,
+    factors: Floats | None = None,
+    control: Control | None = None,
+    memo: Memo | None = None,
 ) -> Floats:
-    """`factors` multiply the expected counts."""
+    """`factors` multiply the expected counts. A `memo` serves one model, and one thread at a time."""
     scores, room = np.empty(len(counts)), np.empty(2 * len(model.lines) + 4, np.int64)
+    memo = memo or Memo.for_family(0)
     for batch in (control or Control(1)).batches(len(counts), _SETS_A_BATCH):
-        some = Sets(sets.offsets[batch.start : batch.stop + 1], sets.items)
-        _score_sets(
-            model,
-            some,
-            counts[batch],
-            np.empty(0) if factors is None else factors[batch],
-            room,
-            scores[batch],
-        )
+        some, size = Sets(sets.offsets[batch.start : batch.stop + 1], sets.items), batch.stop - batch.start
+        keys, figures = np.empty(size, np.int64), np.empty((size, 2))
+        unknown = _recall(memo, some, counts[batch], len(model.lines) + 1, keys, figures)
+        _work_out(model, some, unknown, room, figures)
+        _remember(memo, unknown, keys, figures)
+        if factors is not None:
+            figures[:, 0] *= factors[batch]
+        _score(counts[batch], figures, model.row_count, scores[batch])
     return scores
 
 
@@ -104,9 +124,34 @@ def _place_of_group(firsts: Pointer, first: int) -> int:
 
 
 @kernel
-def _score_sets(
-    model: Model, sets: Sets, counts: Int64s, factors: Floats, room: Int64s, scores: Floats
-) -> None:
+def _recall(memo: Memo, sets: Sets, counts: Int64s, radix: int, keys: Int64s, figures: Floats) -> Int64s:
+    """Copy the figures that the memo has. Returns the other sets, but for those that never occur."""
+    offsets, items, most = pointer(sets.offsets, 0), pointer(sets.items, 0), _LARGEST_KEY // radix
+    for number in range(len(keys)):
+        key, cell = 0, offsets[number]
+        while cell < offsets[number + 1] and key < most:
+            key, cell = key * radix + items[cell] + 1, step(cell)
+        keys[number] = key if cell == offsets[number + 1] else -1
+    unknown, size = np.empty(len(keys) + 1, np.int64), 0
+    for number, key in enumerate(keys):
+        place = item_hash(key) & len(memo.keys) - 1
+        figures[number, 0], figures[number, 1] = memo.figures[place, 0], memo.figures[place, 1]
+        unknown[size] = number
+        size += (memo.keys[place] != key) & (counts[number] > 0)
+    return unknown[:size]
+
+
+@kernel
+def _remember(memo: Memo, numbers: Int64s, keys: Int64s, figures: Floats) -> None:
+    for number in numbers:
+        if keys[number] > 0:
+            place = item_hash(keys[number]) & len(memo.keys) - 1
+            memo.keys[place] = keys[number]
+            memo.figures[place, 0], memo.figures[place, 1] = figures[number, 0], figures[number, 1]
+
+
+@kernel
+def _work_out(model: Model, sets: Sets, numbers: Int64s, room: Int64s, figures: Floats) -> None:
     table, width, frequencies = pointer(model.table, 0), model.table.shape[1], pointer(model.frequencies, 0)
     line_of, bit_of = pointer(model.lines, 0), pointer(model.bits, 0)
     lines, firsts = pointer(room, 0), pointer(room, len(room) // 2)
@@ -115,10 +160,7 @@ def _score_sets(
     places, periods = model.by_place.shape[1], model.by_period.shape[1]
     stratum_lines = pointer(model.stratum_lines, 0)
     offsets, items = pointer(sets.offsets, 0), pointer(sets.items, 0)
-    for number in range(len(counts)):
-        scores[number] = 0
-        if counts[number] == 0:
-            continue
+    for turn, number in enumerate(numbers):
         # `single` is P * sum((1 - f) / f): the chance that a row lacks exactly one of the items.
         used, product, single = 1, 1.0, 0.0
         for cell in range(offsets[number], offsets[number + 1]):
@@ -131,8 +173,8 @@ def _score_sets(
                 lines[place] += bit_of[item]
             used += place == used
         length = offsets[number + 1] - offsets[number]
-        if places and number + _AHEAD < len(counts):
-            for cell in range(offsets[number + _AHEAD], offsets[number + _AHEAD + 1]):
+        if places and turn + _AHEAD < len(numbers):
+            for cell in range(offsets[numbers[turn + _AHEAD]], offsets[numbers[turn + _AHEAD] + 1]):
                 for column in range(0, places, _A_CACHE_LINE):
                     prefetch(pointer(by_place, stratum_lines[items[cell]] * places + column))
         expected = _sum_of_products(table, width, lines, used)
@@ -142,9 +184,14 @@ def _score_sets(
             expected *= _sum_of_narrow_products(by_place, places, lines, length + 1)
             if periods:
                 expected *= _sum_of_narrow_products(by_period, periods, lines, length + 1)
-        expected = max(expected * (factors[number] if len(factors) else 1.0), _SMALLEST)
+        figures[number, 0], figures[number, 1] = expected, 1 - single / (1 - product)
+
+
+@kernel
+def _score(counts: Int64s, figures: Floats, row_count: int, scores: Floats) -> None:
+    for number, count in enumerate(counts):
+        expected, share, scores[number] = max(figures[number, 0], _SMALLEST), figures[number, 1], 0
         # No share is left if all the items but one are in every row: such a count cannot vary.
-        share = 1 - single / (1 - product)
-        if share > 0 and counts[number] > expected * (1 + _FIT_ERROR):
-            score = deviance(counts[number], expected, model.row_count) / share
+        if share > 0 and count > expected * (1 + _FIT_ERROR):
+            score = deviance(count, expected, row_count) / share
             scores[number] = score * _ROUNDER - (score * _ROUNDER - score)

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 
 from mining import Control, MiningError, Transactions
+from mining.core.arrays import Sets
+from mining.significance.model import independence_model
 from mining.significance.options import SignificanceOptions
-from mining.significance.scores import score_sets
+from mining.significance.scores import Memo, score_sets
 from mining.significance.study import Study
 from tests import naive, naive_significance
 from tests.data import small_rows
@@ -92,3 +94,14 @@ def test_a_group_of_known_itemsets_has_a_capped_size():
     items = [f"i{item}" for item in range(13)]
     with pytest.raises(MiningError, match=r"at most 12 items together.*cover 13"):
         scores([items[:7], items[6:]], known_itemsets=[items[:7], items[6:]])
+
+
+def test_a_memo_changes_no_score_even_where_sets_collide_or_are_too_long_for_a_key():
+    random = np.random.default_rng(1)
+    model = independence_model(Transactions.from_rows(map(np.flatnonzero, random.random((200, 40)) < 0.7)))
+    sets = Sets.from_lists(random.choice(40, size, replace=False) for size in random.integers(2, 16, 300))
+    memo = Memo.for_family(50)
+    for _ in range(3):
+        counts = random.integers(150, size=300)
+        assert np.array_equal(score_sets(model, sets, counts, memo=memo), score_sets(model, sets, counts))
+    assert memo.keys.any()
