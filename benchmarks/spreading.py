@@ -8,8 +8,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -21,9 +23,9 @@ from sqlalchemy import select
 from app.store.models import Job, Part
 from benchmarks.datasets import is_available, load
 from benchmarks.generated import dense_rows, quest
-from benchmarks.harness import duration, peak_megabytes, ratio, table
+from benchmarks.harness import best_of, duration, peak_megabytes, ratio, table
 from benchmarks.serving import Connection, as_file, upload
-from mining import Control, count, mine
+from mining import Control, Transactions, count, mine
 from mining.core.arrays import Sets
 from mining.kernels.counting import count_itemsets
 from mining.warm import warm_main_search
@@ -136,6 +138,19 @@ def _far_machine(service: Deployment) -> Iterator[dict[str, Any]]:
         yield settings | urls | {"program": (*inside.split(), *COMMAND, "worker")}
 
 
+def _ceiling(data: Transactions, spec: dict[str, Any]) -> float:
+    """What the machine gives two copies of a search that share nothing but its caches and memory."""
+    copies = [data, data.select(np.arange(len(data)))]
+
+    def at_once(searches: int) -> float:
+        with ThreadPoolExecutor(searches) as pool:
+            return best_of(
+                lambda: list(pool.map(partial(count, threads=1, **spec), copies[:searches])), 2
+            ).seconds
+
+    return 2 * at_once(1) / at_once(2)
+
+
 def _two_workers() -> Iterator[list[object]]:
     with Deployment("postgres", lease_seconds=10) as service, _far_machine(service) as far:
         print(
@@ -188,6 +203,7 @@ def _two_workers() -> Iterator[list[object]]:
                 duration(two),
                 parts,
                 f"**{ratio(one / two)}**",
+                ratio(_ceiling(make(), SEARCHES[name][1] | {"min_count": shorter})),
                 duration(killed),
             ]
 
@@ -203,7 +219,16 @@ def main(*topics: str) -> None:
     if "workers" in (topics or ["workers"]) and not missing_servers():
         table(
             "Workers of one thread, on PostgreSQL and Redis; all three runs give the same file",
-            ["Search", "Rows", "One worker", "Two", "Parts", "Speed-up", "Two, one killed halfway"],
+            [
+                "Search",
+                "Rows",
+                "One worker",
+                "Two",
+                "Parts",
+                "Speed-up",
+                "Of two separate searches",
+                "Two, one killed halfway",
+            ],
             _two_workers(),
         )
 

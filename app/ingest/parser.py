@@ -1,4 +1,4 @@
-"""A process that reads files for the API: an `Assignment` a line comes in, and a `Reply` a line goes out.
+"""A process that reads files for the API: a `ParseRequest` a line comes in, and a `Reply` a line goes out.
 
 It has no database: to append, it asks the API for the blocks that it needs. It ends when its input closes,
 so it does not outlive the API.
@@ -30,7 +30,7 @@ from mining.pieces.piece import Piece
 _WARM_UP = b"order,item,quantity\n1,tea,1\n1,milk,2\n"
 
 
-class Assignment(BaseModel):
+class ParseRequest(BaseModel):
     file: Path
     blocks: Path | None  # where to write the dataset's blocks; None asks for a preview
     options: formats.ReadOptions
@@ -85,20 +85,20 @@ def _prepared(origins: list[str], fetch: Callable[[Wanted], Found]) -> StoredPie
     return pieces
 
 
-def _perform(assignment: Assignment, send: Callable[[Reply], None]) -> Reply:
+def _perform(parsing: ParseRequest, send: Callable[[Reply], None]) -> Reply:
     # The API imports this module too, and reads no file.
     from mining.formats.appending import options_to_append, read_addition
     from mining.formats.reader import Reader
 
-    file, options, limits, like = assignment.file, assignment.options, assignment.limits, assignment.like
-    table, old = assignment.item_table, None
-    if assignment.blocks is None:
-        options = options_to_append(options, like) if assignment.append_to and like else options
+    file, options, limits, like = parsing.file, parsing.options, parsing.limits, parsing.like
+    table, old = parsing.item_table, None
+    if parsing.blocks is None:
+        options = options_to_append(options, like) if parsing.append_to and like else options
         return Reply(preview=Reader(file, options, limits, like, table).preview())
-    if assignment.append_to and like:
-        fetch = partial(_fetch, send, assignment.fetched)
+    if parsing.append_to and like:
+        fetch = partial(_fetch, send, parsing.fetched)
         with ThreadPoolExecutor(1) as pool:  # while the file is read
-            history = pool.submit(_prepared, assignment.append_to, fetch).result
+            history = pool.submit(_prepared, parsing.append_to, fetch).result
             piece, index, count, item_count, report = read_addition(
                 file, options, limits, like, table, history
             )
@@ -108,10 +108,10 @@ def _perform(assignment: Assignment, send: Callable[[Reply], None]) -> Reply:
         piece, index, count, item_count = Piece.first(data), first_index(data), len(data), data.item_count
     is_new_table = table and (options.item_table or not old)
     stored = chain(
-        blocks_of(piece, index, len(assignment.append_to), old.summary if old else None),
+        blocks_of(piece, index, len(parsing.append_to), old.summary if old else None),
         item_table_blocks(table) if table and is_new_table else (),
     )
-    with assignment.blocks.open("wb") as written:
+    with parsing.blocks.open("wb") as written:
         blocks = [(block.section, block.position, written.write(block.data)) for block in stored]
     figures = {"layout": report.options.layout, "transaction_count": count, "item_count": item_count}
     return Reply(parsed=Parsed.model_validate(figures | {"report": report, "blocks": blocks}))
@@ -132,7 +132,7 @@ def main() -> None:
 
     for line in sys.stdin.buffer:
         try:
-            reply = _perform(Assignment.model_validate_json(line), send)
+            reply = _perform(ParseRequest.model_validate_json(line), send)
         except MiningError as error:
             reply = Reply(refusal=error.document())
         except MemoryError:

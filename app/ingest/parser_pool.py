@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 from app.core.errors import InvalidRequestError, TooLargeError, UnavailableError
 from app.core.memory import machine_bytes, resident_bytes
 from app.core.settings import Settings
-from app.ingest.parser import Assignment, Reply
+from app.ingest.parser import ParseRequest, Reply
 from app.store.database import Database
 from app.store.datasets import fetch_blocks
 from app.store.stored_pieces import Wanted
@@ -54,16 +54,16 @@ class ParserPool:
         while self._idle:
             await _stop(self._idle.pop())
 
-    async def run(self, assignment: Assignment, request: Request) -> Reply:
+    async def run(self, parsing: ParseRequest, request: Request) -> Reply:
         """Raises what the parser refused. The work stops if the client leaves."""
-        files = filter(None, (assignment.file, assignment.item_table))
+        files = filter(None, (parsing.file, parsing.item_table))
         is_large = sum(file.stat().st_size for file in files) > _SMALL_FILE_BYTES
         async with self._large_turn if is_large else nullcontext(), self._any_turn:
             self._idle = [process for process in self._idle if process.returncode is None]
             process = self._idle.pop() if self._idle else await self._start()
             reusable = False
             try:
-                reply = await self._exchange(process, assignment, request)
+                reply = await self._exchange(process, parsing, request)
                 reusable = resident_bytes(process.pid) < _IDLE_BYTES
             finally:
                 if reusable:
@@ -88,18 +88,18 @@ class ParserPool:
             start_new_session=True,  # Ctrl-C is for the API, which then stops its parsers
         )
 
-    async def _exchange(self, process: Process, assignment: Assignment, request: Request) -> Reply:
+    async def _exchange(self, process: Process, parsing: ParseRequest, request: Request) -> Reply:
         assert process.stdin
-        process.stdin.write(assignment.model_dump_json().encode() + b"\n")
+        process.stdin.write(parsing.model_dump_json().encode() + b"\n")
         deadline = asyncio.get_running_loop().time() + self._settings.max_parse_seconds
         while wanted := (reply := await self._next_reply(process, request, deadline)).wanted:
-            process.stdin.write(await run_in_threadpool(self._fetch, assignment, wanted))
+            process.stdin.write(await run_in_threadpool(self._fetch, parsing, wanted))
         return reply
 
-    def _fetch(self, assignment: Assignment, wanted: Wanted) -> bytes:
-        found = fetch_blocks(self._database, assignment.append_to[-1], wanted)
-        assignment.fetched.unlink(missing_ok=True)  # ext4 would flush a file that is written over
-        with assignment.fetched.open("wb") as file:
+    def _fetch(self, parsing: ParseRequest, wanted: Wanted) -> bytes:
+        found = fetch_blocks(self._database, parsing.append_to[-1], wanted)
+        parsing.fetched.unlink(missing_ok=True)  # ext4 would flush a file that is written over
+        with parsing.fetched.open("wb") as file:
             return json.dumps([(*key, file.write(data)) for *key, data in found]).encode() + b"\n"
 
     async def _next_reply(self, process: Process, request: Request, deadline: float) -> Reply:

@@ -17,6 +17,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,6 +37,7 @@ _FIRST_VERSION, _VERSION = b"ISB\x01", b"ISB\x02"
 _HEADER = struct.Struct("<4sI")
 _ZSTD = pa.Codec("zstd", 1)
 _SMALL_BYTES = 384 * 2**10  # zstd takes as long to start on a buffer as to compress 10 KB
+_FILE_BYTES = 4 * 2**20  # in a block
 _BLOCKS_A_TASK = 4  # packed together, since much of packing is Python's own time
 _TASKS_AHEAD = 16  # bounds memory when the database takes blocks more slowly than they are made
 _FEWEST_REPEATS = 8  # on average, for a column to be stored as repeats
@@ -71,6 +73,14 @@ def encode_blocks(frame: "SortedRows", threads: int = 1, rows: int = BLOCK_ROWS)
         return iter(_encode(table, rows))
     slices = (table.slice(start, step) for start in range(0, frame.height, step))
     return chain.from_iterable(map_ahead(partial(_encode, rows=rows), slices, threads, _TASKS_AHEAD))
+
+
+def encode_file(path: Path) -> Iterator[bytes]:
+    """Each block is a frame of one cell, which holds some of the file's `bytes`."""
+    with path.open("rb") as file:
+        yield from (
+            encode(pl.DataFrame({"bytes": [some]})) for some in iter(partial(file.read, _FILE_BYTES), b"")
+        )
 
 
 def decode_blocks(blocks: Iterable[bytes]) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.store.blocks import BLOCK_ROWS, encode, encode_blocks
+from app.store.blocks import BLOCK_ROWS, encode_blocks, encode_file
 from mining.core.arrays import Int64s, Sets, list_column
 from mining.core.catalogue import Catalogue
 from mining.core.context import Context
@@ -34,7 +34,6 @@ COLUMNS, TALLY, STEMS = "columns", "tally", "stems"
 
 _HASHES_HEADER = b"ISH\x01"  # then little-endian numbers of 64 bits, which would not compress
 SUMMED_EVERY = 16  # pieces; part of the format
-_FILE_BLOCK_BYTES = 4 * 2**20
 _THREADS = 2
 
 
@@ -81,7 +80,7 @@ def blocks_of(piece: Piece, index: Index, number: int = 0, earlier: Summary | No
         summed = items.group_by(pl.exclude("count"), maintain_order=True).sum().select(items.columns)
         frames |= {f"all {ITEMS}": summed, f"all {TALLY}": totals(tally)}
     for section, frame in frames.items():
-        blocks = encode_blocks(frame, _THREADS) if frame.height > BLOCK_ROWS else [encode(frame)]
+        blocks = encode_blocks(frame, _THREADS)
         yield from (Block(section, position, block) for position, block in enumerate(blocks))
     hashes = {
         STEMS: () if data.ids is None else (stems_of(data.ids[some]) for some in _blockwise(len(data))),
@@ -95,9 +94,7 @@ def blocks_of(piece: Piece, index: Index, number: int = 0, earlier: Summary | No
 
 def item_table_blocks(path: Path) -> Iterator[Block]:
     """A product list is kept as it was sent, since `like` needs it long after its upload has gone."""
-    with path.open("rb") as file:
-        for position, piece in enumerate(iter(partial(file.read, _FILE_BLOCK_BYTES), b"")):
-            yield Block(ITEM_TABLE, position, encode(pl.DataFrame({"bytes": [piece]})))
+    return (Block(ITEM_TABLE, position, block) for position, block in enumerate(encode_file(path)))
 
 
 def hashes_of(block: bytes) -> Hashes:

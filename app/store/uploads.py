@@ -3,20 +3,17 @@
 from itertools import count
 from pathlib import Path
 
-import polars as pl
 from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.core.errors import NotFoundError
-from app.store.blocks import decode, encode
+from app.store.blocks import decode, encode_file
 from app.store.database import Database
 from app.store.models import Dataset, Upload, UploadBlock, now
 from app.store.repeats import Attempt
 from app.store.workspaces import require_room
 
 IS_WHOLE = Upload.sha256 != ""
-
-_BLOCK_BYTES = 4 * 2**20
 
 
 def add_upload(
@@ -29,15 +26,11 @@ def add_upload(
         require_room(session, upload.workspace, upload.size_bytes, max_stored_bytes)
         session.add(upload)
     try:
-        with path.open("rb") as file:
-            for position, piece in enumerate(iter(lambda: file.read(_BLOCK_BYTES), b"")):
-                block = {
-                    "upload_id": upload.id,
-                    "position": position,
-                    "data": encode(pl.DataFrame({"bytes": [piece]})),
-                }
-                with database.write() as session:
-                    session.execute(insert(UploadBlock), block)
+        for position, block in enumerate(encode_file(path)):
+            with database.write() as session:
+                session.execute(
+                    insert(UploadBlock), {"upload_id": upload.id, "position": position, "data": block}
+                )
         with database.write() as session:
             if not (earlier := attempt.claim(session, upload, digest)):
                 session.add(upload)

@@ -18,7 +18,7 @@ from app.api.parameters import DEFAULT_LIMIT, Cascade, Cursor, FileName, Limit, 
 from app.api.refused_uploads import DROP_REFUSED_UPLOAD
 from app.api.repeats import Repeatable
 from app.core.errors import InvalidRequestError
-from app.ingest.parser import Assignment, Parsed
+from app.ingest.parser import Parsed, ParseRequest
 from app.ingest.parser_pool import ParserPool
 from app.results.cache import Cached
 from app.store import datasets, deletion
@@ -80,7 +80,7 @@ class DatasetView(BaseModel):
 
 class Incoming(NamedTuple):
     name: str
-    assignment: Assignment
+    assignment: ParseRequest
     append_to: str | None
 
 
@@ -135,7 +135,7 @@ async def _incoming(
     elif like and report and report.options.item_table and query.item_table is None:
         await run_in_threadpool(datasets.copy_item_table, database, like.id, table_path)
     old = await run_in_threadpool(datasets.origins_of, database, query.append_to) if query.append_to else []
-    assignment = Assignment(
+    assignment = ParseRequest(
         file=path,
         blocks=None,
         options=options,
