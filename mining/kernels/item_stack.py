@@ -6,13 +6,28 @@ Beside the stack, each short prefix of it is kept sorted in one vector, so most 
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
 from mining.core.arrays import Int32s
-from mining.kernels.jit import inline
-from mining.kernels.machine import Pointer, int32s_at, pointer, uint8s_at, uint16s_at
-from mining.kernels.vectors import CELLS, count_less, insert_cell, store_narrow
+from mining.kernels.jit import inline, routine
+from mining.kernels.machine import (
+    Pointer,
+    int32s_at,
+    local_array,
+    pointer,
+    trailing_zeros,
+    uint8s_at,
+    uint16s_at,
+    wide,
+)
+from mining.kernels.vectors import CELLS, clear, count_less, insert_cell, store_narrow
 
 _PREFIX_CELLS = (CELLS + 1) * CELLS
+_LONG = 200  # items; from here on, a row is sorted quicker through a bit for each item than by comparing
+_WINDOW_WORDS = 256
+_NO_ITEM = 2**31
+
+_window = local_array(types.int64, _WINDOW_WORDS)
 
 
 class ItemStack(NamedTuple):
@@ -56,11 +71,34 @@ def _store_item(address: int, width: int, place: int, item: int) -> None:
         int32s_at(address)[place] = item
 
 
+@routine
+def _store_long(stack: ItemStack, length: int, address: int) -> None:
+    """A window of item numbers at a time, each from the lowest item that is left."""
+    words, stored, low = _window(), 0, 0
+    while low < _NO_ITEM:
+        clear(words, _WINDOW_WORDS)
+        high, following = low + 64 * _WINDOW_WORDS, _NO_ITEM
+        for depth in range(length):
+            item = wide(stack.items[depth])
+            if item >= high:
+                following = min(following, item)
+            elif item >= low:
+                words[item - low >> 6] |= 1 << (item - low & 63)
+        for word in range(_WINDOW_WORDS):
+            bits = words[word]
+            while bits:
+                _store_item(address, stack.width, stored, low + 64 * word + trailing_zeros(bits))
+                bits, stored = bits & bits - 1, stored + 1
+        low = following
+
+
 @inline
 def store_sorted(stack: ItemStack, length: int, address: int, room: int) -> None:
     """Write the first `length` items. What follows them, within `room` items, may be overwritten."""
     if length <= CELLS <= room:
         store_narrow(address, stack.width, pointer(stack.prefixes, length * CELLS))
+    elif length >= _LONG:
+        _store_long(stack, length, address)
     else:
         for depth in range(length):
             item = stack.items[depth]
