@@ -1,3 +1,3 @@
 """The service: settings, job specs, storage, the HTTP API and the command line."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
