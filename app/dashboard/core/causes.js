@@ -87,6 +87,8 @@ const OF_SETTINGS = {
   repeated_parameter: "This page's address has two values for one setting.",
   unknown_transaction: ({ value }) =>
     `A tile names the transaction ${quoted(value)}, which is not in the dataset.`,
+  unknown_value: ({ column, value, choices }) =>
+    `The column ${quoted(column)} has no value ${quoted(value)}.${choices.length ? ` Did you mean ${either(choices.map(quoted))}?` : ""}`,
 };
 
 const OF_LIMITS = {
