@@ -66,6 +66,8 @@ def down_to(rows: Arranged, min_count: int) -> Arranged:
 def find_top(search: Search, data: Transactions, query: Query, wanted: int, highest: int) -> Top:
     """The highest `min_count` that gives at least this many rows, or the query's own if none does."""
     item_counts = np.sort(np.delete(data.item_counts, list(query.exclude)))[::-1]
+    if not len(item_counts):
+        return Top(query.min_count, search(data, query.min_count, wanted))
     guesses = _Guesses(item_counts, len(data), len(data.rows.items), query.kind != "frequent")
     if guesses.pays_to_sample(wanted) and not query.is_constrained:
         guess = _guess_from_sample(search, data, wanted, guesses)

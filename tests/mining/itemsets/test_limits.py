@@ -115,3 +115,8 @@ def test_a_support_given_as_a_quotient_keeps_its_tie():
     data = Transactions.from_rows([["a"]] * 5 + [["b"]] * 2)
     assert mine(data, min_support=5 / 7).summary["min_count"] == 5
     assert mine(data, min_support=0.714286).summary["min_count"] == 6
+
+
+@pytest.mark.parametrize(("rows", "excluded"), [([[], []], None), ([["a"], ["a"]], ["a"])])
+def test_top_k_of_no_items_is_empty(rows, excluded):
+    assert list(mine(Transactions.from_rows(rows), top_k=3, exclude_items=excluded)) == []
