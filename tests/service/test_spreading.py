@@ -102,7 +102,8 @@ def test_too_many_rows_fail_with_advice_that_fits(site, spec):
 
 
 def test_finished_parts_outlive_every_worker(site, data):
-    job_id = site.admin.submit(site.dataset, **LONG)
+    job_id = site.admin.submit(site.dataset, **LONG, name="held")
+    until(lambda: stored(site, select(Run.token).filter_by(job_id=job_id)))
     until(lambda: stored(site, select(Job.parts_done).filter_by(id=job_id)) > 2)
     kill(*family(site.workers[0])[2:])
     site.stop(*site.workers)
