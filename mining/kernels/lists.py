@@ -197,12 +197,18 @@ def find_frequent(work: Projection, size: int, rank_count: int, min_count: int) 
         sort_into(ranks, found, frequent)
     for position in range(frequent):
         counts[position] = tally[ranks[position]]
-    if rank_count <= CELLS * size:
+    reset_tally(tally, rank_count, cells, size, CELLS)
+    return frequent
+
+
+@inline
+def reset_tally(tally: Pointer, rank_count: int, cells: Pointer, size: int, ranks_a_cell: int) -> None:
+    """After counting these cells: all of it, or only their ranks if it has many more than there are cells."""
+    if rank_count <= ranks_a_cell * size:
         clear(tally, rank_count)
     else:
         for cell in range(size):
             tally[cells[cell]] = 0
-    return frequent
 
 
 @borrowing

@@ -19,6 +19,7 @@ from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.kernels.counting import Branch
 from mining.kernels.jit import borrowing, inline, kernel, routine
+from mining.kernels.lists import reset_tally
 from mining.kernels.machine import Pointer, pointer, prefetch, step, stopped, uint16s_at, wide
 from mining.kernels.stacks import with_aligned_room
 from mining.kernels.vectors import (
@@ -201,11 +202,7 @@ def _choose_columns(room: _Room, tally: Pointer, size: int, pivot: int, walk: Wa
     for place in range(walk.wanted.offsets[pivot], walk.wanted.offsets[pivot + 1]):
         kept[count] = rank = walk.wanted.items[place]
         count += tally[rank] < search.min_count
-    if pivot < _RANKS_A_CELL * size:
-        clear(tally, pivot)
-    else:
-        for cell in range(size):
-            tally[cells[cell]] = 0
+    reset_tally(tally, pivot, cells, size, _RANKS_A_CELL)
     return count
 
 
