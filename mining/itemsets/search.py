@@ -125,10 +125,10 @@ def _rows(
     output = Output(data, query, control.child(span=(0, _SEARCH_SHARE)), limit=limit, keep=True)
     output.may_fold = may_fold
     _search(output)
-    return None if output.is_past_limit else _arranged(output.journals, data, query, control)
+    return None if output.is_past_limit else arranged_of(output.journals, data, query, control)
 
 
-def _arranged(journals: list[Journal], data: Transactions, query: Query, control: Control) -> Arranged:
+def arranged_of(journals: list[Journal], data: Transactions, query: Query, control: Control) -> Arranged:
     return arrange(journals, len(data), item_dtype(data.item_count), control, query.kind == "non_derivable")
 
 
@@ -138,7 +138,7 @@ def _frame(rows: Arranged, query: Query, control: Control) -> pl.DataFrame:
 
 
 def frame_of(journals: list[Journal], data: Transactions, query: Query, control: Control) -> pl.DataFrame:
-    return _frame(_arranged(journals, data, query, control), query, control)
+    return _frame(arranged_of(journals, data, query, control), query, control)
 
 
 def patterns_of(data: Transactions, query: Query, frame: pl.DataFrame) -> Patterns:

@@ -15,10 +15,10 @@ from mining.core.control import Control
 from mining.core.query import Query
 from mining.core.transactions import Transactions
 from mining.itemsets.output import Output
-from mining.itemsets.search import Search, frame_of
+from mining.itemsets.search import Search, arranged_of, frame_of
 from mining.itemsets.spans import WHOLE, Position, Span, after
 from mining.kernels.arranged import SortedRows
-from mining.kernels.ordering import Journal, arrange
+from mining.kernels.ordering import Journal
 
 # To go on after a pause, each thread walks down to where it was. A round lasts several times as long as that.
 _ROUND_SECONDS, _ROUND_SECONDS_A_LINE = 0.05, 1e-8
@@ -152,7 +152,7 @@ class _Rounds(Output):
     def arranged(self, journals: list[Journal]) -> SortedRows:
         if self.query.kind == "non_derivable":  # its rows have further columns
             return frame_of(journals, self.data, self.query, self.control)
-        return arrange(journals, len(self.data), item_dtype(self.data.item_count), self.control)
+        return arranged_of(journals, self.data, self.query, self.control)
 
     def _size(self, journal: Journal) -> float:
         """The bytes of its entries, and of the rows that they will make."""
