@@ -6,10 +6,13 @@ proportion to the time that the phase takes on large data. A phase that can take
 """
 
 import os
+import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -32,6 +35,16 @@ _ALLOWED_CORES = allowed_cores()
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    """Kept, since starting threads takes as long as a small search. Unbounded, since work may be nested."""
+    return ThreadPoolExecutor(sys.maxsize, "itemsmith")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
 def available_cores() -> int:
@@ -160,22 +173,32 @@ class Control:
         `stopped(flag)` and may then return anything, because this raises.
         """
         self.check()
-        flag = np.zeros(1, np.int64)
-        pool = ThreadPoolExecutor(self.threads)
+        flag, waiting = np.zeros(1, np.int64), deque(enumerate(tasks))
+        outcomes: dict[int, Outcome] = {}
+
+        def take_tasks() -> None:
+            while True:
+                try:
+                    number, task = waiting.popleft()
+                except IndexError:
+                    return
+                outcomes[number] = work(task, flag)
+
+        running: set[Future[None]] = set()
         try:
-            futures = [pool.submit(work, task, flag) for task in tasks]
-            waiting = set(futures)
-            while waiting:
-                done, waiting = wait(waiting, _POLL_SECONDS, FIRST_EXCEPTION)
+            running.update(_threads().submit(take_tasks) for _ in range(min(self.threads, len(tasks))))
+            while running:
+                done, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
                 for future in done:
                     future.result()
                 self.check()
                 if progress is not None:
                     self.report(progress())
-            return [future.result() for future in futures]
+            return [outcomes[number] for number in range(len(tasks))]
         finally:
             flag[0] = 1
-            pool.shutdown(cancel_futures=True)
+            waiting.clear()
+            wait(running)
 
     def spread(self, work: Callable[[Task, Int64s], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
         """`map` for many tasks of like size. Progress is the share of them that is done."""

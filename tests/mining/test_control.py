@@ -1,3 +1,4 @@
+import multiprocessing
 import time
 
 import pytest
@@ -61,3 +62,22 @@ def test_an_error_on_one_thread_of_a_fork_stops_the_others():
     with pytest.raises(TimeLimitError, match="first"):
         control.fork(work, 2)
     assert control.seconds_left > 0
+
+
+def test_work_on_every_thread_can_start_more_work():
+    def squares(count, _):
+        return Control(2).map(lambda number, _: number**2, range(count))
+
+    assert Control(3, time_limit=30).map(squares, [1, 2, 3]) == [[0], [0, 1], [0, 1, 4]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_gets_threads_of_its_own():
+    def run():
+        assert Control(2, time_limit=30).each(abs, [-1, -2]) == [1, 2]
+
+    run()
+    child = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
