@@ -4,6 +4,7 @@ The frequent sets are rebuilt in a prefix tree, depth first, with ranks that fal
 among siblings. So all of a set's subsets come before it. Its count is listed in the source, or is derived.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -244,12 +245,17 @@ def from_non_derivable(source: Patterns, control: Control) -> pl.DataFrame:
     items, ranks = sets.items[sets.offsets[singles]], np.full(len(source.catalogue), -1, np.int32)
     ranks[items] = np.arange(len(items))
     signed = np.where((counts == lower) | (counts == upper), -counts, counts)
-    chains = chains_of(sets, signed, ranks, control.stage(0.2))
-    tree = _seedling(counts[singles], chains, n, len(source))
-    tree = _grown(tree, chains, source.details["min_count"], control.stage(0.55))
 
-    def list_sets(sink: Record) -> None:
-        emit_start(sink, n)
-        _list_sets(tree, items, np.empty(len(items) + 1, np.int64), np.empty(len(items) + 1, np.int64), sink)
+    def grow() -> Callable[[Record], None]:
+        chains = chains_of(sets, signed, ranks, control.stage(0.2))
+        tree = _seedling(counts[singles], chains, n, len(source))
+        tree = _grown(tree, chains, source.details["min_count"], control.stage(0.55))
 
-    return emitted_rows(source, list_sets, control.stage(0.25), sets.items[sets.offsets[everywhere]].tolist())
+        def list_sets(sink: Record) -> None:
+            emit_start(sink, n)
+            following, last = np.empty((2, len(items) + 1), np.int64)
+            _list_sets(tree, items, following, last, sink)
+
+        return list_sets
+
+    return emitted_rows(source, grow(), control.stage(0.25), sets.items[sets.offsets[everywhere]].tolist())

@@ -24,5 +24,6 @@ def emitted_rows(
     data, query = Transactions(nothing, source.catalogue), Query("frequent", 1)
     output = Output(data, query, control.stage(0.7), limit=control.max_results, keep=True)
     output.run(search, optional=optional)
+    del search  # the rows can then take its memory, which is far quicker than touching fresh pages
     control.check_size(output.rows)
     return frame_of(output.journals, data, query, control.stage(0.3))
