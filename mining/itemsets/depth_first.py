@@ -66,6 +66,7 @@ from mining.kernels.witnesses import Witnesses
 _PER_PAIR, _PER_BLOCK, _BLOCK_ROWS = 1.5, 0.45, 512  # on a matrix
 _PER_WORD, _PER_ROW, _ROW_SLOTS = 1.0, 0.6, 256  # on a matrix that has its rows too
 _DEEP, _PER_DEEP_WORD = 4, 10.0  # there, a child of this many times the threshold goes on with long columns
+_COUNTING_WATCHED = 2.5  # and for maximal sets, each leaf counts the watched items in those
 _PER_BRANCH, _PER_OCCURRENCE, _PER_CELL = 100.0, 6.0, 1.5  # on lists
 _WATCHING = 1.7  # watched items cost a matrix more again on the levels below
 _AT_THE_TOP = 5.0  # so does width: unless the data are really dense, every branch would have to repack
@@ -94,8 +95,9 @@ def _stays_on_lists(work: Projection, goal: Record, node: Record) -> bool:
     occurrences, cells = cell_counts(work, node.next, node.end)
     whole = watches(goal) and node.spent < 0
     on_lists, by_columns, by_rows = _costs(node.count, node.next, occurrences, node.end, cells, whole)
+    per_deep_word = _PER_DEEP_WORD * (_COUNTING_WATCHED if goal.kind == MAXIMAL else 1.0)
     for slot in range(node.next):
-        by_rows += (work.counts[slot] >= _DEEP * goal.min_count) * _PER_DEEP_WORD * node.count / 64
+        by_rows += (work.counts[slot] >= _DEEP * goal.min_count) * per_deep_word * node.count / 64
     return on_lists < min(by_columns, by_rows)
 
 
@@ -159,7 +161,7 @@ def _next_branch(
         push(sink, parent.length, lists.items[pivot])
         node.count, ours = lists.first[pivot + 1] - lists.first[pivot], verdict == TAKE
         can_leave_out = goal.kind == CLOSED and depth == 0 and not goal.twins
-        has_outsiders = can_leave_out and pays_to_leave_out(node.count, goal.min_count)
+        has_outsiders = can_leave_out and pays_to_leave_out(lists, pivot, goal.min_count)
         node.spent = goal.outsiders.spent if has_outsiders else -1
         while True:
             node.length, node.optional = parent.length + 1, parent.optional

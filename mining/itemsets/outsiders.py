@@ -31,7 +31,9 @@ from mining.kernels.matrix import count_of, slot_of
 from mining.kernels.vectors import WORDS, clear, intersect, nonzero_lanes
 
 _SIGNED = 1  # in every signature, so that 0 means none yet
-_LEAST_MIN_COUNT, _LEAST_RATIO = 32, 32
+_LOW_MIN_COUNT = 32
+_LEAST_RATIO = 32  # of a pivot's count to the threshold
+_COMMON_SHARE = 0.4  # of all cells, for the pivot and the commoner items
 
 # Costs, in vector operations.
 _PER_SIGNATURE, _PER_ROW = 3, 30  # to use one; to read a row of the lists
@@ -99,10 +101,13 @@ def begin_branch(
         int64s_at(outsiders.columns)[stack[node.items + slot]] = node.columns + slot * node.span
 
 
+@borrowing
 @inline
-def pays_to_leave_out(count: int, min_count: int) -> bool:
-    """For a pivot with this count. Under a low threshold, a branch has too many sets to test for its rows."""
-    return min_count >= _LEAST_MIN_COUNT and count >= _LEAST_RATIO * min_count
+def pays_to_leave_out(lists: Lists, pivot: int, min_count: int) -> bool:
+    """Under a low threshold, a branch has many sets to test. Then most of its cells must be outsiders."""
+    first, end = lists.first[pivot], lists.first[pivot + 1]
+    are_many = end <= _COMMON_SHARE * lists.first[-1]
+    return bool(end - first >= _LEAST_RATIO * min_count and (min_count >= _LOW_MIN_COUNT or are_many))
 
 
 @inline

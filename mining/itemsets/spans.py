@@ -13,7 +13,7 @@ class Span(NamedTuple):
 
 
 # Raise it whenever a search would take its branches in another order, so that two releases never share one.
-ORDER_VERSION = 1
+ORDER_VERSION = 2
 WHOLE = Span((), (0,))
 
 

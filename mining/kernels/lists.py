@@ -7,6 +7,7 @@ branch that depends on the data, which matters more than the copy when rows are 
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
@@ -14,13 +15,35 @@ from mining.core.control import Control
 from mining.core.errors import MemoryLimitError
 from mining.kernels.encoding import Encoding, ranks_in
 from mining.kernels.jit import borrowing, inline, kernel, routine
-from mining.kernels.machine import Pointer, int32s_at, pointer, prefetch, uint8s_at, uint16s_at, wide
-from mining.kernels.vectors import CELLS, clear, copy_below, count_less, fill_cells, sort_into
+from mining.kernels.machine import (
+    Pointer,
+    int32s_at,
+    local_array,
+    pointer,
+    prefetch,
+    step,
+    uint8s_at,
+    uint16s_at,
+    wide,
+)
+from mining.kernels.vectors import (
+    CELLS,
+    clear,
+    copy_below,
+    count_less,
+    fill_cells,
+    insert_cell,
+    sort_into,
+    store_narrow,
+)
 
 _MOST_CELLS = 2**32 - 1
 _MOST_NARROW_RANKS = 2**16 - 1
 _PREFETCH_AHEAD = 24  # rows; about one memory latency of copying
 _PREFETCH_BYTES = 48  # of a row; the processor follows a longer one by itself
+_HIGHEST = 2**31 - 1
+
+_local_cells = local_array(types.int32, CELLS)
 
 
 class Lists(NamedTuple):
@@ -71,28 +94,56 @@ def _set_cell(lists: Lists, cell: int, rank: int) -> None:
 @borrowing
 @routine
 def _deliver(lists: Lists, start: int, end: int, free: Int64s) -> None:
-    """Note where each rank occurs in these cells. Ranks with no list are noted in the spare occurrence."""
+    """Note where each rank occurs in these cells. Ranks with no list are noted in the spare occurrence.
+
+    `free` has a place for each of those too, since updates of a shared one would wait for each other.
+    """
     address, width, occurrences = wide(lists.cells.ctypes.data), lists.width, pointer(lists.occurrences, 0)
     row, listed = start, len(lists.first) - 1
     for cell in range(start, end):
         rank = cell_at(address, width, cell)
-        place = pointer(free, min(rank, listed))
-        occurrences[place[0]] = row
-        place[0] += rank < listed
+        place = pointer(free, rank)[0]
+        occurrences[place], pointer(free, rank)[0] = row, place + (rank < listed)
         row = cell + 1 if rank == len(lists.items) else row
+
+
+@borrowing
+@inline
+def _add_short_row(items: Pointer, size: int, ranks: Pointer, lists: Lists, first: int) -> int:
+    """Sort fewer than `CELLS` items in a vector, and write all of it. Returns how many have a rank."""
+    row, length, position = _local_cells(), 0, 0
+    fill_cells(row, np.int32(len(lists.items)))
+    while position < size:
+        rank = ranks[items[position]]
+        insert_cell(row, row, np.int32(rank & _HIGHEST))  # no rank comes last, and drops out
+        length, position = length + (rank >= 0), step(position)
+    store_narrow(wide(lists.cells.ctypes.data) + lists.width * first, lists.width, row)
+    return length
 
 
 @kernel
 def _add_rows(
-    rows: Sets, start: int, end: int, ranks: Int32s, lists: Lists, first: int, free: Int64s, spare: Int32s
+    rows: Sets,
+    start: int,
+    end: int,
+    ranks: Int32s,
+    lists: Lists,
+    first: int,
+    limit: int,
+    free: Int64s,
+    spare: Int32s,
 ) -> int:
-    """Write rows from the `first` cell on. Returns the cell after them."""
-    found, used = pointer(spare, 0), first
+    """Write rows from the `first` cell on, and nothing from the `limit` on. Returns the cell after them."""
+    offsets, found, used = pointer(rows.offsets, 0), pointer(spare, 0), first
     for row in range(start, end):
-        length = ranks_in(rows, row, ranks, found)
-        for position in range(length):
-            _set_cell(lists, used + count_less(found, length, found[position]), found[position])
-        _set_cell(lists, used + length, len(lists.items))
+        size = offsets[row + 1] - offsets[row]
+        if size < CELLS <= limit - used:
+            length = _add_short_row(pointer(rows.items, offsets[row]), size, pointer(ranks, 0), lists, used)
+        else:
+            length = ranks_in(rows, row, ranks, found)
+            for position in range(length):
+                _set_cell(lists, used + count_less(found, length, found[position]), found[position])
+            _set_cell(lists, used + length, len(lists.items))
         used += length + 1
     _deliver(lists, first, used, free)
     return used
@@ -109,11 +160,12 @@ def lists_of(encoding: Encoding, whole: bool = False, stage: Control | None = No
             f"most {_MOST_CELLS:,}. Raise the threshold, or mine a part of the data with where."
         )
     lists = _empty_lists(used[-1], first[-1] + CELLS * len(free), first, encoding.items, whole)
+    limits = used[1:].copy()
 
     def fill(share: int, start: int, end: int) -> None:
         spare = encoding.spare_row()
         used[share] = _add_rows(
-            census.rows, start, end, encoding.ranks, lists, used[share], free[share], spare
+            census.rows, start, end, encoding.ranks, lists, used[share], limits[share], free[share], spare
         )
 
     census.sweep(fill, stage)
@@ -249,48 +301,54 @@ def keep_ranks(work: Projection, size: int, rank_count: int) -> tuple[int, int]:
 
 @borrowing
 @routine
-def write_columns(work: Projection, size: int, columns: Pointer, column_count: int, span: int) -> None:
-    """Turn the kept cells into one bit set for each slot.
+def write_bits(
+    work: Projection, size: int, columns: Pointer, span: int, row_bits: Pointer, stride: int
+) -> None:
+    """Add the kept cells to a bit set for each slot and, unless `stride` is 0, to one for each row.
 
-    Bit r stands for the r-th row that has kept a cell, which this leaves in `work.rows[r]`.
+    Row r is the r-th that has kept a cell, which this leaves in `work.rows[r]`.
     """
     cells, rows = pointer(work.cells, 0), pointer(work.rows, 0)
-    clear(columns, column_count * span)
     row, previous = -1, -1
     for cell in range(size):
+        slot = wide(cells[cell])
         row += rows[cell] != previous
         rows[row] = previous = rows[cell]
-        columns[cells[cell] * span + (row >> 6)] |= 1 << (row & 63)
+        columns[slot * span + (row >> 6)] |= 1 << (row & 63)
+        if stride:
+            row_bits[row * stride + (slot >> 6)] |= 1 << (slot & 63)
 
 
 @borrowing
-@routine
-def write_row_bits(work: Projection, size: int, out: Pointer, row_count: int, stride: int) -> None:
-    """Turn the kept cells into one bit set of slots for each row."""
-    cells, rows = pointer(work.cells, 0), pointer(work.rows, 0)
-    clear(out, row_count * stride)
-    start, previous = -stride, -1
-    for cell in range(size):
-        start += stride if rows[cell] != previous else 0
-        previous, slot = rows[cell], wide(cells[cell])
-        out[start + (slot >> 6)] |= 1 << (slot & 63)
+@inline
+def write_columns(work: Projection, size: int, columns: Pointer, column_count: int, span: int) -> None:
+    clear(columns, column_count * span)
+    write_bits(work, size, columns, span, columns, wide(0))
 
 
 @routine
 def narrowed(lists: Lists, work: Projection, size: int, row_count: int, candidates: int, kept: int) -> Lists:
-    """Turn the kept cells into lists, with occurrences for the first `candidates` slots."""
+    """Turn the kept cells into lists, with occurrences for the first `candidates` slots.
+
+    A row with none of those is left out.
+    """
     first, items = np.zeros(candidates + 1, np.int64), np.empty(kept, np.int32)
     for slot in range(candidates):
         first[slot + 1] = first[slot] + work.counts[slot]
     for slot in range(kept):
         items[slot] = lists.items[work.ranks[slot]]
-    out, free = _empty_lists(size + row_count, first[-1] + 1, first, items, lists.whole), first.copy()
+    out = _empty_lists(size + row_count + 1, first[-1] + 1, first, items, lists.whole)
+    free = np.full(kept + 1, first[-1])
+    for slot in range(candidates):
+        free[slot] = first[slot]
     cells, rows = pointer(work.cells, 0), pointer(work.rows, 0)
-    row, previous = -1, -1
+    used, row = 0, -1
     for cell in range(size):
-        row += rows[cell] != previous
-        previous = rows[cell]
-        _set_cell(out, cell + row, cells[cell])
-        _set_cell(out, cell + row + 1, kept)
-    _deliver(out, wide(0), size + row_count, free)
+        _set_cell(out, used, kept)
+        begins = (cells[cell] < candidates) & (rows[cell] != row)
+        used, row = used + begins, rows[cell] if begins else row
+        _set_cell(out, used, cells[cell])
+        used += rows[cell] == row
+    _set_cell(out, used, kept)
+    _deliver(out, wide(0), used + 1, free)
     return out

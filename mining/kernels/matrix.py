@@ -17,7 +17,8 @@ from mining.kernels.vectors import WORDS, clear, count_common, count_missing, sp
 
 _SLOT_BITS = 32
 _HASH_FACTOR = -0x61C8864680B583EB  # 2^64 over the golden ratio
-_SHORTEST_STRETCH = 4 * WORDS  # words counted between branches
+_SHORT_SPAN = 4 * WORDS  # is counted whole, which is quicker than a branch
+_SPARE_ROWS = 3  # beyond the slack, so that a stretch seldom just misses it
 _PLANES = 32  # bits in a weight
 
 NODE = np.dtype(
@@ -104,9 +105,9 @@ def count_in(matrix: Matrix, rows: Pointer, entry: int) -> int:
 @inline
 def stretch_for(matrix: Matrix, count: int, slack: int) -> int:
     """Words in which an item that half of the rows lack should use up the slack."""
-    if matrix.span <= 2 * _SHORTEST_STRETCH:
+    if matrix.span <= _SHORT_SPAN:
         return matrix.span
-    return whole_vectors(2 * slack * matrix.span // count) + _SHORTEST_STRETCH
+    return whole_vectors(2 * (slack + _SPARE_ROWS) * matrix.span // count + 1)
 
 
 @inline

@@ -3,7 +3,7 @@
 from mining.core.arrays import Int32s, Int64s
 from mining.kernels.bit_rows import bit_rows_size, saving_by_rows, stride_for
 from mining.kernels.jit import borrowing, inline, routine
-from mining.kernels.lists import Projection, cell_counts, keep_ranks, write_columns, write_row_bits
+from mining.kernels.lists import Projection, cell_counts, keep_ranks, write_bits
 from mining.kernels.machine import Pointer, Record, pointer, shift_right, wide
 from mining.kernels.matrix import entry_of, lay_out, matrix_size, whole_vectors
 from mining.kernels.vectors import clear, span_for
@@ -75,10 +75,12 @@ def pack(
     stack = pointer(words, 0)
     size, row_count = keep_ranks(work, size, columns)
     start_matrix(stack, start, node, row_count, items, work, columns)
-    node.next = columns - candidates
+    node.next, stride = columns - candidates, wide(0)
     if _pays_by_rows(work, span_for(node.count), candidates, columns, watches):
         node.by_rows, node.slots = node.top, columns
         node.top += whole_vectors(bit_rows_size(node.words, columns))
-        write_row_bits(work, size, pointer(stack, node.by_rows), 64 * node.words + 1, stride_for(columns))
-    write_columns(work, size, pointer(stack, node.columns), columns, node.span)
+        stride = stride_for(columns)
+        clear(pointer(stack, node.by_rows), (64 * node.words + 1) * stride)
+    clear(pointer(stack, node.columns), columns * node.span)
+    write_bits(work, size, pointer(stack, node.columns), node.span, pointer(stack, node.by_rows), stride)
     return row_count

@@ -113,9 +113,8 @@ def _is_in_sample(index: Record, itemset: Pointer, length: int, absent: int) -> 
 
 
 @inline
-def _holds(index: Record, row: int, item: int) -> bool:
-    rank, cells = int32s_at(index.ranks)[item], _local_cells()
-    address, below = index.cells + row * index.width, CELLS
+def _holds(index: Record, row: int, rank: int) -> bool:
+    cells, address, below = _local_cells(), index.cells + row * index.width, CELLS
     while below == CELLS:
         below = copy_below(cells, address, index.width, rank)
         address += CELLS * index.width
@@ -123,11 +122,16 @@ def _holds(index: Record, row: int, item: int) -> bool:
 
 
 @inline
-def _is_witness(index: Record, row: int, itemset: Pointer, length: int, absent: int) -> bool:
-    position = length - 1
-    while position >= 0 and _holds(index, row, itemset[position]) != (position == absent):
-        position -= 1
-    return position < 0
+def _is_witness(index: Record, row: int, itemset: Pointer, length: int, absent: int, rarest: int) -> bool:
+    """For a row of the `rarest` rank. Its signature has vouched for those with a bit of their own."""
+    for position in range(length - 1, -1, -1):
+        rank = int32s_at(index.ranks)[itemset[position]]
+        if position == absent:
+            if _holds(index, row, rank):
+                return False
+        elif rank >= _OWN_BITS and rank != rarest and not _holds(index, row, rank):
+            return False
+    return True
 
 
 @inline
@@ -162,9 +166,8 @@ def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, coun
                 seeming += popcount(lanes)
                 lanes &= _matching(pointer(signatures, block), end - block, whole, pattern)
             while lanes:
-                if _is_witness(
-                    index, wide(occurrences[block + trailing_zeros(lanes)]), itemset, length, absent
-                ):
+                row = wide(occurrences[block + trailing_zeros(lanes)])
+                if _is_witness(index, row, itemset, length, absent, rarest):
                     return True
                 lanes &= lanes - 1
                 seeming -= 1

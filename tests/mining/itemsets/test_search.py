@@ -163,6 +163,7 @@ def common_items_with_rare_companions():
 
 LARGER = {
     "outsiders": (common_items_with_rare_companions, 32),
+    "outsiders under a low threshold": (common_items_with_rare_companions, 12),
     "matrices by rows": (lambda: quest(6000, 10, 4), 6),
     "heavy tail": (lambda: baskets(8000, 3000, 6, 100), 6),
     "long columns": (lambda: records(20_000, 16), 1500),

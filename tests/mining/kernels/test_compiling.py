@@ -58,7 +58,7 @@ def test_a_processor_without_wide_vectors_gives_the_same_rows_in_the_same_order(
 
 def test_the_order_of_rows_changes_only_with_its_version():
     """If this fails, raise ORDER_VERSION: a job that an earlier release began could not be finished."""
-    assert (ORDER_VERSION, sum(digests())) == (1, 25_019_729_069)
+    assert (ORDER_VERSION, sum(digests())) == (2, 25_233_428_498)
 
 
 IMPORTS = {
