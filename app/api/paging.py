@@ -1,7 +1,7 @@
 """Pages of results, as JSON.
 
 A page of 100 rows takes far less work than the calls around it. So one thread makes the small pages of all
-clients, and labels and measures those of one listing together.
+clients, and labels and measures those of one result together.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ _RECENT_BLOCKS = 64  # about as many as stay decoded
 _ROWS_A_PAGE, _ROWS_AT_ONCE = 1_000, 5_000  # of pages that are made together
 _PAGES_AT_ONCE = 32  # each may hold on to a decoded block
 _BYTES_AT_ONCE = 4 * SMALL_PAGE_BYTES
+_SETBACKS = NeedsMemoryError, ActionableError  # each request then meets its own by itself
 
 
 @dataclass(eq=False)
@@ -93,8 +94,8 @@ class _Place(NamedTuple):
 class Pager:
     """For the event loop only. It knows nothing of keys or deletions: check those first."""
 
-    def __init__(self, cache: ResultCache) -> None:
-        self._cache = cache
+    def __init__(self, results: ResultCache) -> None:
+        self._results = results
         self._batched = Batched(self._make)
         self.quick: LRUCache[Hashable, Listing] = LRUCache(_LISTINGS)  # by how they were asked for
 
@@ -105,29 +106,33 @@ class Pager:
         return await self._batched.find(_Place(listing, start, start + limit))
 
     def _make(self, places: Collection[_Place]) -> dict[_Place, bytes]:
-        by_listing = defaultdict(list)
+        by_result = defaultdict(list)
         for place in places:
-            by_listing[place.listing].append(place)
+            by_result[place.listing.job.id, place.listing.by_key].append(place)
         pages: dict[_Place, bytes] = {}
-        for listing, together in by_listing.items():
-            with suppress(NeedsMemoryError, ActionableError):  # each request then meets it by itself
-                with_grant(LIGHT_BYTES, partial(pages.update, self._pages(listing, together)))
+        for together in by_result.values():
+            with suppress(*_SETBACKS):
+                with_grant(LIGHT_BYTES, partial(pages.update, self._pages(together)))
         return pages
 
-    def _pages(self, listing: Listing, places: list[_Place]) -> Iterator[tuple[_Place, bytes]]:
-        view = self._cache.view(listing.job, by_key=listing.by_key)
-        rows_of = _reader(view, listing.selection)
+    def _pages(self, places: list[_Place]) -> Iterator[tuple[_Place, bytes]]:
+        view = self._results.view(places[0].listing.job, by_key=places[0].listing.by_key)
+        reader = cache(partial(_reader, view))
         step = min(_ROWS_AT_ONCE // max(place.stop - place.start for place in places), _PAGES_AT_ONCE)
-        for some in (places[first : first + step] for first in range(0, len(places), step)):
-            stretches, totals = zip(*(rows_of(place.start, place.stop) for place in some), strict=True)
-            parts = partial(chain.from_iterable, [rows.stored() for rows in stretches])
-            frame = Rows(view.empty, sum(rows.count for rows in stretches), parts).if_small(_BYTES_AT_ONCE)
-            if frame is None:
+        for first in range(0, len(places), step):
+            found = {}
+            for place in places[first : first + step]:
+                with suppress(*_SETBACKS):
+                    found[place] = reader(place.listing.selection)(place.start, place.stop)
+            parts = partial(chain.from_iterable, [rows.stored() for rows, _ in found.values()])
+            count = sum(rows.count for rows, _ in found.values())
+            if (frame := Rows(view.empty, count, parts).if_small(_BYTES_AT_ONCE)) is None:
                 return
-            shown, first = view.empty.present(frame), 0
-            for place, rows, total in zip(some, stretches, totals, strict=True):
-                yield place, small_page(shown.slice(first, rows.count), listing.ending(place.stop, total))
-                first += rows.count
+            shown, start = view.empty.present(frame), 0
+            for place, (rows, total) in found.items():
+                ending = place.listing.ending(place.stop, total)
+                yield place, small_page(shown.slice(start, rows.count), ending)
+                start += rows.count
 
 
 def _reader(view: View, selection: Selection) -> Callable[[int, int], tuple[Rows, int | None]]:
