@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL. They keep no state between transactions, so a pooler may share them out."""
+"""Connections to PostgreSQL. Through a pooler, which shares them out, they keep no state between uses."""
 
 import re
 import select
@@ -15,6 +15,7 @@ from app.core.errors import InvalidRequestError
 
 _CONNECT_SECONDS = 5  # a client should hear 503 before it gives up
 _FROZEN_SECONDS = 30  # a process that freezes in a transaction must not keep its locks for ever
+_RUNS_BEFORE_PREPARING = 1
 _WRITER = "itemsmith writing"
 _END_FROZEN = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() "
@@ -73,6 +74,13 @@ def end_frozen_writers(session: Session) -> None:
 
 
 def watch_connections(engine: Engine) -> None:
+    @event.listens_for(engine, "connect")
+    def prepare_if_direct(connection: Any, _: object) -> None:
+        """Planning takes longer than most of our statements. A pooler gives a made-up process id."""
+        if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+            connection.prepare_threshold = _RUNS_BEFORE_PREPARING
+        connection.commit()
+
     @event.listens_for(engine, "checkout")
     def replace_if_closed(connection: Any, *_: object) -> None:
         """An idle connection has something to read only if the server ended it. This spares a ping."""

@@ -60,6 +60,14 @@ def test_a_pooler_in_transaction_mode_serves_jobs_and_is_left_as_it_was(site):
         assert one.execute(settings).fetchone() == other.execute(settings).fetchone() == ("on", "0")
 
 
+def test_statements_are_prepared_only_on_a_direct_connection(site):
+    def prepared_through(server):
+        with closing(Database(Settings(database_url=server.url()))) as database, database.read() as session:
+            return [session.scalar(text("SELECT count(*) FROM pg_prepared_statements")) for _ in range(5)][-1]
+
+    assert (prepared_through(site.postgres), prepared_through(site.pooler)) == (1, 0)
+
+
 def test_the_documented_proxy_carries_tls_sign_in_uploads_and_events(site):
     [location] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.DOTALL)
     with closing(Nginx(location.replace("http://127.0.0.1:8000", site.url))) as proxy:
