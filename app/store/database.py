@@ -1,9 +1,11 @@
 """Connections to PostgreSQL or SQLite, and the database's clock."""
 
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
@@ -20,6 +22,7 @@ from app.core.settings import Settings
 OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)
 
 _LOCK_SECONDS = 30  # SQLite has one writer at a time, and a large dataset takes seconds to store
+_SPARE_BYTES = 2**20  # of disk, for the small transactions that end a job
 _SQLITE_SETUP = (
     "PRAGMA page_size=16384",  # most bytes are in large blocks
     "PRAGMA journal_mode=WAL",
@@ -64,6 +67,17 @@ class Database:
         ):
             session.connection().exec_driver_sql(self._begin)
             yield session
+
+    def require_disk(self, size: int) -> None:
+        """Call it in a transaction that stores what a later one may have to delete.
+
+        SQLite needs room to move its log into its file. If the log filled the disk, nothing could be deleted.
+        """
+        if self.is_sqlite:
+            log = Path(f"{Path(str(self.engine.url.database)).resolve()}-wal")
+            logged = size + (log.stat().st_size if log.exists() else 0)
+            if shutil.disk_usage(log.parent).free < size + logged + _SPARE_BYTES:
+                raise OperationalError(None, None, OSError("the disk is nearly full"))
 
     def end_frozen_writers(self) -> None:
         """On PostgreSQL, so that their locks are freed. SQLite has no way to."""

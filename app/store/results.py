@@ -91,6 +91,7 @@ def _write_full_batches(
 def _write_batch(database: Database, claim: Claim, token: str, batch: Batch, control: Control) -> None:
     control.check()
     with database.write() as session:
+        database.require_disk(sum(len(data) for _, data in batch))
         hold_loosely(session, claim.job_id, claim.token)
         if token != claim.token:  # an earlier attempt may have left these
             session.connection().execute(DROP_BLOCKS, block_range(token, batch[0][0], batch[-1][0] + 1))

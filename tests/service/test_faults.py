@@ -294,9 +294,9 @@ def small_disk(megabytes):
             subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-@pytest.mark.parametrize("setup", SETUPS)
-def test_a_full_disk_refuses_work_and_loses_nothing(setup):
-    with small_disk(12) as disk, Deployment(require(setup), data_dir=disk / "data") as site:
+@pytest.mark.parametrize(("setup", "megabytes"), [("sqlite", 11), ("postgres", 12)])
+def test_a_full_disk_refuses_work_and_loses_nothing(setup, megabytes):
+    with small_disk(megabytes) as disk, Deployment(require(setup), data_dir=disk / "data") as site:
         if setup == "postgres":
             site.postgres.keep_tables_in(disk / "tables")
         client = site.start().admin
