@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Text, bindparam, cast, delete, exists, func, select
+from sqlalchemy import ColumnElement, Text, bindparam, cast, delete, exists, func, insert, select
 from sqlalchemy.orm import Session, defer
 
 from app.core.errors import ConflictError, TooManyError
@@ -11,7 +11,7 @@ from app.core.settings import Settings
 from app.store import counters
 from app.store.models import UNFINISHED, Dataset, Document, Job, JobState, Part, ResultBlock, Run, Status, now
 from app.store.workers import IS_CLAIMED
-from app.store.workspaces import owned, require_room
+from app.store.workspaces import owned, require_exists, require_room
 
 # As a job is stopped. Workers would wait to hear of it, so larger runs are left to `delete_abandoned`.
 MOST_BYTES_DELETED = 64 * 2**20
@@ -21,6 +21,7 @@ _WAITING = select(func.count()).where(
     Job.status.in_(UNFINISHED),
     ~exists().where(Part.job_id == Job.id, IS_CLAIMED),
 )
+_INSERT_PART = insert(Part)
 _DROP_PARTS = (
     delete(Part).where(Part.job_id == bindparam("of_job")).execution_options(synchronize_session=False)
 )
@@ -47,10 +48,10 @@ def add_job(
     if job := earlier_job(session, workspace, idempotency_key, spec):
         return job
     # Under the workspace's lock, these cannot be deleted before the job exists.
-    owned(session, Dataset, workspace, spec["dataset_id"])
+    require_exists(session, Dataset, workspace, spec["dataset_id"])
     if source_id := spec.get("source_job_id"):
-        owned(session, Job, workspace, source_id)
-    queued = session.execute(_WAITING, {"workspace": workspace})
+        require_exists(session, Job, workspace, source_id)
+    queued = session.connection().execute(_WAITING, {"workspace": workspace})
     if queued.scalar_one() >= settings.max_queued_jobs:
         raise TooManyError(
             f"This workspace has {settings.max_queued_jobs:,} jobs queued, the most allowed "
@@ -67,7 +68,7 @@ def add_job(
     )
     session.add(job)
     session.flush()
-    session.add(Part(job_id=job.id, number=0))
+    session.connection().execute(_INSERT_PART, {"job_id": job.id, "number": 0})
     return job
 
 

@@ -1,9 +1,10 @@
 """What a workspace owns: finding it, listing it, and keeping it within its limit."""
 
 import re
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
-from sqlalchemy import ColumnElement, bindparam, func, select
+from sqlalchemy import ColumnElement, Select, bindparam, func, select
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.interfaces import ORMOption
 
@@ -35,6 +36,17 @@ def owned(
     locking = {"key_share": True} if for_update else None
     row = session.get(model, row_id, options=options, with_for_update=locking) if is_id(row_id) else None
     return require_own(row, model, workspace, row_id)
+
+
+def require_exists(session: Session, model: type[Row], workspace: str, row_id: str) -> None:
+    """Like `owned`, without loading the row."""
+    row = session.connection().execute(_owner_query(model), {"id": row_id}).first() if is_id(row_id) else None
+    require_own(cast(Row | None, row), model, workspace, row_id)
+
+
+@cache
+def _owner_query(model: type[Owned]) -> Select[str]:
+    return select(model.workspace).where(model.id == bindparam("id"))
 
 
 def is_id(text: str) -> bool:
@@ -74,7 +86,7 @@ def lock(session: Session, workspace: str) -> None:
 
     Locks are taken in one order: workspace, job, part.
     """
-    session.execute(_LOCK, {"workspace": workspace})
+    session.connection().execute(_LOCK, {"workspace": workspace})
 
 
 def stored_bytes(session: Session, workspace: str) -> int:

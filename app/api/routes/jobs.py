@@ -26,7 +26,7 @@ from app.store.erasure import erase_deleted
 from app.store.models import UNFINISHED, Dataset, Job, Status, now
 from app.store.sign_ins import Credential
 from app.store.sources import load_source
-from app.store.workspaces import newest_first, owned
+from app.store.workspaces import newest_first, require_exists
 from mining.core.patterns import Shape
 
 logger = logging.getLogger(__name__)
@@ -117,8 +117,8 @@ async def create_job(
         with database.read() as session:
             if earlier := jobs.earlier_job(session, workspace, idempotency_key, stored):
                 return earlier
-            dataset = owned(session, Dataset, workspace, spec.dataset_id)
-        checked.check(load_outline(database, dataset.id), load_source(database, workspace, checked))
+            require_exists(session, Dataset, workspace, spec.dataset_id)
+        checked.check(load_outline(database, spec.dataset_id), load_source(database, workspace, checked))
         with database.write() as session:
             job = jobs.add_job(session, workspace, stored, idempotency_key, settings)
         queue.wake()
