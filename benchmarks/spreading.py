@@ -36,10 +36,11 @@ from tests.service.harness.servers import missing_servers
 
 _BUDGET = 10**9
 _CONNECT = {"min_count": 30_000, "max_results": 200_000_000}
+_ROUNDS = 3  # of one worker and then two; each side has its best
 _RARE_ITEM_PLACE = 33  # by falling count; the filter keeps the rows that hold it
 SEARCHES = {
-    "dense": (lambda: dense_rows(5000, 300), {"kind": "maximal", "min_count": 155, "min_length": 16}, 200),
-    "sparse": (lambda: quest(200_000, 40, 10), {"kind": "closed", "min_count": 30, "min_length": 17}, 200),
+    "dense": (lambda: dense_rows(5000, 300), {"kind": "maximal", "min_count": 168, "min_length": 16}, 200),
+    "sparse": (lambda: quest(200_000, 40, 10), {"kind": "closed", "min_count": 38, "min_length": 17}, 200),
 }
 _NAMESPACE, _NEAR, _FAR = "itemsmith-bench", "198.18.0.1", "198.18.0.2"  # a range set aside for benchmarks
 
@@ -181,12 +182,16 @@ def _two_workers() -> Iterator[list[object]]:
                 "min_count": shorter,
             }  # long enough to reach every worker, and load its kernels
             client.run(dataset_id, **warm_up)
-            one, rows, job = outcome(client.submit(dataset_id, **spec))
-
-            second = service.start_worker(**far)
-            client.run(dataset_id, **warm_up)
-            two, same_rows, job = outcome(client.submit(dataset_id, **spec))
-            ((parts,),) = stored(select(Job.part_count).filter_by(id=job["id"]))
+            alone, together = [], []
+            for round_number in range(_ROUNDS):
+                alone.append(outcome(client.submit(dataset_id, **spec)))
+                second = service.start_worker(**far)
+                client.run(dataset_id, **warm_up)
+                together.append(outcome(client.submit(dataset_id, **spec)))
+                if round_number < _ROUNDS - 1:
+                    service.stop(second)
+            one, two = (min(seconds for seconds, _, _ in runs) for runs in (alone, together))
+            ((parts,),) = stored(select(Job.part_count).filter_by(id=together[-1][2]["id"]))
 
             job_id = client.submit(dataset_id, **spec)
             time.sleep(two / 2)
@@ -194,8 +199,9 @@ def _two_workers() -> Iterator[list[object]]:
             until(lambda pids=pids: stored(select(Part.number).where(Part.pid.in_(pids))))
             kill(*family(second))
             killed, rows_after_kill, job = outcome(job_id)
-            assert rows == same_rows == rows_after_kill
+            assert {rows for _, rows, _ in alone + together} == {rows_after_kill}
             found = f"{job['summary']['result_count']:,}"
+            each_round = ", ".join(ratio(a[0] / b[0]) for a, b in zip(alone, together, strict=True))
             yield [
                 name,
                 found,
@@ -203,6 +209,7 @@ def _two_workers() -> Iterator[list[object]]:
                 duration(two),
                 parts,
                 f"**{ratio(one / two)}**",
+                each_round,
                 ratio(_ceiling(make(), SEARCHES[name][1] | {"min_count": shorter})),
                 duration(killed),
             ]
@@ -218,7 +225,7 @@ def main(*topics: str) -> None:
         )
     if "workers" in (topics or ["workers"]) and not missing_servers():
         table(
-            "Workers of one thread, on PostgreSQL and Redis; all three runs give the same file",
+            "Workers of one thread, on PostgreSQL and Redis; all runs give the same file",
             [
                 "Search",
                 "Rows",
@@ -226,6 +233,7 @@ def main(*topics: str) -> None:
                 "Two",
                 "Parts",
                 "Speed-up",
+                "In each round",
                 "Of two separate searches",
                 "Two, one killed halfway",
             ],

@@ -7,6 +7,7 @@ processes, so a call that holds their GIL for minutes costs no lease and delays 
 import ctypes
 import mmap
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryFile
@@ -23,12 +24,13 @@ class Entry(ctypes.Structure):
         ("progress", ctypes.c_double),
         ("kill_at", ctypes.c_double),  # by the monotonic clock: the time limit, and its grace
         ("lost_token", ctypes.c_char * 32),  # the supervisor's word that this claim is gone
+        ("stands_by_until", ctypes.c_double),  # by the same clock: it looks for more of its job by itself
     )
 
     @contextmanager
     def posted(self, job_id: str, token: str, leftover_bytes: int) -> Iterator[None]:
         self.job_id, self.pid, self.leftover_bytes = job_id.encode(), os.getpid(), leftover_bytes
-        self.progress, self.kill_at = 0.0, float("inf")
+        self.progress, self.kill_at, self.stands_by_until = 0.0, float("inf"), 0.0
         self.token = token.encode()
         try:
             yield
@@ -51,6 +53,11 @@ class Board:
 
     def pool_tokens(self) -> list[bytes]:
         return [entry.token for entry in self.entries[: self._slots]]
+
+    def standing_by(self) -> list[str]:
+        """The job of each process that is waiting for more of it."""
+        now = time.monotonic()
+        return [each.job_id.decode() for each in self.entries[: self._slots] if each.stands_by_until > now]
 
     def busy(self) -> dict[int, Entry]:
         """By index, a copy of each entry that has a part."""

@@ -79,8 +79,6 @@ class Slot:
                 self._entry.posted(claim.job_id, claim.token, size - self._fresh_bytes),
             ):
                 following = self._run(claim)
-            if self._job_id is None:
-                self._endings.announce(claim.job_id)
             if claim.leads and self._job_id is not None:
                 self._call_others()
             if self._job_id is None:
@@ -102,6 +100,7 @@ class Slot:
     def _stand_by(self, is_needed: Callable[[], bool]) -> Claim | None:
         """The next part that waits. While others work on the same job, more will come, so it stays ready."""
         end = time.monotonic() + LONGEST_SECONDS
+        self._entry.stands_by_until = end if self._job_id else 0
         with suppress(*OUTAGES):
             while is_needed() and time.monotonic() < end:
                 with self._database.read() as session:
@@ -112,7 +111,7 @@ class Slot:
                 if not is_running or (is_waiting and is_bloated(self._settings)):
                     break
                 time.sleep(STANDBY_SECONDS)
-        self._job_id, self._memo = None, {}
+        self._job_id, self._memo, self._entry.stands_by_until = None, {}, 0
         return None
 
     @cached_property
@@ -137,8 +136,16 @@ class Slot:
                         if goes_on and not self._guest
                         else None
                     )
+                if not goes_on:
+                    self._endings.announce(claim.job_id)
             self._job_id = claim.job_id if goes_on else None
-            logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
+            logger.info(
+                "part finished",
+                extra={
+                    "pid": __import__("os").getpid() % 100,
+                    "seconds": round(time.monotonic() - started, 3),
+                },
+            )
             return following
         except LostClaimError:
             logger.info("part dropped: its job has ended or moved to another worker")
@@ -200,6 +207,7 @@ class Slot:
     def _fail(self, claim: Claim, error: MiningError | ServiceError) -> None:
         logger.info("part failed", extra={"code": error.code})
         self._retry(lambda session: claims.fail(session, claim.job_id, claim.token, error.document()))
+        self._endings.announce(claim.job_id)
 
     def _retry(self, ending: Ending) -> None:
         """Wait out an outage, since nothing else can be done in one."""

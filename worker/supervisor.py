@@ -80,7 +80,7 @@ class Supervisor:
             (due, reported), progress = self._renewals[entry.token], round(entry.progress, 4)
             if (time.monotonic() > due or progress != reported) and is_awake(entry.pid):
                 with self._database.write() as session:
-                    claims.renew(session, entry.job_id.decode(), entry.token.decode(), lease, progress)
+                    claims.renew(session, entry.token.decode(), lease, progress)
                 self._renewals[entry.token] = time.monotonic() + lease / RENEWALS_A_LEASE, progress
 
     def look_after_parts(self) -> None:
@@ -95,14 +95,15 @@ class Supervisor:
             if not resident_bytes(part.pid):
                 self._bury(part)
         self.warden.forget_all_but(tokens)
-        idle = self._settings.slots - len(held) + sum(index >= self._settings.slots for index in busy)
+        # A process that stands by has its job prepared, so no other should be woken for that.
+        parts = Counter([*(part.job_id for part in held), *self._board.standing_by()])
+        idle = self._settings.slots - parts.total() + sum(index >= self._settings.slots for index in busy)
         is_due = not tokens or tokens != self._held_tokens or time.monotonic() > self._wake_at
         self._held_tokens = tokens
         if idle > 0 and self._ready.value and is_due:
             self._wake_at = time.monotonic() + _BUSY_WAKE_SECONDS
             with self._database.read() as session:
                 waiting = workers.waiting_jobs(session, self._worker.id, limit=self._settings.slots)
-            parts = Counter(part.job_id for part in held)
             self._broker.wake(min(idle, sum(parts[job_id] < self._settings.slots - 1 for job_id in waiting)))
 
     def admit_guests(self) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, func, insert, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session, aliased, load_only
 
 from app.core.settings import Settings
 from app.store import counters
@@ -88,10 +88,14 @@ _GUESTS_JOB = _FAIREST_JOB.where(
     ~select(Part.job_id).join(_ITS_JOB).where(IS_CLAIMED, _ITS_JOB.workspace == bindparam("guest")).exists(),
 )
 _OTHER_PART = aliased(Part)
-_IS_AT_WORK = exists().where(_OTHER_PART.job_id == bindparam("job_id"), _OTHER_PART.worker_id > "")
+_OF_THIS_JOB = _OTHER_PART.job_id == bindparam("job_id")
+_IS_AT_WORK = exists().where(_OF_THIS_JOB, _OTHER_PART.worker_id > "")
+_RUNNING_HERE = select(func.count()).where(_OF_THIS_JOB, _OTHER_PART.worker_id == bindparam("worker_id"))
 _NEXT_PART = (
     select(Part, Clock(), _IS_AT_WORK)
     .where(Part.job_id == bindparam("job_id"), Part.token.is_(None))
+    # Again, since another slot may have taken a part while this one waited for the job's lock.
+    .where(_RUNNING_HERE.scalar_subquery() < bindparam("slots_a_job"))
     .order_by(Part.number)
     .limit(1)
 )
@@ -99,9 +103,21 @@ _INSERT_BLOCKS = insert(ResultBlock)
 _STATUS = select(Job.status).where(Job.id == bindparam("job_id"))
 _OPEN_PARTS = select(Job.part_count - Job.parts_done).where(Job.id == bindparam("job_id"))
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
+_EXTEND_LEASE = (
+    update(Part).filter_by(token=bindparam("of_token")).values(lease_ends=Clock() + bindparam("seconds"))
+)
+_PROGRESS = (
+    select(Job, Part.share)
+    .options(load_only(Job.progress, Job.progress_done))
+    .join(Part)
+    .where(Part.token == bindparam("token"))
+    .with_for_update(of=Job, key_share=True, skip_locked=True)
+)
 _JOB_STAYS = select(Job.id).filter_by(id=bindparam("job_id")).with_for_update(read=True, key_share=True)
-_PART_STAYS = (
-    select(Part.number).filter_by(token=bindparam("token")).with_for_update(read=True, key_share=True)
+_PART_STAYS = (  # the subquery runs first, so the job is locked before its part
+    select(Part.number)
+    .filter_by(token=bindparam("token"), job_id=_JOB_STAYS.scalar_subquery())
+    .with_for_update(read=True, key_share=True)
 )
 # This skips a workspace that an upload has locked: fairness can spare one turn.
 _UNLOCKED = (
@@ -131,7 +147,7 @@ def claim_part(
         job = session.scalar(_LOCKED_JOB, parameters)
     if job is None or only_job not in (None, job.id):
         return None
-    if (found := session.execute(_NEXT_PART, {"job_id": job.id}).first()) is None:
+    if (found := session.execute(_NEXT_PART, {**parameters, "job_id": job.id}).first()) is None:
         return None
     part, clock, is_at_work = found
     if part.number == 0 or job.deadline is None:
@@ -173,18 +189,16 @@ def hold(session: Session, job_id: str, token: str) -> tuple[Job, Part]:
 
 def hold_loosely(session: Session, job_id: str, token: str) -> None:
     """Like `hold`, for writing blocks: the claim cannot end meanwhile, but the job's other parts go on."""
-    for query in _JOB_STAYS, _PART_STAYS:
-        if session.scalar(query, {"job_id": job_id, "token": token}) is None:
-            raise LostClaimError("This worker no longer holds the job.")
+    if session.connection().scalar(_PART_STAYS, {"job_id": job_id, "token": token}) is None:
+        raise LostClaimError("This worker no longer holds the job.")
 
 
-def renew(session: Session, job_id: str, token: str, lease_seconds: float, progress: float) -> None:
+def renew(session: Session, token: str, lease_seconds: float, progress: float) -> None:
     """Extend the lease, if the claim stands. `progress` is this part's own, and waits for no lock."""
-    extension = update(Part).filter_by(token=token).values(lease_ends=Clock() + lease_seconds)
-    if session.connection().execute(extension).rowcount and (
-        job := session.get(Job, job_id, with_for_update={"key_share": True, "skip_locked": True})
-    ):
-        _advance(job, progress * held_part(session, token).share)
+    extension = {"of_token": token, "seconds": lease_seconds}
+    if session.connection().execute(_EXTEND_LEASE, extension).rowcount:
+        for job, share in session.execute(_PROGRESS, {"token": token}).all():
+            _advance(job, progress * share)
 
 
 def _advance(job: Job, running: float) -> None:
@@ -264,15 +278,15 @@ def publish(
     summary: Document,
     size_bytes: int,
     max_stored: int,
-    token: str | None = None,
+    token: str,
     last_blocks: Batch = (),
 ) -> None:
-    """Make the blocks written under this claim, or under `token`, the job's result, all at once."""
+    """Make the blocks written under `token` the job's result, all at once."""
     lock(session, claim.workspace)
     job, _ = hold(session, claim.job_id, claim.token)
     check_room(session, claim.workspace, size_bytes - job.size_bytes, max_stored)
-    insert_blocks(session, job.id, token or claim.token, last_blocks)
-    job.result_token, job.summary, job.size_bytes = token or claim.token, summary, size_bytes
+    insert_blocks(session, job.id, token, last_blocks)
+    job.result_token, job.summary, job.size_bytes = token, summary, size_bytes
     job.progress = 1.0
     end_job(session, job, "succeeded")
 

@@ -1,5 +1,6 @@
 """The schema and the queue, on real databases with no worker."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 
 import polars as pl
@@ -88,7 +89,7 @@ def test_a_job_that_was_crowded_out_waits_for_its_neighbour_or_another_worker(da
         session.execute(update(Job).filter_by(id=newer).values(crowded_by=older, crowded_on="one"))
     assert claim(database) is None
     change(database, claims.release, newer, claim(database, "two").token, None)
-    change(database, claims.publish, running, {}, 0, 100)
+    change(database, claims.publish, running, {}, 0, 100, running.token)
     assert claim(database).job_id == newer
 
 
@@ -100,7 +101,7 @@ def test_workspaces_take_turns_whatever_their_backlog(database):
     order = []
     while held := claim(database):
         order.append(held.job_id)
-        change(database, claims.publish, held, {}, 0, 100)
+        change(database, claims.publish, held, {}, 0, 100, held.token)
     assert order == [a[0], b[0], c[0], a[1], b[1], a[2], a[3]]
 
 
@@ -129,6 +130,18 @@ def test_parts_leave_a_slot_free_and_end_once_each(database):
     assert claim(database).leads
     with database.read() as session:
         assert session.get(Job, long).progress_done == pytest.approx(0.8)
+
+
+def test_two_slots_that_claim_at_once_still_leave_one_free(database):
+    submit(database, "a")
+    change(database, claims.finish, claim(database), 0, lambda _: [claims.NewPart({}, 0.5)] * 2)
+    with ThreadPoolExecutor(1) as other_slot:
+        with database.write() as session:
+            assert claims.claim_part(session, "one", Settings())
+            late = other_slot.submit(claim, database)
+            assert not wait([late], 0.3).done  # it waits for the lock
+        assert late.result() is None
+    assert claim(database, "two")
 
 
 def test_waiting_between_parts_is_not_taken_from_the_time_limit(database):
@@ -169,13 +182,13 @@ def test_a_lease_renewed_in_time_is_not_taken_away(database):
     with database.write() as session:
         session.execute(update(Part).values(lease_ends=0))
         [expired] = workers.expired_parts(session)
-    change(database, claims.renew, job_id, held.token, 30, 0.5)
+    change(database, claims.renew, held.token, 30, 0.5)
     with database.write() as session:
         assert not claims.expire(session, job_id, expired.token)
         session.execute(update(Part).values(lease_ends=0))
     change(database, claims.expire, job_id, expired.token)
     with pytest.raises(claims.LostClaimError):
-        change(database, claims.publish, held, {}, 0, 100)
+        change(database, claims.publish, held, {}, 0, 100, held.token)
     assert claim(database).token != held.token
 
 

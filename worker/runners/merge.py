@@ -22,7 +22,7 @@ from worker.runners.listings import Listings
 
 _COPIES = 3  # of a range's rows, while they are merged
 _ROW_BYTES = 40  # beside its items
-FEWEST_RANGE_ROWS = 250_000  # a smaller range is not worth a worker of its own
+FEWEST_RANGE_ROWS = 125_000  # a smaller range is not worth a worker of its own
 _RANGES_SHARE = 0.99  # of the progress that is left
 
 

@@ -18,11 +18,11 @@ _FEWEST_SHARES = 4  # of which some will turn out to be small
 def first_seconds(preparing: float, foretold: float) -> float:
     """How long part 0 searches alone, when its progress has `foretold` how long it would take in all.
 
-    Others would have to prepare too, so it is at least that long.
+    Others would have to prepare too, so it is at least that long, unless the search is far longer.
     """
-    return max(
-        _FORETELLING_SECONDS if foretold > _SURELY_LONG_SECONDS else FIRST_SECONDS - preparing, preparing
-    )
+    if foretold > max(_SURELY_LONG_SECONDS, WORK_FOR_PREPARING * preparing):
+        return _FORETELLING_SECONDS
+    return max(FIRST_SECONDS - preparing, preparing)
 
 
 def soonest_seconds(workers: int) -> float:
