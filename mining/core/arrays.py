@@ -97,9 +97,9 @@ class Sets(NamedTuple):
         is_new = np.ones(len(cells), bool)
         np.not_equal(cells[1:], cells[:-1], out=is_new[1:])
         cells = cells if is_new.all() else cells[is_new]
-        offsets = np.searchsorted(cells, np.arange(count + 1, dtype=dtype) << shift)
+        offsets = offsets_of(np.bincount(cells >> shift, minlength=count))
         cells &= (1 << shift) - 1
-        return cls(offsets.astype(np.int64, copy=False), cells.astype(np.int32, copy=False))
+        return cls(offsets, cells.astype(np.int32, copy=False))
 
     @property
     def lengths(self) -> Int64s:

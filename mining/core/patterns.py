@@ -122,4 +122,7 @@ class Patterns:
             else self.catalogue.label(column)
             for column in map(rows.get_column, self.item_columns)
         ]
-        return rows.with_columns(*labelled, **derived_columns(rows.columns, self.transaction_count))
+        measured = rows.with_columns(**derived_columns(rows.columns, self.transaction_count))
+        for column in labelled:  # as expressions, they would take longer than a page's measures do
+            measured.replace_column(rows.get_column_index(column.name), column)
+        return measured
