@@ -45,7 +45,7 @@ def _files_of(module: str) -> list[Path]:
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[Path]:
-    for node in ast.walk(tree):
+    for node in ast.iter_child_nodes(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 yield from _files_of(alias.name)
@@ -53,6 +53,8 @@ def _imports(tree: ast.AST, package: str) -> Iterator[Path]:
             module = resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:
                 yield from _files_of(f"{module}.{alias.name}") or _files_of(module)
+        elif not isinstance(node, ast.expr):  # most nodes are within expressions, which hold no import
+            yield from _imports(node, package)
 
 
 @cache
