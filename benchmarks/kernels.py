@@ -39,7 +39,7 @@ NDI_SECONDS = {
     "T10I4D100K": 16.41,
     "BMS-WebView-1": 0.76,
 }
-_PEER_SECONDS = 20
+_PEER_SECONDS = 45
 _LONGER = "long dense rows", "heavy tail", "million rows", "long sparse rows"  # enough work for two threads
 
 
