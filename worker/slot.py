@@ -139,13 +139,7 @@ class Slot:
                 if not goes_on:
                     self._endings.announce(claim.job_id)
             self._job_id = claim.job_id if goes_on else None
-            logger.info(
-                "part finished",
-                extra={
-                    "pid": __import__("os").getpid() % 100,
-                    "seconds": round(time.monotonic() - started, 3),
-                },
-            )
+            logger.info("part finished", extra={"seconds": round(time.monotonic() - started, 3)})
             return following
         except LostClaimError:
             logger.info("part dropped: its job has ended or moved to another worker")
