@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from mining.core.arrays import offsets_of
+from mining.core.arrays import Int32s, Int64s
 from mining.core.errors import InvalidParameterError
 from mining.formats.containers.base import Container
 from mining.formats.detect.header import FirstLine, has_form_of
@@ -18,7 +18,7 @@ from mining.formats.errors import bad_option, unreadable
 from mining.formats.limits import Limits
 from mining.formats.options import ReadOptions
 from mining.formats.request import Request
-from mining.formats.values.cells import COMMENT, clean_all
+from mining.formats.values.cells import COMMENT, Batch, clean_all
 from mining.formats.values.names import role_of
 
 _SAMPLE_ROWS = 1000
@@ -159,7 +159,7 @@ def heads_data(head: Head) -> bool:
 
 def _sample(container: Container, skip: int, limits: Limits) -> tuple[list[int], list[Row]]:
     """The first rows that are not blank, and the line of each."""
-    lines, rows, cells = list[int](), list[Row](), 0
+    lines, rows, cells, widest = list[int](), list[Row](), 0, 0
     for batch in container.batches():
         if container.delimiter != " ":
             limits.check("many_columns", batch.columns.max(initial=0) + 1)
@@ -168,23 +168,31 @@ def _sample(container: Container, skip: int, limits: Limits) -> tuple[list[int],
         widths = np.zeros(len(batch.lines), np.int32)
         np.maximum.at(widths, batch.rows, batch.columns + 1)
         chosen = np.flatnonzero(widths >= (container.names is None))[: _SAMPLE_ROWS - len(rows)]
-        fitting = np.searchsorted(np.cumsum(widths[chosen]), _SAMPLE_CELLS - cells) + 1
-        if not len(chosen := chosen[: max(fitting, _FEWEST_SAMPLE_ROWS - len(rows))]):
-            continue
-        top, starts = batch.only(batch.rows <= chosen[-1]), offsets_of(widths[: chosen[-1] + 1])
-        texts, (values, codes) = np.full(starts[-1], "", object), top.texts.compact()
-        texts[starts[top.rows] + top.columns] = values.to_numpy()[codes]
-        rows += map(
-            texts.tolist().__getitem__, map(slice, starts[chosen].tolist(), starts[chosen + 1].tolist())
-        )
-        lines += batch.lines[chosen].tolist()
-        cells += len(texts)
-        if len(rows) >= _SAMPLE_ROWS / 2 or (cells >= _SAMPLE_CELLS and len(rows) >= _FEWEST_SAMPLE_ROWS):
+        fitting = widths[chosen].cumsum().searchsorted(_SAMPLE_CELLS - cells) + 1
+        chosen = chosen[: max(fitting, _FEWEST_SAMPLE_ROWS - len(rows))]
+        # Profiles are as wide as the widest row, so one very long basket must not bring 1,000 short ones.
+        areas = np.maximum.accumulate(widths[chosen].clip(widest)) * (np.arange(len(chosen)) + len(rows) + 1)
+        affordable = max(areas.searchsorted(10 * _SAMPLE_CELLS), 5 - len(rows))
+        is_cut, chosen = affordable < len(chosen), chosen[:affordable]
+        if len(chosen):
+            rows += _rows_of(batch, chosen, widths[chosen])
+            lines += batch.lines[chosen].tolist()
+            cells, widest = cells + widths[chosen].sum(), max(widest, widths[chosen].max())
+        if is_cut or len(rows) >= (_FEWEST_SAMPLE_ROWS if cells >= _SAMPLE_CELLS else _SAMPLE_ROWS / 2):
             break
-    # Profiles are as wide as the widest row, so one very long basket must not bring a thousand short ones.
-    areas = np.maximum.accumulate(np.fromiter(map(len, rows), int)) * np.arange(1, len(rows) + 1)
-    del rows[max(int(np.searchsorted(areas, 10 * _SAMPLE_CELLS)), 5) :]
-    return lines[: len(rows)], rows
+    return lines, rows
+
+
+def _rows_of(batch: Batch, chosen: Int64s, widths: Int32s) -> list[Row]:
+    """All rows that have a cell, up to the last of these, must be among them."""
+    top = batch.only(batch.rows <= chosen[-1])
+    grid, (values, codes) = np.full((len(chosen), widths.max()), "", object), top.texts.compact()
+    grid[chosen.searchsorted(top.rows), top.columns] = values.to_numpy()[codes]
+    rows: list[Row] = grid.tolist()
+    short = np.flatnonzero(widths < grid.shape[1])
+    for row, width in zip(short.tolist(), widths[short].tolist(), strict=True):
+        del rows[row][width:]
+    return rows
 
 
 def _below_titles(lines: list[int], rows: list[Row], doubts: Doubts) -> slice:

@@ -117,7 +117,7 @@ def _with_header(head: Head, columns: list[Profile], has_key: bool, doubts: Doub
 
 def _mostly_marks(columns: list[Profile]) -> bool:
     """With noes written out. A column of only yeses and gaps reads the same as part of a table."""
-    marked = [c for c in columns if c.marks or (c.numbers and not c.fractions and c.absent >= 0.5)]
+    marked = [c for c in columns if c.marks or (c.absent >= 0.5 and c.numbers and not c.fractions)]
     return len(marked) >= max(2, 0.6 * len(columns)) and any(len(column.counts) > 1 for column in marked)
 
 

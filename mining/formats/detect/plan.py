@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from mining.formats.detect.head import Head
 from mining.formats.detect.layouts import counts_items, find_layout, is_id, item_series
-from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, is_mark, is_number, pads
+from mining.formats.detect.profile import LIST, NEARLY_ALL, Profile, all_differ, is_mark, is_number, pads
 from mining.formats.doubts import Doubts, listed, quoted
 from mining.formats.errors import bad_option, unreadable
 from mining.formats.options import Layout, ReadOptions
@@ -330,8 +330,7 @@ def _find_separator(item: Profile, keys: list[Profile], doubts: Doubts) -> str |
     """Cells list items if each transaction has one line. Otherwise a comma is most likely part of a name."""
     if item.separator == LIST:
         return LIST
-    ids = list(filter(any, zip(*(column.cells for column in keys), strict=True)))
-    one_line_each = len(set(ids)) == len(ids)
+    one_line_each = all_differ(filter(any, zip(*(column.cells for column in keys), strict=True)))
     mark = item.separator
     if one_line_each and mark and (item.recombines(mark) >= 0.5 or item.holding(mark) >= 0.5):
         return mark

@@ -221,6 +221,12 @@ def shared_across(columns: Sequence[Profile]) -> float:
     return shared / max(sum(column.counts.total() for column in columns), 1)
 
 
+def all_differ(values: Iterable[Hashable]) -> bool:
+    """Stops at the first that comes again."""
+    places: dict[Hashable, int] = {}
+    return all(places.setdefault(value, place) == place for place, value in enumerate(values))
+
+
 def equal_pairs(values: Iterable[Hashable]) -> int:
     return sum(count * (count - 1) for count in Counter(values).values()) // 2
 

@@ -142,7 +142,7 @@ def find_roles(head: Head, plan: Plan, options: ReadOptions, given: frozenset[st
 
 def guess_role(column: Profile, plan: Plan) -> Candidate | None:
     role, rank = context_role(column.name) or (None, len(_NAMES))
-    if column.nearly_all(is_date):
+    if column.dates and column.nearly_all(is_date):
         is_other = role != "date" and _OTHER_DATES.search(column.name)
         return None if is_other else Candidate(column, "date", rank=rank if role == "date" else len(_NAMES))
     if role == "date":

@@ -4,8 +4,7 @@ Every container yields these. All later work on text (trimming, dates, filters) 
 value, and all work on lines is done on integers.
 """
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,14 +20,19 @@ _SPOT_CHECK = 2**17
 COMMENT = -1  # the column of a line that holds no data, whose whole text is then one cell
 
 _PLAIN = r"^(?:[!-<>-~][!-~]*(?: [!-~]+)*)?$"
-_is_plain = re.compile(_PLAIN).fullmatch
 _INVISIBLE = r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
 _FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(128) if chr(code).isalnum()}
 
 
+def _are_plain(texts: Iterable[str]) -> bool:
+    """Joined by spaces, plain texts are one plain text. It may say no to a text with ` =` inside."""
+    line = " ".join(["", *filter(None, texts), ""])
+    return line.isascii() and line.isprintable() and "  " not in line and " =" not in line
+
+
 def clean(texts: pl.Series) -> pl.Series:
     """One spelling for texts that look the same: composed, trimmed, single-spaced, nothing invisible."""
-    if len(texts) < _FEW_TEXTS and all(map(_is_plain, texts.to_list())):
+    if len(texts) < _FEW_TEXTS and _are_plain(texts.to_list()):
         return texts
     if (plain := texts.str.contains(_PLAIN)).all():
         return texts
@@ -45,7 +49,7 @@ def start_with_digits(texts: pl.Series) -> bool:
 
 
 def clean_all(texts: Sequence[str]) -> list[str]:
-    return clean(pl.Series(texts, dtype=pl.String)).to_list()
+    return list(texts) if _are_plain(texts) else clean(pl.Series(texts, dtype=pl.String)).to_list()
 
 
 def as_text(column: pl.Series) -> pl.Series:
