@@ -45,6 +45,7 @@ from mining.kernels.vectors import WORDS, intersect, is_subset, meets, nonzero_l
 _COST_PER_BLOCK = 1600 // WORDS  # to transpose 64 rows of 64 columns
 _COST_PER_ROW = 25  # to find its equal
 _FEWER_COLUMNS = 3  # with this many gone since the last merge, a good share of the rows will merge again
+_FEWEST_TO_WEED = 4  # candidates; with fewer, too few sets lie below to repay counting the watched items
 _WEEDING = 4  # vector operations that dropping a watched item saves for each candidate
 
 
@@ -74,10 +75,11 @@ def _keep_frequent(stack: Pointer, goal: Record, node: Record, source: Pointer, 
 def _is_covered(stack: Pointer, node: Record, watched: Pointer, size: int) -> bool:
     """Whether a watched item is in all of the node's rows. Two vectors of them rule out nearly all."""
     matrix, rows, first, last = matrix_of(stack, node), pointer(stack, node.rows), 0, node.span - WORDS
-    while not meets(pointer(rows, first), pointer(rows, first), WORDS):
-        first += WORDS
-    while not meets(pointer(rows, last), pointer(rows, last), WORDS):
-        last -= WORDS
+    if last > WORDS:
+        while not meets(pointer(rows, first), pointer(rows, first), WORDS):
+            first += WORDS
+        while not meets(pointer(rows, last), pointer(rows, last), WORDS):
+            last -= WORDS
     for position in range(size - 1, -1, -1):
         column = column_of(matrix, watched[position])
         lacking = nonzero_lanes(pointer(rows, first), pointer(column, first), -1)
@@ -92,6 +94,8 @@ def _is_covered(stack: Pointer, node: Record, watched: Pointer, size: int) -> bo
 def _any_is_frequent(stack: Pointer, goal: Record, node: Record, watched: Pointer, size: int) -> bool:
     matrix, rows, position = matrix_of(stack, node), pointer(stack, node.rows), size - 1
     slack = node.count - goal.min_count
+    if slack == 0:
+        return _is_covered(stack, node, watched, size)
     stretch = stretch_for(matrix, node.count, slack)
     if stretch >= matrix.span:
         while position >= 0 and count_in(matrix, rows, watched[position]) < goal.min_count:
@@ -231,7 +235,9 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     column = column_of(matrix_of(stack, node), entry)
     intersect(pointer(stack, node.rows), pointer(stack, parent.rows), column, node.span)
     watched, watched_count, options, size, is_weeded = _relatives(stack, goal, parent, node)
-    if goal.kind == CLOSED and _is_covered(stack, node, watched, watched_count):
+    # A set that is only just frequent is maximal if it is closed, which is the quicker test.
+    must_be_closed = goal.kind == CLOSED or (goal.kind == MAXIMAL and node.count == goal.min_count)
+    if must_be_closed and _is_covered(stack, node, watched, watched_count):
         return 0
 
     goal.work += (size + node.critical + 1) * node.span // WORDS
@@ -242,7 +248,7 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     node.spent = -1 if parent.spent < 0 else goal.outsiders.spent
     if goal.kind == MAXIMAL:
         if candidates == 0 or _look_ahead(stack, goal, sink, node, candidates):
-            if ours and not _any_is_frequent(stack, goal, node, watched, watched_count):
+            if ours and (must_be_closed or not _any_is_frequent(stack, goal, node, watched, watched_count)):
                 emit(sink, node.length, 0, node.count)
             return -1 if frequent == later else 0
         if _is_covered(stack, node, watched, watched_count):
@@ -263,10 +269,10 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     node.next = 0
     if watches(goal):
         # On dense data, counting the watched items would weed out too few.
-        weed = not is_weeded and (
-            node.span == WORDS
-            or (2 * node.count <= parent.count and node.span <= _WEEDING * WORDS * candidates)
+        weed = node.span == WORDS or (
+            2 * node.count <= parent.count and node.span <= _WEEDING * WORDS * candidates
         )
+        weed = weed and not is_weeded and candidates >= _FEWEST_TO_WEED
         _add_watched(stack, goal, node, candidates, watched, watched_count, weed)
     node.end = node.next + candidates
     node.top = whole_vectors(node.entries + node.end)

@@ -7,7 +7,6 @@ branch that depends on the data, which matters more than the copy when rows are 
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from mining.core.arrays import Int32s, Int64s, Sets, offsets_of
@@ -18,7 +17,6 @@ from mining.kernels.jit import borrowing, inline, kernel, routine
 from mining.kernels.machine import (
     Pointer,
     int32s_at,
-    local_array,
     pointer,
     prefetch,
     step,
@@ -33,6 +31,7 @@ from mining.kernels.vectors import (
     count_less,
     fill_cells,
     insert_cell,
+    local_cells,
     sort_into,
     store_narrow,
 )
@@ -42,8 +41,6 @@ _MOST_NARROW_RANKS = 2**16 - 1
 _PREFETCH_AHEAD = 24  # rows; about one memory latency of copying
 _PREFETCH_BYTES = 48  # of a row; the processor follows a longer one by itself
 _HIGHEST = 2**31 - 1
-
-_local_cells = local_array(types.int32, CELLS)
 
 
 class Lists(NamedTuple):
@@ -111,7 +108,7 @@ def _deliver(lists: Lists, start: int, end: int, free: Int64s) -> None:
 @inline
 def _add_short_row(items: Pointer, size: int, ranks: Pointer, lists: Lists, first: int) -> int:
     """Sort fewer than `CELLS` items in a vector, and write all of it. Returns how many have a rank."""
-    row, length, position = _local_cells(), 0, 0
+    row, length, position = local_cells(), 0, 0
     fill_cells(row, np.int32(len(lists.items)))
     while position < size:
         rank = ranks[items[position]]

@@ -13,7 +13,18 @@ from numba.core import cgutils
 
 from mining.core.arrays import Int64s
 from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import FEATURES, I1, I32, I64, NOTHING, Pointer, call_llvm, operation, pointer
+from mining.kernels.machine import (
+    FEATURES,
+    I1,
+    I32,
+    I64,
+    NOTHING,
+    Pointer,
+    call_llvm,
+    local_array,
+    operation,
+    pointer,
+)
 
 LINE = 8  # words in a cache line
 WORDS = 8 if "+avx512vpopcntdq" in FEATURES else 4  # int64 lanes in a vector
@@ -22,6 +33,8 @@ BITS = 64 * WORDS
 
 _WORD_VECTOR, _CELL_VECTOR = ir.VectorType(I64, WORDS), ir.VectorType(I32, CELLS)
 _Words, _Cells = types.CPointer(types.int64), types.CPointer(types.int32)
+
+local_cells = local_array(types.int32, CELLS)
 
 
 def _load(builder: Any, address: Any, vector: Any = _WORD_VECTOR) -> Any:

@@ -2,18 +2,18 @@
 
 X is a generator if, for each x in it, some row holds the rest of X but not x: a witness. Once the search has
 projected on x, such rows are out of its sight. Most witnesses are found in bit columns of the longest rows.
-Failing that, it looks among all rows of the rarest other item. Each of those has a 64-bit signature of its
-items, which rules out most rows eight at a time.
+Failing that, it looks among the remaining rows of the rarest other item. Each of those has a 64-bit signature
+of its items, which rules out most rows eight at a time.
 """
 
 import numpy as np
 from numba import types
 
-from mining.core.arrays import Int32s, Int64s, Sets
+from mining.core.arrays import Int32s, Int64s, Mask, Sets
 from mining.core.control import Control
 from mining.kernels.encoding import Census, Encoding, ranks_in
 from mining.kernels.jit import inline, kernel, routine
-from mining.kernels.lists import Lists
+from mining.kernels.lists import Lists, cell_at
 from mining.kernels.machine import (
     Pointer,
     Record,
@@ -26,7 +26,16 @@ from mining.kernels.machine import (
     uint32s_at,
     wide,
 )
-from mining.kernels.vectors import CELLS, LINE, copy_below, intersect, matching_lanes, meets, subtract
+from mining.kernels.vectors import (
+    CELLS,
+    LINE,
+    copy_below,
+    intersect,
+    local_cells,
+    matching_lanes,
+    meets,
+    subtract,
+)
 
 _OWN_BITS = 16  # the commonest items would fill any bit that they shared
 _BLOCK = 4 * LINE  # signatures tested between branches
@@ -38,32 +47,41 @@ _LARGEST_SAMPLE = 1 << 15  # rows
 _FIELDS = "ranks", "bits", "first", "cells", "occurrences", "signatures", "sample", "width", "span"
 WITNESSES = np.dtype([(name, np.int64) for name in _FIELDS])
 
-_local_cells, _local_strip = local_array(types.int32, CELLS), local_array(types.int64, _STRIP)
+_local_strip = local_array(types.int64, _STRIP)
 
 
 @kernel
 def _sign_rows(
-    rows: Sets, start: int, end: int, ranks: Int32s, bits: Int64s, free: Int64s, out: Int64s, spare: Int32s
+    rows: Sets,
+    start: int,
+    end: int,
+    ranks: Int32s,
+    bits: Int64s,
+    is_left: Mask,
+    free: Int64s,
+    out: Int64s,
+    spare: Int32s,
 ) -> None:
+    """A row of the sample gets 0, which matches nothing."""
     found, signatures = pointer(spare, 0), pointer(out, 0)
     for row in range(start, end):
         length, signature = ranks_in(rows, row, ranks, found), 0
         for position in range(length):
             signature |= pointer(bits, 0)[found[position]]
+        signature *= is_left[row]
         for position in range(length):
             place = pointer(free, found[position])
             signatures[place[0]] = signature
             place[0] += 1
 
 
-def _longest_rows(encoding: Encoding) -> Encoding:
+def _longest_rows(encoding: Encoding) -> Int64s:
     """Whole strips of them, the longest first."""
     census, strip = encoding.census, 64 * _STRIP
     affordable = _SAMPLE_BITS_A_CELL * int(encoding.counts.sum()) // max(len(encoding.items), 1)
     size = -(-min(max(affordable, 1), census.row_count, _LARGEST_SAMPLE) // strip) * strip
     lengths = np.diff(census.rows.offsets[: 32 * _LARGEST_SAMPLE]).clip(max=255).astype(np.uint8)
-    rows = census.rows.select(np.resize(np.argsort(~lengths, kind="stable")[:size], size))
-    return Encoding(Census.take(rows, len(census.counts), census.control), encoding.items)
+    return np.resize(np.argsort(~lengths, kind="stable")[:size], size)
 
 
 class Witnesses:
@@ -76,10 +94,15 @@ class Witnesses:
         rows, rank = encoding.census.rows, np.arange(len(encoding.items))
         bits = 1 << np.where(rank < _OWN_BITS, rank, _OWN_BITS + rank % (64 - _OWN_BITS))
         first, free = encoding.share_starts()
-        signatures, sample = np.empty(first[-1] + _BLOCK, np.int64), _longest_rows(encoding)
+        signatures, longest = np.empty(first[-1] + _BLOCK, np.int64), _longest_rows(encoding)
+        census = Census.take(rows.select(longest), len(encoding.ranks), encoding.census.control)
+        sample, is_left = Encoding(census, encoding.items), np.ones(encoding.row_count, bool)
+        is_left[longest] = False
 
         def sign(share: int, start: int, end: int) -> None:
-            _sign_rows(rows, start, end, encoding.ranks, bits, free[share], signatures, encoding.spare_row())
+            _sign_rows(
+                rows, start, end, encoding.ranks, bits, is_left, free[share], signatures, encoding.spare_row()
+            )
 
         encoding.census.sweep(sign, stage)
         self._arrays = (
@@ -98,27 +121,44 @@ class Witnesses:
 
 
 @inline
+def _strip_of(index: Record, item: int, word: int) -> Pointer:
+    return pointer(int64s_at(index.sample), int32s_at(index.ranks)[item] * index.span + word)
+
+
+@inline
 def _is_in_sample(index: Record, itemset: Pointer, length: int, absent: int) -> bool:
-    ranks, rows = int32s_at(index.ranks), _local_strip()
+    rows = _local_strip()
     for word in range(0, index.span, _STRIP):
-        columns = pointer(int64s_at(index.sample), word)
-        last = pointer(columns, ranks[itemset[length - 1]] * index.span)
-        subtract(rows, last, pointer(columns, ranks[itemset[absent]] * index.span), _STRIP)
+        subtract(
+            rows, _strip_of(index, itemset[length - 1], word), _strip_of(index, itemset[absent], word), _STRIP
+        )
         for position in range(length - 1):
             other = length - 1 if position == absent else position
-            intersect(rows, rows, pointer(columns, ranks[itemset[other]] * index.span), _STRIP)
+            intersect(rows, rows, _strip_of(index, itemset[other], word), _STRIP)
         if meets(rows, rows, _STRIP):
             return True
     return False
 
 
 @inline
+def _count_in_sample(index: Record, itemset: Pointer, length: int) -> int:
+    rows, count = _local_strip(), 0
+    for word in range(0, index.span, _STRIP):
+        intersect(rows, _strip_of(index, itemset[0], word), _strip_of(index, itemset[1], word), _STRIP)
+        for position in range(2, length):
+            intersect(rows, rows, _strip_of(index, itemset[position], word), _STRIP)
+        for part in range(_STRIP):
+            count += popcount(rows[part])
+    return count
+
+
+@inline
 def _holds(index: Record, row: int, rank: int) -> bool:
-    cells, address, below = _local_cells(), index.cells + row * index.width, CELLS
+    cells, below = local_cells(), CELLS
     while below == CELLS:
-        below = copy_below(cells, address, index.width, rank)
-        address += CELLS * index.width
-    return bool(cells[below] == rank)
+        below = copy_below(cells, index.cells + row * index.width, index.width, rank)
+        row += below
+    return cell_at(index.cells, index.width, row) == rank
 
 
 @inline
@@ -171,7 +211,7 @@ def _has_witness(index: Record, itemset: Pointer, length: int, absent: int, coun
                     return True
                 lanes &= lanes - 1
                 seeming -= 1
-        if seeming <= count:
+        if pattern == whole or seeming == 0 or seeming + _count_in_sample(index, itemset, length) <= count:
             break
     return False
 
