@@ -3,6 +3,8 @@
 import os
 import threading
 
+from app.core.memory import keep_freed_memory
+
 _NICENESS = 5  # mining takes every core, and should give way to requests and to the database
 
 
@@ -18,4 +20,5 @@ def exit_with(lifeline: int) -> None:
 
 def prepare(lifeline: int) -> None:
     os.nice(_NICENESS)
+    keep_freed_memory()
     exit_with(lifeline)

@@ -17,6 +17,8 @@ from mining.core.allowance import allowed_bytes
 Answer = TypeVar("Answer")
 
 _ARROW_POOL = "ARROW_DEFAULT_MEMORY_POOL"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as in malloc.h
+_LARGEST_KEPT_BYTES = 32 * 2**20
 
 _granted = ContextVar("granted", default=math.inf)
 
@@ -49,6 +51,13 @@ def use_system_allocator() -> None:
         os.environ[_ARROW_POOL] = "system"
         import_module("pyarrow").default_memory_pool()
         del os.environ[_ARROW_POOL]
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc hands each large array back, and faulting in the next is up to a fifth of the work."""
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BYTES)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BYTES)
 
 
 def return_freed_memory() -> None:

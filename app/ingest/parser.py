@@ -20,6 +20,7 @@ import pyarrow as pa
 from polars.exceptions import PanicException
 from pydantic import BaseModel
 
+from app.core.memory import keep_freed_memory
 from app.store.pieces import STEMS, blocks_of, item_table_blocks
 from app.store.stored_pieces import Found, StoredPieces, Wanted
 from mining import formats
@@ -118,6 +119,7 @@ def _perform(parsing: ParseRequest, send: Callable[[Reply], None]) -> Reply:
 
 
 def main() -> None:
+    keep_freed_memory()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a reply
     with NamedTemporaryFile() as file:

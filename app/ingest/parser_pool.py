@@ -27,8 +27,6 @@ _SMALL_FILE_BYTES = 2 * 2**20
 _WATCH_SECONDS = 0.05  # a parser can take about 100 MB in this time
 _IDLE_BYTES = 512 * 2**20  # a parser that still holds more after its file is replaced
 _LONGEST_REPLY = 2**28
-# Otherwise glibc hands each large array back, and faulting in the next is a fifth of a read.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 
 class ParserError(Exception):
@@ -84,7 +82,7 @@ class ParserPool:
             stdin=PIPE,
             stdout=PIPE,
             limit=_LONGEST_REPLY,
-            env=_KEEP_FREED_MEMORY | os.environ | {"TMPDIR": str(self._settings.folder("incoming"))},
+            env=os.environ | {"TMPDIR": str(self._settings.folder("incoming"))},
             start_new_session=True,  # Ctrl-C is for the API, which then stops its parsers
         )
 

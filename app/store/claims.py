@@ -100,6 +100,10 @@ _NEXT_PART = (
     .limit(1)
 )
 _INSERT_BLOCKS = insert(ResultBlock)
+_INSERT_ARRAYS = (  # on PostgreSQL, a statement for each block would add a fifth
+    "INSERT INTO result_blocks (token, job_id, position, data) "
+    "SELECT %s, %s, * FROM unnest(%b::bigint[], %b::bytea[])"
+)
 _STATUS = select(Job.status).where(Job.id == bindparam("job_id"))
 _OPEN_PARTS = select(Job.part_count - Job.parts_done).where(Job.id == bindparam("job_id"))
 _PART_BY_TOKEN = select(Part).where(Part.token == bindparam("token"))
@@ -267,7 +271,10 @@ def load_state(session: Session, job_id: str, name: str) -> bytes:
 
 
 def insert_blocks(session: Session, job_id: str, token: str, batch: Batch) -> None:
-    if batch:
+    if batch and session.connection().dialect.name == "postgresql":
+        positions, blocks = map(list, zip(*batch, strict=True))
+        session.connection().exec_driver_sql(_INSERT_ARRAYS, (token, job_id, positions, blocks))
+    elif batch:
         rows = [{"token": token, "job_id": job_id, "position": at, "data": data} for at, data in batch]
         session.connection().execute(_INSERT_BLOCKS, rows)
 
