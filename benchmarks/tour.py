@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,18 @@ def _large_orders() -> pl.DataFrame:
     )
 
 
-def _steps(client: Client, orders: pl.DataFrame, support: float) -> Iterator[tuple[str, str]]:
+def _steps(client: Client, folder: Path, orders: pl.DataFrame, support: float) -> Iterator[tuple[str, str]]:
     connection, is_early = Connection(client), pl.col("date") < pl.date(2026, 6, 1)
-    parts = orders, orders.filter(is_early), orders.filter(~is_early)
-    file, early, last_month = (part.write_csv().encode() for part in parts)
+    file, early, last_month = (folder / f"{name}.csv" for name in ("all", "early", "last"))
+    for path, rows in (file, pl.lit(True)), (early, is_early), (last_month, ~is_early):
+        orders.filter(rows).write_csv(path)
+
+    def upload(path: Path, **options: str) -> str:
+        return connection.upload(path, **options)["id"]
+
+    def preview() -> None:
+        with file.open("rb") as body:
+            client.post("/v1/datasets/preview", content=body).raise_for_status()
 
     def timed(name: str, work: Callable[[], Any], runs: int = 2) -> Iterator[tuple[str, str]]:
         seconds, answers[name] = best_of(work, runs, enough_seconds=8)
@@ -52,10 +61,11 @@ def _steps(client: Client, orders: pl.DataFrame, support: float) -> Iterator[tup
         yield name, f"{duration(seconds)} ({page['total']:,} rows)"
 
     answers: dict[str, Any] = {}
-    yield from timed("preview", lambda: client.post("/v1/datasets/preview", content=file).raise_for_status())
-    yield from timed("upload", partial(client.upload, file))
-    other = client.upload(early)
-    yield from timed("append a month", partial(client.upload, last_month, append_to=other))
+    other = upload(early)
+    yield from timed("append a month", partial(upload, last_month, append_to=other))
+    yield from timed("upload", partial(upload, file))
+    yield from timed("preview", preview)
+    connection.close()  # the server may have closed it meanwhile
     for kind in "frequent", "closed", "maximal", "generators", "non_derivable", "disjunction_free":
         yield from job(kind, kind, min_support=support)
     yield from job("closed, top 1,000", "closed", top_k=1000)
@@ -106,8 +116,8 @@ def _steps(client: Client, orders: pl.DataFrame, support: float) -> Iterator[tup
 def main() -> None:
     with Deployment("sqlite") as service:
         client = service.start().admin
-        small = list(_steps(client, pl.read_csv(ORDERS, try_parse_dates=True), 0.005))
-        steps = _steps(client, _large_orders(), 0.00005)
+        small = list(_steps(client, service.folder, pl.read_csv(ORDERS, try_parse_dates=True), 0.005))
+        steps = _steps(client, service.folder, _large_orders(), 0.00005)
         table(
             "Every job, from submit to first page, and the main routes (SQLite)",
             ["Step", "Sample: 3,000 orders", f"Generated: {_LARGE[0]:,} orders, {_LARGE[1]:,} items"],

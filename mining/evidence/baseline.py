@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from mining.core.arrays import Floats, Int32s, Int64s, Mask, Sets, offsets_of
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.evidence.chances import fit
 from mining.evidence.checks import checks_for
 from mining.evidence.effective import MODEL_ERROR, holm, is_testable, p_values_above
-from mining.evidence.expected import expected_counts, fit
+from mining.evidence.expected import expected_counts
 from mining.evidence.strata import Strata
 from mining.kernels.holders import Holdings
 from mining.kernels.listings import distinct_sets

@@ -7,8 +7,9 @@ import numpy as np
 from mining.core.arrays import Floats, Int32s, Int64s, Sets
 from mining.core.control import Control
 from mining.core.transactions import Transactions
+from mining.evidence.chances import Expectation, fit
 from mining.evidence.effective import MODEL_ERROR
-from mining.evidence.expected import Expectation, expected_counts, fit
+from mining.evidence.expected import expected_counts
 from mining.evidence.margins import counts_by_stratum
 from mining.evidence.strata import LOCAL_DAYS, Strata
 

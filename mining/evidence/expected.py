@@ -1,143 +1,47 @@
-"""The count that an itemset would have by chance, given each basket's size and what sells in its stratum.
+"""The count that an itemset would have by chance, from the fitted `chances` of its items.
 
-In each stratum, row r holds item i with odds a_r b_i, fitted to the rows' lengths and the items' counts. Rows
-of one length are a class, and items with one count share a line of chances. A row's length is fixed, so each
-item placed leaves less room for the next: with q = 1 - p, and V the sum of p q over all items,
+A row's length is fixed, so each item placed leaves less room for the next: with q = 1 - p, and V the sum of
+p q over all items,
 
     chance(x1..xk) = the product over j of p_j max(0, 1 - q_j (q_1 + ... + q_(j-1)) / V)
 
 in a row of at least k items. That is within about a tenth of the mean count under swap randomization.
+
+A stratum has few lines of chances, so most sets have the same ones there as an earlier set, and take its sum.
 """
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numpy.typing import NDArray
 
-from mining.core.arrays import Floats, Int32s, Int64s, Sets, numbers_of, offsets_of
+from mining.core.arrays import Floats, Int32s, Int64s, Sets, offsets_of
 from mining.core.control import Control
-from mining.core.transactions import Transactions
+from mining.evidence.chances import Expectation
 from mining.evidence.lanes import LANES, VECTOR, added_up, load, repeated
-from mining.evidence.margins import counts_by_stratum
-from mining.kernels.jit import inline, kernel
-from mining.kernels.machine import I64, Pointer, operation, pointer, stopped
+from mining.kernels.jit import borrowing, inline, kernel
+from mining.kernels.machine import (
+    HASH_FACTOR,
+    I64,
+    Pointer,
+    leading_zeros,
+    operation,
+    pointer,
+    shift_right,
+    step,
+    stopped,
+)
+from mining.kernels.stacks import Records
 from mining.kernels.transposition import grouped
 
-_MOST_ROUNDS = 200
-_TOLERANCE = 1e-5  # of each fitted total, relative to its target
-_TINY = 1e-12
-_SETS_A_TASK = 1 << 11
-_STRATA_A_TASK = 64
+_SETS_A_TASK = 1 << 16
+_KNOWN_BITS = 14  # the sums that are kept stay in the processor's cache
+_KNOWN = np.dtype([("key", np.int64), ("stratum", np.int64), ("sum", np.float64)])
 _Doubles, _Places = types.CPointer(types.float64), types.CPointer(types.int64)
 _LANE_NUMBERS = ir.VectorType(I64, LANES)(list(range(LANES)))
-
-
-class _Margins(NamedTuple):
-    """Stratum by stratum: the distinct totals of its rows or its items, rising, and how many have each."""
-
-    starts: Int64s
-    totals: Floats
-    sizes: Floats
-
-
-class Expectation(NamedTuple):
-    """Each array of floats, in `classes` too, ends with `LANES` spare ones for vectors to read."""
-
-    classes: _Margins
-    crowding: Floats  # by class: 1 / V
-    chances: Floats  # lines, each with a chance for every class of its stratum
-    strata: Sets  # for each item, those in which it occurs
-    lines: Int64s  # for each of these, where its line starts
-
-
-def _margins(strata: Int32s, totals: NDArray[Any], count: int) -> tuple[_Margins, Int64s]:
-    """Also returns the place of each total among its stratum's."""
-    keys = strata.astype(np.int64) << 32 | totals
-    numbers = numbers_of(pl.Series(keys))  # they are few, so hashing beats sorting
-    distinct = np.empty(numbers.max(initial=-1) + 1, np.int64)
-    distinct[numbers] = keys
-    order = np.argsort(distinct)
-    starts = np.searchsorted(distinct[order] >> 32, np.arange(count + 1))
-    sizes = np.bincount(numbers, minlength=len(order))
-    places = np.argsort(order) - starts[distinct >> 32]
-    padded = (np.append(each[order], np.zeros(LANES)) for each in (distinct & 0xFFFFFFFF, sizes))
-    return _Margins(starts, *padded), places[numbers]
-
-
-def fit(data: Transactions, strata: Int32s, independent: bool, control: Control) -> Expectation:
-    """With `independent`, as suits a table, the rows of a stratum are alike and their lengths are free."""
-    count = int(strata.max(initial=0)) + 1
-    of_item, of_cell, counts = counts_by_stratum(data, strata, control.stage(0.25))
-    control.stage(0.15)
-    starts, order = grouped(of_item, data.item_count)
-    of_cell, counts = of_cell[order], counts[order]
-    control.stage(0.15)
-    lengths = np.full(len(data), data.item_count) if independent else data.rows.lengths
-    classes, _ = _margins(strata[lengths > 0], lengths[lengths > 0], count)
-    control.stage(0.15)
-    items, places = _margins(of_cell, counts, count)
-    control.stage(0.1)
-    widths = np.diff(classes.starts)
-    tables = offsets_of(widths * np.diff(items.starts))
-    lines = tables[of_cell] + places * widths[of_cell]
-    occurs = Sets(starts, of_cell)
-    model = Expectation(classes, np.zeros(len(classes.totals)), np.zeros(tables[-1] + LANES), occurs, lines)
-    if independent:
-        model.chances[lines] = counts / np.bincount(strata)[of_cell]
-    else:
-        control.stage(1).spread(
-            lambda first, flag: _fit(model, items, tables, first, min(first + _STRATA_A_TASK, count), flag),
-            range(0, count, _STRATA_A_TASK),
-        )
-    return model
-
-
-@inline
-def _improve(odds: Floats, totals: Pointer, others: Floats, sizes: Pointer) -> float:
-    """A damped Newton step for each of one side's odds. Returns the largest error met."""
-    error = 0.0
-    for own in range(len(odds)):
-        mean = variance = 0.0
-        for other in range(len(others)):
-            absent = 1 / (1 + odds[own] * others[other])
-            mean += sizes[other] * (1 - absent)
-            variance += sizes[other] * (1 - absent) * absent
-        missing = totals[own] - mean
-        error = max(error, abs(missing) / totals[own])
-        factor = min(1 + abs(missing) / (variance + _TINY), 4.0)
-        odds[own] *= factor if missing > 0 else 1 / factor
-    return error
-
-
-@kernel
-def _fit(model: Expectation, items: _Margins, tables: Int64s, first: int, end: int, flag: Int64s) -> None:
-    classes = model.classes
-    for stratum in range(first, end):
-        row, item = classes.starts[stratum], items.starts[stratum]
-        a = classes.totals[row : classes.starts[stratum + 1]].copy()
-        b = items.totals[item : items.starts[stratum + 1]].copy()
-        row_sizes, item_sizes = pointer(classes.sizes, row), pointer(items.sizes, item)
-        cells = 0.0
-        for place in range(len(a)):
-            cells += a[place] * row_sizes[place]
-        for place in range(len(a)):
-            a[place] /= cells
-        for _ in range(_MOST_ROUNDS):
-            error = _improve(b, pointer(items.totals, item), a, row_sizes)
-            error = max(error, _improve(a, pointer(classes.totals, row), b, item_sizes))
-            if error < _TOLERANCE or stopped(flag):
-                break
-        for place in range(len(a)):
-            variance = _TINY
-            for line in range(len(b)):
-                absent = 1 / (1 + a[place] * b[line])
-                model.chances[tables[stratum] + line * len(a) + place] = 1 - absent
-                variance += item_sizes[line] * (1 - absent) * absent
-            model.crowding[row + place] = 1 / variance
 
 
 @operation(types.float64, _Doubles, _Doubles, _Doubles, types.int64, _Doubles, _Places, types.int64)
@@ -168,53 +72,100 @@ def _expect_in_stratum(
     return added_up(builder, builder.load(total))
 
 
-@kernel
-def _expect(model: Expectation, sets: Sets, first: int, end: int, flag: Int64s, out: Floats) -> None:
-    starts, strata = pointer(model.strata.offsets, 0), pointer(model.strata.items, 0)
-    class_starts, chances = pointer(model.classes.starts, 0), pointer(model.chances, 0)
-    cursors = np.empty(0, np.int64)
+class _Work(NamedTuple):
+    """One task's sets, in the order of their rarest items, and its working space."""
+
+    sets: Sets
+    starts: Int64s  # by item: the first set of which it is the rarest
+    totals: Floats
+    lines: Int32s  # by item: the number of its line in the stratum at hand, from 1; or 0
+    places: Int64s  # where the lines of one set start
+    known: Records  # sums by a hash of their lines
+
+
+@borrowing
+@inline
+def _sum_in(model: Expectation, work: _Work, stratum: int, items: Pointer, length: int) -> float:
+    row = pointer(model.classes.starts, stratum)[0]
+    width, places = pointer(model.classes.starts, stratum)[1] - row, pointer(work.places, 0)
+    for position in range(length):
+        places[position] = (pointer(work.lines, 0)[items[position]] - 1) * width
+    sizes, lengths = pointer(model.classes.sizes, row), pointer(model.classes.totals, row)
+    chances = pointer(model.chances, pointer(model.tables, stratum)[0])
+    return float(
+        _expect_in_stratum(sizes, lengths, pointer(model.crowding, row), width, chances, places, length)
+    )
+
+
+@borrowing
+@inline
+def _add_stratum(model: Expectation, work: _Work, stratum: int, first: int, end: int, bits: int) -> None:
+    """To the totals of these sets. The number of a line takes so many `bits`."""
+    offsets, lines = pointer(work.sets.offsets, 0), pointer(work.lines, 0)
     for number in range(first, end):
-        if stopped(flag):
-            return
-        items, length = (
-            pointer(sets.items, sets.offsets[number]),
-            sets.offsets[number + 1] - sets.offsets[number],
-        )
-        if len(cursors) < 2 * length:
-            cursors = np.empty(2 * length, np.int64)
-        at, lines, rarest = pointer(cursors, 0), pointer(cursors, length), items[0]
-        for position in range(length):
-            item = items[position]
-            at[position] = starts[item]
-            if starts[item + 1] - starts[item] < starts[rarest + 1] - starts[rarest]:
-                rarest = item
-        total = 0.0
-        for entry in range(starts[rarest], starts[rarest + 1]):
-            stratum, has_all = strata[entry], True
-            for position in range(length):
-                cursor, last = at[position], starts[items[position] + 1] - 1
-                while cursor < last and strata[cursor] < stratum:
-                    cursor += 1
-                at[position] = cursor
-                if strata[cursor] != stratum:
-                    has_all = False
-                    break
-                lines[position] = pointer(model.lines, 0)[cursor]
-            if has_all:
-                row, width = class_starts[stratum], class_starts[stratum + 1] - class_starts[stratum]
-                sizes, lengths = pointer(model.classes.sizes, row), pointer(model.classes.totals, row)
-                total += _expect_in_stratum(
-                    sizes, lengths, pointer(model.crowding, row), width, chances, lines, length
-                )
-        out[number] = total
+        items, length = pointer(work.sets.items, offsets[number]), offsets[number + 1] - offsets[number]
+        key, has_all, position = 0, True, 0
+        while position < length:
+            line = lines[items[position]]
+            key, has_all, position = key << bits | line, has_all & (line > 0), step(position)
+        if has_all:
+            known = work.known[shift_right(key * HASH_FACTOR, 64 - _KNOWN_BITS)]
+            is_whole = bits * length <= 64  # else the key has lost the first lines
+            if known.key != key or known.stratum != stratum or not is_whole:
+                known.key, known.stratum = key * is_whole, stratum
+                known.sum = _sum_in(model, work, stratum, items, length)
+            pointer(work.totals, 0)[number] += known.sum
+
+
+@kernel
+def _expect(model: Expectation, work: _Work, strata_done: Int64s, flag: Int64s) -> None:
+    items, lines, starts = pointer(model.items.items, 0), pointer(work.lines, 0), pointer(work.starts, 0)
+    for stratum in range(len(model.tables) - 1):
+        entries, highest = range(model.items.offsets[stratum], model.items.offsets[stratum + 1]), 1
+        for entry in entries:
+            lines[items[entry]] = line = pointer(model.lines, 0)[entry] + 1
+            highest |= line
+        for entry in entries:
+            if stopped(flag):
+                return
+            _add_stratum(
+                model,
+                work,
+                stratum,
+                starts[items[entry]],
+                starts[items[entry] + 1],
+                64 - leading_zeros(highest),
+            )
+        for entry in entries:
+            lines[items[entry]] = 0
+        strata_done[0] += 1
+
+
+@kernel
+def _rarest_items(sets: Sets, spread: Int64s) -> Int32s:
+    rarest = sets.items[sets.offsets[:-1]]
+    for number in range(len(rarest)):
+        for cell in range(sets.offsets[number], sets.offsets[number + 1]):
+            item = sets.items[cell]
+            rarest[number] = item if spread[item] < spread[rarest[number]] else rarest[number]
+    return rarest
 
 
 def expected_counts(model: Expectation, sets: Sets, control: Control) -> Floats:
     """No set may be empty."""
-    out = np.empty(len(sets.offsets) - 1)
+    rarest = _rarest_items(sets, model.spread)
+    starts, order = grouped(rarest, len(model.spread))
+    shares, out = control.shares(offsets_of(model.spread[rarest[order]])), np.empty(len(order))
+    cuts = sorted({*chain(*shares), *range(0, len(order), _SETS_A_TASK)})
+    strata_done = np.zeros((len(cuts) - 1, 1), np.int64)
 
-    def work(first: int, flag: Int64s) -> None:
-        _expect(model, sets, first, min(first + _SETS_A_TASK, len(out)), flag, out)
+    def expect(task: int, flag: Int64s) -> None:
+        first, end = cuts[task : task + 2]
+        own, lines = sets.select(order[first:end]), np.zeros(len(model.spread), np.int32)
+        places, known = np.empty(own.lengths.max(), np.int64), np.zeros(1 << _KNOWN_BITS, _KNOWN)
+        work = _Work(own, starts.clip(first, end) - first, np.zeros(end - first), lines, places, known)
+        _expect(model, work, strata_done[task], flag)
+        out[order[first:end]] = work.totals
 
-    control.spread(work, range(0, len(out), _SETS_A_TASK))
+    control.map(expect, range(len(cuts) - 1), lambda: strata_done.mean() / (len(model.tables) - 1))
     return out

@@ -19,9 +19,11 @@ from mining.itemsets.output import Output
 from mining.kernels.branches import PASS, SKIP, TAKE, enter
 from mining.kernels.encoding import Census, Encoding
 from mining.kernels.jit import borrowing, inline, kernel
-from mining.kernels.machine import Pointer, Record, pointer
+from mining.kernels.machine import Pointer, Record, pointer, prefetch
 from mining.kernels.sink import emit, emit_start, push, should_stop
 from mining.kernels.stacks import with_room
+
+_ROWS_AHEAD = 8  # about one memory latency of tallying
 
 # A set that waits its turn: its last rank, its length less the root's, how many siblings are left with it,
 # and its occurrences on the stack.
@@ -43,6 +45,10 @@ def _tally(problem: _Problem, rows: Pointer, node: Record, tallies: Pointer, see
     """For each earlier rank in the node's rows: its count, its customers and the last of them."""
     offsets, ranks, found = pointer(problem.rows.offsets, 0), pointer(problem.rows.items, 0), 0
     for place in range(node.count):
+        prefetch(pointer(offsets, rows[min(place + 2 * _ROWS_AHEAD, node.count - 1)]))
+        ahead = rows[min(place + _ROWS_AHEAD, node.count - 1)]
+        prefetch(pointer(ranks, offsets[ahead]))
+        prefetch(pointer(problem.customers, ahead))
         row = rows[place]
         cell, customer = offsets[row], pointer(problem.customers, 0)[row] + 1
         while cell < offsets[row + 1] and ranks[cell] < node.rank:

@@ -11,7 +11,9 @@ import mining
 from benchmarks.worlds import PAIR, STAPLE, TRIPLE, world
 from mining import Control, MiningError, Transactions
 from mining.core.arrays import Sets
+from mining.evidence import expected
 from mining.evidence.baseline import Baseline
+from mining.evidence.chances import fit
 from mining.evidence.effective import holm, poisson_interval
 from mining.evidence.strata import Strata, strata_of
 from mining.kernels import stretches
@@ -41,6 +43,7 @@ def naive_expected(rows, items):
 def test_expected_counts_follow_the_formula_in_each_stratum():
     random = np.random.default_rng(1)
     cells = random.random((90, 8)) < np.outer(random.uniform(0.3, 1.4, 90), np.linspace(0.1, 0.6, 8))
+    cells[::3, 1] = cells[1::3, 4] = False  # each of these items is missing from one stratum
     rows, strata = [frozenset("abcdefgh"[i] for i in np.flatnonzero(row)) for row in cells], np.arange(90) % 3
     sets = [items for size in (2, 3, 5) for items in combinations(range(8), size)][::7]
     baseline = Baseline(
@@ -52,16 +55,35 @@ def test_expected_counts_follow_the_formula_in_each_stratum():
     )
 
 
+def test_an_expected_count_does_not_depend_on_the_sets_beside_it(monkeypatch):
+    """Long sets differ only in their first item, and the rare items are missing from some strata."""
+    monkeypatch.setattr(expected, "_SETS_A_TASK", 100)
+    random = np.random.default_rng(2)
+    cells = random.random((400, 40)) < np.r_[np.linspace(0.005, 0.5, 20), np.linspace(0.6, 0.98, 20)]
+    rows = [[f"{item:02}" for item in np.flatnonzero(row)] for row in cells]
+    model = fit(Transactions.from_rows(rows), np.arange(400, dtype=np.int32) % 5, False, Control())
+    sets = [[first, *range(start, 39)] for first in range(20) for start in (20, 26, 27, 37)]
+    sets += list(combinations(range(12), 3))
+
+    def counts(some):
+        return expected.expected_counts(model, Sets.from_lists(some), Control(3)).tolist()
+
+    together = counts(sets)
+    assert together == [counts([items])[0] for items in sets]
+    assert len(set(together)) > len(sets) / 2
+    assert counts([]) == []
+
+
 @settings(max_examples=40)
 @given(small_orders)
 def test_no_more_is_expected_than_could_be_and_tables_expect_the_product(orders):
     data, rows = dataset_of(orders), rows_of(orders)
     listed = [items for size in (1, 2, 3) for items in combinations(range(data.item_count), size)]
     sets, strata = Sets.from_lists(listed), strata_of(data, ["store"]).numbers
-    expected = Baseline(data, strata_of(data, ["store"]), Control()).expected(sets, Control()).counts
+    counts = Baseline(data, strata_of(data, ["store"]), Control()).expected(sets, Control()).counts
     assert all(
         0 <= value <= data.item_counts[list(items)].min() + 0.01
-        for value, items in zip(expected, listed, strict=True)
+        for value, items in zip(counts, listed, strict=True)
     )
     groups = [[row for row, s in zip(rows, strata, strict=True) if s == stratum] for stratum in set(strata)]
     assert Baseline(data, strata_of(data, ["store"]), Control(), independent=True).expected(
