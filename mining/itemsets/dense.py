@@ -44,9 +44,9 @@ from mining.kernels.vectors import WORDS, intersect, is_subset, meets, nonzero_l
 # What repacking costs, in vector operations.
 _COST_PER_BLOCK = 1600 // WORDS  # to transpose 64 rows of 64 columns
 _COST_PER_ROW = 25  # to find its equal
+_COST_PER_TEST = 2  # of work, for each vector of a watched item that a leaf counts
 _FEWER_COLUMNS = 3  # with this many gone since the last merge, a good share of the rows will merge again
 _FEWEST_TO_WEED = 4  # candidates; with fewer, too few sets lie below to repay counting the watched items
-_WEEDING = 4  # vector operations that dropping a watched item saves for each candidate
 
 
 @inline
@@ -103,6 +103,7 @@ def _any_is_frequent(stack: Pointer, goal: Record, node: Record, watched: Pointe
     else:
         while position >= 0 and not lacks_at_most(matrix, rows, watched[position], slack, stretch):
             position -= 1
+    goal.work += _COST_PER_TEST * (size - position) * min(stretch, matrix.span) // WORDS
     return position >= 0
 
 
@@ -269,10 +270,8 @@ def _open(stack: Pointer, goal: Record, sink: Record, parent: Record, node: Reco
     node.next = 0
     if watches(goal):
         # On dense data, counting the watched items would weed out too few.
-        weed = node.span == WORDS or (
-            2 * node.count <= parent.count and node.span <= _WEEDING * WORDS * candidates
-        )
-        weed = weed and not is_weeded and candidates >= _FEWEST_TO_WEED
+        has_shrunk = node.span == WORDS or 2 * node.count <= parent.count
+        weed = has_shrunk and not is_weeded and candidates >= _FEWEST_TO_WEED
         _add_watched(stack, goal, node, candidates, watched, watched_count, weed)
     node.end = node.next + candidates
     node.top = whole_vectors(node.entries + node.end)
