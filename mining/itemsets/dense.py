@@ -39,7 +39,7 @@ from mining.kernels.matrix import (
 )
 from mining.kernels.sink import emit, push, push_optional, should_stop
 from mining.kernels.stacks import Records, with_aligned_room
-from mining.kernels.vectors import WORDS, intersect, is_subset, meets, nonzero_lanes, subtract
+from mining.kernels.vectors import WORDS, copy_words, intersect, is_subset, meets, nonzero_lanes, subtract
 
 # What repacking costs, in vector operations.
 _COST_PER_BLOCK = 1600 // WORDS  # to transpose 64 rows of 64 columns
@@ -185,10 +185,8 @@ def _add_watched(
         goal.work += size * node.span // WORDS
         size = _keep_frequent(stack, goal, node, watched, size)
     else:
-        for position in range(size):
-            stack[node.entries + position] = watched[position]
-    for position in range(candidates):
-        stack[node.entries + size + position] = stack[first + position]
+        copy_words(pointer(stack, node.entries), watched, size)
+    copy_words(pointer(stack, node.entries + size), pointer(stack, first), candidates)
     node.next = size
 
 

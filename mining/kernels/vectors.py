@@ -225,6 +225,12 @@ def intersect(out: Pointer, a: Pointer, b: Pointer, span: int) -> None:
 
 
 @inline
+def copy_words(out: Pointer, words: Pointer, length: int) -> None:
+    """In whole vectors, so it may read and write a few words more."""
+    _store_and(out, words, words, 0, length)
+
+
+@inline
 def subtract(out: Pointer, a: Pointer, b: Pointer, span: int) -> None:
     _store_and(out, a, b, -1, span)
 
