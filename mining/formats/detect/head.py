@@ -172,7 +172,7 @@ def _sample(container: Container, skip: int, limits: Limits) -> tuple[list[int],
         chosen = chosen[: max(fitting, _FEWEST_SAMPLE_ROWS - len(rows))]
         # Profiles are as wide as the widest row, so one very long basket must not bring 1,000 short ones.
         areas = np.maximum.accumulate(widths[chosen].clip(widest)) * (np.arange(len(chosen)) + len(rows) + 1)
-        affordable = max(areas.searchsorted(10 * _SAMPLE_CELLS), 5 - len(rows))
+        affordable = max(int(areas.searchsorted(10 * _SAMPLE_CELLS)), 5 - len(rows))
         is_cut, chosen = affordable < len(chosen), chosen[:affordable]
         if len(chosen):
             rows += _rows_of(batch, chosen, widths[chosen])

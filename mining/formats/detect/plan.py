@@ -330,7 +330,9 @@ def _find_separator(item: Profile, keys: list[Profile], doubts: Doubts) -> str |
     """Cells list items if each transaction has one line. Otherwise a comma is most likely part of a name."""
     if item.separator == LIST:
         return LIST
-    one_line_each = all_differ(filter(any, zip(*(column.cells for column in keys), strict=True)))
+    one_line_each = all_differ(
+        ids for ids in zip(*(column.cells for column in keys), strict=True) if any(ids)
+    )
     mark = item.separator
     if one_line_each and mark and (item.recombines(mark) >= 0.5 or item.holding(mark) >= 0.5):
         return mark
