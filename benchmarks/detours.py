@@ -26,7 +26,7 @@ Cells = dict[str, list[str]]  # by row
 
 def _time(work: Callable[[], Patterns]) -> tuple[float, Patterns]:
     work()  # compiles
-    return best_on_one_thread(work, runs=3, enough_seconds=0.3)
+    return best_on_one_thread(work, runs=3, enough_seconds=3)
 
 
 def _against_search(work: Callable[[], Patterns], name: str, kind: Kind) -> str:
