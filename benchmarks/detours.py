@@ -11,7 +11,7 @@ from mining import Patterns, expand, mine
 from mining.core.query import Kind
 
 _TOP_DATA = "chess", "connect", "retail", "T10I4D100K", "BMS-WebView-1", "Online Retail", "heavy tail"
-_TOP_K = 100, 10_000, 300_000
+_TOP_K = 100, 10_000, 150_000, 300_000
 _EXPANDED = {
     "chess": 1279,
     "mushroom": 400,

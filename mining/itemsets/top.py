@@ -20,9 +20,10 @@ from mining.kernels.arranged import Arranged
 Search = Callable[[Transactions, int, int], Arranged | None]
 
 _SPARE_ROWS = 20_000  # listing this many too many is cheaper than another guess
-_MOST_OVERSHOOT = 8  # times the rows wanted, after which a guess is given up
+_MOST_OVERSHOOT = 4  # times the rows wanted, after which a guess is given up
 _MOSTLY_SINGLE = 300  # on sparse data, so few rows are mostly single items
 _FIRST_ROWS = 4000  # on dense data: cheap to list, and enough to show how they grow
+_FIRST_SHARE = 7  # or this many times fewer than wanted: a curve that is extended further overshoots more
 _MODELLED_ITEMS = 100
 _SAMPLED_CELLS = 400_000  # with more, the first guesses are made on a sample
 _DENSE_CELLS = 2  # are read in the time of one sparse cell
@@ -31,7 +32,10 @@ _LEAST_SAMPLE_COUNT = 8  # lower counts are mostly chance
 _CELLS_A_ROW = 30  # are read in a few times the time that listing a row takes
 _GROWTH = 3  # the factor in rows from one point of the fitted curve to the next
 _LEAST_BEND, _MOST_BEND, _MOST_RUN_OUT = 0.7, 1.45, 3
-_FURTHEST, _FURTHEST_FROM_FEW = 4, 3  # factors by which a curve is trusted to lower a threshold
+# Factors by which a curve is trusted to lower a threshold.
+_FURTHEST, _FURTHEST_FROM_FEW, _FURTHEST_RUNNING_OUT = 4, 3, 64
+# So long an itemset in sparse data shows a cluster of items, whose subsets may all turn frequent at once.
+_CLUSTER_LENGTH, _FURTHEST_IN_CLUSTERS = 6, 1.6
 
 
 class Top(NamedTuple):
@@ -118,7 +122,7 @@ class _Guesses(NamedTuple):
 
     def first(self, wanted: int) -> int:
         if self.is_dense:
-            return self._if_independent(min(self.aim(wanted), max(_FIRST_ROWS, wanted / 20)))
+            return self._if_independent(min(self.aim(wanted), max(_FIRST_ROWS, wanted / _FIRST_SHARE)))
         rank = wanted if wanted <= _MOSTLY_SINGLE else round(wanted ** (2 / 3))
         return int(self.item_counts[: max(min(rank, 2 * len(self.item_counts) // 3), 1)].min())
 
@@ -159,7 +163,16 @@ class _Guesses(NamedTuple):
         )
         steps = math.log(wanted / rows.height, _GROWTH)
         fall = last * steps * math.pow(bend, min(steps, (steps + 1) / 2, 1.5))
-        furthest = _FURTHEST if rows.height > _FIRST_ROWS else _FURTHEST_FROM_FEW
+        furthest = (
+            _FURTHEST_RUNNING_OUT
+            if runs_out
+            else _FURTHEST
+            if rows.height > _FIRST_ROWS
+            else _FURTHEST_FROM_FEW
+        )
+        is_clustered = not self.is_dense and scale == 1 and rows.lengths.max() >= _CLUSTER_LENGTH
+        if is_clustered and wanted > _GROWTH**2 * rows.height:
+            furthest = _FURTHEST_IN_CLUSTERS
         return math.ceil((min_count - 0.5) * max(math.exp(-fall), 1 / furthest) + 0.5)
 
 
