@@ -20,10 +20,12 @@ from mining.kernels.arranged import Arranged
 Search = Callable[[Transactions, int, int], Arranged | None]
 
 _SPARE_ROWS = 20_000  # listing this many too many is cheaper than another guess
-_MOST_OVERSHOOT = 4  # times the rows wanted, after which a guess is given up
+# Times the rows wanted, after which a guess is given up. Frequent sets fold, so theirs cost less.
+_MOST_OVERSHOOT, _MOST_CONDENSED_OVERSHOOT = 8, 4
 _MOSTLY_SINGLE = 300  # on sparse data, so few rows are mostly single items
 _FIRST_ROWS = 4000  # on dense data: cheap to list, and enough to show how they grow
 _FIRST_SHARE = 7  # or this many times fewer than wanted: a curve that is extended further overshoots more
+_LAST_SHARE = 16  # one in so many rows counts as the last ones
 _MODELLED_ITEMS = 100
 _SAMPLED_CELLS = 400_000  # with more, the first guesses are made on a sample
 _DENSE_CELLS = 2  # are read in the time of one sparse cell
@@ -41,10 +43,6 @@ _CLUSTER_LENGTH, _FURTHEST_IN_CLUSTERS = 6, 1.6
 class Top(NamedTuple):
     min_count: int
     rows: Arranged | None  # None if very many tie at that count
-
-
-def _limit(wanted: int) -> int:
-    return _MOST_OVERSHOOT * wanted + _SPARE_ROWS
 
 
 def _count_at(rows: Arranged, row: int) -> int:
@@ -81,7 +79,7 @@ def find_top(search: Search, data: Transactions, query: Query, wanted: int, high
     too_low, too_high = lowest - 1, max(highest, lowest) + 1
     while too_high - too_low > 1:
         guess = min(max(guess, too_low + 1), too_high - 1)
-        rows = search(data, guess, _limit(wanted))
+        rows = search(data, guess, guesses.limit(wanted))
         if rows is None:
             too_low, guess = guess, _above(guess, too_high)
         elif rows.height >= wanted:
@@ -115,6 +113,9 @@ class _Guesses(NamedTuple):
         if self.is_dense:
             return self.cells > _DENSE_CELLS * _SAMPLED_CELLS
         return self.cells > _SAMPLED_CELLS and wanted > _MOSTLY_SINGLE
+
+    def limit(self, wanted: int) -> int:
+        return (_MOST_CONDENSED_OVERSHOOT if self.is_condensed else _MOST_OVERSHOOT) * wanted + _SPARE_ROWS
 
     def aim(self, wanted: int) -> float:
         """A little too deep is cheaper than one more search, and few rows cost next to nothing."""
@@ -163,17 +164,20 @@ class _Guesses(NamedTuple):
         )
         steps = math.log(wanted / rows.height, _GROWTH)
         fall = last * steps * math.pow(bend, min(steps, (steps + 1) / 2, 1.5))
-        furthest = (
-            _FURTHEST_RUNNING_OUT
-            if runs_out
-            else _FURTHEST
-            if rows.height > _FIRST_ROWS
-            else _FURTHEST_FROM_FEW
-        )
+        furthest: float = _FURTHEST if rows.height > _FIRST_ROWS else _FURTHEST_FROM_FEW
+        if runs_out:
+            fall, furthest = max(fall, _fall_by_last_rows(rows, min_count, wanted)), _FURTHEST_RUNNING_OUT
         is_clustered = not self.is_dense and scale == 1 and rows.lengths.max() >= _CLUSTER_LENGTH
-        if is_clustered and wanted > _GROWTH**2 * rows.height:
+        if is_clustered and wanted > 2 * _GROWTH * rows.height:
             furthest = _FURTHEST_IN_CLUSTERS
         return math.ceil((min_count - 0.5) * max(math.exp(-fall), 1 / furthest) + 0.5)
+
+
+def _fall_by_last_rows(rows: Arranged, min_count: int, wanted: float) -> float:
+    """The log of the threshold's fall. Past a cluster, only the last rows show how slowly they now grow."""
+    before = _count_at(rows, rows.height - rows.height // _LAST_SHARE) + 1
+    growth = math.log(rows.height / max(rows.sizes[rows.counts >= before].sum(), 1))
+    return math.log((before - 0.5) / (min_count - 0.5)) * math.log(wanted / rows.height) / growth
 
 
 def _guess_from_sample(search: Search, data: Transactions, wanted: int, guesses: _Guesses) -> int:
@@ -183,7 +187,7 @@ def _guess_from_sample(search: Search, data: Transactions, wanted: int, guesses:
     min_count, too_low, too_high = guess // _SAMPLE_STEP, _LEAST_SAMPLE_COUNT - 1, len(sample) + 1
     while too_high - too_low > 1:
         min_count = min(max(min_count, too_low + 1), too_high - 1)
-        rows = search(sample, min_count, _limit(affordable))
+        rows = search(sample, min_count, guesses.limit(affordable))
         if rows is None:
             too_low, guess, min_count = min_count, _SAMPLE_STEP * min_count, _above(min_count, too_high)
         elif rows.height >= wanted:  # aim one standard error lower, unless that would multiply the rows
