@@ -36,10 +36,6 @@ _IN_RANGE = (
     ResultBlock.position < bindparam("end"),
 )
 _BLOCKS = select(ResultBlock.data).where(*_IN_RANGE).order_by(ResultBlock.position)
-_OUTLINE_BLOCKS = select(ResultBlock.position, ResultBlock.data).where(
-    ResultBlock.token == bindparam("of_token"),
-    ResultBlock.position.in_([_CATALOGUE_POSITION, bindparam("last")]),
-)
 DROP_BLOCKS = delete(ResultBlock).where(*_IN_RANGE)
 
 
@@ -185,19 +181,15 @@ class _Outline(NamedTuple):
 @cached_within(CATALOGUE_BYTES, lambda outline: outline.catalogue.size_bytes if outline.catalogue else 0)
 def _outline(database: Database, token: str, count: int) -> _Outline:
     """What every request for a result needs."""
-    last = max(count - 1, 0) // BLOCK_ROWS
-    with database.read() as session:
-        wanted = {"of_token": token, "last": last or _CATALOGUE_POSITION}
-        stored = session.connection().execute(_OUTLINE_BLOCKS, wanted).all()
-    blocks, rows = {at: decode(data) for at, data in stored}, _paged_block(database, token, 0)
-    sizes = [
-        [column.estimated_size() / max(each.height, 1) for column in each]
-        for each in (rows, blocks.get(last, rows))
-    ]
+    own = _query(database, token, _CATALOGUE_POSITION, 0)
+    ends = [_paged_block(database, token, 0)]
+    if last := max(count - 1, 0) // BLOCK_ROWS:  # seldom paged, so it is not kept
+        ends += map(decode, read_blocks(database, token, last, last + 1))
+    sizes = [[column.estimated_size() / max(rows.height, 1) for column in rows] for rows in ends]
     catalogue = None
-    if (names := blocks.get(_CATALOGUE_POSITION)) is not None:
+    for names in map(decode, own):
         catalogue = Catalogue(names["labels"], names["keys"], names.get_column("attributes", default=None))
-    return _Outline(pl.DataFrame(schema=rows.schema), catalogue, np.max(sizes, axis=0).tolist())
+    return _Outline(pl.DataFrame(schema=ends[0].schema), catalogue, np.max(sizes, axis=0).tolist())
 
 
 @cached_within(CATALOGUE_BYTES, lambda catalogue: catalogue.size_bytes)
