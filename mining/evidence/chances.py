@@ -36,7 +36,7 @@ class Expectation(NamedTuple):
     """Each array of floats, in `classes` too, ends with `LANES` spare ones for vectors to read."""
 
     classes: _Margins
-    crowding: Floats  # by class: 1 / V
+    crowding: Floats  # by class: 1 over the sum of p (1 - p) over all items
     chances: Floats  # lines, each with a chance for every class of its stratum
     tables: Int64s  # where each stratum's lines start
     items: Sets  # of each stratum, in no order

@@ -24,21 +24,20 @@ from mining.evidence.chances import Expectation
 from mining.evidence.lanes import LANES, VECTOR, added_up, load, repeated
 from mining.kernels.jit import borrowing, inline, kernel
 from mining.kernels.machine import (
-    HASH_FACTOR,
     I64,
     Pointer,
     leading_zeros,
     operation,
     pointer,
-    shift_right,
     step,
     stopped,
 )
+from mining.kernels.set_index import item_hash
 from mining.kernels.stacks import Records
 from mining.kernels.transposition import grouped
 
 _SETS_A_TASK = 1 << 16
-_KNOWN_BITS = 14  # the sums that are kept stay in the processor's cache
+_KNOWN_SUMS = 1 << 14  # so few stay in the processor's cache
 _KNOWN = np.dtype([("key", np.int64), ("stratum", np.int64), ("sum", np.float64)])
 _Doubles, _Places = types.CPointer(types.float64), types.CPointer(types.int64)
 _LANE_NUMBERS = ir.VectorType(I64, LANES)(list(range(LANES)))
@@ -109,7 +108,7 @@ def _add_stratum(model: Expectation, work: _Work, stratum: int, first: int, end:
             line = lines[items[position]]
             key, has_all, position = key << bits | line, has_all & (line > 0), step(position)
         if has_all:
-            known = work.known[shift_right(key * HASH_FACTOR, 64 - _KNOWN_BITS)]
+            known = work.known[item_hash(key) & _KNOWN_SUMS - 1]
             is_whole = bits * length <= 64  # else the key has lost the first lines
             if known.key != key or known.stratum != stratum or not is_whole:
                 known.key, known.stratum = key * is_whole, stratum
@@ -162,7 +161,7 @@ def expected_counts(model: Expectation, sets: Sets, control: Control) -> Floats:
     def expect(task: int, flag: Int64s) -> None:
         first, end = cuts[task : task + 2]
         own, lines = sets.select(order[first:end]), np.zeros(len(model.spread), np.int32)
-        places, known = np.empty(own.lengths.max(), np.int64), np.zeros(1 << _KNOWN_BITS, _KNOWN)
+        places, known = np.empty(own.lengths.max(), np.int64), np.zeros(_KNOWN_SUMS, _KNOWN)
         work = _Work(own, starts.clip(first, end) - first, np.zeros(end - first), lines, places, known)
         _expect(model, work, strata_done[task], flag)
         out[order[first:end]] = work.totals

@@ -19,7 +19,6 @@ Pointer = Any
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 NOTHING = ir.IntType(8).as_pointer()(None)  # what an operation with no result returns
 Record = Any  # one element of a structured array: named fields, passed by address
-HASH_FACTOR = -0x61C8864680B583EB  # 2^64 over the golden ratio; the top bits of a product are a hash
 
 # Of the processor that kernels are compiled for. Numba's cache is keyed on them.
 FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")

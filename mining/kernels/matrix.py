@@ -12,18 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.kernels.jit import inline, routine
-from mining.kernels.machine import (
-    HASH_FACTOR,
-    Pointer,
-    Record,
-    pointer,
-    popcount,
-    shift_right,
-    trailing_zeros,
-)
+from mining.kernels.machine import Pointer, Record, pointer, popcount, shift_right, trailing_zeros
 from mining.kernels.vectors import WORDS, clear, count_common, count_missing, span_for, transpose
 
 _SLOT_BITS = 32
+_HASH_FACTOR = -0x61C8864680B583EB  # 2^64 over the golden ratio
 _SHORT_SPAN = 4 * WORDS  # is counted whole, which is quicker than a branch
 _SPARE_ROWS = 3  # beyond the slack, so that a stretch seldom just misses it
 _PLANES = 32  # bits in a weight
@@ -199,7 +192,7 @@ def _merge_rows(
             live &= live - 1
             mixed = 0
             for group in range(groups):
-                mixed = (mixed ^ shift_right(mixed, 32) ^ row[64 * group] & keys[group]) * HASH_FACTOR
+                mixed = (mixed ^ shift_right(mixed, 32) ^ row[64 * group] & keys[group]) * _HASH_FACTOR
             place = shift_right(mixed, 64 - bits)
             while True:
                 if table[place] == 0:
